@@ -1,0 +1,70 @@
+"""Which rows belong to the current concept, and the way back from a false alarm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsdt_stream._drift import rise, rows_since_change
+from tsdt_stream._encoding.encoder import Encoder
+from tsdt_stream._jit import Ints
+from tsdt_stream._tree.routing import find_leaves, make_router
+from tsdt_stream._tree.shape import Shape
+from tsdt_stream._window.window import Window
+
+_SHORTEST_TRIAL, _LONGEST_TRIAL = 128, 2048  # rows after an alarm
+_CLEARED_Z = 1.0
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """The tree that was served when an alarm went off, on trial until the alarm is judged."""
+
+    shape: Shape
+    majority: Ints
+    start: int  # of its concept
+    alarm: int
+    old_misses: int  # its record in the `n_old` rows before the change
+    n_old: int
+
+
+@dataclass
+class Concept:
+    """Rows before `start` stay in the window, unused, in case the alarm was false."""
+
+    start: int = 0
+    n_drifts: int = 0
+    fallback: Fallback | None = None
+
+    def begin_anew(self, window: Window, shape: Shape, majority: Ints) -> None:
+        """After an alarm, keep only the rows since the change."""
+        misses = window.rows(self.start).misses
+        n_new = rows_since_change(misses)
+        if self.fallback is None:
+            change = len(misses) - 1 - n_new
+            n_old = change - change // 2  # the earlier half may still show the tree learning
+            old_misses = int(misses[change] - misses[change - n_old])
+            self.fallback = Fallback(
+                shape, majority.copy(), self.start, window.stop, old_misses, n_old
+            )
+        self.start = window.stop - n_new
+        self.n_drifts += 1
+
+    def review_alarm(self, window: Window, encoder: Encoder) -> Shape | None:
+        """If the old tree does as well as ever, take its rows back and return it."""
+        fallback = self.fallback
+        if fallback is None or window.stop - fallback.alarm < _SHORTEST_TRIAL:
+            return None
+        rows = window.rows(fallback.alarm)
+        n_rows = len(rows.labels)
+        leaves = np.empty(n_rows, np.int32)
+        find_leaves(make_router(fallback.shape, encoder), rows.values, leaves)
+        wrong = fallback.majority[leaves] != rows.labels
+        record = (fallback.old_misses, fallback.n_old, int(wrong.sum()), n_rows)
+        half = n_rows // 2
+        beats_new_tree = np.count_nonzero(wrong[half + 1 :]) <= rows.misses[-1] - rows.misses[half]
+        if beats_new_tree and rise(*map(float, record)) < _CLEARED_Z:
+            self.start, self.fallback = fallback.start, None
+            return fallback.shape
+        if window.stop - fallback.alarm > min(_LONGEST_TRIAL, 2 * fallback.n_old):
+            self.fallback = None
+        return None

@@ -1,0 +1,1 @@
+"""Encoding: from rows of any shape to columns of numbers."""

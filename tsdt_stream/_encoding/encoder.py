@@ -1,0 +1,186 @@
+"""The schema, learnt on the way: a column per feature, and a code per category and class."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._encoding.scalars import (
+    Name,
+    Row,
+    Scalar,
+    as_category,
+    is_number,
+    not_a_number,
+    show,
+)
+from tsdt_stream._errors import InvalidRowError
+from tsdt_stream._jit import Flags
+from tsdt_stream._settings import MAX_CATEGORIES, MAX_CLASSES, Settings
+
+MISSING = math.nan
+UNNAMED = 0.0  # the code of every category that has no code of its own
+
+Vocabulary = dict[Scalar, float]  # a feature's categories, with codes that count from 1
+
+_ENTRY_BYTES = 160  # a slot in a dict, with a short key and its code
+
+
+class Encoder:
+    """Turns a row into a list of floats. Features and categories past a limit go unnamed."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.nominal = frozenset(settings.nominal_attributes)
+        self.classes: dict[Scalar, int] = {}
+        self.labels: list[Scalar] = []  # the classes again, by code
+        self._class_bytes = 0
+        self.set_features([])
+
+    def set_features(self, features: Iterable[tuple[Name, Sequence[Scalar] | None]]) -> None:
+        """Replace all features, each given with its categories, or with None if it is numeric."""
+        self.columns: dict[Name, int] = {}
+        self.vocabularies: dict[Name, Vocabulary] = {}
+        self.full: set[str] = set()  # the limits that have turned something away
+        self._numeric_columns: dict[Name, int] = {}
+        self._blank: list[float] = []
+        self._feature_bytes = 0
+        for name, categories in features:
+            self._add_feature(name, categorical=categories is not None)
+            for category in categories or ():
+                self._add_category(name, category)
+
+    def features(self) -> list[tuple[Name, list[Scalar] | None]]:
+        """The features in column order, as `set_features` takes them."""
+        known = self.vocabularies
+        return [(name, list(known[name]) if name in known else None) for name in self.columns]
+
+    def categorical_flags(self) -> Flags:
+        return np.array([name in self.vocabularies for name in self.columns], np.bool_)
+
+    def encode_familiar(self, x: Row) -> list[float] | None:
+        """The fast path: encode a row of known, built-in values, or else return None."""
+        row = self._blank.copy()
+        numeric = self._numeric_columns
+        try:
+            for name, value in x.items():
+                kind = type(value)
+                if kind is float and name in numeric:
+                    row[numeric[name]] = value
+                elif kind is int and name in numeric:
+                    row[numeric[name]] = float(value)
+                elif value is not None and value == value:
+                    row[self.columns[name]] = self.vocabularies[name][value]
+        except (KeyError, TypeError, ValueError, ArithmeticError, AttributeError):
+            return None
+        return row
+
+    def encode(self, x: dict[Name, Scalar]) -> list[float]:
+        """Encode a clean row. What the schema has no place for is missing or unnamed."""
+        row = self._blank.copy()
+        for name, value in x.items():
+            if name in self.vocabularies:
+                row[self.columns[name]] = self.vocabularies[name].get(value, UNNAMED)
+            elif name in self.columns and is_number(value):
+                row[self.columns[name]] = float(value)
+        return row
+
+    def is_new(self, name: Name, value: Scalar) -> bool:
+        """Whether admitting this value would change anything, even only the limits met."""
+        if name not in self.columns:
+            return "max_features" not in self.full
+        vocabulary = self.vocabularies.get(name)
+        if vocabulary is None or value in vocabulary or as_category(value) is None:
+            return False
+        return "max_categories" not in self.full or self._has_room_for_category(name, value)
+
+    def admit(self, x: dict[Name, Scalar], y: Scalar) -> None:
+        """Give columns and codes to whatever is new in a checked row."""
+        self.admit_class(y)
+        # Sorted, so that the order of a row's keys makes no difference.
+        for name in sorted((name for name in x if self.is_new(name, x[name])), key=repr):
+            if name not in self.columns:
+                self._admit_feature(name, x[name])
+            if name in self.vocabularies:
+                self._admit_category(name, x[name])
+
+    def admit_class(self, label: Scalar) -> None:
+        if label not in self.classes:
+            self.classes[label] = len(self.classes)
+            self.labels.append(label)
+            self._class_bytes += _size(label)
+
+    def is_categorical(self, name: Name, first_value: Scalar) -> bool:
+        """A feature's kind, which its first value settles."""
+        if name in self.columns:
+            return name in self.vocabularies
+        return name in self.nominal or not is_number(first_value)
+
+    def check_room_for_classes(self, labels: Collection[Scalar]) -> None:
+        """Raise unless all these new labels fit. Unlike a category, a class is never dropped."""
+        n_bytes = self._class_bytes + sum(map(_size, labels))
+        if len(self.classes) + len(labels) > MAX_CLASSES or n_bytes > self._settings.names_bytes:
+            raise InvalidRowError(
+                f"the label {show(list(labels)[-1])} is one class too many (the limit is "
+                f"{MAX_CLASSES}, or fewer if max_size is small); is the label an id or an amount?"
+            )
+
+    def _admit_feature(self, name: Name, value: Scalar) -> None:
+        has_room = len(self.columns) < self._settings.max_features and self._fits(name)
+        if has_room and "max_features" not in self.full:
+            self._add_feature(name, categorical=self.is_categorical(name, value))
+        else:
+            self.full.add("max_features")
+
+    def _admit_category(self, name: Name, value: Scalar) -> None:
+        category = as_category(value)
+        if category is not None and self._has_room_for_category(name, category):
+            self._add_category(name, category)
+        elif category is not None:
+            self.full.add("max_categories")
+
+    def _has_room_for_category(self, name: Name, value: Scalar) -> bool:
+        return len(self.vocabularies[name]) < MAX_CATEGORIES and self._fits(as_category(value))
+
+    def _fits(self, entry: Any) -> bool:
+        return self._feature_bytes + _size(entry) <= self._settings.names_bytes
+
+    def _add_feature(self, name: Name, *, categorical: bool) -> None:
+        if categorical:
+            self.vocabularies[name] = {}
+        else:
+            self._numeric_columns[name] = len(self.columns)
+        self.columns[name] = len(self.columns)
+        self._blank.append(MISSING)
+        self._feature_bytes += _size(name)
+
+    def _add_category(self, name: Name, category: Scalar) -> None:
+        vocabulary = self.vocabularies[name]
+        vocabulary[category] = len(vocabulary) + 1.0
+        self._feature_bytes += _size(category)
+
+
+class Checker:
+    """Checks clean rows against an encoder and against each other, and changes nothing."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._is_categorical: dict[Name, bool] = {}
+        self._new_labels: dict[Scalar, None] = {}
+
+    def check_value(self, name: Name, value: Scalar) -> None:
+        if name not in self._is_categorical:
+            self._is_categorical[name] = self._encoder.is_categorical(name, value)
+        if not (self._is_categorical[name] or is_number(value)):
+            raise not_a_number(name, value)
+
+    def check_label(self, label: Scalar) -> None:
+        if label not in self._encoder.classes and label not in self._new_labels:
+            self._new_labels[label] = None
+            self._encoder.check_room_for_classes(self._new_labels)
+
+
+def _size(entry: Any) -> int:
+    # Not `sys.getsizeof`: a string's own size varies with what has been done to it.
+    return _ENTRY_BYTES + (2 * len(entry) if isinstance(entry, str) else 0)

@@ -1,0 +1,195 @@
+"""Data frames of any backend, read once into plain columns and encoded a slice at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import repeat
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from tsdt_stream._encoding.encoder import MISSING, UNNAMED, Checker, Encoder
+from tsdt_stream._encoding.scalars import (
+    MAX_WEIGHT,
+    MIN_WEIGHT,
+    Name,
+    Scalar,
+    clean_label,
+    clean_name,
+    clean_value,
+    clean_weight,
+    is_number,
+)
+from tsdt_stream._errors import InvalidRowError
+from tsdt_stream._jit import Floats, Ints
+
+# Numbers with NaN for the missing, or any clean values with None for the missing.
+Column = Floats | list[Scalar | None]
+
+
+def as_frame(X: Any) -> nw.DataFrame[Any]:
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(f"X must be a pandas, polars or pyarrow frame, not {type(X).__name__}")
+    return frame
+
+
+class Features:
+    """The columns of a frame, checked against an encoder."""
+
+    def __init__(self, frame: nw.DataFrame[Any], encoder: Encoder, names: list[Any]) -> None:
+        self._encoder = encoder
+        self._columns: dict[Name, Column] = {
+            clean_name(name): _read_column(name, frame.get_column(name), encoder) for name in names
+        }
+
+    def keep(self, positions: list[int]) -> None:
+        self._columns = {
+            name: [column[i] for i in positions] if isinstance(column, list) else column[positions]
+            for name, column in self._columns.items()
+        }
+
+    def row(self, position: int) -> dict[Name, Scalar]:
+        values = ((name, column[position]) for name, column in self._columns.items())
+        cleaned = ((name, clean_value(name, value)) for name, value in values)
+        return {name: value for name, value in cleaned if value is not None}
+
+    def rows_with_news(self, start: int, stop: int) -> Iterator[int]:
+        """The positions at which a feature or category that the encoder lacks first appears."""
+        encoder = self._encoder
+        for name, column in self._columns.items():
+            if name in encoder.columns and name not in encoder.vocabularies:
+                continue
+            if isinstance(column, list):
+                backwards = zip(column[start:stop][::-1], range(stop - 1, -1, -1), strict=False)
+                for value, first in dict(backwards).items():
+                    if value is not None and encoder.is_new(name, value):
+                        yield first
+            elif encoder.is_new(name, 0.0):
+                yield from (start + np.flatnonzero(~np.isnan(column[start:stop]))[:1]).tolist()
+
+    def encode(self, start: int, stop: int) -> Floats:
+        encoder = self._encoder
+        values = np.full((stop - start, len(encoder.columns)), MISSING)
+        for name, column in self._columns.items():
+            if name in encoder.vocabularies:
+                vocabulary: dict[Any, float] = encoder.vocabularies[name]
+                part = column[start:stop]
+                codes = {
+                    value: MISSING if value is None else vocabulary.get(value, UNNAMED)
+                    for value in set(part)
+                }
+                values[:, encoder.columns[name]] = [codes[value] for value in part]
+            elif name in encoder.columns:
+                values[:, encoder.columns[name]] = _as_numbers(column[start:stop])
+        return values
+
+
+class Labels:
+    """A column of labels, checked against an encoder."""
+
+    def __init__(self, y: Any, n_rows: int, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._distinct, self._ids = _factorise(_read_series("y", y, n_rows))
+        checker = Checker(encoder)
+        for label_id, label in enumerate(self._distinct):
+            try:
+                self._distinct[label_id] = clean_label(label)
+                checker.check_label(self._distinct[label_id])
+            except InvalidRowError as error:
+                raise InvalidRowError(error.cause, int(np.argmax(self._ids == label_id))) from None
+
+    def keep(self, positions: list[int]) -> None:
+        self._ids = self._ids[positions]
+
+    def row(self, position: int) -> Scalar:
+        label: Scalar = self._distinct[self._ids[position]]
+        return label
+
+    def rows_with_news(self, start: int, stop: int) -> Iterator[int]:
+        """The positions at which a class that the encoder lacks first appears."""
+        unknown = np.flatnonzero(self.encode(start, stop) < 0)
+        _, firsts = np.unique(self._ids[start:stop][unknown], return_index=True)
+        yield from (start + unknown[firsts]).tolist()
+
+    def encode(self, start: int, stop: int) -> Ints:
+        codes = list(map(self._encoder.classes.get, self._distinct, repeat(-1)))
+        return np.asarray(np.take(codes, self._ids[start:stop]), np.int32)
+
+
+def read_weights(w: Any, n_rows: int) -> Floats:
+    if np.isscalar(w):
+        return np.full(n_rows, clean_weight(w))
+    series = _read_series("w", w, n_rows)
+    if isinstance(series, np.ndarray) and np.all((series >= MIN_WEIGHT) & (series <= MAX_WEIGHT)):
+        return series.astype(np.float64)
+    weights = np.empty(n_rows)
+    for position, weight in enumerate(series):
+        with at_row(position):
+            weights[position] = clean_weight(weight)
+    return weights
+
+
+@contextmanager
+def at_row(position: int) -> Iterator[None]:
+    """Add a row's position to the error that it causes."""
+    try:
+        yield
+    except InvalidRowError as error:
+        raise InvalidRowError(error.cause, position) from None
+
+
+def _read_column(name: Name, series: nw.Series[Any], encoder: Encoder) -> Column:
+    dtype = series.dtype
+    if (dtype.is_float() or dtype.is_integer()) and not encoder.is_categorical(name, 0.0):
+        return np.asarray(series.to_numpy(), np.float64)
+    values = series.to_list()
+    if set(map(type, values)) <= {str, bool, type(None)} and encoder.is_categorical(name, ""):
+        return values
+    checker = Checker(encoder)
+    try:
+        for position, raw in enumerate(values):
+            values[position] = value = clean_value(name, raw)
+            if value is not None:
+                checker.check_value(name, value)
+    except InvalidRowError as error:
+        raise InvalidRowError(error.cause, position) from None
+    return values
+
+
+def _as_numbers(column: Column) -> Any:
+    if not isinstance(column, list):
+        return column
+    return [value if value is not None and is_number(value) else MISSING for value in column]
+
+
+def _read_series(what: str, native: Any, n_rows: int) -> Any:
+    """A NumPy array if the values are all numbers or all booleans, or else a list."""
+    series = nw.from_native(native, series_only=True, pass_through=True)
+    values: Any
+    if isinstance(series, nw.Series):
+        dtype = series.dtype
+        is_plain = dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean
+        values = series.to_numpy() if is_plain and not series.null_count() else series.to_list()
+    elif isinstance(series, np.ndarray) and series.ndim == 1:
+        values = series if series.dtype.kind in "biuf" else series.tolist()
+    elif isinstance(series, list | tuple):
+        values = list(series)
+    else:
+        raise TypeError(f"{what} must be a series or a list, not {type(native).__name__}")
+    if len(values) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but {what} has {len(values)}")
+    return values
+
+
+def _factorise(labels: Any) -> tuple[list[Any], Any]:
+    """The distinct labels, and the position among them of each row's label."""
+    if isinstance(labels, np.ndarray):
+        distinct = np.unique(labels)
+        return distinct.tolist(), np.searchsorted(distinct, labels)
+    if not set(map(type, labels)) <= {str, bool, int, float}:
+        for position, label in enumerate(labels):
+            with at_row(position):
+                labels[position] = clean_label(label)
+    ids = {label: label_id for label_id, label in enumerate(dict.fromkeys(labels))}
+    return list(ids), np.fromiter(map(ids.__getitem__, labels), np.intp, len(labels))

@@ -1,0 +1,61 @@
+"""How conditions and leaves are put into words, the same in every export."""
+
+from typing import Any
+
+from tsdt_stream._tree.shape import NumericSplit, Split
+from tsdt_stream._tree.tree import Tree
+from tsdt_stream._window.bins import LARGEST
+
+
+def spell(value: Any) -> str:
+    """A name, category or label on one line, quoted where it would not read as itself."""
+    if isinstance(value, str):
+        is_plain = value.isprintable() and value == value.strip() != "" and "," not in value
+        return value if is_plain else repr(value)
+    return repr(value).removesuffix(".0")
+
+
+def condition(split: Split, child: int) -> str:
+    """The test that the values sent to a child pass, apart from missing ones."""
+    feature = spell(split.feature)
+    if isinstance(split, NumericSplit):
+        if split.threshold == -LARGEST:
+            return f"{feature} is {'present' if child else 'missing'}"
+        return f"{feature} {'>' if child else '≤'} {spell(split.threshold)}"
+    group = split.categories[child]
+    if not group:
+        return f"{feature} is {'another value' if child == split.other else 'missing'}"
+    listed = ", ".join(map(spell, group))
+    return f"{feature} = {listed}" if len(group) == 1 else f"{feature} in {{{listed}}}"
+
+
+def also_takes(split: Split, child: int) -> list[str]:
+    """Which of "missing" and "other" values go to a child, beyond what its condition says."""
+    if isinstance(split, NumericSplit):
+        return ["missing"] * (child == split.missing and split.threshold > -LARGEST)
+    if split.categories[child]:
+        return ["missing"] * (child == split.missing) + ["other"] * (child == split.other)
+    return ["missing"] * (child == split.missing == split.other)
+
+
+def edge_label(split: Split, child: int) -> str:
+    also = also_takes(split, child)
+    return condition(split, child) + (f" (or {', '.join(also)})" if also else "")
+
+
+def step_taken(split: Split, value: Any, child: int) -> str:
+    """Why a row with this clean value goes to a child."""
+    if value is None:
+        return f"{spell(split.feature)} is missing"
+    if not isinstance(split, NumericSplit) and value not in split.categories[child]:
+        return f"{spell(split.feature)} is another value ({spell(value)})"
+    return condition(split, child)
+
+
+def verdict(tree: Tree, leaf: int) -> str:
+    """A leaf's prediction, with its share of the leaf's rows."""
+    if not tree.n_seen:
+        return "no prediction: no row has been learnt"
+    share, n_rows = max(tree.proba(leaf)), tree.counts[leaf].sum()
+    size = f"{n_rows:,.0f}" if n_rows >= 1 else f"{n_rows:.2g}"
+    return f"{spell(tree.prediction(leaf))} ({share:.0%} of {size})"

@@ -1,0 +1,201 @@
+"""The stream's loop: predict each row, count it, keep it, and search when a round is due."""
+
+import secrets
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._concept import Concept
+from tsdt_stream._drift import CHECK_EVERY, has_drifted
+from tsdt_stream._encoding.encoder import Encoder
+from tsdt_stream._encoding.forgetting import forget_rarest
+from tsdt_stream._jit import Floats, Ints, Longs, Records, kernel
+from tsdt_stream._planner import Planner
+from tsdt_stream._schedule import Schedule, round_work
+from tsdt_stream._search.search import Search
+from tsdt_stream._settings import Settings
+from tsdt_stream._tree.leaves import Leaves, new_leaves, predict_and_count, rank_classes, recount
+from tsdt_stream._tree.polish import polish
+from tsdt_stream._tree.routing import Router, make_router
+from tsdt_stream._tree.shape import Shape
+from tsdt_stream._tree.translation import cuts_used, to_nodes
+from tsdt_stream._tree.tree import Tree
+from tsdt_stream._window.window import Rows, Window
+
+_REFINE_WORK = 2_000_000  # between looks at the clock: some milliseconds
+
+
+class Learner:
+    """Learns from encoded rows. How they are cut into blocks makes no difference."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.encoder = Encoder(settings)
+        self.window = Window()
+        seed = secrets.randbits(64) if settings.seed is None else int(settings.seed) % 2**64
+        self.planner = Planner(settings, self.encoder, np.array([seed], np.uint64))
+        self.schedule = Schedule()
+        self.concept = Concept()
+        self.shape = Shape()
+        self.router = make_router(self.shape, self.encoder)
+        self.leaves = new_leaves(1, 0)
+        self.version = 0
+        self.optimal = False
+        self.limits_met: set[str] = set()
+        # The search that `refine` left unfinished, and whether its bins lose nothing.
+        self._refinement: tuple[Search, bool] | None = None
+
+    def tree(self) -> Tree:
+        return Tree(
+            self.shape,
+            tuple(self.encoder.labels),
+            self.leaves.counts.copy(),
+            self.leaves.scores.copy(),
+            self.version,
+            self.window.stop,
+            float(self.settings.split_penalty),
+            self.optimal,
+        )
+
+    def rows(self) -> Rows:
+        """The rows that the tree is chosen for."""
+        return self.window.rows(self.concept.start)
+
+    def longest_block(self) -> int:
+        """The most rows that `absorb` takes: up to the next round, and within the spare room."""
+        spare = self.settings.max_rows(len(self.encoder.columns)) // 2
+        return min(self.schedule.next_round - self.window.stop, spare)
+
+    def absorb(self, values: Floats, labels: Ints, weights: Floats) -> int:
+        """Learn a block of rows, and return how many: a drift alarm cuts the block short."""
+        window, settings = self.window, self.settings
+        n_rows, n_features = values.shape
+        max_rows = settings.max_rows(n_features)
+        if n_new_classes := len(self.encoder.classes) - self.leaves.counts.shape[1]:
+            counts = np.pad(self.leaves.counts, ((0, 0), (0, n_new_classes)))
+            self.leaves = self.leaves._replace(counts=counts)
+        window.reserve(n_rows, n_features, max_rows)
+        watched = max_rows if settings.detect_drift else 0
+        earliest = max(window.start, self.concept.start)
+        state: Any = self.router + self.leaves + window.buffer
+        n_taken, drifted = _absorb(
+            values, labels, weights, window.origin, earliest, window.stop, watched, *state
+        )
+        window.advance(n_taken, max_rows)
+        self.optimal, self._refinement = False, None
+        if max_rows < min(settings.window_size, window.stop):
+            self.limits_met.add("max_size")
+        if drifted:
+            self.concept.begin_anew(window, self.shape, self.leaves.majority)
+            self.schedule.hurry()
+        if drifted or window.stop == self.schedule.next_round:
+            self._run_round(after_alarm=drifted)
+        return n_taken
+
+    def refine(self, seconds: float) -> None:
+        """Search the rows held until the time is up, or nothing is left to try."""
+        deadline = time.monotonic() + seconds
+        if self.window.stop == 0 or self.optimal:
+            return
+        rows, planner = self.rows(), self.planner
+        if self._refinement is None:
+            exact = planner.renew_bins(rows, self.shape, self._bins_expiry(), sampled=False)
+            self._refinement = planner.start_search(rows, self.window.stop, sys.maxsize), exact
+        search, exact = self._refinement
+        search.run(_REFINE_WORK)
+        while time.monotonic() < deadline and not search.is_solved:
+            if search.is_full:  # go on from the best tree alone
+                planner.memory = search.memory()
+                self.limits_met.add("max_size")
+                self._refinement = None
+                del search  # before the next one takes its memory
+                search = planner.start_search(rows, self.window.stop, sys.maxsize)
+            search.run(_REFINE_WORK)
+        self._serve(search, exact=exact)
+        self._refinement = None if search.is_solved else (search, exact)
+
+    def _run_round(self, *, after_alarm: bool) -> None:
+        planner, n_seen = self.planner, self.window.stop
+        restored = self.concept.review_alarm(self.window, self.encoder)
+        exact = False
+        if after_alarm or restored or planner.bins_are_stale(n_seen):
+            exact = self._renew_bins(restored or self._polished_shape())
+        rows = self.rows()
+        n_rows = len(rows.labels)
+        work = round_work(self.settings.effort, n_rows, len(self.encoder.columns))
+        # Room for the remembered and the greedy trees, and for all that this work can open.
+        search = planner.start_search(rows, n_seen, 8192 + 4 * len(planner.memory) + work // 256)
+        served_value = search.value
+        search.run(work)
+        if search.is_full and search.is_short_of_memory:
+            self.limits_met.add("max_size")
+        self._serve(search, exact=exact)
+        self.schedule.plan(n_seen, n_rows, gain=(search.value - served_value) / n_rows)
+
+    def _polished_shape(self) -> Shape:
+        bins = self.planner.index.bins
+        return polish(self.shape, self.router, self.leaves.majority, self.rows(), bins)
+
+    def _renew_bins(self, start_from: Shape) -> bool:
+        self.limits_met |= self.encoder.full
+        if not self.limits_met.isdisjoint(("max_features", "max_categories")):
+            self._forget_rarest(start_from)
+        return self.planner.renew_bins(self.rows(), start_from, self._bins_expiry(), sampled=True)
+
+    def _bins_expiry(self) -> int:
+        """Bins last until their concept is half as old again, or the window has turned twice."""
+        n_seen = self.window.stop
+        return n_seen + min((n_seen - self.concept.start) // 2, 2 * len(self.rows().labels))
+
+    def _forget_rarest(self, start_from: Shape) -> None:
+        window, fallback = self.window, self.concept.fallback
+        shapes = [self.shape, start_from, *([fallback.shape] if fallback else [])]
+        in_use = cuts_used((s for shape in shapes for s in shape.splits.values()), self.encoder)
+        held = window.rows(window.start).values
+        window.replace_values(forget_rarest(self.encoder, held, in_use, self.settings.max_features))
+        self.router = make_router(self.shape, self.encoder)
+
+    def _serve(self, search: Search, *, exact: bool) -> None:
+        """Put the search's best tree in service, with the window's rows counted in its leaves."""
+        self.planner.memory = search.memory()
+        nodes = to_nodes(search.best_tree(), self.planner.index.bins, self.encoder)
+        if nodes != self.shape.nodes:
+            self.shape = Shape(nodes)
+            self.router = make_router(self.shape, self.encoder)
+            self.version += 1
+        rows = self.rows()
+        self.leaves = new_leaves(len(nodes), len(self.encoder.classes))
+        # Older predictions came from trees that had learnt much less than this one.
+        recount(self.router, self.leaves, rows, len(rows.labels) // 2)
+        self.optimal = exact and search.is_proof
+
+
+@kernel
+def _absorb(
+    values: Floats, labels: Ints, weights: Floats,
+    origin: int, earliest: int, stop: int, watched: int,
+    # Numba takes plain arrays far faster than named tuples, and this call is made most often.
+    steps: Records, lookup: Ints,
+    counts: Floats, scores: Floats, majority: Ints, margins: Floats,
+    held_values: Floats, held_labels: Ints, held_weights: Floats, misses: Longs,
+) -> tuple[int, bool]:  # fmt: skip
+    """Copy rows to the window and count them, until the last `watched` rows show a drift."""
+    router, leaves = Router(steps, lookup), Leaves(counts, scores, majority, margins)
+    rows = Rows(held_values, held_labels, held_weights, misses)
+    at = stop - origin
+    done, drifted = 0, False
+    while done < len(labels) and not drifted:
+        upto = min(done + CHECK_EVERY - (stop + done) % CHECK_EVERY, len(labels))
+        for row in range(done, upto):
+            for column in range(values.shape[1]):
+                held_values[at + row, column] = values[row, column]
+            held_labels[at + row], held_weights[at + row] = labels[row], weights[row]
+        predict_and_count(router, leaves, rows, at + done, at + upto)
+        done = upto
+        if (stop + done) % CHECK_EVERY == 0:
+            first = max(earliest, stop + done - watched)
+            drifted = has_drifted(misses[first - origin : at + done])
+    rank_classes(leaves)
+    return done, drifted

@@ -1,0 +1,106 @@
+"""The part of the graph that lasts between rounds: the best tree and its closest rivals.
+
+Only the tests are kept. The next round replays them on the window as it is then, so that old
+and new splits are always judged on the same rows.
+"""
+
+import numpy as np
+
+from tsdt_stream._bits import EMPTY, Word
+from tsdt_stream._jit import Ints, Records, kernel
+from tsdt_stream._search.backpropagation import split_posterior
+from tsdt_stream._search.graph import NONE, ROOT, Graph, Objective, Scratch
+from tsdt_stream._search.rowsets import find_rows
+from tsdt_stream._search.simulation import open_split
+from tsdt_stream._window.index import Table
+
+# A split of the branch that the edge `via` of entry `parent` leads to. Parents come first.
+REMEMBERED = np.dtype(
+    [("via", np.uint64), ("mask", np.uint64), ("parent", np.int32), ("feature", np.int32)],
+    align=True,
+)
+
+
+@kernel
+def remember(graph: Graph, memory: Records, split_ids: Ints, with_rivals: bool) -> int:
+    """Fill `memory` with the best tree, then with a rival to each node. Return the entries."""
+    n_entries = n_best = 0
+    for is_rival in range(1 + with_rivals):
+        root_split = _choose(graph, ROOT, is_rival > 0)
+        n_entries = _add(graph, memory, split_ids, n_entries, NONE, EMPTY, root_split)
+        entry = 0
+        while entry < n_entries:
+            split = graph.splits[split_ids[entry]]
+            for edge in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
+                split_id = _choose(graph, edge.child, entry < n_best)
+                n_entries = _add(graph, memory, split_ids, n_entries, entry, edge.mask, split_id)
+            entry += 1
+        n_best = n_entries
+    return n_entries
+
+
+@kernel
+def _choose(graph: Graph, branch_id: int, rival: bool) -> int:
+    """A branch's best split, or the best of its other splits."""
+    branch = graph.branches[branch_id]
+    if not rival:
+        return int(branch.best)
+    runner_up, runner_up_value, split_id = NONE, -np.inf, branch.last_split
+    while split_id != NONE:
+        value = split_posterior(graph, split_id)[0]
+        if split_id != branch.best and value > runner_up_value:
+            runner_up, runner_up_value = split_id, value
+        split_id = graph.splits[split_id].previous
+    return runner_up
+
+
+@kernel
+def _add(
+    graph: Graph,
+    memory: Records,
+    split_ids: Ints,
+    n_entries: int,
+    parent: int,
+    via: Word,
+    split_id: int,
+) -> int:
+    if split_id == NONE or n_entries == len(memory):
+        return n_entries
+    entry, split = memory[n_entries], graph.splits[split_id]
+    entry.parent, entry.via, entry.feature, entry.mask = parent, via, split.feature, split.mask
+    split_ids[n_entries] = split_id
+    return n_entries + 1
+
+
+@kernel
+def replay(
+    graph: Graph,
+    table: Table,
+    objective: Objective,
+    scratch: Scratch,
+    memory: Records,
+    places: Ints,
+) -> None:
+    """Open the remembered splits. `places` gets each one's branch and split, or NONE."""
+    for position in range(len(memory)):
+        entry = memory[position]
+        branch_id, split_id = ROOT, NONE
+        if entry.parent != NONE:
+            branch_id = _follow(graph, places[entry.parent, 0], places[entry.parent, 1], entry.via)
+        if branch_id != NONE and not graph.branches[branch_id].exhausted:
+            find_rows(graph, table, branch_id, scratch.rows, scratch.child_rows)
+            split_id = open_split(
+                graph, table, objective, scratch, branch_id, entry.feature, entry.mask
+            )
+        places[position, 0], places[position, 1] = branch_id, split_id
+
+
+@kernel
+def _follow(graph: Graph, branch_id: int, split_id: int, via: Word) -> int:
+    if split_id == NONE:  # it no longer parts the rows, so what was below it moves up
+        return branch_id
+    split = graph.splits[split_id]
+    for edge in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
+        if edge.mask == via:
+            return int(edge.child)
+    return NONE

@@ -1,0 +1,99 @@
+"""Sets of the window's rows, as bitsets."""
+
+import numpy as np
+
+from tsdt_stream._bits import EMPTY, GOLDEN, ONE, Word, bit, count_bits, lowest_bit, scramble
+from tsdt_stream._jit import Floats, Ints, Words, kernel
+from tsdt_stream._search.graph import ROOT, Graph
+from tsdt_stream._window.index import Table
+
+
+@kernel
+def keep_passing(table: Table, feature: int, mask: Word, source: Words, target: Words) -> None:
+    """Put in `target` the rows of `source` whose bin of `feature` is in `mask`."""
+    first = table.offsets[feature]
+    last_bin = table.offsets[feature + 1] - first - 1
+    # A run of bins is the difference of two cumulative bitsets, so only a run's ends matter.
+    ends = (mask ^ (mask >> ONE)) & (bit(last_bin) - ONE)
+    start = ~EMPTY if mask & bit(last_bin) else EMPTY
+    for word in range(len(target)):
+        target[word] = start
+    while ends:
+        bitset = table.up_to[first + lowest_bit(ends)]
+        for word in range(len(target)):
+            target[word] ^= bitset[word]
+        ends &= ends - ONE
+    for word in range(len(target)):
+        target[word] &= source[word]
+
+
+@kernel
+def find_rows(graph: Graph, table: Table, branch_id: int, rows: Words, spare: Words) -> None:
+    """Put a branch's rows in `rows`: the AND of the tests on the way to it."""
+    # The two bitsets take turns, and must end on `rows`.
+    source, target = (spare, rows) if graph.branches[branch_id].depth % 2 else (rows, spare)
+    for word in range(len(rows)):
+        source[word] = table.everything[word]
+    while branch_id != ROOT:
+        branch = graph.branches[branch_id]
+        keep_passing(table, branch.feature, branch.mask, source, target)
+        graph.tally[0].work += 10 + len(table.labels) // 64
+        source, target, branch_id = target, source, branch.parent
+
+
+@kernel
+def count_rows(rows: Words) -> int:
+    total = 0
+    for word in range(len(rows)):
+        total += count_bits(rows[word])
+    return total
+
+
+@kernel
+def hash_rows(rows: Words, depth: int) -> Word:
+    """The depth is part of the key, since it decides how large a subtree may still be."""
+    key, salt = scramble(Word(depth)), GOLDEN
+    for word in range(len(rows)):
+        salt += GOLDEN
+        key += scramble(rows[word] ^ salt)
+    return key
+
+
+@kernel
+def list_rows(rows: Words, skip: int, row_list: Ints) -> int:
+    n_rows = 0
+    for word in range(len(rows)):
+        remaining = rows[word]
+        while remaining:
+            row_list[np.uint32(n_rows)] = word * 64 + lowest_bit(remaining) - skip
+            n_rows += 1
+            remaining &= remaining - ONE
+    return n_rows
+
+
+@kernel
+def weigh_classes(table: Table, rows: Words, row_list: Ints, weights: Floats) -> None:
+    if len(table.of_class) > 0:
+        for label in range(len(weights)):
+            members, total = table.of_class[label], 0
+            for word in range(len(rows)):
+                total += count_bits(rows[word] & members[word])
+            weights[label] = total
+    else:
+        for label in range(len(weights)):
+            weights[label] = 0.0
+        for row in row_list[: list_rows(rows, table.skip, row_list)]:
+            weights[table.labels[row]] += table.weights[row]
+
+
+@kernel
+def occupied_bins(table: Table, feature: int, rows: Words) -> Word:
+    """The bins of a feature that hold any of these rows."""
+    occupied, first = EMPTY, table.offsets[feature]
+    for bin_ in range(table.offsets[feature + 1] - first):
+        upper, lower = table.up_to[first + bin_], table.up_to[first + max(bin_ - 1, 0)]
+        for word in range(len(rows)):
+            if rows[word] & (upper[word] ^ lower[word] if bin_ > 0 else upper[word]):
+                occupied |= bit(bin_)
+                break
+    return occupied

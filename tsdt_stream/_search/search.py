@@ -1,0 +1,151 @@
+"""One search over one state of the window."""
+
+import numpy as np
+
+from tsdt_stream._bits import EMPTY, FULL
+from tsdt_stream._jit import Ints, Records, Words, kernel
+from tsdt_stream._search.backpropagation import backpropagate, update_all
+from tsdt_stream._search.expansion import expand
+from tsdt_stream._search.graph import (
+    BYTES_PER_BRANCH,
+    NONE,
+    ROOT,
+    Graph,
+    Objective,
+    Scratch,
+    gap,
+    new_graph,
+    new_scratch,
+)
+from tsdt_stream._search.memory import REMEMBERED, remember, replay
+from tsdt_stream._search.rowsets import find_rows, occupied_bins
+from tsdt_stream._search.selection import select
+from tsdt_stream._search.simulation import simulate
+from tsdt_stream._window.index import Table
+
+# A node of the best tree. Children are adjacent, and come after their parent.
+BEST_NODE = np.dtype(
+    [
+        ("bins", np.uint64),  # of its parent's feature, that lead here
+        ("weight", np.float64),
+        ("branch", np.int32),
+        ("majority", np.int32),
+        ("feature", np.int32),  # NONE in a leaf
+        ("first_child", np.int32),
+        ("n_children", np.int32),
+    ],
+    align=True,
+)
+
+
+class Search:
+    """Starts from the splits in `memory`, and improves on them for as long as it is run."""
+
+    def __init__(
+        self,
+        table: Table,
+        objective: Objective,
+        n_classes: int,
+        memory: Records,
+        random: Words,
+        max_bytes: int,
+        max_branches: int,
+    ) -> None:
+        affordable = max_bytes * 2 // 3 // (BYTES_PER_BRANCH + n_classes)
+        capacity = min(max_branches, affordable)
+        self.is_short_of_memory = affordable < max_branches
+        self._graph = graph = new_graph(max(capacity, 1), random)
+        scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
+        self._state = (graph, table, objective, scratch)
+        _start(*self._state, memory, np.empty((len(memory), 2), np.int32))
+
+    @property
+    def value(self) -> float:
+        """That of the best tree found, in rows."""
+        return float(self._graph.branches["value"][ROOT])
+
+    @property
+    def work(self) -> int:
+        return int(self._graph.tally["work"][0])
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self._graph.tally["full"][0])
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether no candidate split is left that could improve the best tree."""
+        return gap(self._graph, ROOT) == 0.0
+
+    @property
+    def is_proof(self) -> bool:
+        return self.is_solved and not self._graph.tally["dropped"][0]
+
+    def run(self, work: int) -> None:
+        """Run one iteration, which at first is the greedy tree, then about this much more work."""
+        _run(*self._state, work)
+
+    def best_tree(self) -> Records:
+        graph, table, _, scratch = self._state
+        nodes = np.empty(graph.tally["n_branches"][0], BEST_NODE)
+        return nodes[: _list_best(graph, table, scratch, nodes)]
+
+    def memory(self) -> Records:
+        """What the next search starts from. Rivals are left out where they could fill its graph."""
+        memory = np.empty(self._graph.tally["n_splits"][0], REMEMBERED)
+        split_ids = np.empty(len(memory), np.int32)
+        return memory[: remember(self._graph, memory, split_ids, not self.is_full)].copy()
+
+
+@kernel
+def _start(
+    graph: Graph,
+    table: Table,
+    objective: Objective,
+    scratch: Scratch,
+    memory: Records,
+    places: Ints,
+) -> None:
+    simulate(graph, table, objective, scratch, table.everything, 0)
+    replay(graph, table, objective, scratch, memory, places)
+    update_all(graph)
+
+
+@kernel
+def _run(graph: Graph, table: Table, objective: Objective, scratch: Scratch, work: int) -> None:
+    tally = graph.tally[0]
+    limit = -1
+    while gap(graph, ROOT) > 0.0 and not tally.full and (limit < 0 or tally.work < limit):
+        depth = select(graph, scratch.trail)
+        branch_id = scratch.trail[depth]
+        if graph.branches[branch_id].exhausted:
+            backpropagate(graph, scratch.trail[: depth + 1])
+        else:
+            expand(graph, table, objective, scratch, branch_id, depth)
+        if limit < 0:
+            limit = tally.work + work
+    update_all(graph)
+
+
+@kernel
+def _list_best(graph: Graph, table: Table, scratch: Scratch, nodes: Records) -> int:
+    nodes[0].branch, nodes[0].bins = ROOT, EMPTY
+    position, n_nodes = 0, 1
+    while position < n_nodes:
+        node = nodes[position]
+        position += 1
+        branch = graph.branches[node.branch]
+        node.weight, node.majority = branch.weight, branch.majority
+        node.feature, node.first_child, node.n_children = NONE, n_nodes, 0
+        if branch.best == NONE:
+            continue
+        split = graph.splits[branch.best]
+        node.feature, node.n_children = split.feature, split.n_edges
+        occupied = FULL
+        if table.categorical[split.feature]:
+            find_rows(graph, table, node.branch, scratch.rows, scratch.child_rows)
+            occupied = occupied_bins(table, split.feature, scratch.rows)
+        for edge in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
+            nodes[n_nodes].branch, nodes[n_nodes].bins = edge.child, edge.mask & occupied
+            n_nodes += 1
+    return n_nodes

@@ -1,0 +1,130 @@
+"""Simulation: replay the window through a branch, to give it its counts and its posterior."""
+
+import math
+
+from tsdt_stream._bits import EMPTY, FULL, ONE, Word, bit, count_bits, lowest_bit
+from tsdt_stream._jit import Words, kernel
+from tsdt_stream._posterior import beta_moments, surprise
+from tsdt_stream._search.graph import (
+    MULTIWAY,
+    NONE,
+    ROOT,
+    Graph,
+    Objective,
+    Scratch,
+    find_slot,
+    has_room,
+)
+from tsdt_stream._search.rowsets import (
+    count_rows,
+    hash_rows,
+    keep_passing,
+    occupied_bins,
+    weigh_classes,
+)
+from tsdt_stream._window.index import Table
+
+_LUCK = 1.5  # the charge on a split that is surely chance, in multiples of its branch's own
+
+
+@kernel
+def simulate(
+    graph: Graph, table: Table, objective: Objective, scratch: Scratch, rows: Words, depth: int
+) -> int:
+    """The branch that holds these rows at this depth. A new one starts as a leaf."""
+    tally, key = graph.tally[0], hash_rows(rows, depth)
+    slot = find_slot(graph, key)
+    tally.work += 50 + len(table.labels) // 32
+    if graph.slots[slot] != NONE:
+        return int(graph.slots[slot])
+    graph.slots[slot] = tally.n_branches
+    branch = graph.branches[tally.n_branches]
+    tally.n_branches += 1
+
+    weights = scratch.class_weights[0]
+    weigh_classes(table, rows, scratch.row_list, weights)
+    total, majority, entropy = 0.0, 0, 0.0
+    for label in range(len(weights)):
+        total += weights[label]
+        majority = label if weights[label] > weights[majority] else majority
+    for weight in weights:
+        entropy += surprise(weight, total)
+    counting = len(weights) * len(table.labels) // 128 if len(table.of_class) else 3 * int(total)
+    tally.work += 50 + 10 * len(weights) + counting
+
+    hits = weights[majority]
+    variance = total**2 * beta_moments(hits, total - hits)[1]
+    least_variance = total**2 * beta_moments(total, 0.0)[1]
+    branch.key, branch.depth, branch.parent = key, depth, NONE
+    branch.weight, branch.majority, branch.entropy = total, majority, entropy
+    branch.leaf_value = branch.value = hits - objective.caution * math.sqrt(variance)
+    branch.leaf_variance = branch.variance = variance
+    # However the rows are split, their leaves are charged at least what one pure leaf would be.
+    branch.ceiling = total - objective.split_cost - objective.caution * math.sqrt(least_variance)
+    branch.exhausted = depth >= objective.max_depth
+    branch.bound = branch.value if branch.exhausted else max(branch.value, branch.ceiling)
+    branch.best = branch.last_split = NONE
+    branch.n_splits, branch.expanded = 0, False
+    return int(graph.slots[slot])
+
+
+@kernel
+def open_split(
+    graph: Graph,
+    table: Table,
+    objective: Objective,
+    scratch: Scratch,
+    branch_id: int,
+    feature: int,
+    mask: Word,
+) -> int:
+    """Add a split to the branch whose rows are in hand, and simulate its children.
+
+    Return NONE if the split would leave all rows together, or if the graph is full.
+    """
+    tally, branch = graph.tally[0], graph.branches[branch_id]
+    if mask == MULTIWAY:
+        bins = occupied_bins(table, feature, scratch.rows)
+        n_children = count_bits(bins)
+    else:
+        keep_passing(table, feature, mask, scratch.rows, scratch.child_rows)
+        n_passing = count_rows(scratch.child_rows)
+        bins, n_children = EMPTY, 2 if 0 < n_passing < count_rows(scratch.rows) else 1
+    if n_children < 2 or not has_room(graph, n_children):
+        return NONE
+
+    evidence = branch.entropy
+    for child_number in range(n_children):
+        edge = graph.edges[tally.n_edges + child_number]
+        if mask == MULTIWAY:
+            edge.mask = bit(lowest_bit(bins))
+            bins &= bins - ONE
+        else:
+            edge.mask = mask ^ FULL if child_number else mask
+        keep_passing(table, feature, edge.mask, scratch.rows, scratch.child_rows)
+        edge.child = simulate(
+            graph, table, objective, scratch, scratch.child_rows, branch.depth + 1
+        )
+        child = graph.branches[edge.child]
+        if child.parent == NONE and edge.child != ROOT:
+            child.parent, child.feature, child.mask = branch_id, feature, edge.mask
+        evidence -= child.entropy
+
+    split = graph.splits[tally.n_splits]
+    split.feature, split.mask, split.visits = feature, mask, 1
+    split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
+    # The best of many splits on the same rows gains something even from noise.
+    chance = chance_of_fluke(evidence, objective.doubt, n_children)
+    luck = chance * _LUCK * objective.caution * math.sqrt(branch.leaf_variance)
+    split.charge, split.credible = objective.split_cost + luck, chance <= 0.5
+    branch.last_split = tally.n_splits
+    branch.n_splits += 1
+    tally.n_splits += 1
+    tally.n_edges += n_children
+    return int(branch.last_split)
+
+
+@kernel
+def chance_of_fluke(evidence: float, doubt: float, n_children: int) -> float:
+    """The posterior probability that a split tells nothing. Evidence and doubt are log odds."""
+    return 1.0 / (1.0 + math.exp(min(evidence - doubt - (n_children - 2), 50.0)))

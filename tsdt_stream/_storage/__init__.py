@@ -1,0 +1,1 @@
+"""Saved models: a versioned archive of JSON and plain arrays, with no pickle in it."""

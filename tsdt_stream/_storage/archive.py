@@ -1,0 +1,89 @@
+"""The container: a zip of one JSON header and NumPy arrays, each under a checksum."""
+
+import json
+import os
+import secrets
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tsdt_stream._errors import ModelFileError
+
+FORMAT = 1
+_HEADER = "model.json"
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ArithmeticError,
+    AttributeError, LookupError, TypeError, ValueError,
+)  # fmt: skip
+
+
+class Archive:
+    def __init__(self, members: zipfile.ZipFile) -> None:
+        self._members = members
+        # Nothing is compressed, so nothing takes more memory than it takes on disk.
+        packed = [m for m in members.infolist() if m.compress_type != zipfile.ZIP_STORED]
+        require(not packed, "it has been repacked")
+        self.header: dict[str, Any] = json.loads(members.read(_HEADER))
+        if self.header["format"] != FORMAT:
+            raise ModelFileError(
+                f"the model is in format {self.header['format']!r}, and this release reads "
+                f"format {FORMAT}; upgrade tsdt-stream"
+            )
+
+    def array(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+        """An array of a known type and shape, in which the first size may be -1 for any."""
+        kind = np.dtype(dtype)
+        data = np.frombuffer(self._members.read(name), kind.newbyteorder("<"))
+        return data.reshape(shape).astype(kind)
+
+
+def write_archive(
+    file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
+    with zipfile.ZipFile(file, "w") as members:
+        # A bare `ZipInfo` has a fixed date, so that equal models give equal bytes.
+        text = json.dumps({"format": FORMAT, **header}, default=np.generic.item)
+        members.writestr(zipfile.ZipInfo(_HEADER), text)
+        for name, array in arrays.items():
+            data = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+            members.writestr(zipfile.ZipInfo(name), data.reshape(-1).view(np.uint8).data)
+
+
+@contextmanager
+def open_archive(file: IO[bytes]) -> Iterator[Archive]:
+    """Whatever goes wrong while the archive is read becomes a `ModelFileError`."""
+    try:
+        with zipfile.ZipFile(file) as members:
+            yield Archive(members)
+    except ModelFileError:
+        raise
+    except _DAMAGE as error:
+        raise ModelFileError(f"the file is damaged, or is not a saved model ({error})") from error
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole and on disk."""
+    path = path.resolve()
+    draft = path.with_name(f".tsdt-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,96 @@
+"""A tree's structure, in the user's own feature names and values."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tsdt_stream._encoding.scalars import Name, Row, Scalar, clean_value, is_number, not_a_number
+
+
+class NumericSplit(NamedTuple):
+    feature: Name
+    threshold: float
+    missing: int
+    first_child: int
+
+    @property
+    def n_children(self) -> int:
+        return 2
+
+    def child_for(self, value: Scalar) -> int:
+        if not is_number(value):
+            raise not_a_number(self.feature, value)
+        return int(value > self.threshold)  # type: ignore[operator]
+
+
+class CategoricalSplit(NamedTuple):
+    feature: Name
+    categories: tuple[tuple[Scalar, ...], ...]  # for each child
+    missing: int
+    other: int
+    first_child: int
+
+    @property
+    def n_children(self) -> int:
+        return len(self.categories)
+
+    def child_for(self, value: Scalar) -> int:
+        return next((i for i, group in enumerate(self.categories) if value in group), self.other)
+
+
+Split = NumericSplit | CategoricalSplit
+
+
+class Shape:
+    """An immutable list of nodes: None for a leaf. Children are adjacent and follow parents."""
+
+    def __init__(self, nodes: Sequence[Split | None] = (None,)) -> None:
+        self.nodes = tuple(nodes)
+        self.splits = {node: split for node, split in enumerate(nodes) if split is not None}
+        self.leaves = [node for node, split in enumerate(nodes) if split is None]
+        self.parents = {child: node for node in self.splits for child in self.children(node)}
+        self._steps = self._nest()
+
+    def children(self, node: int) -> range:
+        split = self.nodes[node]
+        if split is None:
+            return range(0)
+        return range(split.first_child, split.first_child + split.n_children)
+
+    def path_to(self, node: int) -> list[int]:
+        """The nodes from the root down to this one."""
+        path = [node]
+        while path[-1] in self.parents:
+            path.append(self.parents[path[-1]])
+        return path[::-1]
+
+    def leaf_of(self, x: Row) -> int:
+        step = self._steps
+        while type(step) is tuple:
+            feature, threshold, low, high, split, children = step
+            value = x.get(feature)
+            kind = type(value)
+            if threshold is not None and (kind is int or (kind is float and value == value)):
+                step = low if value <= threshold else high
+            elif threshold is None and (kind is str or kind is bool):
+                step = low.get(value, high)
+            else:
+                value = clean_value(feature, value)
+                step = children[split.missing if value is None else split.child_for(value)]
+        return step  # type: ignore[no-any-return]
+
+    def _nest(self) -> Any:
+        """The tree as nested tuples, which Python walks faster than anything else.
+
+        A numeric step holds its two children. A categorical one holds, in their place, a child
+        for each category and the child for all others. A leaf is its number.
+        """
+        steps: list[Any] = list(range(len(self.nodes)))
+        for node, split in reversed(self.splits.items()):
+            children = steps[split.first_child : split.first_child + split.n_children]
+            if isinstance(split, NumericSplit):
+                steps[node] = (split.feature, split.threshold, *children, split, children)
+            else:
+                groups = zip(split.categories, children, strict=True)
+                lookup = {category: child for group, child in groups for category in group}
+                steps[node] = (split.feature, None, lookup, children[split.other], split, children)
+        return steps[0]

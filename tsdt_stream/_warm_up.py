@@ -1,0 +1,14 @@
+"""Compiles the kernels ahead of the first real row."""
+
+import copy
+
+from tsdt_stream._classifier import TSDTClassifier
+
+
+def compile_kernels() -> None:
+    """Learn a short stream that calls every kernel: it has a drift, and is then copied."""
+    model = TSDTClassifier(seed=0)
+    for row in range(512):
+        value = row * 0.618 % 1
+        model.learn_one({"value": value}, (value > 0.5) == (row < 256))
+    copy.deepcopy(model).to_dict()

@@ -1,0 +1,1 @@
+"""The replay window: the latest rows as they came, in bins, and as bitsets."""

@@ -1,0 +1,137 @@
+"""Each feature's values fall in at most 64 bins, so that any test is one 64-bit mask.
+
+Bin 0 holds the missing values. A number's bin is 1 plus the count of thresholds below it.
+A frequent category has a bin of its own, from 2 up, and all others share bin 1.
+"""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdt_stream._jit import Bytes, Flags, Floats, Ints, kernel
+
+MAX_BINS = 64
+MAX_CUTS = MAX_BINS - 2
+MISSING_BIN, OTHER_BIN, FIRST_NAMED_BIN = 0, 1, 2
+LARGEST = sys.float_info.max
+
+
+class Bins(NamedTuple):
+    # (n_features, 64): ascending thresholds or category codes, padded with infinity
+    cuts: Floats
+    categorical: Flags
+    offsets: Ints  # (n_features + 1): where each feature's bins start in a list of all bins
+
+
+def make_bins(cuts: Floats, categorical: Flags) -> Bins:
+    offsets = np.zeros(len(cuts) + 1, np.int32)
+    np.cumsum((cuts < np.inf).sum(axis=1) + 2, out=offsets[1:])
+    return Bins(cuts, categorical, offsets)
+
+
+def choose_bins(
+    sample: Floats, categorical: Flags, pinned: Mapping[int, Sequence[float]]
+) -> tuple[Bins, bool]:
+    """Bins that suit a sample of rows, and whether they tell all its values apart.
+
+    `pinned` gives, by column, thresholds or category codes that must be among the cuts.
+    """
+    cuts = np.full((len(categorical), MAX_BINS), np.inf)
+    exact = True
+    for column, column_cuts in enumerate(cuts):
+        pins = sorted(dict.fromkeys(pinned.get(column, ())))[:MAX_CUTS]
+        column_cuts[: len(pins)] = pins
+        if categorical[column]:
+            exact &= _add_frequent_codes(sample[:, column], column_cuts, len(pins))
+        else:
+            exact &= add_thresholds(np.sort(sample[:, column]), column_cuts, len(pins))
+    cuts.sort(axis=1)
+    return make_bins(cuts, categorical), exact
+
+
+def _add_frequent_codes(codes: Floats, cuts: Floats, n_pins: int) -> bool:
+    counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=1)
+    has_unnamed = bool(counts[0])
+    pins = cuts[:n_pins].astype(np.intp)
+    counts[0] = counts[pins[pins < len(counts)]] = 0
+    frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    chosen = frequent[: MAX_CUTS - n_pins]
+    cuts[n_pins : n_pins + len(chosen)] = chosen
+    return len(chosen) == len(frequent) and not has_unnamed
+
+
+@kernel
+def add_thresholds(ordered: Floats, cuts: Floats, n_pins: int) -> bool:
+    """Append quantile thresholds to the pinned ones. Return whether every gap got one."""
+    n_values = len(ordered)
+    while n_values > 0 and math.isnan(ordered[n_values - 1]):
+        n_values -= 1
+    room = MAX_CUTS - n_pins
+    # A value that fills most rows, as zero often does, must not use up the others' thresholds.
+    heaviest = n_values // MAX_CUTS + 1
+    total, n_gaps = _walk_gaps(ordered[:n_values], cuts, n_pins, heaviest, math.inf)
+    step = 0.0 if n_gaps <= room else total / (room + 1)
+    _walk_gaps(ordered[:n_values], cuts, n_pins, heaviest, step)
+    return n_gaps <= room and (n_values == 0 or ordered[0] > -LARGEST)
+
+
+@kernel
+def _walk_gaps(
+    ordered: Floats, cuts: Floats, n_pins: int, heaviest: int, step: float
+) -> tuple[int, int]:
+    """Put a threshold in an unpinned gap every `step` rows. Return the rows and such gaps."""
+    n_cuts, pin, run, rows, n_gaps = n_pins, 0, 1, 1, 0
+    for i in range(1, len(ordered)):
+        low, high = ordered[i - 1], ordered[i]
+        run = run + 1 if low == high else 1
+        if low < high and high > -LARGEST:
+            while pin < n_pins and cuts[pin] < low:
+                pin += 1
+            if pin == n_pins or cuts[pin] >= high:
+                n_gaps += 1
+                if rows >= step * (n_cuts - n_pins + 1) and n_cuts < MAX_CUTS:
+                    cuts[n_cuts] = threshold_between(low, high)
+                    n_cuts += 1
+        rows += run <= heaviest
+    return rows, n_gaps
+
+
+@kernel
+def threshold_between(low: float, high: float) -> float:
+    """A finite number with few digits, near the middle of a gap: at least `low`, under `high`."""
+    if low == -math.inf:
+        return max(min(high, 0.0) * 2.0 - 1.0, -LARGEST)
+    middle, margin = low / 2.0 + high / 2.0, high / 4.0 - low / 4.0
+    if not 1e-20 < margin < 1e20:
+        return middle if middle < high else low
+    coarsest = -math.ceil(math.log10(margin)) - 1
+    for digits in range(coarsest, coarsest + 3):
+        scale = 10.0 ** float(abs(digits))
+        short = np.rint(middle * scale) / scale if digits > 0 else np.rint(middle / scale) * scale
+        if abs(short - middle) < margin and low <= short < high:
+            return float(short) + 0.0  # never -0.0
+    return middle if middle < high else low
+
+
+@kernel
+def assign_bins(values: Floats, bins: Bins, binned: Bytes) -> None:
+    for row in range(len(values)):
+        for feature in range(len(bins.cuts)):
+            value, cuts = values[row, feature], bins.cuts[feature]
+            # A binary search without branches, which the data would make unpredictable.
+            below = 32 * (cuts[31] < value)
+            below += 16 * (cuts[np.uint8(below + 15)] < value)
+            below += 8 * (cuts[np.uint8(below + 7)] < value)
+            below += 4 * (cuts[np.uint8(below + 3)] < value)
+            below += 2 * (cuts[np.uint8(below + 1)] < value)
+            below += cuts[np.uint8(below)] < value
+            if math.isnan(value):
+                binned[row, feature] = MISSING_BIN
+            elif bins.categorical[feature]:
+                is_named = cuts[below] == value
+                binned[row, feature] = FIRST_NAMED_BIN + below if is_named else OTHER_BIN
+            else:
+                binned[row, feature] = 1 + below

@@ -1,0 +1,93 @@
+"""The window as the search reads it: binned rows, and bitsets that answer any test."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdt_stream._bits import EMPTY, bit
+from tsdt_stream._jit import Bytes, Flags, Floats, Ints, Words, kernel
+from tsdt_stream._window.bins import Bins, assign_bins
+from tsdt_stream._window.window import Rows
+
+_MAX_CLASS_BITSETS = 32  # with more classes, visiting a branch's rows beats a pass per class
+
+
+class Table(NamedTuple):
+    binned: Bytes  # (n_rows, n_features)
+    labels: Ints
+    weights: Floats  # scaled to a mean of 1
+    categorical: Flags
+    offsets: Ints  # as in `Bins`
+    # In every bitset, row r is bit number `skip + r`.
+    skip: int
+    everything: Words
+    up_to: Words  # (all bins, n_words or more): the rows in a bin or a lower one of its feature
+    of_class: Words  # (n_classes, n_words), or no bitsets where counting bits would not do
+
+
+class Index:
+    """A cache over the window, valid for one set of bins. Each new row is binned once."""
+
+    def __init__(self, bins: Bins) -> None:
+        self.bins = bins
+        self._origin = self._stop = 0  # the stream's numbers of the first and the next row
+        self._binned = np.empty((0, len(bins.cuts)), np.uint8)
+        self._up_to = np.empty((bins.offsets[-1], 0), np.uint64)
+
+    def table(self, rows: Rows, stop: int, n_classes: int) -> Table:
+        """Index the rows that end at number `stop` of the stream."""
+        n_rows = len(rows.labels)
+        start = stop - n_rows
+        if not self._origin <= start <= self._stop or stop - self._origin > len(self._binned):
+            self._restart(start, n_rows + n_rows // 2)
+        skip, done, end = start - self._origin, self._stop - self._origin, stop - self._origin
+        assign_bins(rows.values[done - skip :], self.bins, self._binned[done:end])
+        fill_bitsets(self._binned[:end], self.bins.offsets, done // 64, self._up_to)
+        self._stop = stop
+
+        unweighted = rows.weights.min() == rows.weights.max()
+        countable = unweighted and n_classes <= _MAX_CLASS_BITSETS
+        bitsets = np.zeros((1 + n_classes * countable, (end + 63) // 64), np.uint64)
+        mark_classes(rows.labels, skip, bitsets[0], bitsets[1:])
+        return Table(
+            self._binned[skip:end],
+            rows.labels,
+            np.ones(n_rows) if unweighted else rows.weights / rows.weights.mean(),
+            self.bins.categorical,
+            self.bins.offsets,
+            skip,
+            bitsets[0],
+            self._up_to,
+            bitsets[1:],
+        )
+
+    def _restart(self, start: int, capacity: int) -> None:
+        self._origin = self._stop = start
+        if len(self._binned) != capacity:
+            self._binned = np.empty((capacity, len(self.bins.cuts)), np.uint8)
+            # An odd length keeps one word of all the bitsets from sharing a cache set.
+            self._up_to = np.empty((len(self._up_to), (capacity // 64 + 1) | 1), np.uint64)
+
+
+@kernel
+def fill_bitsets(binned: Bytes, offsets: Ints, first_word: int, up_to: Words) -> None:
+    for feature in range(binned.shape[1]):
+        bitsets = up_to[offsets[feature] : offsets[feature + 1]]
+        for word in range(first_word, (len(binned) + 63) // 64):
+            for bin_ in range(len(bitsets)):
+                bitsets[bin_, word] = EMPTY
+            for row in range(word * 64, min(word * 64 + 64, len(binned))):
+                bitsets[binned[row, feature], word] |= bit(row & 63)
+        for bin_ in range(1, len(bitsets)):
+            lower, upper = bitsets[bin_ - 1][first_word:], bitsets[bin_][first_word:]
+            for word in range((len(binned) + 63) // 64 - first_word):
+                upper[word] |= lower[word]
+
+
+@kernel
+def mark_classes(labels: Ints, skip: int, everything: Words, of_class: Words) -> None:
+    for row in range(len(labels)):
+        word, flag = (skip + row) >> 6, bit((skip + row) & 63)
+        everything[word] |= flag
+        if len(of_class) > 0:
+            of_class[labels[row], word] |= flag

@@ -1,0 +1,73 @@
+"""The latest encoded rows, with how each was predicted before its label was seen."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsdt_stream._encoding.encoder import MISSING
+from tsdt_stream._jit import Floats, Ints, Longs
+
+
+class Rows(NamedTuple):
+    values: Floats  # (n_rows, n_features or more), with NaN for the missing
+    labels: Ints
+    weights: Floats
+    misses: Longs  # wrong predictions in the whole stream, up to and including each row
+
+    def part(self, start: int, stop: int) -> "Rows":
+        values, labels, weights, misses = self
+        return Rows(values[start:stop], labels[start:stop], weights[start:stop], misses[start:stop])
+
+
+class Window:
+    """Rows lie in stream order in one buffer with spare room, so any stretch is a plain view.
+
+    Rows are numbered from the start of the stream. Those from `start` to `stop` are held.
+    """
+
+    def __init__(self, rows: Rows | None = None, stop: int = 0) -> None:
+        self.buffer = rows or _allocate(0, 0)
+        self.stop = stop
+        self.start = self.origin = stop - len(self.buffer.labels)  # the buffer's first row
+
+    def rows(self, start: int) -> Rows:
+        """A view of the rows held, from number `start` on."""
+        return self.buffer.part(max(start, self.start) - self.origin, self.stop - self.origin)
+
+    def reserve(self, n_rows: int, n_features: int, max_rows: int) -> None:
+        """Make room in the buffer for more rows, perhaps wider than those before."""
+        capacity, width = self.buffer.values.shape
+        if self.stop + n_rows - self.origin <= capacity and n_features <= width:
+            return
+        held = self.rows(self.stop - max_rows)
+        n_held = len(held.labels)
+        wanted = max(min(2 * n_held, max_rows + max_rows // 2), n_held + n_rows)
+        if n_features > width:
+            # Spare columns keep a stream of new features from copying the window for each one.
+            self.buffer = _allocate(wanted, max(n_features, width + width // 8))
+        elif wanted != capacity:
+            self.buffer = _allocate(wanted, width)
+        self.buffer.values[:n_held, :width] = held.values
+        for target, source in zip(self.buffer[1:], held[1:], strict=True):
+            target[:n_held] = source  # type: ignore[index]
+        self.start = self.origin = self.stop - n_held
+
+    def advance(self, n_rows: int, max_rows: int) -> None:
+        """Take in rows that were written to the reserved room, and let the oldest go."""
+        self.stop += n_rows
+        self.start = max(self.start, self.stop - max_rows)
+
+    def replace_values(self, values: NDArray[Any]) -> None:
+        """Swap in other columns for the rows held."""
+        self.buffer = self.rows(self.start)._replace(values=np.ascontiguousarray(values))
+        self.origin = self.start
+
+
+def _allocate(n_rows: int, n_features: int) -> Rows:
+    return Rows(
+        np.full((n_rows, n_features), MISSING),
+        np.empty(n_rows, np.int32),
+        np.empty(n_rows),
+        np.empty(n_rows, np.int64),
+    )
