@@ -1,0 +1,3 @@
+from tsdt_service._cli import app
+
+app(prog_name="tsdt")

@@ -1,0 +1,56 @@
+"""`tsdt demo`: a real stream, learnt through the real service."""
+
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+from rich.console import Console
+from rich.progress import track
+from river import datasets
+
+from tsdt_service._http.app import create_app
+from tsdt_service._registry import Registry
+
+_BATCH = 10
+_MODEL = "/v1/models/phishing"
+
+
+def run_demo() -> None:
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    events = [{"x": x, "y": "phishing" if y else "safe"} for x, y in datasets.Phishing()]
+    with _local_service() as client:
+        console.print(f"Serving at {client.base_url}")
+        with console.status("Compiling the kernels (slow only the first time)"):
+            while (status := client.get("/health/ready").json()["status"]) == "compiling":
+                time.sleep(0.1)
+        if status != "ready":
+            raise SystemExit("The kernels could not be compiled.")
+        title = f"Posting {len(events):,} web pages from River's Phishing data"
+        for start in track(range(0, len(events), _BATCH), title, console=console):
+            client.post(f"{_MODEL}/events", json=events[start : start + _BATCH]).raise_for_status()
+        tree = client.get(f"{_MODEL}/tree", params={"format": "text"}).raise_for_status().text
+        model = client.get(_MODEL).raise_for_status().json()
+    accuracy = 1 - model["n_errors"] / (model["n_seen"] - 1)  # the first event has no prediction
+    console.print(f"\n{tree}")
+    console.print(f"Test-then-train accuracy: {accuracy:.1%}, with {model['n_leaves']} leaves")
+
+
+@contextmanager
+def _local_service() -> Iterator[httpx.Client]:
+    server = uvicorn.Server(uvicorn.Config(create_app(Registry()), log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        # Accepted connections inherit this. Without it each answer waits for a delayed ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -1,0 +1,29 @@
+"""Why the service refuses a request. The HTTP layer gives each its status."""
+
+
+class RefusalError(Exception):
+    """A request that changed nothing. `position` counts from 0 in a batch."""
+
+    def __init__(self, cause: str, position: int | None = None) -> None:
+        super().__init__(cause if position is None else f"position {position}: {cause}")
+        self.position = position
+
+
+class BadInputError(RefusalError):
+    pass
+
+
+class MediaTypeError(RefusalError):
+    pass
+
+
+class TooLargeError(RefusalError):
+    pass
+
+
+class NotFoundError(RefusalError):
+    pass
+
+
+class ConflictError(RefusalError):
+    pass

@@ -1,0 +1,38 @@
+"""Answers: JSON, and one shape for every refusal."""
+
+from typing import Any
+
+import pydantic_core
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+
+from tsdt_service import _errors as errors
+from tsdt_service._messages import Problem
+
+_STATUS = {
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.MediaTypeError: 415,
+    errors.BadInputError: 422,
+}
+REFUSALS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "Refused. Nothing has changed."}
+}
+
+
+def json_response(content: Any, status: int = 200) -> Response:
+    return Response(pydantic_core.to_json(content), status, media_type="application/json")
+
+
+async def refuse(_request: Request, error: errors.RefusalError) -> Response:
+    problem: Problem = {"detail": str(error)}
+    if error.position is not None:
+        problem["position"] = error.position
+    return json_response(problem, _STATUS[type(error)])
+
+
+async def refuse_invalid(request: Request, invalid: RequestValidationError) -> Response:
+    error = invalid.errors()[0]
+    place = ".".join(map(str, error["loc"][1:])) or error["loc"][0]
+    return await refuse(request, errors.BadInputError(f"{place}: {error['msg']}"))
