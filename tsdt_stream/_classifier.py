@@ -67,7 +67,7 @@ class TSDTClassifier(base.MiniBatchClassifier):
 
     References
     ----------
-    Chaouki, Read and Bifet, "Online Learning of Decision Trees with Thompson Sampling", 2024.
+    Chaouki, Read and Bifet, "Online Learning of Decision Trees with Thompson Sampling".
     """
 
     def __init__(

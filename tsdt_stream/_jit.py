@@ -43,15 +43,17 @@ def kernel(function: _Function) -> _Function:
         "_nrt": False,
     }
     try:
-        compiled = numba.njit(cache=True, **options)(function)
+        entry = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
-        compiled = numba.njit(**options)(function)
-    # Left alone, Numba compiles a callee again for each constant or integer width passed to it.
-    resolve = compiled.get_call_template
-    compiled.get_call_template = lambda args, kwargs: resolve(tuple(map(_widen, args)), kwargs)
-    return cast(_Function, compiled)
+        entry = numba.njit(**options)(function)
+    # To cut compile time, other kernels call a twin that has no wrapper for Python, and is not
+    # compiled again for each constant or integer width passed to it.
+    twin = numba.njit(no_cpython_wrapper=True, **options)(function)
+    entry.get_call_template = lambda args, kws: twin.get_call_template([*map(_widen, args)], kws)
+    entry.get_overload = twin.get_overload
+    return cast(_Function, entry)
 
 
 def _widen(argument_type: Any) -> Any:
-    plain = types.unliteral(argument_type)  # type: ignore[attr-defined]
+    plain = types.unliteral(argument_type)
     return types.int64 if isinstance(plain, types.Integer) and plain != types.uint64 else plain

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 import uvicorn
 from rich.console import Console
 from rich.progress import track
@@ -40,7 +40,7 @@ def run_demo() -> None:
 
 
 @contextmanager
-def _local_service() -> Iterator[httpx.Client]:
+def _local_service() -> Iterator[httpx2.Client]:
     server = uvicorn.Server(uvicorn.Config(create_app(Registry()), log_level="warning"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         # Accepted connections inherit this. Without it each answer waits for a delayed ACK.
@@ -49,7 +49,7 @@ def _local_service() -> Iterator[httpx.Client]:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+            with httpx2.Client(base_url=url, timeout=60, trust_env=False) as client:
                 yield client
         finally:
             server.should_exit = True

@@ -1,0 +1,138 @@
+"""The graph after a search, checked against what its own tests imply."""
+
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.naive import members
+from tsdt_stream._search.graph import NONE, ROOT, Objective
+from tsdt_stream._search.memory import REMEMBERED
+from tsdt_stream._search.rowsets import keep_passing, list_rows, occupied_bins
+from tsdt_stream._search.search import Search
+from tsdt_stream._search.selection import draw_child, draw_split
+
+OBJECTIVE = Objective(split_cost=1.0, caution=1.2, doubt=3.0, max_depth=4)
+NOTHING = np.empty(0, REMEMBERED)
+
+
+def start(table, memory=NOTHING, max_branches=4000):
+    return Search(table, OBJECTIVE, 3, memory, np.array([1], np.uint64), 2**24, max_branches)
+
+
+@pytest.fixture
+def search(table):
+    search = start(table)
+    search.run(200_000)
+    return search
+
+
+def passing(table, feature, mask, rows):
+    return [row for row in rows if int(mask) >> int(table.binned[row, feature]) & 1]
+
+
+def splits_of(graph, branch_id):
+    split_id = graph.branches["last_split"][branch_id]
+    while split_id != NONE:
+        split = graph.splits[split_id]
+        yield split_id, split, graph.edges[split["first_edge"] :][: split["n_edges"]]
+        split_id = split["previous"]
+
+
+def rows_by_branch(graph, table):
+    """Also checks that every way to a shared branch brings the same rows."""
+    found, queue = {ROOT: list(range(len(table.labels)))}, [ROOT]
+    for branch_id in queue:
+        for _, split, edges in splits_of(graph, branch_id):
+            for mask, child in edges.tolist():
+                rows = passing(table, split["feature"], mask, found[branch_id])
+                queue += [child] * (child not in found)
+                assert found.setdefault(child, rows) == rows
+    return found
+
+
+def test_row_sets_match_a_filter(table, rng):
+    for feature in range(4):
+        mask, kept = rng.integers(2**64, dtype=np.uint64), np.empty_like(table.everything)
+        keep_passing(table, feature, mask, table.everything, kept)
+        expected = passing(table, feature, mask, range(len(table.labels)))
+        assert members(kept, table.skip) == expected
+        listed = np.empty(len(table.labels), np.int32)
+        assert listed[: list_rows(kept, table.skip, listed)].tolist() == expected
+        bins = set(table.binned[expected, 0].tolist())
+        assert occupied_bins(table, 0, kept) == sum(1 << bin_ for bin_ in bins)
+
+
+def test_simulation_gives_each_branch_its_beta_posterior(search, table):
+    graph = search._graph
+    for branch_id, rows in list(rows_by_branch(graph, table).items())[:150]:
+        weights = np.bincount(table.labels[rows], table.weights[rows])
+        hits, total = weights.max(), weights.sum()
+        std = total * stats.beta.std(1 + hits, 1 + total - hits)
+        assert graph.branches["leaf_value"][branch_id] == pytest.approx(hits - 1.2 * std)
+        assert graph.branches["leaf_variance"][branch_id] == pytest.approx(std**2)
+
+
+def test_a_branch_is_stored_once_and_shared(search, table):
+    graph, found = search._graph, rows_by_branch(search._graph, table)
+    distinct = {(graph.branches["depth"][branch], *rows) for branch, rows in found.items()}
+    assert len(distinct) == len(found) == graph.tally["n_branches"][0]
+    assert graph.tally["n_edges"][0] >= len(found)  # a tree would have one edge fewer
+
+
+def test_backpropagation_takes_the_best_action(search):
+    graph = search._graph
+
+    @cache
+    def best(branch_id):
+        options = [
+            sum(map(best, edges["child"].tolist())) - split["charge"]
+            for _, split, edges in splits_of(graph, branch_id)
+        ]
+        return max([graph.branches["leaf_value"][branch_id], *options])
+
+    branches = graph.branches[: graph.tally["n_branches"][0]]
+    np.testing.assert_allclose(branches["value"], list(map(best, range(len(branches)))), atol=1e-5)
+    assert np.all(branches["bound"] >= branches["value"] - 1e-5)
+
+
+def test_more_search_tightens_value_and_bound(search):
+    value, bound = search.value, search._graph.branches["bound"][ROOT]
+    search.run(500_000)
+    assert value - 1e-6 <= search.value <= search._graph.branches["bound"][ROOT] <= bound + 1e-6
+
+
+def test_selection_explores_but_favours_better_splits(search):
+    graph = search._graph
+    values = {
+        split_id: graph.branches["value"][edges["child"]].sum() - split["charge"]
+        for split_id, split, edges in splits_of(graph, ROOT)
+    }
+    draws = [draw_split(graph, ROOT) for _ in range(2000)]
+    assert len(set(draws)) > 1
+    assert np.mean([values[draw] for draw in draws]) > np.mean(list(values.values()))
+
+
+def test_children_are_drawn_in_proportion_to_their_gaps(search):
+    graph = search._graph
+    split_id, _, edges = next(splits_of(graph, ROOT))
+    children = graph.branches[edges["child"]]
+    gaps = children["bound"] - children["value"]
+    draws = Counter(draw_child(graph, int(split_id)) for _ in range(4000))
+    shares = [draws[child] / 4000 for child in edges["child"]]
+    np.testing.assert_allclose(shares, gaps / gaps.sum(), atol=0.03)
+
+
+def test_a_replayed_memory_is_worth_what_was_found(search, table):
+    assert start(table, search.memory()).value == pytest.approx(search.value)
+
+
+def test_a_full_graph_still_gives_a_whole_tree(table):
+    search = start(table, max_branches=12)
+    search.run(10**6)
+    tree = search.best_tree()
+    assert search.is_full
+    assert not search.is_proof
+    assert tree["weight"][tree["feature"] == NONE].sum() == pytest.approx(len(table.labels))

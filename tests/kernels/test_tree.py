@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from tests.naive import walk
+from tests.streams import learnt, mixed
+from tsdt_stream._tree.leaves import new_leaves, predict_and_count, rank_classes, recount
+from tsdt_stream._tree.polish import polish
+from tsdt_stream._tree.routing import find_leaves, make_router
+from tsdt_stream._tree.shape import NumericSplit, Shape
+from tsdt_stream._tree.tree import Tree
+from tsdt_stream._window.bins import choose_bins
+from tsdt_stream._window.window import Rows
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return learnt([({"a": 0.0}, 0)])._current().encoder
+
+
+def stump(threshold):
+    return Shape([NumericSplit("a", threshold, 1, 1), None, None])
+
+
+def test_the_router_agrees_with_the_json():
+    model = learnt(mixed(1500))
+    learner, tree = model._current(), model.to_dict()
+    xs = [x for x, _ in mixed(300, seed=1)] + [{"plan": "unseen"}, {}]
+    leaves = np.empty(len(xs), np.int32)
+    find_leaves(learner.router, np.array(list(map(learner.encoder.encode, xs))), leaves)
+    assert learner.leaves.counts[leaves].tolist() == [walk(tree, x)["counts"] for x in xs]
+
+
+def test_each_row_is_predicted_before_it_is_counted(rows, encoder):
+    counts, misses = np.zeros((3, 3)), []
+    for value, label, weight in zip(rows.values[:, 0], rows.labels, rows.weights, strict=True):
+        leaf = 1 if value <= 0 else 2
+        misses.append(bool(misses) and counts[leaf].argmax() != label)
+        counts[leaf, label] += weight
+    router, leaves, again = make_router(stump(0.0), encoder), new_leaves(3, 3), new_leaves(3, 3)
+    predict_and_count(router, leaves, rows, 0, len(misses))
+    rank_classes(leaves)
+    assert rows.misses.tolist() == np.cumsum(misses).tolist()
+    np.testing.assert_allclose(leaves.counts, counts)
+    np.testing.assert_allclose(leaves.margins, np.diff(np.sort(counts))[:, -1])
+    recount(router, again, rows, 0)
+    for recounted, counted in zip(again, leaves, strict=True):
+        np.testing.assert_allclose(recounted, counted)
+
+
+def test_polishing_finds_a_boundary_between_bins(rng, encoder):
+    values = rng.random((20_000, 1))
+    rows = Rows(
+        values, (values[:, 0] > 0.507).astype(np.int32), np.ones(20_000), np.zeros(20_000, int)
+    )
+    bins, _ = choose_bins(values, np.array([False]), {0: [0.5]})
+    majority = np.array([0, 0, 1], np.int32)
+    polished = polish(stump(0.5), make_router(stump(0.5), encoder), majority, rows, bins)
+    assert polished.splits[0].threshold == pytest.approx(0.507, abs=0.001)
+
+
+def test_a_leaf_that_no_row_has_reached_takes_its_parents_distribution():
+    counts = np.array([[0.0, 0.0], [1.0, 3.0], [0.0, 0.0]])
+    tree = Tree(stump(0.0), ("no", "yes"), counts, np.zeros((3, 2)), 1, 4, 0.01, False)
+    assert (tree.proba(2), tree.prediction(2)) == ([0.25, 0.75], "yes")

@@ -1,0 +1,85 @@
+import math
+
+import numpy as np
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from tests.naive import members
+from tsdt_stream._window.bins import LARGEST, MAX_CUTS, choose_bins, threshold_between
+from tsdt_stream._window.window import Window
+
+NUMERIC = np.array([False])
+
+
+def naive_bin(value, cuts, categorical):
+    if math.isnan(value):
+        return 0
+    if categorical:
+        return 2 + cuts.index(value) if value in cuts else 1
+    return 1 + sum(cut < value for cut in cuts)
+
+
+def finite(cuts):
+    return cuts[cuts < np.inf].tolist()
+
+
+def test_rows_get_the_bins_that_a_scan_gives(rows, bins, table):
+    features = list(zip(map(finite, bins.cuts), bins.categorical, strict=True))
+    expected = [
+        [naive_bin(value, *feature) for value, feature in zip(row, features, strict=True)]
+        for row in rows.values[37:]
+    ]
+    assert table.binned.tolist() == expected
+
+
+def test_bitsets_hold_the_rows_up_to_each_bin(table):
+    for feature, column in enumerate(table.binned.T):
+        for bin_, bitset in enumerate(table.up_to[slice(*table.offsets[feature : feature + 2])]):
+            held = bitset[: len(table.everything)] & table.everything
+            assert members(held, table.skip) == np.flatnonzero(column <= bin_).tolist()
+    for label, bitset in enumerate(table.of_class):
+        assert members(bitset, table.skip) == np.flatnonzero(table.labels == label).tolist()
+
+
+@settings(derandomize=True, deadline=None, max_examples=500)
+@given(st.floats(allow_nan=False), st.floats(allow_nan=False))
+def test_a_threshold_is_finite_and_parts_its_neighbours(low, high):
+    assume(low < high and high > -LARGEST)
+    threshold = threshold_between(low, high)
+    assert low <= threshold < high
+    assert math.isfinite(threshold)
+
+
+def test_thresholds_have_few_digits():
+    assert threshold_between(30.0, 31.0) == 30.5
+    assert threshold_between(0.1234, 0.4711) == 0.3
+
+
+def test_few_values_get_a_threshold_in_every_gap(rng):
+    values = rng.choice(rng.normal(size=40), (500, 1))
+    bins, exact = choose_bins(values, NUMERIC, {})
+    distinct = np.unique(values)
+    assert exact
+    assert np.searchsorted(bins.cuts[0], distinct).tolist() == list(range(len(distinct)))
+
+
+def test_many_values_get_even_bins_and_keep_their_pins(rng):
+    values = rng.exponential(size=(6300, 1))
+    bins, exact = choose_bins(values, NUMERIC, {0: [0.123456]})
+    assert not exact
+    assert 0.123456 in bins.cuts[0]
+    assert len(finite(bins.cuts[0])) == MAX_CUTS
+    assert np.bincount(np.searchsorted(bins.cuts[0], values[:, 0])).max() < 110
+
+
+def test_the_window_holds_the_latest_rows(rng):
+    window, stream = Window(), []
+    for block in range(60):
+        n_rows, width = int(rng.integers(1, 10)), 1 + block // 20
+        window.reserve(n_rows, width, 25)
+        at, values = window.stop - window.origin, rng.random((n_rows, width))
+        window.buffer.values[at : at + n_rows, :width] = values
+        window.advance(n_rows, 25)
+        stream += [[*row, np.nan, np.nan][:3] for row in values]
+        held = window.rows(0).values[:, :width]
+        np.testing.assert_array_equal(held, np.array(stream[-25:])[:, :width])

@@ -1,0 +1,156 @@
+import json
+import math
+import random
+
+import pytest
+
+from tests.naive import features_used, splits, walk
+from tests.streams import feed, learnt, mixed, parity, signs
+from tsdt_stream import TSDTClassifier
+
+
+def test_nothing_is_predicted_before_the_first_row_and_always_after():
+    model = TSDTClassifier()
+    assert (model.predict_one({"a": 1}), model.predict_proba_one({"a": 1})) == (None, {})
+    assert model.to_dict()["root"] is None
+    assert (model.n_leaves, model.n_nodes, model.height) == (0, 0, 0)
+    model.learn_one({"a": 1}, "first")
+    assert (model.n_leaves, model.n_nodes, model.height) == (1, 1, 1)
+    assert model.predict_proba_one({"b": "new"}) == {"first": 1.0}
+
+
+def test_missing_values_take_one_route_and_infinity_is_a_number():
+    model = learnt(signs(500))
+    root = model.to_dict()["root"]
+    expected = root["children"][root["missing"]]["prediction"]
+    for x in ({}, {"a": None}, {"a": math.nan}):
+        assert model.predict_one(x) is expected
+        model.learn_one(x, expected)
+        assert sum(model.predict_proba_one(x).values()) == pytest.approx(1)
+    feed(model, [({"a": math.inf}, True), ({"a": -math.inf}, False), *signs(500, seed=1)])
+    assert (model.predict_one({"a": math.inf}), model.predict_one({"a": -math.inf})) == (
+        True,
+        False,
+    )
+    json.dumps(model.to_dict(), allow_nan=False)
+
+
+def test_being_missing_can_be_the_signal():
+    model = learnt(({"a": None if y else x["a"] * 7 % 0.01}, y) for x, y in signs(400))
+    assert model.n_leaves == 2
+    assert (model.predict_one({}), model.predict_one({"a": -1e300})) == (True, False)
+
+
+def test_features_may_vanish_and_appear():
+    rng = random.Random(0)
+    rows = [{name: rng.random() for name in names} for names in ["abc"] * 500 + ["a"] * 500]
+    model = learnt((x, x["a"] > 0.5) for x in rows)
+    late = [{"a": rng.random(), "d": rng.random()} for _ in range(2000)]
+    assert features_used(feed(model, ((x, x["d"] > 0.5) for x in late)).to_dict()) == {"d"}
+
+
+def test_noise_grows_no_tree():
+    rng = random.Random(0)
+    rows = (({i: rng.random() for i in range(200)}, rng.random() < 0.5) for _ in range(3000))
+    assert learnt(rows).n_leaves <= 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_xor_is_found_behind_a_decoy(seed):
+    tree = learnt(parity(2000, n_bits=4, n_relevant=2, seed=seed), seed=seed).to_dict()
+    assert (tree["n_splits"], features_used(tree)) == (3, {"bit0", "bit1"})
+
+
+def test_categories_split_by_subset_and_many_ways():
+    rng = random.Random(0)
+    letters = [rng.choice("abcdef") for _ in range(600)]
+    [subset] = splits(learnt(({"c": c}, c in "ade") for c in letters).to_dict())
+    assert sorted(map(sorted, subset["categories"])) == [list("ade"), list("bcf")]
+    [multiway] = splits(learnt(({"c": c}, ord(c) % 3) for c in letters).to_dict())
+    assert sorted(map(sorted, multiway["categories"])) == [list("ad"), list("be"), list("cf")]
+
+
+def test_nominal_attributes_make_numbers_categories():
+    rows = [({"zip": i % 5}, i % 5 in (1, 3)) for i in range(300)]
+    [split] = splits(learnt(rows, nominal_attributes=["zip"]).to_dict())
+    assert sorted(split["categories"]) == [[0, 2, 4], [1, 3]]
+
+
+def test_large_numbers_keep_their_digits():
+    rng, start = random.Random(0), 1_800_000_000_000
+    model = learnt(({"t": start + t}, t >= 20) for t in rng.choices(range(40), k=600))
+    assert model.to_dict()["root"]["threshold"] == start + 19.5
+
+
+def test_a_weight_of_zero_teaches_nothing():
+    model = learnt(signs(100))
+    before = model.to_dict()
+    model.learn_one({"a": 1.0, "new": 1}, "new", w=0)
+    model.learn_one({"a": 1.0}, False, w=0.0)
+    assert model.to_dict() == before
+
+
+def test_heavy_rows_decide_the_tree():
+    rng, model = random.Random(0), TSDTClassifier(seed=0)
+    for _ in range(1500):
+        x, heavy = {"a": rng.random(), "b": rng.random()}, rng.random() < 0.3
+        model.learn_one(x, x["b" if heavy else "a"] > 0.5, w=50 if heavy else 1)
+    assert (model.predict_one({"a": 0.1, "b": 0.9}), model.predict_one({"a": 0.9, "b": 0.1})) == (
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize("max_depth", [0, 1, 2])
+def test_max_depth_bounds_the_height(max_depth):
+    assert learnt(mixed(900)[:600], max_depth=max_depth).height == max_depth + 1
+
+
+def test_the_version_rises_exactly_when_the_structure_changes():
+    def structure(tree):
+        return [
+            {k: v for k, v in s.items() if k not in ("counts", "children")}
+            | {"leaves": ["prediction" in child for child in s["children"]]}
+            for s in splits(tree)
+        ]
+
+    rows = mixed(600)
+    model = learnt(rows[:1])
+    before = model.to_dict()
+    for row in rows[1:]:
+        after = feed(model, [row]).to_dict()
+        assert after["version"] - before["version"] == (structure(after) != structure(before))
+        before = after
+
+
+def test_the_errors_counted_are_those_of_predict_one():
+    model, errors = TSDTClassifier(seed=0), 0
+    for x, y in mixed(3000):
+        errors += model.predict_one(x) not in (y, None)
+        model.learn_one(x, y)
+    assert model.summary["n_errors"] == errors
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_walking_the_json_gives_every_prediction(seed):
+    model = TSDTClassifier(seed=seed)
+    for position, (x, y) in enumerate(mixed(2000, seed)):
+        model.learn_one(x, y)
+        if position % 97:
+            continue
+        prediction = model.predict_one(x)  # before anything flushes the buffer
+        tree = json.loads(json.dumps(model.to_dict(), allow_nan=False))
+        assert prediction == walk(tree, x)["prediction"]
+        for probe in (x | {s["feature"]: value} for s in splits(tree) for value in edge_values(s)):
+            leaf = walk(tree, probe)
+            assert model.predict_one(probe) == leaf["prediction"]
+            assert model.predict_proba_one(probe) == dict(
+                zip(tree["classes"], leaf["proba"], strict=True)
+            )
+
+
+def edge_values(split):
+    if "categories" in split:
+        return [None, math.nan, "unseen", 7]
+    threshold = split["threshold"]
+    return [None, math.nan, threshold, math.nextafter(threshold, math.inf), -math.inf]

@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+SCRIPT = """
+import sys
+from numba.core.dispatcher import Dispatcher
+from tests.streams import learnt, mixed
+from tsdt_stream._warm_up import compile_kernels
+
+def n_compiled():
+    modules = [vars(m) for name, m in sys.modules.items() if name.startswith("tsdt_")]
+    return sum(len(k.signatures) for m in modules for k in m.values() if isinstance(k, Dispatcher))
+
+compile_kernels()
+before = n_compiled()
+model = learnt(mixed(3000), window_size=500, split_penalty=0, caution=1)
+model.learn_one({}, "stay", w=2)
+model.refine(0.01)
+model.to_dict()
+print(n_compiled() - before, "tsdt_service" in sys.modules)
+"""
+
+
+def test_warming_up_compiles_everything_and_the_library_stands_alone(request):
+    output = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=request.config.rootpath)
+    assert output.split() == [b"0", b"False"]

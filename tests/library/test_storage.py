@@ -1,0 +1,89 @@
+import json
+import random
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.streams import feed, learnt, mixed, signs
+from tsdt_stream import ModelFileError, TSDTClassifier
+
+FORMATS = Path(__file__).parents[1] / "formats"
+
+
+@pytest.fixture
+def path(tmp_path):
+    learnt(mixed(300)).save(tmp_path / "model.tsdt")
+    return tmp_path / "model.tsdt"
+
+
+def rewrite(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    members[name] = change(members[name])
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, data in members.items():
+            archive.writestr(member, data)
+
+
+def test_format_1_still_opens_and_learns():
+    model = TSDTClassifier.load(FORMATS / "model-1.tsdt")
+    expected = json.loads((FORMATS / "model-1.json").read_text())
+    assert model.to_dict() == expected
+    assert feed(model, mixed(500)).summary["n_seen"] == expected["n_seen"] + 500
+
+
+def test_parameters_names_and_labels_keep_their_types(tmp_path):
+    rows = [({("pair", 1): x["a"], 7: int(y), "é\ud800": y}, y or "") for x, y in signs(60)]
+    model = learnt(rows, nominal_attributes=[7], effort=np.float32(2), seed=np.int64(-3))
+    model.save(tmp_path / "model")
+    loaded = TSDTClassifier.load(str(tmp_path / "model"))
+    assert repr(loaded.to_dict()) == repr(model.to_dict())
+    assert loaded._get_params() == model._get_params()
+
+
+def test_an_empty_model_can_be_saved(tmp_path):
+    TSDTClassifier(seed=0).save(tmp_path / "model")
+    resumed = feed(TSDTClassifier.load(tmp_path / "model"), signs(99))
+    assert resumed.to_dict() == learnt(signs(99)).to_dict()
+
+
+def test_a_newer_file_asks_for_an_upgrade(path):
+    rewrite(path, "model.json", lambda text: json.dumps(json.loads(text) | {"format": 99}))
+    with pytest.raises(ModelFileError, match=r"format 99.*upgrade"):
+        TSDTClassifier.load(path)
+
+
+def test_damage_is_reported_and_never_misread(path):
+    rng, whole, expected = random.Random(0), path.read_bytes(), TSDTClassifier.load(path).to_dict()
+    for data in (b"", b"age,plan\n", whole[:-30], whole[: len(whole) // 2]):
+        path.write_bytes(data)
+        with pytest.raises(ModelFileError, match="damaged, or is not a saved model"):
+            TSDTClassifier.load(path)
+    n_refused = 0
+    for at in rng.sample(range(len(whole)), 200) + list(range(len(whole) - 200, len(whole))):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            assert TSDTClassifier.load(path).to_dict() == expected
+        except ModelFileError:
+            n_refused += 1
+    assert n_refused > 200
+
+
+@pytest.mark.parametrize("member", ["labels", "misses", "weights", "values", "cuts", "memory"])
+def test_contents_out_of_range_never_reach_a_kernel(path, member):
+    rewrite(path, member, lambda data: random.Random(0).randbytes(len(data)))
+    with pytest.raises(ModelFileError, match="damaged"):
+        TSDTClassifier.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
+    def full_disk(_descriptor):
+        raise OSError(28, "No space left on device")
+
+    before = path.read_bytes()
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match=r"No space left.*model\.tsdt"):
+        learnt(signs(10)).save(path)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])

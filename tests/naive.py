@@ -1,0 +1,77 @@
+"""Slow, obvious code to check the library against. It imports nothing from the library."""
+
+import math
+from collections import Counter
+from functools import cache
+from itertools import combinations
+
+
+def walk(tree, x):
+    """The leaf of a tree's JSON that a row reaches, by the documented rules alone."""
+    node = tree["root"]
+    while "prediction" not in node:
+        value = x.get(node["feature"])
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            child = node["missing"]
+        elif "threshold" in node:
+            child = 0 if value <= node["threshold"] else 1
+        else:
+            holders = [i for i, group in enumerate(node["categories"]) if value in group]
+            child = holders[0] if holders else node["other"]
+        node = node["children"][child]
+    return node
+
+
+def splits(tree):
+    nodes = [tree["root"]]
+    for node in nodes:
+        nodes += node.get("children", [])
+    return [node for node in nodes if "children" in node]
+
+
+def features_used(tree):
+    return {split["feature"] for split in splits(tree)}
+
+
+def objective(tree, rows):
+    accuracy = sum(walk(tree, x)["prediction"] == y for x, y in rows) / len(rows)
+    return accuracy - tree["split_penalty"] * tree["n_splits"]
+
+
+def best_objective(rows, split_penalty, max_depth):
+    """The value of the best tree, by trying every threshold, subset and multiway split."""
+
+    @cache
+    def best(members, depth):
+        value = max(Counter(rows[i][1] for i in members).values()) / len(rows)
+        for name in rows[0][0] if depth < max_depth else ():
+            for groups in _partitions(sorted({rows[i][0][name] for i in members})):
+                parts = [tuple(i for i in members if rows[i][0][name] in g) for g in groups]
+                value = max(value, sum(best(part, depth + 1) for part in parts) - split_penalty)
+        return value
+
+    return best(tuple(range(len(rows))), 0)
+
+
+def _partitions(values):
+    for size in range(1, len(values)):
+        lefts = combinations(values, size) if isinstance(values[0], str) else [values[:size]]
+        yield from ([set(left), set(values) - set(left)] for left in lefts)
+    if len(values) > 2 and isinstance(values[0], str):
+        yield [{value} for value in values]
+
+
+def gini_gain(parts):
+    """In rows, from the class weights of each part."""
+
+    def impurity(weights):
+        return sum(weights) * (1 - sum((w / sum(weights)) ** 2 for w in weights))
+
+    return impurity([sum(column) for column in zip(*parts, strict=True)]) - sum(
+        map(impurity, parts)
+    )
+
+
+def members(bitset, skip=0):
+    words = enumerate(bitset.tolist())
+    return [64 * at + bit - skip for at, word in words for bit in range(64) if word >> bit & 1]
