@@ -1,7 +1,6 @@
 """The stream's loop: predict each row, count it, keep it, and search when a round is due."""
 
 import secrets
-import sys
 import time
 from typing import Any
 
@@ -23,8 +22,6 @@ from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.translation import cuts_used, to_nodes
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._window.window import Rows, Window
-
-_REFINE_WORK = 2_000_000  # between looks at the clock: some milliseconds
 
 
 class Learner:
@@ -99,22 +96,22 @@ class Learner:
         deadline = time.monotonic() + seconds
         if self.window.stop == 0 or self.optimal:
             return
-        rows, planner = self.rows(), self.planner
-        if self._refinement is None:
-            exact = planner.renew_bins(rows, self.shape, self._bins_expiry(), sampled=False)
-            self._refinement = planner.start_search(rows, self.window.stop, sys.maxsize), exact
-        search, exact = self._refinement
-        search.run(_REFINE_WORK)
-        while time.monotonic() < deadline and not search.is_solved:
-            if search.is_full:  # go on from the best tree alone
-                planner.memory = search.memory()
+        while True:
+            search, exact = self._refinement or self._start_refinement()
+            search.run_until(deadline)
+            self._serve(search, exact=exact)
+            is_finished = search.is_solved
+            self._refinement = None if is_finished or search.is_full else (search, exact)
+            if search.is_full:  # the next one goes on from the best tree alone
                 self.limits_met.add("max_size")
-                self._refinement = None
-                del search  # before the next one takes its memory
-                search = planner.start_search(rows, self.window.stop, sys.maxsize)
-            search.run(_REFINE_WORK)
-        self._serve(search, exact=exact)
-        self._refinement = None if search.is_solved else (search, exact)
+            del search  # before the next one takes its memory
+            if is_finished or time.monotonic() >= deadline:
+                return
+
+    def _start_refinement(self) -> tuple[Search, bool]:
+        rows = self.rows()
+        exact = self.planner.renew_bins(rows, self.shape, self._bins_expiry(), sampled=False)
+        return self.planner.start_search(rows, self.window.stop, work=None), exact
 
     def _run_round(self, *, after_alarm: bool) -> None:
         planner, n_seen = self.planner, self.window.stop
@@ -125,8 +122,7 @@ class Learner:
         rows = self.rows()
         n_rows = len(rows.labels)
         work = round_work(self.settings.effort, n_rows, len(self.encoder.columns))
-        # Room for the remembered and the greedy trees, and for all that this work can open.
-        search = planner.start_search(rows, n_seen, 8192 + 4 * len(planner.memory) + work // 256)
+        search = planner.start_search(rows, n_seen, work)
         served_value = search.value
         search.run(work)
         if search.is_full and search.is_short_of_memory:

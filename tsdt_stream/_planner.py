@@ -1,6 +1,7 @@
 """Sets up each search, with the bins and the splits that last from one round to the next."""
 
 import math
+import sys
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tsdt_stream._settings import Settings
 from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.translation import cuts_used, to_memory
 from tsdt_stream._window.bins import MAX_BINS, MAX_CUTS, choose_bins, make_bins
-from tsdt_stream._window.index import Index
+from tsdt_stream._window.index import Index, with_doomed_rows
 from tsdt_stream._window.window import Rows
 
 _SAMPLE_ROWS = 2048  # enough to place 62 quantiles
@@ -46,9 +47,14 @@ class Planner:
         self.bins_expire, self.schema_size = expiry, self._schema_size()
         return exact and len(sample) == n_rows
 
-    def start_search(self, rows: Rows, n_seen: int, max_branches: int) -> Search:
+    def start_search(self, rows: Rows, n_seen: int, work: int | None) -> Search:
+        """A search that will do this much work or, given None, go for a proof."""
         settings, n_classes = self._settings, len(self._encoder.classes)
         table = self.index.table(rows, n_seen, n_classes)
+        if work is None:
+            table, max_branches = with_doomed_rows(table), sys.maxsize
+        else:  # room for the remembered and the greedy trees, and for all that the work can open
+            max_branches = 8192 + 4 * len(self.memory) + work // 256
         n_candidates = max(int(table.offsets[-1]) - 2 * len(table.categorical), 1)
         objective = Objective(
             split_cost=float(settings.split_penalty * len(rows.labels)),

@@ -1,4 +1,5 @@
 import math
+from collections import defaultdict
 
 import numpy as np
 from hypothesis import assume, given, settings
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.naive import members
 from tsdt_stream._window.bins import LARGEST, MAX_CUTS, choose_bins, threshold_between
+from tsdt_stream._window.index import with_doomed_rows
 from tsdt_stream._window.window import Window
 
 NUMERIC = np.array([False])
@@ -39,6 +41,17 @@ def test_bitsets_hold_the_rows_up_to_each_bin(table):
             assert members(held, table.skip) == np.flatnonzero(column <= bin_).tolist()
     for label, bitset in enumerate(table.of_class):
         assert members(bitset, table.skip) == np.flatnonzero(table.labels == label).tolist()
+
+
+def test_doomed_rows_are_the_errors_of_the_largest_tree(table):
+    coarse = table._replace(binned=table.binned // 4)
+    groups = defaultdict(list)
+    for row, bins in enumerate(coarse.binned.tolist()):
+        groups[*bins].append(row)
+    doomed = set(members(with_doomed_rows(coarse).doomed, table.skip))
+    assert doomed
+    for group in groups.values():
+        assert len(set(group) - doomed) == np.bincount(table.labels[group]).max()
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)

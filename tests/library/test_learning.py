@@ -66,7 +66,7 @@ def test_categories_split_by_subset_and_many_ways():
     letters = [rng.choice("abcdef") for _ in range(600)]
     [subset] = splits(learnt(({"c": c}, c in "ade") for c in letters).to_dict())
     assert sorted(map(sorted, subset["categories"])) == [list("ade"), list("bcf")]
-    [multiway] = splits(learnt(({"c": c}, ord(c) % 3) for c in letters).to_dict())
+    [multiway] = splits(learnt((({"c": c}, ord(c) % 3) for c in letters), caution=0).to_dict())
     assert sorted(map(sorted, multiway["categories"])) == [list("ad"), list("be"), list("cf")]
 
 

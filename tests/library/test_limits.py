@@ -38,7 +38,7 @@ def flooded():
 
 
 def test_a_flood_of_names_stays_in_bounds_and_is_reported(flooded):
-    assert flooded.summary["limits_met"] == ["max_categories", "max_features", "max_size"]
+    assert flooded.summary["limits_met"] == ["max_features", "max_size"]
     assert features_used(flooded.to_dict()) == {"a"}
 
 
@@ -58,10 +58,17 @@ def test_saving_and_loading_at_the_cap_take_little_more_memory(tmp_path):
         assert TSDTClassifier.load(tmp_path / "model").to_dict() == model.to_dict()
 
 
+def test_an_id_column_is_reported_and_not_split_on():
+    model = learnt((x | {"id": f"user-{i}"}, y) for i, (x, y) in enumerate(signs(5000)))
+    assert model.summary["limits_met"] == ["max_categories"]
+    assert features_used(model.to_dict()) == {"a"}
+
+
 def test_hundreds_of_classes():
     rng = random.Random(0)
-    model = learnt(({"a": a}, a) for a in rng.choices(range(200), k=8000))
-    assert sum(model.predict_one({"a": a}) == a for a in range(200)) > 150
+    rows = [({"tens": a // 10, "ones": a % 10}, a) for a in range(200)]
+    model = learnt(rng.choices(rows, k=8000))
+    assert sum(model.predict_one(x) == y for x, y in rows) > 190
 
 
 def test_it_runs_where_no_cache_can_be_written(tmp_path):

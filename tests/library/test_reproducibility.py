@@ -85,7 +85,7 @@ def test_batching_and_saving_make_no_difference_at_the_limits():
     rows = [(x | {"id": f"u{i}", f"f{i % 40}": i}, y) for i, (x, y) in enumerate(ROWS)]
     names = [*COLUMNS, "id", *(f"f{i}" for i in range(40))]
     straight = learnt(rows, max_size=0.5)
-    assert straight.summary["limits_met"] == ["max_categories", "max_features", "max_size"]
+    assert straight.summary["limits_met"] == ["max_features", "max_size"]
     assert state(in_batches(rows, 333, names=names, max_size=0.5)) == state(straight)
     resumed = feed(pickle.loads(pickle.dumps(learnt(rows[:777], max_size=0.5))), rows[777:])
     assert state(resumed) == state(straight)

@@ -16,19 +16,6 @@ def backpropagate(graph: Graph, trail: Ints) -> None:
 
 
 @kernel
-def update_all(graph: Graph) -> None:
-    """Bring every branch up to date, the deepest first."""
-    branches = graph.branches[: graph.tally[0].n_branches]
-    deepest = 0
-    for branch_id in range(len(branches)):
-        deepest = max(deepest, branches[branch_id].depth)
-    for depth in range(deepest - 1, -1, -1):
-        for branch_id in range(len(branches)):
-            if branches[branch_id].depth == depth:
-                update_branch(graph, branch_id)
-
-
-@kernel
 def update_branch(graph: Graph, branch_id: int) -> None:
     branch = graph.branches[branch_id]
     branch.value, branch.variance, branch.best = branch.leaf_value, branch.leaf_variance, NONE

@@ -64,6 +64,7 @@ TALLY = np.dtype(
         ("n_splits", np.int64),
         ("n_edges", np.int64),
         ("work", np.int64),  # in steps of about one histogram cell
+        ("depth_matters", np.bool_),  # false if no path could be longer than `max_depth`
         ("full", np.bool_),
         ("dropped", np.bool_),  # some candidate split was never listed, so there is no proof
     ],

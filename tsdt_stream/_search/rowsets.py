@@ -42,16 +42,15 @@ def find_rows(graph: Graph, table: Table, branch_id: int, rows: Words, spare: Wo
 
 
 @kernel
-def count_rows(rows: Words) -> int:
+def count_common(rows: Words, others: Words) -> int:
     total = 0
-    for word in range(len(rows)):
-        total += count_bits(rows[word])
+    for word in range(len(others)):
+        total += count_bits(rows[word] & others[word])
     return total
 
 
 @kernel
 def hash_rows(rows: Words, depth: int) -> Word:
-    """The depth is part of the key, since it decides how large a subtree may still be."""
     key, salt = scramble(Word(depth)), GOLDEN
     for word in range(len(rows)):
         salt += GOLDEN
@@ -75,10 +74,7 @@ def list_rows(rows: Words, skip: int, row_list: Ints) -> int:
 def weigh_classes(table: Table, rows: Words, row_list: Ints, weights: Floats) -> None:
     if len(table.of_class) > 0:
         for label in range(len(weights)):
-            members, total = table.of_class[label], 0
-            for word in range(len(rows)):
-                total += count_bits(rows[word] & members[word])
-            weights[label] = total
+            weights[label] = count_common(rows, table.of_class[label])
     else:
         for label in range(len(weights)):
             weights[label] = 0.0

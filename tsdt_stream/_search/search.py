@@ -1,10 +1,12 @@
 """One search over one state of the window."""
 
+import time
+
 import numpy as np
 
-from tsdt_stream._bits import EMPTY, FULL
+from tsdt_stream._bits import EMPTY, FULL, count_bits
 from tsdt_stream._jit import Ints, Records, Words, kernel
-from tsdt_stream._search.backpropagation import backpropagate, update_all
+from tsdt_stream._search.backpropagation import backpropagate
 from tsdt_stream._search.expansion import expand
 from tsdt_stream._search.graph import (
     BYTES_PER_BRANCH,
@@ -22,6 +24,8 @@ from tsdt_stream._search.rowsets import find_rows, occupied_bins
 from tsdt_stream._search.selection import select
 from tsdt_stream._search.simulation import simulate
 from tsdt_stream._window.index import Table
+
+_WORK_BETWEEN_CLOCK_READS = 2_000_000  # some milliseconds
 
 # A node of the best tree. Children are adjacent, and come after their parent.
 BEST_NODE = np.dtype(
@@ -58,6 +62,7 @@ class Search:
         scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
         self._state = (graph, table, objective, scratch)
         _start(*self._state, memory, np.empty((len(memory), 2), np.int32))
+        self._update_all()
 
     @property
     def value(self) -> float:
@@ -81,9 +86,17 @@ class Search:
     def is_proof(self) -> bool:
         return self.is_solved and not self._graph.tally["dropped"][0]
 
+    def run_until(self, deadline: float) -> None:
+        """Search until `time.monotonic` reaches the deadline, or the graph is solved or full."""
+        _run(*self._state, _WORK_BETWEEN_CLOCK_READS)
+        while time.monotonic() < deadline and not (self.is_solved or self.is_full):
+            _run(*self._state, _WORK_BETWEEN_CLOCK_READS)
+        self._update_all()
+
     def run(self, work: int) -> None:
         """Run one iteration, which at first is the greedy tree, then about this much more work."""
         _run(*self._state, work)
+        self._update_all()
 
     def best_tree(self) -> Records:
         graph, table, _, scratch = self._state
@@ -96,6 +109,11 @@ class Search:
         split_ids = np.empty(len(memory), np.int32)
         return memory[: remember(self._graph, memory, split_ids, not self.is_full)].copy()
 
+    def _update_all(self) -> None:
+        """Let every parent of a shared branch catch up. A child is lighter than its parents."""
+        weights = self._graph.branches["weight"][: self._graph.tally["n_branches"][0]]
+        backpropagate(self._graph, np.argsort(-weights, kind="stable").astype(np.int32))
+
 
 @kernel
 def _start(
@@ -106,9 +124,13 @@ def _start(
     memory: Records,
     places: Ints,
 ) -> None:
+    longest_path = 0  # each test on a path rules out at least one bin
+    for feature in range(len(table.categorical)):
+        if longest_path <= objective.max_depth:
+            longest_path += count_bits(occupied_bins(table, feature, table.everything)) - 1
+    graph.tally[0].depth_matters = longest_path > objective.max_depth
     simulate(graph, table, objective, scratch, table.everything, 0)
     replay(graph, table, objective, scratch, memory, places)
-    update_all(graph)
 
 
 @kernel
@@ -124,7 +146,6 @@ def _run(graph: Graph, table: Table, objective: Objective, scratch: Scratch, wor
             expand(graph, table, objective, scratch, branch_id, depth)
         if limit < 0:
             limit = tally.work + work
-    update_all(graph)
 
 
 @kernel

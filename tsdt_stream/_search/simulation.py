@@ -16,7 +16,7 @@ from tsdt_stream._search.graph import (
     has_room,
 )
 from tsdt_stream._search.rowsets import (
-    count_rows,
+    count_common,
     hash_rows,
     keep_passing,
     occupied_bins,
@@ -32,7 +32,9 @@ def simulate(
     graph: Graph, table: Table, objective: Objective, scratch: Scratch, rows: Words, depth: int
 ) -> int:
     """The branch that holds these rows at this depth. A new one starts as a leaf."""
-    tally, key = graph.tally[0], hash_rows(rows, depth)
+    tally = graph.tally[0]
+    # Where depth limits how large a subtree may be, equal rows at two depths are two branches.
+    key = hash_rows(rows, depth * tally.depth_matters)
     slot = find_slot(graph, key)
     tally.work += 50 + len(table.labels) // 32
     if graph.slots[slot] != NONE:
@@ -60,7 +62,9 @@ def simulate(
     branch.leaf_value = branch.value = hits - objective.caution * math.sqrt(variance)
     branch.leaf_variance = branch.variance = variance
     # However the rows are split, their leaves are charged at least what one pure leaf would be.
-    branch.ceiling = total - objective.split_cost - objective.caution * math.sqrt(least_variance)
+    least_charge = objective.split_cost + objective.caution * math.sqrt(least_variance)
+    least_errors = table.lightest * count_common(rows, table.doomed)
+    branch.ceiling = total - least_errors - least_charge
     branch.exhausted = depth >= objective.max_depth
     branch.bound = branch.value if branch.exhausted else max(branch.value, branch.ceiling)
     branch.best = branch.last_split = NONE
@@ -88,8 +92,9 @@ def open_split(
         n_children = count_bits(bins)
     else:
         keep_passing(table, feature, mask, scratch.rows, scratch.child_rows)
-        n_passing = count_rows(scratch.child_rows)
-        bins, n_children = EMPTY, 2 if 0 < n_passing < count_rows(scratch.rows) else 1
+        n_passing = count_common(scratch.rows, scratch.child_rows)
+        parts_rows = 0 < n_passing < count_common(scratch.rows, scratch.rows)
+        bins, n_children = EMPTY, 1 + parts_rows
     if n_children < 2 or not has_room(graph, n_children):
         return NONE
 

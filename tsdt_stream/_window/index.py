@@ -23,6 +23,9 @@ class Table(NamedTuple):
     everything: Words
     up_to: Words  # (all bins, n_words or more): the rows in a bin or a lower one of its feature
     of_class: Words  # (n_classes, n_words), or no bitsets where counting bits would not do
+    # Set by `with_doomed_rows`: rows outvoted by others in the same bins, and the least weight.
+    doomed: Words = np.empty(0, np.uint64)
+    lightest: float = 0.0
 
 
 class Index:
@@ -67,6 +70,23 @@ class Index:
             self._binned = np.empty((capacity, len(self.bins.cuts)), np.uint8)
             # An odd length keeps one word of all the bitsets from sharing a cache set.
             self._up_to = np.empty((len(self._up_to), (capacity // 64 + 1) | 1), np.uint64)
+
+
+def with_doomed_rows(table: Table) -> Table:
+    """Mark the errors that no tree can avoid. They tighten bounds, which shortens a proof."""
+    n_rows, n_features = table.binned.shape
+    if n_features == 0:
+        return table
+    groups = np.unique(table.binned.view(f"V{n_features}").ravel(), return_inverse=True)[1]
+    pairs = groups * (int(table.labels.max()) + 1) + table.labels
+    _, pair_ids, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+    rank = sizes[pair_ids] * n_rows + pair_ids  # of each row's label in its group, without ties
+    winners = np.zeros(n_rows, np.int64)
+    np.maximum.at(winners, groups, rank)
+    flags = np.zeros(64 * len(table.everything), np.bool_)
+    flags[table.skip : table.skip + n_rows] = rank < winners[groups]
+    doomed = np.packbits(flags, bitorder="little").view(np.uint64)
+    return table._replace(doomed=doomed, lightest=float(table.weights.min()))
 
 
 @kernel

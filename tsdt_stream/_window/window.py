@@ -45,7 +45,7 @@ class Window:
         wanted = max(min(2 * n_held, max_rows + max_rows // 2), n_held + n_rows)
         if n_features > width:
             # Spare columns keep a stream of new features from copying the window for each one.
-            self.buffer = _allocate(wanted, max(n_features, width + width // 8))
+            self.buffer = _allocate(wanted, max(n_features, width + width // 4))
         elif wanted != capacity:
             self.buffer = _allocate(wanted, width)
         self.buffer.values[:n_held, :width] = held.values
