@@ -74,7 +74,7 @@ class TSDTClassifier(base.MiniBatchClassifier):
         self,
         split_penalty: float = 0.0005,
         nominal_attributes: Collection[Hashable] | None = None,
-        caution: float = 1.2,
+        caution: float = 1.0,
         effort: float = 1.0,
         window_size: int = 65_536,
         max_depth: int = 16,
@@ -119,8 +119,8 @@ class TSDTClassifier(base.MiniBatchClassifier):
         intake = self._intake
         learner = intake.learner
         leaf = learner.shape.leaf_of(x if type(x) is dict else as_row(x))
-        # Rows in the buffer matter only if they could overturn the leaf's majority.
-        if learner.leaves.margins.item(leaf) <= 2.0 * intake.pending_weight:
+        # Rows in the buffer matter only if they could overturn the leaf's majority, or nearly.
+        if learner.leaves.margins.item(leaf) <= 1.001 * intake.pending_weight:
             intake.flush()
             if not learner.window.stop:
                 return None

@@ -7,7 +7,7 @@ import numpy as np
 from tsdt_stream._drift import rise, rows_since_change
 from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._jit import Ints
-from tsdt_stream._tree.routing import find_leaves, make_router
+from tsdt_stream._tree.routing import make_router, route
 from tsdt_stream._tree.shape import Shape
 from tsdt_stream._window.window import Window
 
@@ -33,12 +33,13 @@ class Concept:
 
     start: int = 0
     n_drifts: int = 0
+    cleared: int = 0  # the errors before this row have been judged, and raise no alarm again
     fallback: Fallback | None = None
 
     def begin_anew(self, window: Window, shape: Shape, majority: Ints) -> None:
         """After an alarm, keep only the rows since the change."""
         misses = window.rows(self.start).misses
-        n_new = rows_since_change(misses)
+        n_new = rows_since_change(misses, window.stop - self.cleared)
         if self.fallback is None:
             change = len(misses) - 1 - n_new
             n_old = change - change // 2  # the earlier half may still show the tree learning
@@ -56,14 +57,13 @@ class Concept:
             return None
         rows = window.rows(fallback.alarm)
         n_rows = len(rows.labels)
-        leaves = np.empty(n_rows, np.int32)
-        find_leaves(make_router(fallback.shape, encoder), rows.values, leaves)
+        leaves = route(make_router(fallback.shape, encoder), rows.values)
         wrong = fallback.majority[leaves] != rows.labels
         record = (fallback.old_misses, fallback.n_old, int(wrong.sum()), n_rows)
         half = n_rows // 2
         beats_new_tree = np.count_nonzero(wrong[half + 1 :]) <= rows.misses[-1] - rows.misses[half]
         if beats_new_tree and rise(*map(float, record)) < _CLEARED_Z:
-            self.start, self.fallback = fallback.start, None
+            self.start, self.cleared, self.fallback = fallback.start, window.stop, None
             return fallback.shape
         if window.stop - fallback.alarm > min(_LONGEST_TRIAL, 2 * fallback.n_old):
             self.fallback = None

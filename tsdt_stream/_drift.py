@@ -5,9 +5,45 @@ import math
 from tsdt_stream._jit import Longs, kernel
 from tsdt_stream._posterior import surprise
 
-CHECK_EVERY = 32  # rows
-_ALARM_Z = 4.0
+_CLOSEST_CHECKS, FARTHEST_CHECKS = 8, 256  # rows apart
 _SHORTEST = 16  # rows on either side of a change
+_ALARM_Z, _YOUNG = 3.0, 125  # the bar for a concept of this many rows or fewer
+
+
+@kernel
+def rows_to_next_check(age: int) -> int:
+    """A concept that has lasted long is unlikely to end just now, so it is checked less often."""
+    interval = _CLOSEST_CHECKS
+    while interval < FARTHEST_CHECKS and age >= 4 * interval * interval:
+        interval *= 2
+    return interval - age % interval
+
+
+@kernel
+def has_drifted(misses: Longs, age: int, n_suspect: int) -> bool:
+    """Test the last 16, 32, 64... rows, up to `n_suspect`, against the rest.
+
+    `misses` is a running total. The bar rises with the concept's age, so that false alarms grow
+    only with the logarithm of a steady stream's length.
+    """
+    bar = math.sqrt(_ALARM_Z**2 + 2.5 * math.log(max(age / _YOUNG, 1.0)))
+    n_new = _SHORTEST
+    while n_new + _SHORTEST < len(misses) and n_new <= n_suspect:
+        if _rise_in_last(misses, n_new) > bar:
+            return True
+        n_new *= 2
+    return False
+
+
+@kernel
+def rows_since_change(misses: Longs, n_suspect: int) -> int:
+    """The number of latest rows that stand out most from the rest."""
+    best_z, best = 0.0, _SHORTEST
+    for n_new in range(_SHORTEST // 2, min(len(misses) - _SHORTEST, n_suspect + 1)):
+        z = _rise_in_last(misses, n_new)
+        if z > best_z:
+            best_z, best = z, n_new
+    return best
 
 
 @kernel
@@ -33,25 +69,3 @@ def _rise_in_last(misses: Longs, n_new: int) -> float:
     cut = len(misses) - 1 - n_new
     old_misses, new_misses = misses[cut] - misses[0], misses[-1] - misses[cut]
     return rise(float(old_misses), float(cut), float(new_misses), float(n_new))
-
-
-@kernel
-def has_drifted(misses: Longs) -> bool:
-    """Test the last 16, 32, 64... rows against the rest. `misses` is a running total."""
-    n_new = _SHORTEST
-    while n_new + _SHORTEST < len(misses):
-        if _rise_in_last(misses, n_new) > _ALARM_Z:
-            return True
-        n_new *= 2
-    return False
-
-
-@kernel
-def rows_since_change(misses: Longs) -> int:
-    """The number of latest rows that stand out most from the rest."""
-    best_z, best = 0.0, _SHORTEST
-    for n_new in range(_SHORTEST // 2, len(misses) - _SHORTEST):
-        z = _rise_in_last(misses, n_new)
-        if z > best_z:
-            best_z, best = z, n_new
-    return best

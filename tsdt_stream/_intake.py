@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tsdt_stream._drift import CHECK_EVERY
 from tsdt_stream._encoding.encoder import Checker
 from tsdt_stream._encoding.frames import Features, Labels, as_frame, at_row, read_weights
+from tsdt_stream._encoding.packing import Packer
 from tsdt_stream._encoding.scalars import Name, Row, Scalar, clean_label, clean_row, clean_weight
 from tsdt_stream._learner import Learner
 
@@ -22,23 +22,20 @@ class Intake:
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
         self.pending_weight = 0.0
-        self._values: list[float] = []
-        self._labels: list[int] = []
-        self._weights: list[float] = []
+        self._packer = Packer(learner.encoder)
+        self._pending: list[bytes] = []
         self._room = 1
 
     def learn_row(self, x: Row, y: Any, w: Any) -> None:
-        encoder = self.learner.encoder
         weight = w if type(w) is float and w == 1.0 else clean_weight(w)
-        values = encoder.encode_familiar(x)
-        try:
-            label = encoder.classes[y]
-        except (KeyError, TypeError):
-            values = None
-        if values is None:
-            self._learn_checked(*_check(Checker(encoder), x, y), weight)
-        elif weight:
-            self._append(values, label, weight)
+        packed = self._packer.pack_familiar(x, y, weight)
+        if packed is None:
+            self._learn_checked(*_check(Checker(self.learner.encoder), x, y), weight)
+        elif weight:  # as `_append`, since one more call would show in the time per row
+            self._pending.append(packed)
+            self.pending_weight += weight
+            if len(self._pending) == self._room:
+                self.flush()
 
     def check_rows(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[Any]) -> None:
         """Raise for the first row that could not be learnt after those before it."""
@@ -52,13 +49,12 @@ class Intake:
 
     def learn_rows(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[Any]) -> None:
         """Learn rows that `check_rows` has passed."""
-        encoder = self.learner.encoder
         for x, y, w in zip(xs, ys, ws, strict=True):
-            values = encoder.encode_familiar(x)
-            if values is None or y not in encoder.classes:
+            packed = self._packer.pack_familiar(x, y, float(w))
+            if packed is None:
                 self._learn_checked(clean_row(x), clean_label(y), float(w))
             elif w:
-                self._append(values, encoder.classes[y], float(w))
+                self._append(packed, float(w))
 
     def learn_frame(self, X: Any, y: Any, w: Any) -> None:
         learner, frame = self.learner, as_frame(X)
@@ -89,36 +85,32 @@ class Intake:
 
     def flush(self) -> None:
         learner = self.learner
-        if self._labels:
-            values = np.array(self._values, np.float64)
-            block = (
-                values.reshape(len(self._labels), len(learner.encoder.columns)),
-                np.array(self._labels, np.int32),
-                np.array(self._weights, np.float64),
-            )
-            self._values, self._labels, self._weights = [], [], []
-            self.pending_weight = 0.0
+        if self._pending:
+            block = self._packer.unpack(self._pending)
+            self._pending, self.pending_weight = [], 0.0
             learner.absorb(*block)
-        self._room = min(learner.longest_block(), CHECK_EVERY - learner.window.stop % CHECK_EVERY)
+        self._renew_packer()  # a round may have forgotten features
+        self._room = learner.rows_to_next_event()
 
     def _learn_checked(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> None:
         encoder = self.learner.encoder
         if not weight:
             return
-        changes_schema = y not in encoder.classes or any(map(encoder.is_new, x, x.values()))
-        if changes_schema:
+        if y not in encoder.classes or any(map(encoder.is_new, x, x.values())):
             self.flush()
-            encoder.admit(x, y)
+            self.learner.admit(x, y)
+            self._renew_packer()
             self._room = 1
-        self._append(encoder.encode(x), encoder.classes[y], weight)
+        self._append(self._packer.pack_clean(x, y, weight), weight)
 
-    def _append(self, values: list[float], label: int, weight: float) -> None:
-        self._values += values
-        self._labels.append(label)
-        self._weights.append(weight)
+    def _renew_packer(self) -> None:
+        if self._packer.is_outdated:
+            self._packer = Packer(self.learner.encoder)
+
+    def _append(self, packed: bytes, weight: float) -> None:
+        self._pending.append(packed)
         self.pending_weight += weight
-        self._room -= 1
-        if self._room == 0:
+        if len(self._pending) == self._room:
             self.flush()
 
 

@@ -47,8 +47,9 @@ def kernel(function: _Function) -> _Function:
     except RuntimeError:  # no cache folder is writable
         entry = numba.njit(**options)(function)
     # To cut compile time, other kernels call a twin that has no wrapper for Python, and is not
-    # compiled again for each constant or integer width passed to it.
-    twin = numba.njit(no_cpython_wrapper=True, **options)(function)
+    # compiled again for each constant or integer width passed to it. It is always inlined: a
+    # real call would copy hundreds of words of array descriptors.
+    twin = numba.njit(no_cpython_wrapper=True, forceinline=True, **options)(function)
     entry.get_call_template = lambda args, kws: twin.get_call_template([*map(_widen, args)], kws)
     entry.get_overload = twin.get_overload
     return cast(_Function, entry)

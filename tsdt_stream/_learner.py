@@ -5,21 +5,30 @@ import time
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsdt_stream._concept import Concept
-from tsdt_stream._drift import CHECK_EVERY, has_drifted
+from tsdt_stream._drift import FARTHEST_CHECKS, has_drifted, rows_to_next_check
 from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._encoding.forgetting import forget_rarest
+from tsdt_stream._encoding.scalars import Name, Scalar
 from tsdt_stream._jit import Floats, Ints, Longs, Records, kernel
 from tsdt_stream._planner import Planner
-from tsdt_stream._schedule import Schedule, round_work
+from tsdt_stream._schedule import Schedule
 from tsdt_stream._search.search import Search
 from tsdt_stream._settings import Settings
-from tsdt_stream._tree.leaves import Leaves, new_leaves, predict_and_count, rank_classes, recount
+from tsdt_stream._tree.leaves import (
+    Leaves,
+    measure_slack,
+    new_leaves,
+    predict_and_count,
+    rank_classes,
+    recount,
+)
 from tsdt_stream._tree.polish import polish
-from tsdt_stream._tree.routing import Router, make_router
+from tsdt_stream._tree.routing import Router, find_leaves, make_router, route
 from tsdt_stream._tree.shape import Shape
-from tsdt_stream._tree.translation import cuts_used, to_nodes
+from tsdt_stream._tree.translation import cuts_used
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._window.window import Rows, Window
 
@@ -38,11 +47,13 @@ class Learner:
         self.shape = Shape()
         self.router = make_router(self.shape, self.encoder)
         self.leaves = new_leaves(1, 0)
+        self.slack = 0.0
         self.version = 0
         self.optimal = False
         self.limits_met: set[str] = set()
         # The search that `refine` left unfinished, and whether its bins lose nothing.
         self._refinement: tuple[Search, bool] | None = None
+        self._places = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
 
     def tree(self) -> Tree:
         return Tree(
@@ -54,6 +65,7 @@ class Learner:
             self.window.stop,
             float(self.settings.split_penalty),
             self.optimal,
+            self.slack,
         )
 
     def rows(self) -> Rows:
@@ -65,29 +77,40 @@ class Learner:
         spare = self.settings.max_rows(len(self.encoder.columns)) // 2
         return min(self.schedule.next_round - self.window.stop, spare)
 
-    def absorb(self, values: Floats, labels: Ints, weights: Floats) -> int:
+    def rows_to_next_event(self) -> int:
+        """The rows after which the tree's structure may change, and not before."""
+        return min(self.longest_block(), rows_to_next_check(self.window.stop - self.concept.start))
+
+    def admit(self, x: dict[Name, Scalar], y: Scalar) -> None:
+        """Make room for whatever is new in a checked row."""
+        encoder, leaves = self.encoder, self.leaves
+        n_before = len(encoder.columns) + len(encoder.classes)
+        encoder.admit(x, y)
+        if len(encoder.classes) > leaves.counts.shape[1]:
+            self.leaves = leaves._replace(counts=np.pad(leaves.counts, ((0, 0), (0, 1))))
+        if len(encoder.columns) + len(encoder.classes) > n_before:
+            self.schedule.hurry(self.window.stop, len(self.rows().labels))
+
+    def absorb(self, values: Floats, labels: NDArray[Any], weights: Floats) -> int:
         """Learn a block of rows, and return how many: a drift alarm cuts the block short."""
-        window, settings = self.window, self.settings
-        n_rows, n_features = values.shape
-        max_rows = settings.max_rows(n_features)
-        if n_new_classes := len(self.encoder.classes) - self.leaves.counts.shape[1]:
-            counts = np.pad(self.leaves.counts, ((0, 0), (0, n_new_classes)))
-            self.leaves = self.leaves._replace(counts=counts)
-        window.reserve(n_rows, n_features, max_rows)
-        watched = max_rows if settings.detect_drift else 0
-        earliest = max(window.start, self.concept.start)
+        window, settings, concept = self.window, self.settings, self.concept
+        max_rows = settings.max_rows(values.shape[1])
+        window.stage(values, labels, weights, max_rows)
         state: Any = self.router + self.leaves + window.buffer
         n_taken, drifted = _absorb(
-            values, labels, weights, window.origin, earliest, window.stop, watched, *state
-        )
+            len(labels), window.stop - window.origin,
+            window.stop - concept.start, window.stop - concept.cleared,
+            max_rows if settings.detect_drift else 0, window.stop - window.start,
+            self._places, *state,
+        )  # fmt: skip
         window.advance(n_taken, max_rows)
         self.optimal, self._refinement = False, None
-        if max_rows < min(settings.window_size, window.stop):
+        if max_rows < settings.window_size and max_rows < window.stop:
             self.limits_met.add("max_size")
         if drifted:
-            self.concept.begin_anew(window, self.shape, self.leaves.majority)
-            self.schedule.hurry()
-        if drifted or window.stop == self.schedule.next_round:
+            concept.begin_anew(window, self.shape, self.leaves.majority)
+            self.schedule.hurry(window.stop, 0)
+        if drifted or window.stop >= self.schedule.next_round:
             self._run_round(after_alarm=drifted)
         return n_taken
 
@@ -116,19 +139,23 @@ class Learner:
     def _run_round(self, *, after_alarm: bool) -> None:
         planner, n_seen = self.planner, self.window.stop
         restored = self.concept.review_alarm(self.window, self.encoder)
+        if restored:
+            planner.drop_bins()
         exact = False
         if after_alarm or restored or planner.bins_are_stale(n_seen):
             exact = self._renew_bins(restored or self._polished_shape())
         rows = self.rows()
         n_rows = len(rows.labels)
-        work = round_work(self.settings.effort, n_rows, len(self.encoder.columns))
+        n_cells = n_rows * len(self.encoder.columns)
+        work = int(self.settings.effort * self.schedule.work(n_seen, n_cells))
         search = planner.start_search(rows, n_seen, work)
         served_value = search.value
         search.run(work)
         if search.is_full and search.is_short_of_memory:
             self.limits_met.add("max_size")
         self._serve(search, exact=exact)
-        self.schedule.plan(n_seen, n_rows, gain=(search.value - served_value) / n_rows)
+        gain = (search.value - served_value) / n_rows
+        self.schedule.plan(n_seen, n_rows, n_seen - self.concept.start, gain)
 
     def _polished_shape(self) -> Shape:
         bins = self.planner.index.bins
@@ -151,12 +178,13 @@ class Learner:
         in_use = cuts_used((s for shape in shapes for s in shape.splits.values()), self.encoder)
         held = window.rows(window.start).values
         window.replace_values(forget_rarest(self.encoder, held, in_use, self.settings.max_features))
+        self.planner.drop_bins()
         self.router = make_router(self.shape, self.encoder)
 
     def _serve(self, search: Search, *, exact: bool) -> None:
         """Put the search's best tree in service, with the window's rows counted in its leaves."""
         self.planner.memory = search.memory()
-        nodes = to_nodes(search.best_tree(), self.planner.index.bins, self.encoder)
+        nodes = self.planner.translator.to_nodes(search.best_tree())
         if nodes != self.shape.nodes:
             self.shape = Shape(nodes)
             self.router = make_router(self.shape, self.encoder)
@@ -164,34 +192,32 @@ class Learner:
         rows = self.rows()
         self.leaves = new_leaves(len(nodes), len(self.encoder.classes))
         # Older predictions came from trees that had learnt much less than this one.
-        recount(self.router, self.leaves, rows, len(rows.labels) // 2)
+        places, first_scored = route(self.router, rows.values), len(rows.labels) // 2
+        recount(self.leaves, rows, places, first_scored)
+        self.slack = measure_slack(self.leaves.majority, rows, places, first_scored)
         self.optimal = exact and search.is_proof
 
 
 @kernel
 def _absorb(
-    values: Floats, labels: Ints, weights: Floats,
-    origin: int, earliest: int, stop: int, watched: int,
+    n_rows: int, at: int, age: int, n_suspect: int, n_watched: int, n_held: int, places: Ints,
     # Numba takes plain arrays far faster than named tuples, and this call is made most often.
     steps: Records, lookup: Ints,
     counts: Floats, scores: Floats, majority: Ints, margins: Floats,
-    held_values: Floats, held_labels: Ints, held_weights: Floats, misses: Longs,
+    values: Floats, labels: Ints, weights: Floats, misses: Longs,
 ) -> tuple[int, bool]:  # fmt: skip
-    """Copy rows to the window and count them, until the last `watched` rows show a drift."""
+    """Count the rows staged at `at`, until the last `n_watched` rows show a drift."""
     router, leaves = Router(steps, lookup), Leaves(counts, scores, majority, margins)
-    rows = Rows(held_values, held_labels, held_weights, misses)
-    at = stop - origin
+    rows = Rows(values, labels, weights, misses)
     done, drifted = 0, False
-    while done < len(labels) and not drifted:
-        upto = min(done + CHECK_EVERY - (stop + done) % CHECK_EVERY, len(labels))
-        for row in range(done, upto):
-            for column in range(values.shape[1]):
-                held_values[at + row, column] = values[row, column]
-            held_labels[at + row], held_weights[at + row] = labels[row], weights[row]
-        predict_and_count(router, leaves, rows, at + done, at + upto)
-        done = upto
-        if (stop + done) % CHECK_EVERY == 0:
-            first = max(earliest, stop + done - watched)
-            drifted = has_drifted(misses[first - origin : at + done])
+    while done < n_rows and not drifted:
+        check = done + rows_to_next_check(age + done)
+        start, done = at + done, min(check, n_rows)
+        stop = at + done
+        find_leaves(router, values[start:stop], places)
+        predict_and_count(leaves, rows, start, places[: stop - start])
+        if done == check:
+            watched = misses[stop - min(n_watched, min(age, n_held) + done) : stop]
+            drifted = has_drifted(watched, age + done, n_suspect + done)
     rank_classes(leaves)
     return done, drifted

@@ -2,29 +2,36 @@
 
 from dataclasses import dataclass
 
-_FASTEST, _SLOWEST_AT_FIRST, _SLOWEST = 1 / 32, 0.25, 2.0
-_MATURITY = 200_000  # rows, after each of which a settled tree may wait longer
-_SMALLEST_GAP = 8  # rows
+_FASTEST, _SLOWEST = 0.1, 0.4  # paces
+_SMALLEST_GAP = 16  # rows
+_MATURITY = 8192  # rows of one concept, for each of which the gaps grow by their first length
 _UNSETTLED = 0.002  # a round that gains this much accuracy shows that there is more to find
-_BASE_WORK, _WORK_PER_CELL = 300_000, 2
+_WORK_PER_NEW_ROW, _MOST_FOR_NEW_ROWS = 5000, 200_000
 
 
 @dataclass
 class Schedule:
-    next_round: int = 2  # as a count of rows seen
-    pace: float = 0.0  # the gap between rounds, as a share of the rows held
+    last_round: int = 0  # as a count of rows seen
+    next_round: int = 2
+    pace: float = _FASTEST  # the gap between a young concept's rounds, over the rows held
 
-    def plan(self, n_seen: int, n_held: int, gain: float) -> None:
+    def work(self, n_seen: int, n_cells: int) -> int:
+        """What a round may spend on Thompson sampling at an effort of 1, after its greedy tree."""
+        return n_cells + min(_WORK_PER_NEW_ROW * (n_seen - self.last_round), _MOST_FOR_NEW_ROWS)
+
+    def plan(self, n_seen: int, n_held: int, age: int, gain: float) -> None:
         """Set the next round, given what this one gained over the served tree, per row."""
-        slowest = min(_SLOWEST_AT_FIRST * (1 + n_seen / _MATURITY), _SLOWEST)
         pace = self.pace / 2 if gain > _UNSETTLED else self.pace * 1.3
-        self.pace = min(max(pace, _FASTEST), slowest)
-        self.next_round = n_seen + max(int(self.pace * n_held), min(_SMALLEST_GAP, 1 + n_held // 4))
+        self.pace = min(max(pace, _FASTEST), _SLOWEST)
+        # Doubling a large sample teaches little, and searching it costs much.
+        stretch = 1 + min(age, 2 * n_held) / _MATURITY
+        self.last_round, self.next_round = n_seen, n_seen + _gap(self.pace * stretch, n_held)
 
-    def hurry(self) -> None:
-        self.pace = 0.0
+    def hurry(self, n_seen: int, n_held: int) -> None:
+        """Return to the fastest pace, since the stream has changed."""
+        self.pace = _FASTEST
+        self.next_round = min(self.next_round, n_seen + _gap(_FASTEST, n_held))
 
 
-def round_work(effort: float, n_rows: int, n_features: int) -> int:
-    """The work that a round may spend on Thompson sampling, after its greedy tree."""
-    return int(effort * (_BASE_WORK + _WORK_PER_CELL * n_rows * n_features))
+def _gap(pace: float, n_held: int) -> int:
+    return max(int(pace * n_held), min(_SMALLEST_GAP, 1 + n_held // 2))

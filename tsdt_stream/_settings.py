@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 MAX_FEATURES = 2048
 MAX_CLASSES = 4096
@@ -11,8 +12,8 @@ MAX_CATEGORIES = 1024  # per feature
 
 # How `max_size` is shared out. The rest covers the tree and short-lived copies.
 _WINDOW_SHARE, _SEARCH_SHARE, _NAMES_SHARE = 0.4, 0.3, 0.1
-# A cell is a float, a bin and a bit in each of 64 bitsets; both stores keep half as much spare.
-_CELL_BYTES, _ROW_BYTES = 26, 64
+# A cell is a float, a bin and a bit in each of 64 bitsets; each store keeps spare room.
+_CELL_BYTES, _ROW_BYTES = 30, 72
 _FEATURE_BYTES = 32 * 1024  # leaves every model a window of some hundreds of rows
 
 
@@ -58,8 +59,12 @@ class Settings:
 
     def max_rows(self, n_features: int) -> int:
         """The length of the window: `window_size`, or less when the rows are too wide."""
-        affordable = self._share(_WINDOW_SHARE) // (_ROW_BYTES + _CELL_BYTES * n_features)
+        affordable = self._window_bytes // (_ROW_BYTES + _CELL_BYTES * n_features)
         return min(int(self.window_size), affordable)
+
+    @cached_property
+    def _window_bytes(self) -> int:
+        return self._share(_WINDOW_SHARE)
 
     def _share(self, share: float) -> int:
         return int(self.max_size * share * 2**20)

@@ -10,5 +10,5 @@ def compile_kernels() -> None:
     model = TSDTClassifier(seed=0)
     for row in range(512):
         value = row * 0.618 % 1
-        model.learn_one({"value": value}, (value > 0.5) == (row < 256))
+        model.learn_one({"value": value, "kind": row % 3 == 0}, (value > 0.5) == (row < 256))
     copy.deepcopy(model).to_dict()

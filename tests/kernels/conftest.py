@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tsdt_stream._window.bins import choose_bins
+from tsdt_stream._window.bins import MAX_CUTS, choose_bins
 from tsdt_stream._window.index import Index
 from tsdt_stream._window.window import Rows
 
@@ -25,7 +25,7 @@ def rows(rng):
 
 @pytest.fixture
 def bins(rows):
-    return choose_bins(rows.values, np.array([False, False, True, True]), {})[0]
+    return choose_bins(rows.values, np.array([False, False, True, True]), {}, MAX_CUTS)[0]
 
 
 @pytest.fixture

@@ -3,7 +3,13 @@ import pytest
 from scipy import stats
 
 from tsdt_stream._bits import normal, uniform
-from tsdt_stream._drift import has_drifted, rise, rows_since_change
+from tsdt_stream._drift import (
+    FARTHEST_CHECKS,
+    has_drifted,
+    rise,
+    rows_since_change,
+    rows_to_next_check,
+)
 from tsdt_stream._posterior import beta_moments, surprise
 
 
@@ -40,7 +46,23 @@ def test_the_change_is_where_the_rise_is_greatest(rng):
     missed = np.append(rng.random(150) < 0.1, rng.random(50) < 0.7)
     totals = np.cumsum(np.append(0, missed))
     expected = max(range(8, 185), key=lambda n: g_test(missed[:-n], missed[-n:]))
-    assert rows_since_change(totals) == expected
-    assert has_drifted(totals)
-    assert not has_drifted(totals[:150])
-    assert not has_drifted(np.cumsum(missed[::-1]))
+    assert rows_since_change(totals, 200) == expected
+    assert has_drifted(totals, 200, 200)
+    assert not has_drifted(totals[:150], 2000, 150)
+    assert not has_drifted(np.cumsum(missed[::-1]), 2000, 200)
+
+
+def test_errors_that_were_cleared_raise_no_alarm():
+    totals = np.cumsum([0] * 500 + [1] * 30 + [0] * 40)
+    assert has_drifted(totals, 570, 570)
+    assert not has_drifted(totals, 570, 40)
+
+
+def test_checks_thin_out_with_age_and_fall_on_the_same_rows_from_any_start():
+    checks = [0]
+    while checks[-1] < 70_000:
+        checks.append(checks[-1] + rows_to_next_check(checks[-1]))
+    gaps = np.diff(checks)
+    assert (gaps[0], gaps[-1]) == (8, FARTHEST_CHECKS)
+    assert np.all(np.diff(gaps) >= 0)
+    assert {age + rows_to_next_check(age) for age in range(checks[-1])} == set(checks[1:])

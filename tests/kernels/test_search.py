@@ -8,13 +8,17 @@ import pytest
 from scipy import stats
 
 from tests.naive import members
-from tsdt_stream._search.graph import NONE, ROOT, Objective
+from tsdt_stream._search.graph import NONE, ROOT
 from tsdt_stream._search.memory import REMEMBERED
+from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import keep_passing, list_rows, occupied_bins
 from tsdt_stream._search.search import Search
 from tsdt_stream._search.selection import draw_child, draw_split
+from tsdt_stream._window.bins import choose_bins
+from tsdt_stream._window.index import Index
+from tsdt_stream._window.window import Rows
 
-OBJECTIVE = Objective(split_cost=1.0, caution=1.2, doubt=3.0, max_depth=4)
+OBJECTIVE = Objective(split_cost=1.0, caution=1.2, luck=1.8, doubt=3.0, max_depth=4)
 NOTHING = np.empty(0, REMEMBERED)
 
 
@@ -125,8 +129,22 @@ def test_children_are_drawn_in_proportion_to_their_gaps(search):
     np.testing.assert_allclose(shares, gaps / gaps.sum(), atol=0.03)
 
 
-def test_a_replayed_memory_is_worth_what_was_found(search, table):
-    assert start(table, search.memory()).value == pytest.approx(search.value)
+def test_a_replayed_memory_is_worth_at_least_what_was_found(search, table):
+    assert start(table, search.memory()).value >= search.value - 1e-6
+
+
+def test_a_subtree_is_raised_over_a_needless_test(rng):
+    values = rng.integers(2, size=(400, 3)).astype(float)
+    labels = (values[:, 1] != values[:, 2]).astype(np.int32)
+    bins, _ = choose_bins(values, np.zeros(3, bool), {}, 1)
+    table = Index(bins).table(Rows(values, labels, np.ones(400), np.zeros(400, int)), 400, 3)
+    low, high = 0b11, 2**64 - 4
+    # Feature 0, which tells nothing, above two copies of the XOR of features 1 and 2.
+    entries = [(0, low, NONE, 0), (low, low, 0, 1), (high, low, 0, 1)]
+    entries += [(side, low, parent, 2) for parent in (1, 2) for side in (low, high)]
+    before = start(table, np.array(entries, REMEMBERED))
+    assert len(before.best_tree()) == 15
+    assert len(start(table, before.memory()).best_tree()) == 7
 
 
 def test_a_full_graph_still_gives_a_whole_tree(table):

@@ -1,14 +1,21 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from tests.naive import walk
 from tests.streams import learnt, mixed
-from tsdt_stream._tree.leaves import new_leaves, predict_and_count, rank_classes, recount
+from tsdt_stream._tree.leaves import (
+    measure_slack,
+    new_leaves,
+    predict_and_count,
+    rank_classes,
+    recount,
+)
 from tsdt_stream._tree.polish import polish
-from tsdt_stream._tree.routing import find_leaves, make_router
+from tsdt_stream._tree.routing import make_router, route
 from tsdt_stream._tree.shape import NumericSplit, Shape
 from tsdt_stream._tree.tree import Tree
-from tsdt_stream._window.bins import choose_bins
+from tsdt_stream._window.bins import MAX_CUTS, choose_bins
 from tsdt_stream._window.window import Rows
 
 
@@ -25,8 +32,7 @@ def test_the_router_agrees_with_the_json():
     model = learnt(mixed(1500))
     learner, tree = model._current(), model.to_dict()
     xs = [x for x, _ in mixed(300, seed=1)] + [{"plan": "unseen"}, {}]
-    leaves = np.empty(len(xs), np.int32)
-    find_leaves(learner.router, np.array(list(map(learner.encoder.encode, xs))), leaves)
+    leaves = route(learner.router, np.array(list(map(learner.encoder.encode, xs))))
     assert learner.leaves.counts[leaves].tolist() == [walk(tree, x)["counts"] for x in xs]
 
 
@@ -37,14 +43,27 @@ def test_each_row_is_predicted_before_it_is_counted(rows, encoder):
         misses.append(bool(misses) and counts[leaf].argmax() != label)
         counts[leaf, label] += weight
     router, leaves, again = make_router(stump(0.0), encoder), new_leaves(3, 3), new_leaves(3, 3)
-    predict_and_count(router, leaves, rows, 0, len(misses))
+    places = route(router, rows.values)
+    predict_and_count(leaves, rows, 0, places)
     rank_classes(leaves)
     assert rows.misses.tolist() == np.cumsum(misses).tolist()
     np.testing.assert_allclose(leaves.counts, counts)
     np.testing.assert_allclose(leaves.margins, np.diff(np.sort(counts))[:, -1])
-    recount(router, again, rows, 0)
+    recount(again, rows, places, 0)
     for recounted, counted in zip(again, leaves, strict=True):
         np.testing.assert_allclose(recounted, counted)
+
+
+def test_slack_is_the_lesser_of_what_changed_and_what_chance_and_trend_explain(rows, rng):
+    n_rows, missed = len(rows.labels), np.diff(rows.misses, prepend=0)
+    half, majority = n_rows // 2, np.arange(3, dtype=np.int32)
+    for agreement in (0.8, 1.0):
+        places = np.where(rng.random(n_rows) < agreement, rows.labels, (rows.labels + 1) % 3)
+        recent, before = missed[half:], missed[half - half // 2 : half]
+        changed = abs(recent.mean() - (places != rows.labels)[half:].mean())
+        chance = stats.beta.std(1 + (1 - recent).sum(), 1 + recent.sum())
+        expected = min(changed, chance + max(before.mean() - recent.mean(), 0) / 2) * len(recent)
+        assert measure_slack(majority, rows, places, half) == pytest.approx(expected)
 
 
 def test_polishing_finds_a_boundary_between_bins(rng, encoder):
@@ -52,7 +71,7 @@ def test_polishing_finds_a_boundary_between_bins(rng, encoder):
     rows = Rows(
         values, (values[:, 0] > 0.507).astype(np.int32), np.ones(20_000), np.zeros(20_000, int)
     )
-    bins, _ = choose_bins(values, np.array([False]), {0: [0.5]})
+    bins, _ = choose_bins(values, np.array([False]), {0: [0.5]}, MAX_CUTS)
     majority = np.array([0, 0, 1], np.int32)
     polished = polish(stump(0.5), make_router(stump(0.5), encoder), majority, rows, bins)
     assert polished.splits[0].threshold == pytest.approx(0.507, abs=0.001)

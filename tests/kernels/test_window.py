@@ -1,5 +1,5 @@
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 from hypothesis import assume, given, settings
@@ -32,6 +32,16 @@ def test_rows_get_the_bins_that_a_scan_gives(rows, bins, table):
         for row in rows.values[37:]
     ]
     assert table.binned.tolist() == expected
+
+
+def test_the_commonest_categories_get_bins_beside_the_pinned_one(rng):
+    n_categories = int(rng.choice([20, 200]))
+    codes = rng.integers(2, n_categories, 2000)
+    bins, exact = choose_bins(codes[:, None].astype(float), np.array([True]), {0: [1.0]}, 1)
+    counts = Counter(codes.tolist())
+    commonest = sorted(counts, key=lambda code: (-counts[code], code))[: MAX_CUTS - 1]
+    assert finite(bins.cuts[0]) == sorted([1, *commonest])
+    assert exact == (n_categories == 20)
 
 
 def test_bitsets_hold_the_rows_up_to_each_bin(table):
@@ -70,7 +80,7 @@ def test_thresholds_have_few_digits():
 
 def test_few_values_get_a_threshold_in_every_gap(rng):
     values = rng.choice(rng.normal(size=40), (500, 1))
-    bins, exact = choose_bins(values, NUMERIC, {})
+    bins, exact = choose_bins(values, NUMERIC, {}, MAX_CUTS)
     distinct = np.unique(values)
     assert exact
     assert np.searchsorted(bins.cuts[0], distinct).tolist() == list(range(len(distinct)))
@@ -78,7 +88,7 @@ def test_few_values_get_a_threshold_in_every_gap(rng):
 
 def test_many_values_get_even_bins_and_keep_their_pins(rng):
     values = rng.exponential(size=(6300, 1))
-    bins, exact = choose_bins(values, NUMERIC, {0: [0.123456]})
+    bins, exact = choose_bins(values, NUMERIC, {0: [0.123456]}, MAX_CUTS)
     assert not exact
     assert 0.123456 in bins.cuts[0]
     assert len(finite(bins.cuts[0])) == MAX_CUTS
@@ -89,9 +99,8 @@ def test_the_window_holds_the_latest_rows(rng):
     window, stream = Window(), []
     for block in range(60):
         n_rows, width = int(rng.integers(1, 10)), 1 + block // 20
-        window.reserve(n_rows, width, 25)
-        at, values = window.stop - window.origin, rng.random((n_rows, width))
-        window.buffer.values[at : at + n_rows, :width] = values
+        values = rng.random((n_rows, width))
+        window.stage(values, np.zeros(n_rows), np.ones(n_rows), 25)
         window.advance(n_rows, 25)
         stream += [[*row, np.nan, np.nan][:3] for row in values]
         held = window.rows(0).values[:, :width]

@@ -23,7 +23,7 @@ def model():
     ("x", "y", "w", "message"),
     [
         ({"new": 1, "a": "high"}, True, 1.0, "feature 'a' is numeric, but got 'high'"),
-        ({"a": True}, True, 1.0, "feature 'a' is numeric"),
+        ({"a": "1.5"}, True, 1.0, "feature 'a' is numeric"),
         ({"a": 1.0, "tags": [1, 2]}, "new", 1.0, "feature 'tags' has a value of type list"),
         ({"a": np.zeros(2)}, True, 1.0, "feature 'a' has a value of type ndarray"),
         ({"day": datetime.date.min}, True, 1.0, "feature 'day' has a value of type date"),
@@ -50,6 +50,7 @@ def test_a_bad_row_is_named_and_changes_nothing(model, x, y, w, message):
         ({"new": [1, "two", 3]}, [1, 2, 3], 1, "row 1: feature 'new' is numeric"),
         ({"new": [1, 2, 3]}, ["p", None, "q"], 1, "row 1: the label y is missing"),
         ({"new": [1, 2, 3]}, np.array([1, 2, np.nan]), 1, "row 2: the label y is missing"),
+        ({"new": [1, 2, 3]}, np.arange(3).astype("M8[ns]"), 1, "row 0: the label y must be"),
         ({"new": [1, 2, 3]}, [1, 2, 3], [1, -1, 1], "row 1: the weight"),
         ({"new": [1, 2, 3]}, [1, 2], 1, "X has 3 rows, but y has 2"),
         ({"a": np.zeros(5000)}, np.arange(5000.0), 1, "one class too many"),

@@ -2,6 +2,8 @@ import json
 import math
 import random
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.naive import features_used, splits, walk
@@ -59,6 +61,35 @@ def test_noise_grows_no_tree():
 def test_xor_is_found_behind_a_decoy(seed):
     tree = learnt(parity(2000, n_bits=4, n_relevant=2, seed=seed), seed=seed).to_dict()
     assert (tree["n_splits"], features_used(tree)) == (3, {"bit0", "bit1"})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_noisy_parity_of_three_bits_ends_with_eight_leaves(seed):
+    rows = parity(10_000, n_bits=10, n_relevant=3, noise=0.1, seed=seed)
+    assert learnt(rows, seed=seed).n_leaves == 8
+
+
+@pytest.mark.parametrize("n_rows", [400, 4000])
+def test_the_reported_accuracy_covers_the_true_one(n_rows):
+    def sample(rng, size):
+        X = pd.DataFrame(rng.random((size, 4)))
+        return X, (X[0] + X[1] > 1) != (rng.random(size) < 0.05)
+
+    (X, y), errors = sample(np.random.default_rng(1000), 50_000), []
+    for seed in range(60):
+        model = TSDTClassifier(seed=seed)
+        model.learn_many(*sample(np.random.default_rng(seed), n_rows))
+        reported = model.to_dict()["accuracy"]
+        errors.append(abs((model.predict_many(X) == y).mean() - reported["mean"]) / reported["std"])
+    assert np.mean(np.array(errors) <= 2) >= 0.85
+    assert np.mean(errors) > 0.3  # so not by being vague
+
+
+def test_booleans_in_a_numeric_feature_are_zero_and_one():
+    rows = [({"a": i % 2}, i % 2) for i in range(50)]
+    spelt = [({"a": bool(x["a"]) if i else x["a"]}, y) for i, (x, y) in enumerate(rows)]
+    assert learnt(spelt).to_dict() == learnt(rows).to_dict()
+    assert learnt(rows).predict_one({"a": True}) == 1
 
 
 def test_categories_split_by_subset_and_many_ways():

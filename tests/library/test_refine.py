@@ -50,7 +50,8 @@ def test_no_proof_is_claimed_when_thresholds_were_left_out():
 
 def test_no_proof_is_claimed_when_subsets_were_left_out():
     rng = random.Random(0)
-    rows = [({"c": rng.choice("abcdefghijklmn")}, rng.randrange(3)) for _ in range(300)]
+    xs = [{"c": rng.choice("abcdefghijklmn"), "d": rng.choice("pq")} for _ in range(300)]
+    rows = [(x, rng.randrange(3)) for x in xs]
     model = learnt(rows, caution=0, max_depth=1)
     model.refine(seconds=60)
     assert not model.to_dict()["optimal"]

@@ -60,7 +60,7 @@ class Encoder:
         return np.array([name in self.vocabularies for name in self.columns], np.bool_)
 
     def encode_familiar(self, x: Row) -> list[float] | None:
-        """The fast path: encode a row of known, built-in values, or else return None."""
+        """Encode a row of known, built-in values, or else return None."""
         row = self._blank.copy()
         numeric = self._numeric_columns
         try:
@@ -115,7 +115,7 @@ class Encoder:
         """A feature's kind, which its first value settles."""
         if name in self.columns:
             return name in self.vocabularies
-        return name in self.nominal or not is_number(first_value)
+        return name in self.nominal or isinstance(first_value, str | bool)
 
     def check_room_for_classes(self, labels: Collection[Scalar]) -> None:
         """Raise unless all these new labels fit. Unlike a category, a class is never dropped."""

@@ -1,6 +1,6 @@
 """Data frames of any backend, read once into plain columns and encoded a slice at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import repeat
 from typing import Any
@@ -39,11 +39,29 @@ class Features:
 
     def __init__(self, frame: nw.DataFrame[Any], encoder: Encoder, names: list[Any]) -> None:
         self._encoder = encoder
-        self._columns: dict[Name, Column] = {
-            clean_name(name): _read_column(name, frame.get_column(name), encoder) for name in names
+        schema = frame.schema
+        numeric = {
+            name
+            for name in names
+            if (schema[name].is_float() or schema[name].is_integer())
+            and not encoder.is_categorical(name, 0.0)
         }
+        self._matrix: Floats | None = None
+        columns: Iterable[Column]
+        if numeric and len(numeric) == len(schema):  # one call costs less than one per column
+            self._matrix = np.asarray(frame.to_numpy(), np.float64)
+            columns = self._matrix.T
+        else:
+            columns = (
+                np.asarray(frame.get_column(name).to_numpy(), np.float64)
+                if name in numeric
+                else _read_values(name, frame.get_column(name).to_list(), encoder)
+                for name in names
+            )
+        self._columns = dict(zip(map(clean_name, names), columns, strict=True))
 
     def keep(self, positions: list[int]) -> None:
+        self._matrix = None
         self._columns = {
             name: [column[i] for i in positions] if isinstance(column, list) else column[positions]
             for name, column in self._columns.items()
@@ -70,7 +88,11 @@ class Features:
 
     def encode(self, start: int, stop: int) -> Floats:
         encoder = self._encoder
-        values = np.full((stop - start, len(encoder.columns)), MISSING)
+        if self._matrix is not None and list(self._columns) == list(encoder.columns):
+            return self._matrix[start:stop]
+        values = np.empty((stop - start, len(encoder.columns)), order="F")
+        absent = [column for name, column in encoder.columns.items() if name not in self._columns]
+        values[:, absent] = MISSING
         for name, column in self._columns.items():
             if name in encoder.vocabularies:
                 vocabulary: dict[Any, float] = encoder.vocabularies[name]
@@ -108,13 +130,15 @@ class Labels:
 
     def rows_with_news(self, start: int, stop: int) -> Iterator[int]:
         """The positions at which a class that the encoder lacks first appears."""
+        if all(label in self._encoder.classes for label in self._distinct):
+            return
         unknown = np.flatnonzero(self.encode(start, stop) < 0)
         _, firsts = np.unique(self._ids[start:stop][unknown], return_index=True)
         yield from (start + unknown[firsts]).tolist()
 
     def encode(self, start: int, stop: int) -> Ints:
-        codes = list(map(self._encoder.classes.get, self._distinct, repeat(-1)))
-        return np.asarray(np.take(codes, self._ids[start:stop]), np.int32)
+        codes = np.fromiter(map(self._encoder.classes.get, self._distinct, repeat(-1)), np.int32)
+        return np.asarray(codes.take(self._ids[start:stop]))
 
 
 def read_weights(w: Any, n_rows: int) -> Floats:
@@ -139,11 +163,7 @@ def at_row(position: int) -> Iterator[None]:
         raise InvalidRowError(error.cause, position) from None
 
 
-def _read_column(name: Name, series: nw.Series[Any], encoder: Encoder) -> Column:
-    dtype = series.dtype
-    if (dtype.is_float() or dtype.is_integer()) and not encoder.is_categorical(name, 0.0):
-        return np.asarray(series.to_numpy(), np.float64)
-    values = series.to_list()
+def _read_values(name: Name, values: list[Any], encoder: Encoder) -> Column:
     if set(map(type, values)) <= {str, bool, type(None)} and encoder.is_categorical(name, ""):
         return values
     checker = Checker(encoder)
@@ -163,30 +183,23 @@ def _as_numbers(column: Column) -> Any:
     return [value if value is not None and is_number(value) else MISSING for value in column]
 
 
-def _read_series(what: str, native: Any, n_rows: int) -> Any:
+def _read_series(what: str, series: Any, n_rows: int) -> Any:
     """A NumPy array if the values are all numbers or all booleans, or else a list."""
-    series = nw.from_native(native, series_only=True, pass_through=True)
-    values: Any
-    if isinstance(series, nw.Series):
-        dtype = series.dtype
-        is_plain = dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean
-        values = series.to_numpy() if is_plain and not series.null_count() else series.to_list()
-    elif isinstance(series, np.ndarray) and series.ndim == 1:
-        values = series if series.dtype.kind in "biuf" else series.tolist()
-    elif isinstance(series, list | tuple):
-        values = list(series)
-    else:
-        raise TypeError(f"{what} must be a series or a list, not {type(native).__name__}")
+    values: Any = list(series) if isinstance(series, list | tuple) else np.asarray(series)
+    if isinstance(values, np.ndarray) and values.ndim != 1:
+        raise TypeError(f"{what} must be a series or a list, not {type(series).__name__}")
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {what} has {len(values)}")
-    return values
+    return values if isinstance(values, list) or values.dtype.kind in "biuf" else list(values)
 
 
 def _factorise(labels: Any) -> tuple[list[Any], Any]:
     """The distinct labels, and the position among them of each row's label."""
     if isinstance(labels, np.ndarray):
-        distinct = np.unique(labels)
-        return distinct.tolist(), np.searchsorted(distinct, labels)
+        import pandas as pd  # noqa: PLC0415 (slow to import, and loaded already by most callers)
+
+        positions, distinct = pd.factorize(labels, use_na_sentinel=False)
+        return distinct.tolist(), positions
     if not set(map(type, labels)) <= {str, bool, int, float}:
         for position, label in enumerate(labels):
             with at_row(position):

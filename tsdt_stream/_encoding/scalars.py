@@ -80,7 +80,8 @@ def as_row(x: object) -> Row:
 
 
 def is_number(value: Scalar) -> bool:
-    return not isinstance(value, str | bool)
+    """Whether a numeric feature can take this value. As in Python, booleans are 0 and 1."""
+    return not isinstance(value, str)
 
 
 def not_a_number(name: Name, value: object) -> InvalidRowError:

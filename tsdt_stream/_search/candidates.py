@@ -15,8 +15,8 @@ MAX_BINS_FOR_ALL_SUBSETS = 10
 def build_histogram(table: Table, row_list: Ints, histogram: Floats) -> None:
     """The weight of each class in each bin of each feature."""
     n_columns = histogram.shape[1]
-    for bin_ in range(len(histogram)):
-        _clear(histogram[bin_])
+    for at in range(histogram.size):
+        histogram.flat[at] = 0.0
     for position in range(len(row_list)):
         row = np.uint32(row_list[position])
         label, weight = table.labels[row], table.weights[row]
@@ -28,9 +28,8 @@ def build_histogram(table: Table, row_list: Ints, histogram: Floats) -> None:
 
 @kernel
 def subtract_histogram(histogram: Floats, part: Floats) -> None:
-    for bin_ in range(len(histogram)):
-        for column in range(histogram.shape[1]):
-            histogram[bin_, column] -= part[bin_, column]
+    for cell in range(histogram.size):
+        histogram.flat[cell] -= part.flat[cell]
 
 
 @kernel
@@ -42,19 +41,15 @@ def list_candidates(
     `scratch.class_weights[1]` must hold the branch's totals. Only a `thorough` list of a
     categorical feature has every subset, and only if there are few enough.
     """
-    n_bins, occupied = 0, EMPTY
-    for bin_ in range(len(histogram)):
-        weight = 0.0
-        for column in range(histogram.shape[1]):
-            weight += histogram[bin_, column]
-        scratch.bin_order[n_bins], scratch.bin_keys[n_bins] = bin_, weight
-        n_bins += weight > TOLERANCE
-        occupied |= Word(weight > TOLERANCE) << Word(bin_)
-    order = scratch.bin_order[:n_bins]
+    if not categorical and histogram.shape[1] == 2:  # a constant unrolls the loops over classes
+        order, occupied = _list_bins(histogram, 2, scratch)
+        return _list_thresholds(histogram, 2, order, scratch), occupied
+    order, occupied = _list_bins(histogram, histogram.shape[1], scratch)
+    n_bins = len(order)
     if n_bins < 2:
         return 0, occupied
     if not categorical:
-        return _list_thresholds(histogram, order, scratch), occupied
+        return _list_thresholds(histogram, histogram.shape[1], order, scratch), occupied
     if thorough and n_bins <= MAX_BINS_FOR_ALL_SUBSETS:
         n_listed = _list_all_subsets(histogram, order, scratch)
     else:
@@ -67,21 +62,35 @@ def list_candidates(
 
 
 @kernel
-def _list_thresholds(histogram: Floats, order: Ints, scratch: Scratch) -> int:
+def _list_bins(histogram: Floats, n_columns: int, scratch: Scratch) -> tuple[Ints, Word]:
+    """The occupied bins, as a list and as a mask. Their weights go to `scratch.bin_keys`."""
+    n_bins, occupied = 0, EMPTY
+    for bin_ in range(len(histogram)):
+        weight = 0.0
+        for column in range(n_columns):
+            weight += histogram[bin_, column]
+        scratch.bin_order[np.uint8(n_bins)], scratch.bin_keys[np.uint8(n_bins)] = bin_, weight
+        n_bins += weight > TOLERANCE
+        occupied |= Word(weight > TOLERANCE) << Word(bin_)
+    return scratch.bin_order[:n_bins], occupied
+
+
+@kernel
+def _list_thresholds(histogram: Floats, n_columns: int, order: Ints, scratch: Scratch) -> int:
     """A threshold midway in each gap, with the missing values on either side, or alone."""
     has_missing = order[0] == MISSING_BIN
-    left, totals = scratch.class_weights[2], scratch.class_weights[1]
+    left, totals = scratch.class_weights[2, :n_columns], scratch.class_weights[1]
     n_listed = 0
     for first in range(1 + has_missing):
         _clear(left)
         for position in range(first, len(order) - 1):
-            bin_ = order[position]
-            last_bin = bin_ if bin_ == MISSING_BIN else (bin_ + order[position + 1] - 1) // 2
-            gain, share = move_and_gain(histogram, bin_, 1.0, left, totals)
+            bin_, next_bin = order[np.uint8(position)], order[np.uint8(position + 1)]
+            last_bin = bin_ if bin_ == MISSING_BIN else (bin_ + next_bin - 1) >> 1
+            gain, is_larger = move_and_gain(histogram, bin_, 1.0, left, totals)
             # Where no value is missing yet, those to come will join the larger side.
-            takes_missing = first == 0 if has_missing else share >= 0.5
-            scratch.masks[n_listed] = (bit(last_bin + 1) - Word(2)) | Word(takes_missing)
-            scratch.gains[n_listed] = gain
+            takes_missing = first == 0 if has_missing else is_larger
+            scratch.masks[np.uint8(n_listed)] = (bit(last_bin + 1) - Word(2)) | Word(takes_missing)
+            scratch.gains[np.uint8(n_listed)] = gain
             n_listed += 1
     return n_listed
 
@@ -89,7 +98,7 @@ def _list_thresholds(histogram: Floats, order: Ints, scratch: Scratch) -> int:
 @kernel
 def _list_likely_subsets(histogram: Floats, order: Ints, scratch: Scratch) -> int:
     """Each category against the rest, and each cut in their order by share of the top class."""
-    left, totals = scratch.class_weights[2], scratch.class_weights[1]
+    left, totals = scratch.class_weights[2, : histogram.shape[1]], scratch.class_weights[1]
     top, keys = 0, scratch.bin_keys
     for column in range(histogram.shape[1]):
         top = column if totals[column] > totals[top] else top
@@ -119,7 +128,7 @@ def _list_likely_subsets(histogram: Floats, order: Ints, scratch: Scratch) -> in
 @kernel
 def _list_all_subsets(histogram: Floats, order: Ints, scratch: Scratch) -> int:
     """Every way to part the categories in two, in Gray code order: one moves at each step."""
-    left, totals = scratch.class_weights[2], scratch.class_weights[1]
+    left, totals = scratch.class_weights[2, : histogram.shape[1]], scratch.class_weights[1]
     _clear(left)
     n_subsets, mask = (1 << (len(order) - 1)) - 1, EMPTY
     for subset in range(n_subsets):
@@ -143,10 +152,10 @@ def _multiway_gain(histogram: Floats, order: Ints, scratch: Scratch) -> float:
 @kernel
 def move_and_gain(
     histogram: Floats, bin_: int, sign: float, left: Floats, totals: Floats
-) -> tuple[float, float]:
-    """Move a bin to the left side, or back. Return the Gini gain in rows, and the left's share."""
+) -> tuple[float, bool]:
+    """Move a bin to the left, or back. Return the Gini gain in rows, and if the left is larger."""
     n_left = n_all = left_squares = cross = all_squares = 0.0
-    for column in range(histogram.shape[1]):
+    for column in range(len(left)):
         weight = left[column] + sign * histogram[np.uint8(bin_), column]
         left[column] = weight
         n_left += weight
@@ -154,10 +163,10 @@ def move_and_gain(
         left_squares += weight * weight
         cross += weight * totals[column]
         all_squares += totals[column] * totals[column]
-    share = n_left / n_all
+    n_right = n_all - n_left
     # The squared distance of the left's counts from those expected if the split told nothing.
-    distance = left_squares - 2.0 * share * cross + share * share * all_squares
-    return max(distance, 0.0) / max(n_left * (1.0 - share), TOLERANCE), share
+    distance = n_all * (n_all * left_squares - 2.0 * n_left * cross) + n_left**2 * all_squares
+    return max(distance, 0.0) / max(n_all * n_left * n_right, TOLERANCE), n_left >= n_right
 
 
 @kernel

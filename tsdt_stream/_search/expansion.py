@@ -9,7 +9,8 @@ from tsdt_stream._search.candidates import (
     list_candidates,
     subtract_histogram,
 )
-from tsdt_stream._search.graph import MULTIWAY, NONE, Graph, Objective, Scratch, gap
+from tsdt_stream._search.graph import MULTIWAY, NONE, Graph, Scratch, gap
+from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import find_rows, keep_passing, list_rows
 from tsdt_stream._search.simulation import open_split
 from tsdt_stream._window.index import Table

@@ -78,13 +78,6 @@ BYTES_PER_BRANCH = (
 )
 
 
-class Objective(NamedTuple):
-    split_cost: float  # lambda, in rows
-    caution: float
-    doubt: float  # the log odds against a split being more than chance, before its evidence
-    max_depth: int
-
-
 class Graph(NamedTuple):
     branches: Records
     splits: Records

@@ -9,7 +9,8 @@ import numpy as np
 from tsdt_stream._bits import EMPTY, Word
 from tsdt_stream._jit import Ints, Records, kernel
 from tsdt_stream._search.backpropagation import split_posterior
-from tsdt_stream._search.graph import NONE, ROOT, Graph, Objective, Scratch
+from tsdt_stream._search.graph import NONE, ROOT, Graph, Scratch
+from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import find_rows
 from tsdt_stream._search.simulation import open_split
 from tsdt_stream._window.index import Table
@@ -19,32 +20,36 @@ REMEMBERED = np.dtype(
     [("via", np.uint64), ("mask", np.uint64), ("parent", np.int32), ("feature", np.int32)],
     align=True,
 )
+_BEST, _RUNNER_UP, _RAISED = range(3)
 
 
 @kernel
 def remember(graph: Graph, memory: Records, split_ids: Ints, with_rivals: bool) -> int:
-    """Fill `memory` with the best tree, then with a rival to each node. Return the entries."""
+    """Fill `memory` with the best tree, then with two rivals to each node. Return the entries."""
     n_entries = n_best = 0
-    for is_rival in range(1 + with_rivals):
-        root_split = _choose(graph, ROOT, is_rival > 0)
+    for kind in range(_RAISED + 1 if with_rivals else 1):
+        n_finished = n_entries
+        root_split = _choose(graph, ROOT, kind)
         n_entries = _add(graph, memory, split_ids, n_entries, NONE, EMPTY, root_split)
-        entry = 0
+        # Through the best tree, to add this kind of rival; then through the new entries.
+        entry = 0 if n_best else n_finished
         while entry < n_entries:
             split = graph.splits[split_ids[entry]]
             for edge in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
-                split_id = _choose(graph, edge.child, entry < n_best)
+                split_id = _choose(graph, edge.child, kind if entry < n_best else _BEST)
                 n_entries = _add(graph, memory, split_ids, n_entries, entry, edge.mask, split_id)
-            entry += 1
-        n_best = n_entries
+            entry = n_finished if entry + 1 == n_best else entry + 1
+        n_best = n_entries if kind == _BEST else n_best
     return n_entries
 
 
 @kernel
-def _choose(graph: Graph, branch_id: int, rival: bool) -> int:
-    """A branch's best split, or the best of its other splits."""
+def _choose(graph: Graph, branch_id: int, kind: int) -> int:
     branch = graph.branches[branch_id]
-    if not rival:
+    if kind == _BEST:
         return int(branch.best)
+    if kind == _RAISED:
+        return NONE if branch.best == NONE else _best_below(graph, branch.best)
     runner_up, runner_up_value, split_id = NONE, -np.inf, branch.last_split
     while split_id != NONE:
         value = split_posterior(graph, split_id)[0]
@@ -52,6 +57,21 @@ def _choose(graph: Graph, branch_id: int, rival: bool) -> int:
             runner_up, runner_up_value = split_id, value
         split_id = graph.splits[split_id].previous
     return runner_up
+
+
+@kernel
+def _best_below(graph: Graph, split_id: int) -> int:
+    """The split of the child that gains most from one.
+
+    Raised to its parent's place, it rids the tree of a needless test above copies of a subtree.
+    """
+    split = graph.splits[split_id]
+    best, best_gain = NONE, 0.0
+    for edge in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
+        child = graph.branches[edge.child]
+        if child.value - child.leaf_value > best_gain:
+            best, best_gain = child.best, child.value - child.leaf_value
+    return best
 
 
 @kernel

@@ -13,13 +13,13 @@ from tsdt_stream._search.graph import (
     NONE,
     ROOT,
     Graph,
-    Objective,
     Scratch,
     gap,
     new_graph,
     new_scratch,
 )
 from tsdt_stream._search.memory import REMEMBERED, remember, replay
+from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import find_rows, occupied_bins
 from tsdt_stream._search.selection import select
 from tsdt_stream._search.simulation import simulate
@@ -105,7 +105,7 @@ class Search:
 
     def memory(self) -> Records:
         """What the next search starts from. Rivals are left out where they could fill its graph."""
-        memory = np.empty(self._graph.tally["n_splits"][0], REMEMBERED)
+        memory = np.empty(2 * self._graph.tally["n_splits"][0], REMEMBERED)
         split_ids = np.empty(len(memory), np.int32)
         return memory[: remember(self._graph, memory, split_ids, not self.is_full)].copy()
 

@@ -10,11 +10,11 @@ from tsdt_stream._search.graph import (
     NONE,
     ROOT,
     Graph,
-    Objective,
     Scratch,
     find_slot,
     has_room,
 )
+from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import (
     count_common,
     hash_rows,
@@ -23,8 +23,6 @@ from tsdt_stream._search.rowsets import (
     weigh_classes,
 )
 from tsdt_stream._window.index import Table
-
-_LUCK = 1.5  # the charge on a split that is surely chance, in multiples of its branch's own
 
 
 @kernel
@@ -120,7 +118,7 @@ def open_split(
     split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
     # The best of many splits on the same rows gains something even from noise.
     chance = chance_of_fluke(evidence, objective.doubt, n_children)
-    luck = chance * _LUCK * objective.caution * math.sqrt(branch.leaf_variance)
+    luck = chance * objective.luck * math.sqrt(branch.leaf_variance)
     split.charge, split.credible = objective.split_cost + luck, chance <= 0.5
     branch.last_split = tally.n_splits
     branch.n_splits += 1

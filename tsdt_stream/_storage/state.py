@@ -22,7 +22,6 @@ from tsdt_stream._storage.shapes import as_tuples, shape_from_json, shape_to_jso
 from tsdt_stream._tree.leaves import leaves_from_counts
 from tsdt_stream._tree.routing import make_router
 from tsdt_stream._window.bins import MAX_BINS, MAX_CUTS, make_bins
-from tsdt_stream._window.index import Index
 from tsdt_stream._window.window import Rows, Window
 
 
@@ -41,8 +40,9 @@ def write_learner(learner: Learner, file: IO[bytes]) -> None:
         "tree": shape_to_json(learner.shape),
         "version": learner.version,
         "optimal": learner.optimal,
+        "slack": learner.slack,
         "schedule": dataclasses.asdict(learner.schedule),
-        "concept": {"start": concept.start, "n_drifts": concept.n_drifts},
+        "concept": {key: value for key, value in vars(concept).items() if key != "fallback"},
         "fallback": fallback
         and vars(fallback)
         | {"shape": shape_to_json(fallback.shape), "majority": fallback.majority.tolist()},
@@ -106,6 +106,7 @@ def _restore_tree(learner: Learner, archive: Archive) -> None:
     learner.shape = shape_from_json(header["tree"], encoder)
     learner.router = make_router(learner.shape, encoder)
     learner.version, learner.optimal = header["version"], header["optimal"]
+    learner.slack = float(header["slack"])
     n_nodes = len(learner.shape.nodes)
     learner.leaves = leaves_from_counts(
         archive.array("counts", np.float64, n_nodes, len(encoder.classes)),
@@ -118,7 +119,7 @@ def _restore_planner(planner: Planner, archive: Archive, encoder: Encoder) -> No
     require(len(cuts) <= len(encoder.columns), "there are bins for unknown features")
     require(np.all(cuts[:, MAX_CUTS:] == np.inf), "a feature has too many bins")
     require(np.all(cuts[:, :-1] <= cuts[:, 1:]), "the bins are out of order")
-    planner.index = Index(make_bins(cuts, encoder.categorical_flags()[: len(cuts)]))
+    planner.use_bins(make_bins(cuts, encoder.categorical_flags()[: len(cuts)]))
     planner.memory = memory = archive.array("memory", REMEMBERED, -1)
     require(_within(memory["feature"], len(cuts)), "a split has an unknown feature")
     parents = memory["parent"]
@@ -131,6 +132,7 @@ def _restore_planner(planner: Planner, archive: Archive, encoder: Encoder) -> No
 def _read_concept(header: dict[str, Any], encoder: Encoder) -> Concept:
     concept = Concept(**header["concept"])
     require(0 <= concept.start < max(header["n_seen"], 1), "the concept starts after its rows")
+    require(0 <= concept.cleared <= header["n_seen"], "an alarm is cleared before it is raised")
     if fallback := header["fallback"]:
         shape = shape_from_json(fallback["shape"], encoder)
         majority = np.array(fallback["majority"], np.int32)

@@ -1,11 +1,12 @@
 """The counts in the served tree's leaves, which take in every row."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from tsdt_stream._jit import Floats, Ints, kernel
-from tsdt_stream._tree.routing import Router, find_leaf
+from tsdt_stream._posterior import beta_moments
 from tsdt_stream._window.window import Rows
 
 _STALE = -1.0
@@ -37,35 +38,54 @@ def leaves_from_counts(counts: Floats, scores: Floats) -> Leaves:
 
 
 @kernel
-def predict_and_count(router: Router, leaves: Leaves, rows: Rows, start: int, stop: int) -> None:
-    """Predict each row and note the result, then count it in its leaf."""
-    for row in range(start, stop):
-        leaf = find_leaf(router, 0, rows.values[row])
-        label, majority = rows.labels[row], leaves.majority[leaf]
-        missed = int(label != majority)
+def predict_and_count(leaves: Leaves, rows: Rows, start: int, places: Ints) -> None:
+    """Predict each row from `start` on and note the result, then count it in its place."""
+    n_misses = rows.misses[start - 1] if start > 0 else 0
+    for offset in range(len(places)):
+        row, leaf = np.uint32(start + offset), np.uint32(places[offset])
+        label, majority = np.uint32(rows.labels[row]), np.uint32(leaves.majority[leaf])
         if row > 0:  # only the stream's first row has none before it, and no prediction
-            rows.misses[row] = rows.misses[row - 1] + missed
-            leaves.scores[leaf, missed] += 1.0
-        else:
-            rows.misses[row] = 0
-        counts = leaves.counts[leaf]
-        counts[label] += rows.weights[row]
-        lead = counts[label] - counts[majority]
-        if lead > 0.0 or (lead == 0.0 and label < majority):
+            n_misses += label != majority
+            leaves.scores[leaf, np.uint32(label != majority)] += 1.0
+        rows.misses[row] = n_misses
+        leaves.counts[leaf, label] += rows.weights[row]
+        lead = leaves.counts[leaf, label] - leaves.counts[leaf, majority]
+        if (lead > 0.0) | ((lead == 0.0) & (label < majority)):
             leaves.majority[leaf] = label
         leaves.margins[leaf] = _STALE
 
 
 @kernel
-def recount(router: Router, leaves: Leaves, rows: Rows, first_scored: int) -> None:
+def recount(leaves: Leaves, rows: Rows, places: Ints, first_scored: int) -> None:
     """Fill empty leaves from the window, with the scores of the rows from `first_scored` on."""
-    for row in range(len(rows.labels)):
-        leaf = find_leaf(router, 0, rows.values[row])
-        leaves.counts[leaf, rows.labels[row]] += rows.weights[row]
+    for row in range(len(places)):
+        leaf = np.uint32(places[row])
+        leaves.counts[leaf, np.uint32(rows.labels[row])] += rows.weights[row]
         leaves.margins[leaf] = _STALE
         if row >= max(first_scored, 1):
-            leaves.scores[leaf, rows.misses[row] - rows.misses[row - 1]] += 1.0
+            leaves.scores[leaf, np.uint32(rows.misses[row] - rows.misses[row - 1])] += 1.0
     rank_classes(leaves)
+
+
+@kernel
+def measure_slack(majority: Ints, rows: Rows, places: Ints, first_scored: int) -> float:
+    """By how many rows the scores, which earlier trees made, may misjudge this tree.
+
+    At most by the rows that it would have called differently, on balance. But the search has
+    seen those, so they count only as far as chance and the scores' own trend can explain them.
+    """
+    first, last = max(first_scored, 1), len(places) - 1
+    if first < 2:
+        return 0.0
+    n_scored, n_misses = last + 1 - first, rows.misses[last] - rows.misses[first - 1]
+    n_wrong_now = 0
+    for row in range(first, last + 1):
+        n_wrong_now += majority[np.uint32(places[row])] != rows.labels[row]
+    n_before = first // 2
+    misses_before = rows.misses[first - 1] - rows.misses[first - 1 - n_before]
+    trend = max(misses_before * n_scored / n_before - n_misses, 0.0)
+    chance = n_scored * math.sqrt(beta_moments(float(n_scored - n_misses), float(n_misses))[1])
+    return min(float(abs(n_misses - n_wrong_now)), chance + trend / 2)
 
 
 @kernel

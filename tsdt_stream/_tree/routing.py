@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from tsdt_stream._bits import FULL, ONE, Word, lowest_bit
 from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._encoding.frames import Features
 from tsdt_stream._jit import Floats, Ints, Records, kernel
@@ -42,10 +43,12 @@ def make_router(shape: Shape, encoder: Encoder) -> Router:
             steps[node] = (split.threshold, *common, 0, 0)
             continue
         codes = encoder.vocabularies[split.feature]
-        child_of = {int(codes[c]): i for i, group in enumerate(split.categories) for c in group}
-        n_codes = max(child_of, default=0) + 1
-        steps[node] = (0.0, *common, len(lookup), n_codes)
-        lookup += [child_of.get(code, split.other) for code in range(n_codes)]
+        start = len(lookup)
+        steps[node] = (0.0, *common, start, len(codes) + 1)
+        lookup += [split.other] * (len(codes) + 1)
+        for child, group in enumerate(split.categories):
+            for category in group:
+                lookup[start + int(codes[category])] = child
     return Router(np.array(steps, STEP), np.array(lookup, np.int32))
 
 
@@ -57,7 +60,14 @@ def route_frame(frame: nw.DataFrame[Any], shape: Shape, encoder: Encoder) -> Int
     block = _BLOCK_CELLS // (1 + len(encoder.columns))
     for start in range(0, len(frame), block):
         stop = min(start + block, len(frame))
-        find_leaves(router, features.encode(start, stop), leaves[start:stop])
+        leaves[start:stop] = route(router, features.encode(start, stop).copy("C"))
+    return leaves
+
+
+def route(router: Router, values: Floats) -> Ints:
+    """The leaf of each encoded row."""
+    leaves = np.empty(len(values), np.int32)
+    find_leaves(router, values, leaves)
     return leaves
 
 
@@ -84,5 +94,16 @@ def find_leaf(router: Router, node: int, row: Floats) -> int:
 
 @kernel
 def find_leaves(router: Router, values: Floats, leaves: Ints) -> None:
-    for row in range(len(values)):
-        leaves[row] = find_leaf(router, 0, values[row])
+    """Rows go down 64 at a time, a level at each pass, so that their steps overlap in the CPU."""
+    for position in range(len(values)):
+        leaves[position] = 0
+    for first in range(0, len(values) if router.steps[0].column != LEAF else 0, 64):
+        descending = FULL >> Word(max(first + 64 - len(values), 0))
+        while descending:
+            waiting = descending
+            while waiting:
+                offset = lowest_bit(waiting)
+                row = np.uint32(first + offset)
+                leaves[row] = node = descend(router, leaves[row], values[row])
+                descending ^= Word(router.steps[np.uint32(node)].column == LEAF) << Word(offset)
+                waiting &= waiting - ONE

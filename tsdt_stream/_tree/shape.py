@@ -1,6 +1,7 @@
 """A tree's structure, in the user's own feature names and values."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tsdt_stream._encoding.scalars import Name, Row, Scalar, clean_value, is_number, not_a_number
@@ -46,9 +47,15 @@ class Shape:
     def __init__(self, nodes: Sequence[Split | None] = (None,)) -> None:
         self.nodes = tuple(nodes)
         self.splits = {node: split for node, split in enumerate(nodes) if split is not None}
-        self.leaves = [node for node, split in enumerate(nodes) if split is None]
-        self.parents = {child: node for node in self.splits for child in self.children(node)}
         self._steps = self._nest()
+
+    @cached_property
+    def leaves(self) -> list[int]:
+        return [node for node, split in enumerate(self.nodes) if split is None]
+
+    @cached_property
+    def parents(self) -> dict[int, int]:
+        return {child: node for node in self.splits for child in self.children(node)}
 
     def children(self, node: int) -> range:
         split = self.nodes[node]
@@ -64,33 +71,35 @@ class Shape:
         return path[::-1]
 
     def leaf_of(self, x: Row) -> int:
-        step = self._steps
-        while type(step) is tuple:
-            feature, threshold, low, high, split, children = step
+        feature, kind, threshold, low, high, node = self._steps[0]
+        while low is not None:
             value = x.get(feature)
-            kind = type(value)
-            if threshold is not None and (kind is int or (kind is float and value == value)):
+            if type(value) is kind and value == value:
                 step = low if value <= threshold else high
-            elif threshold is None and (kind is str or kind is bool):
+            elif kind is None and type(value) in (str, int, bool):
                 step = low.get(value, high)
+            elif kind is float and type(value) is int:
+                step = low if value <= threshold else high
             else:
-                value = clean_value(feature, value)
-                step = children[split.missing if value is None else split.child_for(value)]
-        return step  # type: ignore[no-any-return]
+                split, value = self.splits[node], clean_value(feature, value)
+                child = split.missing if value is None else split.child_for(value)
+                step = self._steps[split.first_child + child]
+            feature, kind, threshold, low, high, node = step
+        return node  # type: ignore[no-any-return]
 
-    def _nest(self) -> Any:
-        """The tree as nested tuples, which Python walks faster than anything else.
+    def _nest(self) -> list[Any]:
+        """Each node as a tuple that holds its children's, which Python walks fastest.
 
-        A numeric step holds its two children. A categorical one holds, in their place, a child
-        for each category and the child for all others. A leaf is its number.
+        A numeric step has its two children. A categorical one has, in their place, a child for
+        each category and the child for all others. A leaf has neither.
         """
-        steps: list[Any] = list(range(len(self.nodes)))
+        steps: list[Any] = [(None, None, None, None, None, node) for node in range(len(self.nodes))]
         for node, split in reversed(self.splits.items()):
             children = steps[split.first_child : split.first_child + split.n_children]
             if isinstance(split, NumericSplit):
-                steps[node] = (split.feature, split.threshold, *children, split, children)
+                steps[node] = (split.feature, float, split.threshold, *children, node)
             else:
                 groups = zip(split.categories, children, strict=True)
                 lookup = {category: child for group, child in groups for category in group}
-                steps[node] = (split.feature, None, lookup, children[split.other], split, children)
-        return steps[0]
+                steps[node] = (split.feature, None, None, lookup, children[split.other], node)
+        return steps

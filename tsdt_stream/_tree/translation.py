@@ -14,6 +14,7 @@ from tsdt_stream._tree.shape import CategoricalSplit, NumericSplit, Shape, Split
 from tsdt_stream._window.bins import FIRST_NAMED_BIN, LARGEST, MISSING_BIN, OTHER_BIN, Bins
 
 _ALL_BINS = 2**64 - 1
+_MAX_GROUPS = 256
 
 
 class _Node(NamedTuple):
@@ -28,33 +29,54 @@ class _Node(NamedTuple):
     n_children: int
 
 
-def to_nodes(best_tree: Records, bins: Bins, encoder: Encoder) -> tuple[Split | None, ...]:
-    """The search's best tree, as the nodes of a `Shape`."""
-    found = list(map(_Node._make, best_tree.tolist()))
-    names = list(encoder.columns)
-    queue = [found[0]]
-    nodes: list[Split | None] = []
-    for node in queue:
-        if node.feature == NONE:
-            nodes.append(None)
-            continue
-        children = found[node.first_child : node.first_child + node.n_children]
-        name, cuts = names[node.feature], bins.cuts[node.feature]
-        if name in encoder.vocabularies:
-            # Ordered, so that the same split always reads the same.
-            children = sorted(_merge_like_leaves(children), key=lambda c: c.bins & -c.bins)
-            categories = list(encoder.vocabularies[name])
-            nodes.append(_categorical_split(name, children, cuts, categories, len(queue)))
-        else:
-            low = children[0].bins
-            threshold = cuts.item(low.bit_length() - 2) if low > 1 else -LARGEST
-            nodes.append(NumericSplit(name, threshold, 1 - (low & 1), len(queue)))
-        queue += children
-    return tuple(nodes)
+class Translator:
+    """Reads the search's trees, for as long as one set of bins lasts."""
+
+    def __init__(self, bins: Bins, encoder: Encoder) -> None:
+        self._cuts, self._encoder = bins.cuts, encoder
+        self._groups: dict[tuple[int, int], tuple[Scalar, ...]] = {}
+
+    def to_nodes(self, best_tree: Records) -> tuple[Split | None, ...]:
+        """The search's best tree, as the nodes of a `Shape`."""
+        found = list(map(_Node._make, best_tree.tolist()))
+        names, vocabularies = list(self._encoder.columns), self._encoder.vocabularies
+        queue = [found[0]]
+        nodes: list[Split | None] = []
+        for node in queue:
+            if node.feature == NONE:
+                nodes.append(None)
+                continue
+            children = found[node.first_child : node.first_child + node.n_children]
+            column, name = node.feature, names[node.feature]
+            if name in vocabularies:
+                # Ordered, so that the same split always reads the same.
+                children = sorted(_merge_like_leaves(children), key=lambda c: c.bins & -c.bins)
+                groups = tuple([self._group(name, column, child.bins) for child in children])
+                missing, other = _child_for(MISSING_BIN, children), _child_for(OTHER_BIN, children)
+                nodes.append(CategoricalSplit(name, groups, missing, other, len(queue)))
+            else:
+                low = children[0].bins
+                threshold = self._cuts.item(column, low.bit_length() - 2) if low > 1 else -LARGEST
+                nodes.append(NumericSplit(name, threshold, 1 - (low & 1), len(queue)))
+            queue += children
+        return tuple(nodes)
+
+    def _group(self, name: Name, column: int, mask: int) -> tuple[Scalar, ...]:
+        """The categories in some bins. Most groups come back round after round."""
+        if (column, mask) not in self._groups:
+            if len(self._groups) == _MAX_GROUPS:
+                self._groups.clear()
+            known = list(self._encoder.vocabularies[name])
+            codes = enumerate(self._cuts[column, : mask.bit_length()].tolist(), FIRST_NAMED_BIN)
+            group = tuple(known[int(code) - 1] for bin_, code in codes if mask >> bin_ & 1)
+            self._groups[column, mask] = group
+        return self._groups[column, mask]
 
 
 def _merge_like_leaves(children: list[_Node]) -> list[_Node]:
     """Leaves of a multiway split that predict the same class become one."""
+    if len(children) == 2:
+        return children
     leaves: dict[int, _Node] = {}
     for leaf in (child for child in children if child.feature == NONE):
         twin = leaves.get(leaf.majority)
@@ -67,21 +89,15 @@ def _merge_like_leaves(children: list[_Node]) -> list[_Node]:
     return merged if len(merged) > 1 else children
 
 
-def _categorical_split(
-    name: Name, children: list[_Node], cuts: Floats, categories: list[Scalar], first_child: int
-) -> CategoricalSplit:
-    named = [categories[int(code) - 1] for code in cuts[cuts < np.inf].tolist()]
-    groups = tuple(
-        tuple(value for bin_, value in enumerate(named, FIRST_NAMED_BIN) if child.bins >> bin_ & 1)
-        for child in children
-    )
-
-    def child_for(bin_: int) -> int:
-        """The child that holds such rows or, if there were none, the largest."""
-        ranks = [(child.bins >> bin_ & 1, child.weight) for child in children]
-        return ranks.index(max(ranks))
-
-    return CategoricalSplit(name, groups, child_for(MISSING_BIN), child_for(OTHER_BIN), first_child)
+def _child_for(bin_: int, children: list[_Node]) -> int:
+    """The child that holds such rows or, if there were none, the largest."""
+    largest = 0
+    for position, child in enumerate(children):
+        if child.bins >> bin_ & 1:
+            return position
+        if child.weight > children[largest].weight:
+            largest = position
+    return largest
 
 
 def cuts_used(splits: Iterable[Split], encoder: Encoder) -> dict[int, list[float]]:

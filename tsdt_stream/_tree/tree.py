@@ -23,6 +23,7 @@ class Tree:
     n_seen: int
     split_penalty: float
     optimal: bool
+    slack: float = 0.0  # in rows: how far the scores may be off, as earlier trees made them
 
     @cached_property
     def counts(self) -> Floats:
@@ -35,8 +36,9 @@ class Tree:
     @property
     def accuracy(self) -> tuple[float, float]:
         """The posterior mean and standard deviation of the accuracy on rows to come."""
-        mean, variance = beta_moments(*self.scores.sum(axis=0).tolist())
-        return mean, math.sqrt(variance)
+        hits, misses = self.scores.sum(axis=0).tolist()
+        mean, variance = beta_moments(hits, misses)
+        return mean, math.hypot(math.sqrt(variance), self.slack / (hits + misses + 2))
 
     def proba(self, node: int) -> list[float]:
         """A node's share of each class. One that no row has reached takes its parent's."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdt_stream._jit import Bytes, Flags, Floats, Ints, kernel
+from tsdt_stream._settings import MAX_CATEGORIES
 
 MAX_BINS = 64
 MAX_CUTS = MAX_BINS - 2
@@ -33,45 +34,58 @@ def make_bins(cuts: Floats, categorical: Flags) -> Bins:
 
 
 def choose_bins(
-    sample: Floats, categorical: Flags, pinned: Mapping[int, Sequence[float]]
+    sample: Floats, categorical: Flags, pinned: Mapping[int, Sequence[float]], n_quantiles: int
 ) -> tuple[Bins, bool]:
     """Bins that suit a sample of rows, and whether they tell all its values apart.
 
     `pinned` gives, by column, thresholds or category codes that must be among the cuts.
     """
     cuts = np.full((len(categorical), MAX_BINS), np.inf)
-    exact = True
+    counts, exact = np.empty(MAX_CATEGORIES + 1, np.int32), True
     for column, column_cuts in enumerate(cuts):
-        pins = sorted(dict.fromkeys(pinned.get(column, ())))[:MAX_CUTS]
+        pins = sorted(set(pinned.get(column, ())))[:MAX_CUTS]
         column_cuts[: len(pins)] = pins
         if categorical[column]:
-            exact &= _add_frequent_codes(sample[:, column], column_cuts, len(pins))
+            exact &= add_codes(sample[:, column].copy(), column_cuts, len(pins), counts)
         else:
-            exact &= add_thresholds(np.sort(sample[:, column]), column_cuts, len(pins))
+            exact &= add_thresholds(np.sort(sample[:, column]), column_cuts, len(pins), n_quantiles)
     cuts.sort(axis=1)
     return make_bins(cuts, categorical), exact
 
 
-def _add_frequent_codes(codes: Floats, cuts: Floats, n_pins: int) -> bool:
-    counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=1)
-    has_unnamed = bool(counts[0])
-    pins = cuts[:n_pins].astype(np.intp)
-    counts[0] = counts[pins[pins < len(counts)]] = 0
-    frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    chosen = frequent[: MAX_CUTS - n_pins]
-    cuts[n_pins : n_pins + len(chosen)] = chosen
-    return len(chosen) == len(frequent) and not has_unnamed
+@kernel
+def add_codes(codes: Floats, cuts: Floats, n_pins: int, counts: Ints) -> bool:
+    """Append the commonest categories to the pinned ones. Return whether all of them fit."""
+    for code in range(len(counts)):
+        counts[code] = 0
+    n_codes = 1
+    for value in codes:
+        if not math.isnan(value):
+            counts[int(value)] += 1
+            n_codes = max(n_codes, int(value) + 1)
+    has_unnamed, counts[0] = counts[0] > 0, 0
+    for pin in cuts[:n_pins]:
+        counts[int(pin)] = 0
+    for position in range(n_pins, MAX_CUTS + 1):
+        commonest = 0
+        for code in range(n_codes):
+            commonest = code if counts[code] > counts[commonest] else commonest
+        if commonest == 0:
+            return not has_unnamed
+        if position < MAX_CUTS:
+            cuts[position], counts[commonest] = commonest, 0
+    return False
 
 
 @kernel
-def add_thresholds(ordered: Floats, cuts: Floats, n_pins: int) -> bool:
+def add_thresholds(ordered: Floats, cuts: Floats, n_pins: int, n_quantiles: int) -> bool:
     """Append quantile thresholds to the pinned ones. Return whether every gap got one."""
     n_values = len(ordered)
     while n_values > 0 and math.isnan(ordered[n_values - 1]):
         n_values -= 1
-    room = MAX_CUTS - n_pins
+    room = min(MAX_CUTS - n_pins, n_quantiles)
     # A value that fills most rows, as zero often does, must not use up the others' thresholds.
-    heaviest = n_values // MAX_CUTS + 1
+    heaviest = n_values // n_quantiles + 1
     total, n_gaps = _walk_gaps(ordered[:n_values], cuts, n_pins, heaviest, math.inf)
     step = 0.0 if n_gaps <= room else total / (room + 1)
     _walk_gaps(ordered[:n_values], cuts, n_pins, heaviest, step)

@@ -91,16 +91,19 @@ def with_doomed_rows(table: Table) -> Table:
 
 @kernel
 def fill_bitsets(binned: Bytes, offsets: Ints, first_word: int, up_to: Words) -> None:
+    """Bring the bitsets up to date from `first_word` on."""
+    n_words = (len(binned) + 63) // 64 - first_word
     for feature in range(binned.shape[1]):
         bitsets = up_to[offsets[feature] : offsets[feature + 1]]
-        for word in range(first_word, (len(binned) + 63) // 64):
-            for bin_ in range(len(bitsets)):
-                bitsets[bin_, word] = EMPTY
-            for row in range(word * 64, min(word * 64 + 64, len(binned))):
-                bitsets[binned[row, feature], word] |= bit(row & 63)
+        for bin_ in range(len(bitsets)):
+            words = bitsets[bin_][first_word:]
+            for word in range(n_words):
+                words[word] = EMPTY
+        for row in range(first_word * 64, len(binned)):
+            bitsets[binned[np.uint32(row), feature], np.uint32(row >> 6)] |= bit(row & 63)
         for bin_ in range(1, len(bitsets)):
             lower, upper = bitsets[bin_ - 1][first_word:], bitsets[bin_][first_word:]
-            for word in range((len(binned) + 63) // 64 - first_word):
+            for word in range(n_words):
                 upper[word] |= lower[word]
 
 

@@ -35,26 +35,19 @@ class Window:
         """A view of the rows held, from number `start` on."""
         return self.buffer.part(max(start, self.start) - self.origin, self.stop - self.origin)
 
-    def reserve(self, n_rows: int, n_features: int, max_rows: int) -> None:
-        """Make room in the buffer for more rows, perhaps wider than those before."""
-        capacity, width = self.buffer.values.shape
-        if self.stop + n_rows - self.origin <= capacity and n_features <= width:
-            return
-        held = self.rows(self.stop - max_rows)
-        n_held = len(held.labels)
-        wanted = max(min(2 * n_held, max_rows + max_rows // 2), n_held + n_rows)
-        if n_features > width:
-            # Spare columns keep a stream of new features from copying the window for each one.
-            self.buffer = _allocate(wanted, max(n_features, width + width // 4))
-        elif wanted != capacity:
-            self.buffer = _allocate(wanted, width)
-        self.buffer.values[:n_held, :width] = held.values
-        for target, source in zip(self.buffer[1:], held[1:], strict=True):
-            target[:n_held] = source  # type: ignore[index]
-        self.start = self.origin = self.stop - n_held
+    def stage(self, values: Floats, labels: NDArray[Any], weights: Floats, max_rows: int) -> None:
+        """Write rows just past those held."""
+        n_rows, n_features = values.shape
+        self._reserve(n_rows, n_features, max_rows)
+        buffer, at = self.buffer, self.stop - self.origin
+        buffer.values[at : at + n_rows, :n_features] = values
+        if n_features < buffer.values.shape[1]:
+            buffer.values[at : at + n_rows, n_features:] = MISSING
+        buffer.labels[at : at + n_rows] = labels
+        buffer.weights[at : at + n_rows] = weights
 
     def advance(self, n_rows: int, max_rows: int) -> None:
-        """Take in rows that were written to the reserved room, and let the oldest go."""
+        """Take in staged rows, and let the oldest go."""
         self.stop += n_rows
         self.start = max(self.start, self.stop - max_rows)
 
@@ -63,10 +56,31 @@ class Window:
         self.buffer = self.rows(self.start)._replace(values=np.ascontiguousarray(values))
         self.origin = self.start
 
+    def _reserve(self, n_rows: int, n_features: int, max_rows: int) -> None:
+        """Make room in the buffer for more rows, perhaps wider than those before."""
+        capacity, width = self.buffer.values.shape
+        if self.stop + n_rows - self.origin <= capacity and n_features <= width:
+            return
+        held = self.rows(self.stop - max_rows)
+        n_held = len(held.labels)
+        wanted = min(4 * (n_held + n_rows), max(2 * max_rows, n_held + n_rows))
+        if n_features > width:
+            # Spare columns keep a stream of new features from copying the window for each one.
+            self.buffer = _allocate(wanted, max(n_features, width + width // 4))
+            self.buffer.values[:n_held] = MISSING
+            self.buffer.values[:n_held, :width] = held.values
+        else:
+            self.buffer = self.buffer if wanted == capacity else _allocate(wanted, width)
+            # Flat, since NumPy would copy overlapping tables twice.
+            self.buffer.values[:n_held].ravel()[:] = held.values.ravel()
+        for target, source in zip(self.buffer[1:], held[1:], strict=True):
+            target[:n_held] = source  # type: ignore[index]
+        self.start = self.origin = self.stop - n_held
+
 
 def _allocate(n_rows: int, n_features: int) -> Rows:
     return Rows(
-        np.full((n_rows, n_features), MISSING),
+        np.empty((n_rows, n_features)),
         np.empty(n_rows, np.int32),
         np.empty(n_rows),
         np.empty(n_rows, np.int64),

@@ -1,0 +1,41 @@
+"""What a search maximises: right predictions, less the charges on splits and on small samples."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdt_stream._settings import Settings
+from tsdt_stream._window.index import Table
+from tsdt_stream._window.window import Rows
+
+
+class Objective(NamedTuple):
+    split_cost: float  # lambda, in rows
+    caution: float
+    luck: float  # the charge on a split that is surely chance, in its branch's standard deviations
+    doubt: float  # the log odds against a split being more than chance, before its evidence
+    max_depth: int
+
+
+def make_objective(settings: Settings, rows: Rows, table: Table) -> Objective:
+    n_rows, noise, caution = len(rows.labels), _noise(rows), float(settings.caution)
+    n_candidates = max(int(table.offsets[-1]) - 2 * len(table.categorical), 1)
+    # Near 1 only once many rows have shown no tree beating the majority class.
+    hopelessness = noise**8 * n_rows / (n_rows + 500)
+    return Objective(
+        split_cost=float(settings.split_penalty * n_rows),
+        caution=caution,
+        luck=caution * (1.2 + 2 * hopelessness),
+        # The more candidates and the more noise, the likelier that the best is a fluke.
+        doubt=math.log(n_candidates) * noise if caution else -math.inf,
+        max_depth=int(settings.max_depth),
+    )
+
+
+def _noise(rows: Rows) -> float:
+    """The recent errors, as a share of those that the majority class alone would make."""
+    half = len(rows.labels) // 2
+    errors = rows.misses.item(-1) - rows.misses.item(half)
+    majority_errors = len(rows.labels) - half - max(np.bincount(rows.labels[half:]).tolist())
+    return float(min((errors + 1) / (majority_errors + 1), 1.0))
