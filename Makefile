@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo install test lint constraints
+.PHONY: demo install test lint bench bench-peers constraints
 
 demo: $(INSTALLED)
 	$(BIN)/tsdt demo
@@ -18,6 +18,14 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# ARGS may name another benchmark, or add options: see `make bench ARGS=--help`.
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(or $(ARGS),compare)
+
+# CapyMOA needs an older pandas, so it and STreeD get an environment of their own.
+bench-peers: .venv-peers/installed
+	.venv-peers/bin/python -m benchmarks $(or $(ARGS),compare --efdt --moa)
+
 # Pins whatever the environment holds, after you have upgraded or added a package in it.
 constraints:
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
@@ -25,4 +33,9 @@ constraints:
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.venv-peers/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --editable . capymoa==0.15.1 pystreed==1.4.0 psutil
 	touch $@

@@ -1,0 +1,132 @@
+"""Speed on a million rows beside River's Rust tree, growth with the input, and start-up time."""
+
+import gc
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+from typing import Any
+
+from river.tree import HoeffdingTreeClassifier
+
+from benchmarks.learners import runs_in_rust
+from benchmarks.report import print_table, with_progress
+from benchmarks.streams import CONCEPTS, Row, noisy_frame
+from benchmarks.trial import watching_memory
+from tsdt_stream import TSDTClassifier
+from tsdt_stream._warm_up import compile_kernels
+
+_MILLION, _FRAME_ROWS, _REPEATS = 1_000_000, 10_000, 5
+
+
+def race() -> None:
+    compile_kernels()
+    print_table(
+        ["concept", "task", "TSDT rows/s", "Rust HT rows/s", "ratio"],
+        [row for concept in CONCEPTS for row in _race_on(concept)],
+    )
+
+
+def _race_on(concept: str) -> list[list[str]]:
+    X, y = noisy_frame(_MILLION, concept=concept)
+    rows = list(zip(X.to_dict("records"), y.tolist(), strict=True))
+    frames = _frames(X, y)
+    gc.freeze()  # or the collector would walk the rows, at the learners' expense
+    tasks = {
+        "`predict_one`, `learn_one`": (partial(_test_then_train, rows),) * 2,
+        "`learn_many`; HT `learn_one`": (partial(_learn_frames, frames), partial(_learn, rows)),
+    }
+    table = []
+    for task, (own_task, peer_task) in tasks.items():
+        own, peer = [], []
+        for seed in with_progress(range(_REPEATS), f"{concept}: {task}"):
+            model, hoeffding = TSDTClassifier(seed=seed), HoeffdingTreeClassifier()
+            own.append(_seconds(partial(own_task, model)))
+            peer.append(_seconds(partial(peer_task, hoeffding)))
+            if not runs_in_rust(hoeffding):
+                raise RuntimeError("River's tree did not run in Rust")
+        rates = [f"{_MILLION / median(seconds):,.0f}" for seconds in (own, peer)]
+        ratio = median(theirs / mine for mine, theirs in zip(own, peer, strict=True))
+        table.append([concept, task, *rates, f"{ratio:.2f}"])
+    model = TSDTClassifier(seed=0)
+    longest = max(_seconds(partial(model.learn_one, x, label)) for x, label in rows)
+    return [*table, [concept, "the longest `learn_one`", f"{longest * 1e3:.0f} ms", "", ""]]
+
+
+def growth() -> None:
+    compile_kernels()
+    model, peaks = TSDTClassifier(seed=0), []
+    _learn_frames([noisy_frame(_FRAME_ROWS)], TSDTClassifier())  # loads what frames need
+    with watching_memory() as memory:
+        for block in with_progress(range(10 * _MILLION // _FRAME_ROWS), "Ten million rows"):
+            model.learn_many(*noisy_frame(_FRAME_ROWS, seed=block))
+            if (block + 1) * _FRAME_ROWS in (_MILLION, 3 * _MILLION, 10 * _MILLION):
+                peaks.append([f"{(block + 1) * _FRAME_ROWS:,}", f"{max(memory):.1f}"])
+    print_table(["rows", "peak MiB"], peaks)
+
+    times = {}
+    for shape in with_progress([(10, 2), (100, 2), (10, 20)], "Wider streams"):
+        frames = _frames(*noisy_frame(_MILLION, n_features=shape[0], n_classes=shape[1]))
+        models = (TSDTClassifier(seed=seed) for seed in range(_REPEATS))
+        times[shape] = median(_seconds(partial(_learn_frames, frames, model)) for model in models)
+    rows = ([*shape, f"{t:.2f}", f"{t / times[10, 2]:.1f}"] for shape, t in times.items())
+    print_table(["features", "classes", "seconds per million rows", "ratio"], rows)
+
+
+_RIVER = "from river import tree"
+_FIRST_PREDICTION = """
+from tsdt_stream import TSDTClassifier
+model = TSDTClassifier()
+for row in range(100):
+    model.learn_one({"a": row % 7}, row % 7 > 3)
+model.predict_one({"a": 1})
+"""
+
+
+def start_up() -> None:
+    with tempfile.TemporaryDirectory() as cache:
+
+        def run(code: str) -> float:
+            command, variables = [sys.executable, "-c", code], {"NUMBA_CACHE_DIR": cache}
+            return _seconds(lambda: subprocess.run(command, env=os.environ | variables, check=True))
+
+        cold = run(_FIRST_PREDICTION)
+        pairs = [(run(_RIVER), run(_FIRST_PREDICTION)) for _ in range(_REPEATS)]
+    river, warm = map(median, zip(*pairs, strict=True))
+    times = {
+        f"`{_RIVER}`": river,
+        "import, learn 100 rows and predict": warm,
+        "the same with an empty cache, so compiling": cold,
+    }
+    print_table(["a new process", "seconds"], ([task, f"{t:.1f}"] for task, t in times.items()))
+
+
+def _frames(X: Any, y: Any) -> list[tuple[Any, Any]]:
+    starts = range(0, len(X), _FRAME_ROWS)
+    return [(X.iloc[at : at + _FRAME_ROWS], y.iloc[at : at + _FRAME_ROWS]) for at in starts]
+
+
+def _test_then_train(rows: list[Row], model: Any) -> None:
+    for x, y in rows:
+        model.predict_one(x)
+        model.learn_one(x, y)
+
+
+def _learn(rows: list[Row], model: Any) -> None:
+    for x, y in rows:
+        model.learn_one(x, y)
+
+
+def _learn_frames(frames: list[tuple[Any, Any]], model: Any) -> None:
+    for X, y in frames:
+        model.learn_many(X, y)
+
+
+def _seconds(task: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    task()
+    return time.perf_counter() - start

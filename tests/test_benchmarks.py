@@ -1,0 +1,54 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+from typer.testing import CliRunner
+
+from benchmarks.__main__ import app
+from benchmarks.learners import RefitTree
+from benchmarks.streams import CONCEPTS, noisy_frame, read_stream, xor3
+
+
+def test_a_comparison_takes_a_folder_and_gives_tables_and_pictures(tmp_path):
+    lines = [f"{i % 7},{'ab'[i % 2]},{i % 7 > 3}" for i in range(300)]
+    (tmp_path / "own.csv").write_text("\n".join(["n,letter,class", *lines]))
+    options = ["--data", tmp_path, "--only", "own", "--pictures", tmp_path]
+    result = CliRunner().invoke(app, ["compare", *map(str, options)], catch_exceptions=False)
+    [summary] = [line for line in result.stdout.splitlines() if line.startswith("| TSDT |")]
+    assert float(summary.split("|")[2]) > 95
+    assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_a_file_has_its_categories_named_and_its_gaps_left_out(tmp_path):
+    (tmp_path / "own.csv").write_text("size,flag,region,class\n2.5,0,NA,x\n,1,EU,y\n")
+    stream = read_stream(tmp_path / "own.csv")
+    assert stream.nominal == ["flag", "region"]
+    assert stream.rows == [
+        ({"size": 2.5, "flag": 0, "region": "NA"}, "x"),
+        ({"flag": 1, "region": "EU"}, "y"),
+    ]
+
+
+def test_the_refitted_tree_predicts_as_scikit_learn_does():
+    X, y = noisy_frame(500)
+    model, xs = RefitTree([]), X.to_dict("records")
+    for x, label in zip(xs, y, strict=True):
+        model.learn_one(x, label)
+    model._refit()
+    reference = DecisionTreeClassifier(ccp_alpha=2 / 500, random_state=0).fit(X, y)
+    assert list(map(model.predict_one, xs)) == reference.predict(X).tolist()
+    assert model.n_leaves == reference.get_n_leaves()
+
+
+def test_xor3_has_its_stated_noise_and_decoy():
+    rows = list(islice(xor3(0), 20_000))
+    parity = np.array([x["bit0"] ^ x["bit1"] ^ x["bit2"] for x, _ in rows])
+    assert np.mean(parity == [y for _, y in rows]) == pytest.approx(0.9, abs=0.01)
+    assert np.mean(parity == [x["decoy"] for x, _ in rows]) == pytest.approx(0.7, abs=0.01)
+
+
+@pytest.mark.parametrize("concept", CONCEPTS)
+def test_a_noisy_frame_has_five_percent_of_its_labels_changed(concept):
+    X, y = noisy_frame(20_000, concept=concept)
+    assert np.mean(y != (CONCEPTS[concept](X.to_numpy().T) >= 0.5)) == pytest.approx(0.05, abs=0.01)
