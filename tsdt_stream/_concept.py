@@ -62,7 +62,7 @@ class Concept:
         record = (fallback.old_misses, fallback.n_old, int(wrong.sum()), n_rows)
         half = n_rows // 2
         beats_new_tree = np.count_nonzero(wrong[half + 1 :]) <= rows.misses[-1] - rows.misses[half]
-        if beats_new_tree and rise(*map(float, record)) < _CLEARED_Z:
+        if rise(*map(float, record)) < _CLEARED_Z and beats_new_tree:
             self.start, self.cleared, self.fallback = fallback.start, window.stop, None
             return fallback.shape
         if window.stop - fallback.alarm > min(_LONGEST_TRIAL, 2 * fallback.n_old):
