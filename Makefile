@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo install test lint bench bench-peers constraints
+.PHONY: demo install test lint bench bench-peers loadtest crashtest constraints
 
 demo: $(INSTALLED)
 	$(BIN)/tsdt demo
@@ -25,6 +25,12 @@ bench: $(INSTALLED)
 # CapyMOA needs an older pandas, so it and STreeD get an environment of their own.
 bench-peers: .venv-peers/installed
 	.venv-peers/bin/python -m benchmarks $(or $(ARGS),compare --efdt --moa)
+
+loadtest: $(INSTALLED)
+	$(BIN)/python -m loadtests.compare
+
+crashtest: $(INSTALLED)
+	$(BIN)/python -m loadtests.crash
 
 # Pins whatever the environment holds, after you have upgraded or added a package in it.
 constraints:

@@ -1,9 +1,11 @@
 """The learners under comparison, each with its own defaults."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from river import base, tree
 from sklearn.feature_extraction import DictVectorizer
@@ -25,9 +27,11 @@ class RefitTree(base.Classifier):
         self.nominal = nominal
         self._rows: deque[Row] = deque(maxlen=65_536)
         self._rows_to_refit = 1
-        self._nodes: list[tuple[str, float, int, int, Any]] = []
+        self._nodes: list[tuple[str, float, int, int, int, Any]] = []
+        self._numeric: dict[str, float] = {}  # every numeric feature, as missing
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        self._numeric.update((str(name), math.nan) for name in x if name not in self.nominal)
         self._rows.append((self._one_hot(x), y))
         self._rows_to_refit -= 1
         if self._rows_to_refit == 0:
@@ -38,8 +42,9 @@ class RefitTree(base.Classifier):
         # Walked here, since scikit-learn takes some 50 times longer to predict one row.
         encoded, node, label = self._one_hot(x), 0 if self._nodes else -1, None
         while node >= 0:
-            name, threshold, low, high, label = self._nodes[node]
-            node = low if encoded.get(name, 0) <= threshold else high
+            name, threshold, low, high, missing, label = self._nodes[node]
+            value = encoded.get(name, self._numeric.get(name, 0))
+            node = missing if math.isnan(value) else low if value <= threshold else high
         return label
 
     @property
@@ -58,10 +63,12 @@ class RefitTree(base.Classifier):
         vectorizer = DictVectorizer(sparse=False)
         codes, classes = pd.factorize(pd.Series(ys))
         cart = DecisionTreeClassifier(ccp_alpha=max(0.0005, 2 / len(ys)), random_state=0)
-        fitted = cart.fit(vectorizer.fit_transform(xs), codes).tree_
+        blank = self._numeric or {"": 0.0}  # scikit-learn needs at least one column
+        fitted = cart.fit(vectorizer.fit_transform(blank | x for x in xs), codes).tree_
         columns = (
             vectorizer.get_feature_names_out()[fitted.feature.clip(0)],
             *(fitted.threshold, fitted.children_left, fitted.children_right),
+            np.where(fitted.missing_go_to_left, fitted.children_left, fitted.children_right),
             classes[fitted.value[:, 0].argmax(axis=1)],
         )
         self._nodes = list(zip(*(column.tolist() for column in columns), strict=True))

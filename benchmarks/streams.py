@@ -37,13 +37,14 @@ def load_streams(folder: Path | None, only: Collection[str] | None) -> list[Stre
 def read_stream(path: Path) -> Stream:
     """A CSV file with a header, the label last, and missing values empty.
 
-    Columns of text, or of 0 and 1 only, are categorical.
+    Columns of text are categorical, as are numbers if all are 0 or 1, which suits the peers.
     """
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
     features, labels = table.iloc[:, :-1], table.iloc[:, -1].tolist()
     xs = [{k: v for k, v in x.items() if v == v} for x in features.to_dict("records")]
     numeric = features.select_dtypes("number")
-    nominal = [name for name in features if name not in numeric or numeric[name].isin([0, 1]).all()]
+    is_binary = bool(numeric.isin([0, 1]).all(axis=None))
+    nominal = [name for name in features if is_binary or name not in numeric]
     return Stream(path.stem, list(zip(xs, labels, strict=True)), nominal, is_file=True)
 
 

@@ -23,7 +23,7 @@ def test_a_comparison_takes_a_folder_and_gives_tables_and_pictures(tmp_path):
 def test_a_file_has_its_categories_named_and_its_gaps_left_out(tmp_path):
     (tmp_path / "own.csv").write_text("size,flag,region,class\n2.5,0,NA,x\n,1,EU,y\n")
     stream = read_stream(tmp_path / "own.csv")
-    assert stream.nominal == ["flag", "region"]
+    assert stream.nominal == ["region"]
     assert stream.rows == [
         ({"size": 2.5, "flag": 0, "region": "NA"}, "x"),
         ({"flag": 1, "region": "EU"}, "y"),
@@ -32,7 +32,8 @@ def test_a_file_has_its_categories_named_and_its_gaps_left_out(tmp_path):
 
 def test_the_refitted_tree_predicts_as_scikit_learn_does():
     X, y = noisy_frame(500)
-    model, xs = RefitTree([]), X.to_dict("records")
+    X = X.mask(X > 0.9)
+    model, xs = RefitTree([]), [row.dropna().to_dict() for _, row in X.iterrows()]
     for x, label in zip(xs, y, strict=True):
         model.learn_one(x, label)
     model._refit()

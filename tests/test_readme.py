@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.servers import serving
+from loadtests.servers import serving
 
 README = Path(__file__).parents[1] / "README.md"
 

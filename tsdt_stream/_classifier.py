@@ -135,7 +135,12 @@ class TSDTClassifier(base.MiniBatchClassifier):
     def predict_many(self, X: Any) -> Any:
         """A series of the likeliest classes, of the same kind as the frame `X`."""
         tree, frame = self._tree(), as_frame(X)
-        answers = np.array([tree.prediction(node) for node in range(len(tree.shape.nodes))], object)
+        kinds = set(map(type, tree.classes))
+        is_strict = not frame.implementation.is_pandas_like()  # about one type for each series
+        if is_strict and len(kinds) > 1 and str in kinds:
+            raise TypeError("the classes mix strings and numbers, which only pandas can hold")
+        predictions = [tree.prediction(node) for node in range(len(tree.shape.nodes))]
+        answers = np.array(predictions, float if is_strict and len(kinds) > 1 else object)
         return to_native_series(answers[self._leaves_of(frame)].tolist(), name=None, like=frame)
 
     def predict_proba_many(self, X: Any) -> Any:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsdt_stream._drift import rise, rows_since_change
+from tsdt_stream._drift import ALARM_Z, rise, rows_since_change
 from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._jit import Ints
 from tsdt_stream._tree.routing import make_router, route
 from tsdt_stream._tree.shape import Shape
-from tsdt_stream._window.window import Window
+from tsdt_stream._window.window import Rows, Window
 
 _SHORTEST_TRIAL, _LONGEST_TRIAL = 128, 2048  # rows after an alarm
 _CLEARED_Z = 1.0
@@ -36,10 +36,14 @@ class Concept:
     cleared: int = 0  # the errors before this row have been judged, and raise no alarm again
     fallback: Fallback | None = None
 
-    def begin_anew(self, window: Window, shape: Shape, majority: Ints) -> None:
-        """After an alarm, keep only the rows since the change."""
-        misses = window.rows(self.start).misses
+    def begin_anew(self, window: Window, shape: Shape, majority: Ints) -> bool:
+        """After an alarm, keep only the rows since the change, unless their weights refute it."""
+        rows = window.rows(self.start)
+        misses = rows.misses
         n_new = rows_since_change(misses, window.stop - self.cleared)
+        if _weighted_rise(rows, n_new) < ALARM_Z:
+            self.cleared = window.stop
+            return False
         if self.fallback is None:
             change = len(misses) - 1 - n_new
             n_old = change - change // 2  # the earlier half may still show the tree learning
@@ -49,6 +53,7 @@ class Concept:
             )
         self.start = window.stop - n_new
         self.n_drifts += 1
+        return True
 
     def review_alarm(self, window: Window, encoder: Encoder) -> Shape | None:
         """If the old tree does as well as ever, take its rows back and return it."""
@@ -68,3 +73,10 @@ class Concept:
         if window.stop - fallback.alarm > min(_LONGEST_TRIAL, 2 * fallback.n_old):
             self.fallback = None
         return None
+
+
+def _weighted_rise(rows: Rows, n_new: int) -> float:
+    weights = rows.effective_weights()[1:]
+    missed = weights * np.diff(rows.misses)
+    parts = (missed[:-n_new], weights[:-n_new], missed[-n_new:], weights[-n_new:])
+    return rise(*(float(part.sum()) for part in parts))

@@ -7,7 +7,7 @@ from tsdt_stream._posterior import surprise
 
 _CLOSEST_CHECKS, FARTHEST_CHECKS = 8, 256  # rows apart
 _SHORTEST = 16  # rows on either side of a change
-_ALARM_Z, _YOUNG = 3.0, 125  # the bar for a concept of this many rows or fewer
+ALARM_Z, _YOUNG = 3.0, 125  # the bar for a concept of this many rows or fewer
 
 
 @kernel
@@ -26,7 +26,7 @@ def has_drifted(misses: Longs, age: int, n_suspect: int) -> bool:
     `misses` is a running total. The bar rises with the concept's age, so that false alarms grow
     only with the logarithm of a steady stream's length.
     """
-    bar = math.sqrt(_ALARM_Z**2 + 2.5 * math.log(max(age / _YOUNG, 1.0)))
+    bar = math.sqrt(ALARM_Z**2 + 2.5 * math.log(max(age / _YOUNG, 1.0)))
     n_new = _SHORTEST
     while n_new + _SHORTEST < len(misses) and n_new <= n_suspect:
         if _rise_in_last(misses, n_new) > bar:

@@ -1,6 +1,6 @@
 """Checks and encodes rows as users give them, and hands them to the learner in blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,9 @@ from tsdt_stream._encoding.frames import Features, Labels, as_frame, at_row, rea
 from tsdt_stream._encoding.packing import Packer
 from tsdt_stream._encoding.scalars import Name, Row, Scalar, clean_label, clean_row, clean_weight
 from tsdt_stream._learner import Learner
+
+# Takes a clean row, its label, and the number of classes with that label.
+Vet = Callable[[dict[Name, Scalar], Scalar, int], None]
 
 
 class Intake:
@@ -37,24 +40,34 @@ class Intake:
             if len(self._pending) == self._room:
                 self.flush()
 
-    def check_rows(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[Any]) -> None:
-        """Raise for the first row that could not be learnt after those before it."""
-        encoder = self.learner.encoder
-        checker = Checker(encoder)
-        for position, (x, y, w) in enumerate(zip(xs, ys, ws, strict=True)):
-            is_known = type(y) in (str, int, bool) and y in encoder.classes
-            if not is_known or w != 1.0 or encoder.encode_familiar(x) is None:
-                with at_row(position):
-                    _check(checker if clean_weight(w) else Checker(encoder), x, y)
+    @property
+    def n_seen(self) -> int:
+        return self.learner.window.stop + len(self._pending)
 
-    def learn_rows(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[Any]) -> None:
-        """Learn rows that `check_rows` has passed."""
-        for x, y, w in zip(xs, ys, ws, strict=True):
-            packed = self._packer.pack_familiar(x, y, float(w))
-            if packed is None:
-                self._learn_checked(clean_row(x), clean_label(y), float(w))
+    def learn_rows(
+        self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
+    ) -> None:
+        """Learn all the rows or, on an error, none. `vet` may refuse those that bring news."""
+        packer, start = self._packer, 0
+        packed: list[Any] = list(map(packer.pack_familiar, xs, ys, ws))
+        if all(packed) and ws.count(1.0) == len(ws):
+            while start < len(packed) and self._packer is packer:
+                part = packed[start : start + self._room - len(self._pending)]
+                self._append(part, len(part))
+                start += len(part)
+        else:
+            checker = Checker(self.learner.encoder)
+            for position, (x, y, w) in enumerate(zip(xs, ys, ws, strict=True)):
+                if packed[position] is None or w != 1.0:
+                    with at_row(position):
+                        own = checker if clean_weight(w) else Checker(self.learner.encoder)
+                        vet(*_check(own, x, y), own.n_classes)
+        for x, y, w in zip(xs[start:], ys[start:], ws[start:], strict=True):
+            row = self._packer.pack_familiar(x, y, w)
+            if row is None:
+                self._learn_checked(clean_row(x), clean_label(y), w)
             elif w:
-                self._append(packed, float(w))
+                self._append([row], w)
 
     def learn_frame(self, X: Any, y: Any, w: Any) -> None:
         learner, frame = self.learner, as_frame(X)
@@ -101,14 +114,14 @@ class Intake:
             self.learner.admit(x, y)
             self._renew_packer()
             self._room = 1
-        self._append(self._packer.pack_clean(x, y, weight), weight)
+        self._append([self._packer.pack_clean(x, y, weight)], weight)
 
     def _renew_packer(self) -> None:
         if self._packer.is_outdated:
             self._packer = Packer(self.learner.encoder)
 
-    def _append(self, packed: bytes, weight: float) -> None:
-        self._pending.append(packed)
+    def _append(self, rows: list[bytes], weight: float) -> None:
+        self._pending += rows
         self.pending_weight += weight
         if len(self._pending) == self._room:
             self.flush()

@@ -31,6 +31,7 @@ from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.translation import cuts_used
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._window.window import Rows, Window
+from tsdt_stream._witness import Change, Witness
 
 
 class Learner:
@@ -51,6 +52,7 @@ class Learner:
         self.version = 0
         self.optimal = False
         self.limits_met: set[str] = set()
+        self.witness: Witness | None = None
         # The search that `refine` left unfinished, and whether its bins lose nothing.
         self._refinement: tuple[Search, bool] | None = None
         self._places = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
@@ -67,6 +69,12 @@ class Learner:
             self.optimal,
             self.slack,
         )
+
+    @property
+    def n_bytes(self) -> int:
+        """The memory that it holds between rounds, nearly."""
+        arrays = (*self.window.buffer, *self.leaves, self.planner.memory)
+        return sum(a.nbytes for a in arrays) + self.planner.index.n_bytes + self.encoder.n_bytes
 
     def rows(self) -> Rows:
         """The rows that the tree is chosen for."""
@@ -97,19 +105,23 @@ class Learner:
         max_rows = settings.max_rows(values.shape[1])
         window.stage(values, labels, weights, max_rows)
         state: Any = self.router + self.leaves + window.buffer
-        n_taken, drifted = _absorb(
+        forecasts = np.empty((len(labels) if self.witness else 0, 2))
+        n_taken, alarm = _absorb(
             len(labels), window.stop - window.origin,
             window.stop - concept.start, window.stop - concept.cleared,
             max_rows if settings.detect_drift else 0, window.stop - window.start,
-            self._places, *state,
+            self._places, forecasts, *state,
         )  # fmt: skip
         window.advance(n_taken, max_rows)
+        if self.witness:
+            self.witness.predicted(labels[:n_taken].astype(np.int32), forecasts[:n_taken])
         self.optimal, self._refinement = False, None
         if max_rows < settings.window_size and max_rows < window.stop:
             self.limits_met.add("max_size")
+        drifted = alarm and concept.begin_anew(window, self.shape, self.leaves.majority)
         if drifted:
-            concept.begin_anew(window, self.shape, self.leaves.majority)
             self.schedule.hurry(window.stop, 0)
+            self._report("drift")
         if drifted or window.stop >= self.schedule.next_round:
             self._run_round(after_alarm=drifted)
         return n_taken
@@ -141,6 +153,7 @@ class Learner:
         restored = self.concept.review_alarm(self.window, self.encoder)
         if restored:
             planner.drop_bins()
+            self._report("false_alarm")
         exact = False
         if after_alarm or restored or planner.bins_are_stale(n_seen):
             exact = self._renew_bins(restored or self._polished_shape())
@@ -154,7 +167,7 @@ class Learner:
         if search.is_full and search.is_short_of_memory:
             self.limits_met.add("max_size")
         self._serve(search, exact=exact)
-        gain = (search.value - served_value) / n_rows
+        gain = (search.value - served_value) / search.weight
         self.schedule.plan(n_seen, n_rows, n_seen - self.concept.start, gain)
 
     def _polished_shape(self) -> Shape:
@@ -185,7 +198,7 @@ class Learner:
         """Put the search's best tree in service, with the window's rows counted in its leaves."""
         self.planner.memory = search.memory()
         nodes = self.planner.translator.to_nodes(search.best_tree())
-        if nodes != self.shape.nodes:
+        if is_new := nodes != self.shape.nodes:
             self.shape = Shape(nodes)
             self.router = make_router(self.shape, self.encoder)
             self.version += 1
@@ -195,12 +208,20 @@ class Learner:
         places, first_scored = route(self.router, rows.values), len(rows.labels) // 2
         recount(self.leaves, rows, places, first_scored)
         self.slack = measure_slack(self.leaves.majority, rows, places, first_scored)
-        self.optimal = exact and search.is_proof
+        lacks_features = "max_features" in self.limits_met | self.encoder.full
+        self.optimal = exact and search.is_proof and not lacks_features
+        if is_new:
+            self._report("structure")
+
+    def _report(self, change: Change) -> None:
+        if self.witness:
+            self.witness.changed(change)
 
 
 @kernel
 def _absorb(
-    n_rows: int, at: int, age: int, n_suspect: int, n_watched: int, n_held: int, places: Ints,
+    n_rows: int, at: int, age: int, n_suspect: int, n_watched: int, n_held: int,
+    places: Ints, forecasts: Floats,
     # Numba takes plain arrays far faster than named tuples, and this call is made most often.
     steps: Records, lookup: Ints,
     counts: Floats, scores: Floats, majority: Ints, margins: Floats,
@@ -215,7 +236,7 @@ def _absorb(
         start, done = at + done, min(check, n_rows)
         stop = at + done
         find_leaves(router, values[start:stop], places)
-        predict_and_count(leaves, rows, start, places[: stop - start])
+        predict_and_count(leaves, rows, start, places[: stop - start], forecasts[start - at :])
         if done == check:
             watched = misses[stop - min(n_watched, min(age, n_held) + done) : stop]
             drifted = has_drifted(watched, age + done, n_suspect + done)

@@ -27,3 +27,23 @@ class NotFoundError(RefusalError):
 
 class ConflictError(RefusalError):
     pass
+
+
+class UnauthorizedError(RefusalError):
+    pass
+
+
+class ForbiddenError(RefusalError):
+    pass
+
+
+class BusyError(RefusalError):
+    pass
+
+
+class DamagedError(RefusalError):
+    """A model's file cannot be read, and trying again will not help."""
+
+
+class StorageError(RefusalError):
+    """The disk failed. Unlike other refusals, a write that gets this one may have been kept."""

@@ -1,57 +1,60 @@
-"""What clients send, and what they get back."""
+"""A model's parameters, and what clients get back."""
 
 import inspect
+from datetime import datetime
 from typing import Annotated, Any, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, with_config
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
 from tsdt_stream import TSDTClassifier
+from tsdt_stream._settings import MAX_FEATURES
+from tsdt_stream._witness import Change
 
-_SCALAR = ["string", "number", "boolean"]
-_EXACT = ConfigDict(extra="forbid", strict=True)
 _DEFAULTS = {name: p.default for name, p in inspect.signature(TSDTClassifier).parameters.items()}
 
-# The learner checks values itself, and names the feature at fault.
-Label = Annotated[Any, WithJsonSchema({"type": _SCALAR})]
-Features = dict[str, Annotated[Any, WithJsonSchema({"type": [*_SCALAR, "null"]})]]
-EventId = Annotated[str, Field(max_length=256)] | Annotated[int, Field(gt=-(2**128), lt=2**128)]
+Label = Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean"]})]
+EventId = str | int
 
 
-# Typed dicts, not models, wherever a request may hold thousands: they parse three times as fast.
-@with_config(_EXACT)
-class Event(TypedDict):
-    x: Features
-    y: Label
-    id: NotRequired[Annotated[EventId | None, Field(description="Makes a retry safe.")]]
-    w: NotRequired[Annotated[float, Field(description="The event's weight, 1 by default.")]]
+class Remembered(TypedDict):
+    """A prediction that waits for its label."""
 
-
-@with_config(_EXACT)
-class Query(TypedDict):
-    x: Features
+    id: EventId
+    x: dict[str, Any]
+    prediction: Label
+    proba: list[tuple[Label, float]]
 
 
 class Parameters(BaseModel):
-    """The parameters of `TSDTClassifier`. The seed is 0 by default, so that models repeat."""
+    """Those of `TSDTClassifier`, seeded so that models repeat, and two for late labels."""
 
-    model_config = _EXACT
+    model_config = ConfigDict(extra="forbid", strict=True)
 
     split_penalty: float = _DEFAULTS["split_penalty"]
-    nominal_attributes: list[str] | None = None
+    nominal_attributes: Annotated[list[str], Field(max_length=MAX_FEATURES)] | None = None
     caution: float = _DEFAULTS["caution"]
     effort: float = _DEFAULTS["effort"]
     window_size: int = _DEFAULTS["window_size"]
     max_depth: int = _DEFAULTS["max_depth"]
-    max_size: float = _DEFAULTS["max_size"]
+    max_size: float = Field(default=_DEFAULTS["max_size"], le=1024)
     detect_drift: bool = _DEFAULTS["detect_drift"]
     seed: int | None = 0
+    max_pending: int = Field(default=100_000, ge=1, le=10_000_000)
+    pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
+
+    def classifier(self) -> TSDTClassifier:
+        return TSDTClassifier(**self.model_dump(include=set(_DEFAULTS)))
 
 
 class Receipt(TypedDict):
     accepted: int
     duplicates: int
     n_seen: int
+
+
+class LabelReceipt(Receipt):
+    unknown: Annotated[list[EventId], Field(description="Ids never predicted, or expired.")]
 
 
 class PathStep(TypedDict):
@@ -86,50 +89,43 @@ class Summary(TypedDict):
 class Description(Summary):
     name: str
     version: int
+    accuracy: float | None
+    recent_accuracy: float | None
+    n_pending: int
     parameters: Parameters
 
 
-class Leaf(TypedDict):
-    prediction: Label
-    counts: list[float]
-    proba: list[float]
-    alpha: float
-    beta: float
+class Damaged(TypedDict):
+    name: str
+    damaged: Annotated[str, Field(description="Why the model cannot be loaded.")]
 
 
-class NumericSplit(TypedDict):
-    feature: str
-    threshold: float
-    missing: int
-    counts: list[float]
-    children: "list[Leaf | NumericSplit | CategoricalSplit]"
+class Scores(TypedDict):
+    """Each is null until a prediction has been scored."""
+
+    n: int
+    accuracy: float | None
+    balanced_accuracy: float | None
+    macro_f1: float | None
+    log_loss: float | None
+    majority_baseline: Annotated[float | None, Field(description="The commonest label's share.")]
+    confusion: Annotated[list[list[int]], Field(description="By label, then by prediction.")]
 
 
-class CategoricalSplit(TypedDict):
-    feature: str
-    categories: list[list[Label]]
-    missing: int
-    other: int
-    counts: list[float]
-    children: "list[Leaf | NumericSplit | CategoricalSplit]"
-
-
-class Posterior(TypedDict):
-    mean: float
-    std: float
-
-
-class TreeDocument(TypedDict):
-    format: int
-    version: int
+class Metrics(TypedDict):
     n_seen: int
+    n_pending: int
     classes: list[Label]
+    overall: Scores
+    recent: Scores
+
+
+class HistoryItem(TypedDict):
+    change: Change
+    time: datetime
+    n_seen: int
+    version: int
     n_leaves: int
-    n_splits: int
-    split_penalty: float
-    optimal: bool
-    accuracy: Posterior
-    root: Leaf | NumericSplit | CategoricalSplit | None
 
 
 class Health(TypedDict):

@@ -37,14 +37,18 @@ def test_the_router_agrees_with_the_json():
 
 
 def test_each_row_is_predicted_before_it_is_counted(rows, encoder):
-    counts, misses = np.zeros((3, 3)), []
+    counts, misses, expected = np.zeros((3, 3)), [], []
     for value, label, weight in zip(rows.values[:, 0], rows.labels, rows.weights, strict=True):
         leaf = 1 if value <= 0 else 2
         misses.append(bool(misses) and counts[leaf].argmax() != label)
+        with np.errstate(invalid="ignore"):
+            expected.append([counts[leaf].argmax(), counts[leaf, label] / counts[leaf].sum()])
         counts[leaf, label] += weight
     router, leaves, again = make_router(stump(0.0), encoder), new_leaves(3, 3), new_leaves(3, 3)
     places = route(router, rows.values)
-    predict_and_count(leaves, rows, 0, places)
+    forecasts = np.empty((len(places), 2))
+    predict_and_count(leaves, rows, 0, places, forecasts)
+    np.testing.assert_allclose(forecasts, [[-1, 0], *expected[1:]])
     rank_classes(leaves)
     assert rows.misses.tolist() == np.cumsum(misses).tolist()
     np.testing.assert_allclose(leaves.counts, counts)

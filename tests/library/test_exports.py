@@ -1,8 +1,11 @@
 import random
 
+import pytest
+
 from tests.streams import learnt, mixed
 from tsdt_stream import TSDTClassifier
 from tsdt_stream._exports.text import to_text
+from tsdt_stream._tree.document import from_dict
 
 
 def colours(name="colour", red="red"):
@@ -50,3 +53,10 @@ def test_an_empty_model_says_so():
     assert "no row has been learnt" in model.debug_one({"a": 1})
     assert "no row has been learnt" in model.draw().source
     assert model.to_dataframe().empty
+
+
+def test_a_tree_comes_back_from_its_json():
+    document = learnt(mixed(500)).to_dict()
+    again = from_dict(document).to_dict()
+    assert again.pop("accuracy") == pytest.approx(document.pop("accuracy"))
+    assert again == document

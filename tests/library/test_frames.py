@@ -69,3 +69,12 @@ def test_an_empty_model_and_an_empty_frame(make_frame, _):
 def test_absent_columns_are_missing_values():
     model = learnt(ROWS)
     assert model.predict_many(pd.DataFrame({"other": [1]})).tolist() == [model.predict_one({})]
+
+
+def test_classes_of_mixed_types_fit_a_strict_series_or_say_why_not():
+    X = pl.DataFrame({"a": [0, 1] * 20})
+    model = learnt(({"a": a}, 2.5 if a else 0) for a in X["a"])
+    assert model.predict_many(X).to_list() == [0, 2.5] * 20
+    model.learn_one({}, "text")
+    with pytest.raises(TypeError, match="mix strings and numbers"):
+        model.predict_many(X)

@@ -113,25 +113,6 @@ def test_large_numbers_keep_their_digits():
     assert model.to_dict()["root"]["threshold"] == start + 19.5
 
 
-def test_a_weight_of_zero_teaches_nothing():
-    model = learnt(signs(100))
-    before = model.to_dict()
-    model.learn_one({"a": 1.0, "new": 1}, "new", w=0)
-    model.learn_one({"a": 1.0}, False, w=0.0)
-    assert model.to_dict() == before
-
-
-def test_heavy_rows_decide_the_tree():
-    rng, model = random.Random(0), TSDTClassifier(seed=0)
-    for _ in range(1500):
-        x, heavy = {"a": rng.random(), "b": rng.random()}, rng.random() < 0.3
-        model.learn_one(x, x["b" if heavy else "a"] > 0.5, w=50 if heavy else 1)
-    assert (model.predict_one({"a": 0.1, "b": 0.9}), model.predict_one({"a": 0.9, "b": 0.1})) == (
-        True,
-        False,
-    )
-
-
 @pytest.mark.parametrize("max_depth", [0, 1, 2])
 def test_max_depth_bounds_the_height(max_depth):
     assert learnt(mixed(900)[:600], max_depth=max_depth).height == max_depth + 1

@@ -75,3 +75,10 @@ def test_refine_needs_no_rows_but_a_sound_time():
     assert not model.to_dict()["optimal"]
     with pytest.raises(ValueError, match="seconds"):
         model.refine(-1)
+
+
+def test_no_proof_is_claimed_when_features_were_left_out():
+    rows = [({f"f{i}": 0 for i in range(40)} | {"z": y}, y) for _, y in signs(200)]
+    model = learnt(rows, max_size=1, detect_drift=False)
+    model.refine(seconds=60)
+    assert not model.to_dict()["optimal"]

@@ -1,15 +1,13 @@
 import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.naive import walk
-from tests.service.conftest import as_events
+from tests.service.conftest import MODEL, as_events, post
 from tests.streams import learnt, mixed, signs
-from tsdt_stream._intake import Intake
+from tsdt_service._model import known_ids
 
-MODEL = "/v1/models/m"
 JSON, NDJSON = ({"content-type": f"application/{kind}"} for kind in ("json", "x-ndjson"))
 
 
@@ -48,10 +46,10 @@ def test_walking_the_served_json_gives_every_prediction(client):
         ({"x": {"a": [1]}, "y": True}, "feature 'a' has a value of type list"),
         ({"x": {"a": 1}, "y": None}, "label y is missing"),
         ({"x": {"a": 1}, "y": {}}, "label y must be"),
-        ({"x": {"a": 1}}, "y: Field required"),
+        ({"x": {"a": 1}}, "missing required field `y`"),
         ({"x": {"a": 1}, "y": True, "w": -1}, "weight w"),
-        ({"x": {"a": 1}, "y": True, "weight": 2}, "weight: Extra inputs"),
-        (7, "should be an object"),
+        ({"x": {"a": 1}, "y": True, "weight": 2}, "unknown field `weight`"),
+        (7, "Expected `object`"),
     ],
 )
 def test_a_batch_with_a_bad_event_is_refused_whole(client, bad, cause):
@@ -72,12 +70,12 @@ def test_a_batch_with_a_bad_event_is_refused_whole(client, bad, cause):
 @pytest.mark.parametrize(
     ("body", "headers", "status", "cause"),
     [
-        (b'{"x": {', JSON, 422, "Invalid JSON"),
-        (b"", JSON, 422, "Invalid JSON"),
+        (b'{"x": {', JSON, 422, "invalid JSON"),
+        (b"", JSON, 422, "invalid JSON"),
         (b'{"x": {}, "y": null}', JSON, 422, "label"),
         ('{"x": {}, "y": "é"}'.encode("latin-1"), JSON, 422, "UTF-8"),
-        pytest.param(b"[" * 100_000, JSON, 422, "recursion limit", id="deep"),
-        pytest.param(b" " * (33 << 20), JSON, 413, "MiB", id="large"),
+        pytest.param(b'{"x": {"a": ' + b"[" * 100_000, JSON, 422, "recursion limit", id="deep"),
+        pytest.param(b" " * (17 << 20), JSON, 413, "MiB", id="large"),
         (b'{"x": {}, "y": 1}', {"content-type": "text/plain"}, 415, "application/json"),
     ],
 )
@@ -105,25 +103,29 @@ def test_concurrent_writers_lose_nothing(client):
         posts = pool.map(
             lambda seed: client.post(f"{MODEL}/events", json=as_events(signs(25, seed))), range(40)
         )
-        assert {post.status_code for post in posts} == {200}
+        assert {answer.status_code for answer in posts} == {200}
     assert sum(client.get(f"{MODEL}/tree").json()["root"]["counts"]) == 1000
 
 
-def test_reads_go_on_while_the_writer_is_busy(client, monkeypatch):
-    client.post(f"{MODEL}/events", json=as_events(signs(50)))
-    busy, done, learn_rows = threading.Event(), threading.Event(), Intake.learn_rows
+def test_ids_are_known_within_the_horizon_only(client, monkeypatch):
+    monkeypatch.setattr(known_ids, "HORIZON", 10)
+    post(client, "events", as_events(signs(15), 0))
+    assert post(client, "events", as_events(signs(10), 5))["duplicates"] == 10
+    assert post(client, "events", as_events(signs(1), 4))["accepted"] == 1
 
-    def learn_slowly(*arguments):
-        result = learn_rows(*arguments)
-        busy.set()
-        done.wait(30)
-        return result
 
-    monkeypatch.setattr(Intake, "learn_rows", learn_slowly)
-    with ThreadPoolExecutor() as pool:
-        post = pool.submit(client.post, f"{MODEL}/events", json=as_events(signs(50)))
-        assert busy.wait(30)
-        assert client.get(f"{MODEL}/tree").json()["n_seen"] == 50
-        assert client.post(f"{MODEL}/predict", json={"x": {"a": 0.9}}).json()["prediction"] is True
-        done.set()
-        assert post.result().json()["n_seen"] == 100
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ([{"x": {}, "y": 1}] * 100_001, 413, "100,000 items"),
+        ({"x": dict.fromkeys(range(2049), 1), "y": 1}, 422, "2,049 features"),
+        ([{"x": {}, "y": y} for y in range(1001)], 422, "position 1000: the label 1000 is one"),
+        ({"x": {"a": "a" * 70_000}, "y": 1}, 422, "65,536 characters"),
+        ({"x": {}, "y": 1, "id": "a" * 257}, 422, "id: Expected `str` of length <= 256"),
+    ],
+    ids=["batch", "features", "classes", "text", "id"],
+)
+def test_each_limit_is_named(client, body, status, cause):
+    refusal = client.post(f"{MODEL}/events", json=body)
+    assert refusal.status_code == status
+    assert cause in refusal.json()["detail"]

@@ -1,16 +1,12 @@
 import threading
 
 import pytest
-from fastapi.testclient import TestClient
 from pydantic import TypeAdapter
 
-from tests.service.conftest import as_events
+from tests.service.conftest import MODEL, as_events
 from tests.streams import learnt, mixed
-from tsdt_service._http.app import create_app
-from tsdt_service._messages import Description, TreeDocument
-from tsdt_service._registry import Registry
-
-MODEL = "/v1/models/m"
+from tsdt_service._messages import Description, Metrics
+from tsdt_service._tree_schema import TreeDocument
 
 
 def test_a_model_is_created_described_listed_and_deleted(client):
@@ -35,9 +31,10 @@ def test_a_bad_parameter_is_named(client, parameters):
     assert next(iter(parameters)) in refusal.json()["detail"]
 
 
-@pytest.mark.parametrize("name", [".hidden", "a b", "a%0A", "x" * 129])
+@pytest.mark.parametrize("name", [".hidden", "a b", "a%0A", "x" * 101])
 def test_a_bad_name_is_refused(client, name):
     assert client.put(f"/v1/models/{name}").status_code == 422
+    assert client.post(f"/v1/models/{name}/events", json=[]).status_code == 422
 
 
 def test_the_etag_holds_until_the_tree_changes(client):
@@ -58,8 +55,8 @@ def test_the_etag_holds_until_the_tree_changes(client):
 
 def test_answers_are_what_openapi_says(client):
     client.post(f"{MODEL}/events", json=as_events(mixed(600)))
-    for path, kind in ((MODEL, Description), (f"{MODEL}/tree", TreeDocument)):
-        answer, adapter = client.get(path).json(), TypeAdapter(kind)
+    for part, kind in (("", Description), ("/tree", TreeDocument), ("/metrics", Metrics)):
+        answer, adapter = client.get(MODEL + part).json(), TypeAdapter(kind)
         assert adapter.dump_python(adapter.validate_python(answer)) == answer
     events = client.get("/openapi.json").json()["paths"]["/v1/models/{name}/events"]["post"]
     assert events["requestBody"]["content"]["application/x-ndjson"]["schema"]["required"] == [
@@ -68,10 +65,10 @@ def test_answers_are_what_openapi_says(client):
     ]
 
 
-def test_it_is_live_at_once_but_ready_only_when_compiled():
+def test_it_is_live_at_once_but_ready_only_when_compiled(start):
     compiled = threading.Event()
-    with TestClient(create_app(Registry(), warm_up=lambda: compiled.wait(30))) as client:
-        assert client.get("/health/live").status_code == 200
-        assert client.get("/health/ready").status_code == 503
-        compiled.set()
-        assert any(client.get("/health/ready").is_success for _ in range(1000))
+    client = start(warm_up=lambda: compiled.wait(30))
+    assert client.get("/health/live").status_code == 200
+    assert client.get("/health/ready").status_code == 503
+    compiled.set()
+    assert any(client.get("/health/ready").is_success for _ in range(1000))

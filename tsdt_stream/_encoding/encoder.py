@@ -56,6 +56,10 @@ class Encoder:
         known = self.vocabularies
         return [(name, list(known[name]) if name in known else None) for name in self.columns]
 
+    @property
+    def n_bytes(self) -> int:
+        return self._feature_bytes + self._class_bytes
+
     def categorical_flags(self) -> Flags:
         return np.array([name in self.vocabularies for name in self.columns], np.bool_)
 
@@ -168,6 +172,10 @@ class Checker:
         self._encoder = encoder
         self._is_categorical: dict[Name, bool] = {}
         self._new_labels: dict[Scalar, None] = {}
+
+    @property
+    def n_classes(self) -> int:
+        return len(self._encoder.classes) + len(self._new_labels)
 
     def check_value(self, name: Name, value: Scalar) -> None:
         if name not in self._is_categorical:

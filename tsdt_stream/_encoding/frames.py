@@ -145,8 +145,10 @@ def read_weights(w: Any, n_rows: int) -> Floats:
     if np.isscalar(w):
         return np.full(n_rows, clean_weight(w))
     series = _read_series("w", w, n_rows)
-    if isinstance(series, np.ndarray) and np.all((series >= MIN_WEIGHT) & (series <= MAX_WEIGHT)):
-        return series.astype(np.float64)
+    if isinstance(series, np.ndarray):
+        series = series.astype(np.float64)
+        if np.all((series >= MIN_WEIGHT) & (series <= MAX_WEIGHT)):
+            return np.asarray(series)
     weights = np.empty(n_rows)
     for position, weight in enumerate(series):
         with at_row(position):

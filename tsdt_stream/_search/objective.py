@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tsdt_stream._jit import Floats
 from tsdt_stream._settings import Settings
 from tsdt_stream._window.index import Table
 from tsdt_stream._window.window import Rows
@@ -19,7 +20,8 @@ class Objective(NamedTuple):
 
 
 def make_objective(settings: Settings, rows: Rows, table: Table) -> Objective:
-    n_rows, noise, caution = len(rows.labels), _noise(rows), float(settings.caution)
+    n_rows, noise = float(table.weights.sum()), _noise(rows, table.weights)
+    caution = float(settings.caution)
     n_candidates = max(int(table.offsets[-1]) - 2 * len(table.categorical), 1)
     # Near 1 only once many rows have shown no tree beating the majority class.
     hopelessness = noise**8 * n_rows / (n_rows + 500)
@@ -33,9 +35,10 @@ def make_objective(settings: Settings, rows: Rows, table: Table) -> Objective:
     )
 
 
-def _noise(rows: Rows) -> float:
+def _noise(rows: Rows, weights: Floats) -> float:
     """The recent errors, as a share of those that the majority class alone would make."""
     half = len(rows.labels) // 2
-    errors = rows.misses.item(-1) - rows.misses.item(half)
-    majority_errors = len(rows.labels) - half - max(np.bincount(rows.labels[half:]).tolist())
+    errors = weights[half + 1 :][rows.misses[half + 1 :] > rows.misses[half:-1]].sum()
+    by_class = np.bincount(rows.labels[half:], weights[half:]).tolist()
+    majority_errors = sum(by_class) - max(by_class)
     return float(min((errors + 1) / (majority_errors + 1), 1.0))

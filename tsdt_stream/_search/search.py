@@ -70,8 +70,9 @@ class Search:
         return float(self._graph.branches["value"][ROOT])
 
     @property
-    def work(self) -> int:
-        return int(self._graph.tally["work"][0])
+    def weight(self) -> float:
+        """That of all the rows."""
+        return float(self._graph.branches["weight"][ROOT])
 
     @property
     def is_full(self) -> bool:

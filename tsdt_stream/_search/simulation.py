@@ -49,7 +49,8 @@ def simulate(
         majority = label if weights[label] > weights[majority] else majority
     for weight in weights:
         entropy += surprise(weight, total)
-    counting = len(weights) * len(table.labels) // 128 if len(table.of_class) else 3 * int(total)
+    by_bitsets = len(weights) * len(table.labels) // 128
+    counting = by_bitsets if len(table.of_class) else 3 * count_common(rows, rows)
     tally.work += 50 + 10 * len(weights) + counting
 
     hits = weights[majority]

@@ -8,6 +8,7 @@ import numpy as np
 from tsdt_stream._jit import Floats, Ints, kernel
 from tsdt_stream._posterior import beta_moments
 from tsdt_stream._window.window import Rows
+from tsdt_stream._witness import NO_GUESS
 
 _STALE = -1.0
 
@@ -38,8 +39,13 @@ def leaves_from_counts(counts: Floats, scores: Floats) -> Leaves:
 
 
 @kernel
-def predict_and_count(leaves: Leaves, rows: Rows, start: int, places: Ints) -> None:
-    """Predict each row from `start` on and note the result, then count it in its place."""
+def predict_and_count(
+    leaves: Leaves, rows: Rows, start: int, places: Ints, forecasts: Floats
+) -> None:
+    """Predict each row from `start` on and note the result, then count it in its place.
+
+    Unless it is empty, `forecasts` gets each row's prediction and its label's probability.
+    """
     n_misses = rows.misses[start - 1] if start > 0 else 0
     for offset in range(len(places)):
         row, leaf = np.uint32(start + offset), np.uint32(places[offset])
@@ -48,6 +54,12 @@ def predict_and_count(leaves: Leaves, rows: Rows, start: int, places: Ints) -> N
             n_misses += label != majority
             leaves.scores[leaf, np.uint32(label != majority)] += 1.0
         rows.misses[row] = n_misses
+        if len(forecasts) > 0:
+            total = 0.0
+            for count in leaves.counts[leaf]:
+                total += count
+            forecasts[offset, 0] = float(majority) if row > 0 else float(NO_GUESS)
+            forecasts[offset, 1] = leaves.counts[leaf, label] / total if row > 0 else 0.0
         leaves.counts[leaf, label] += rows.weights[row]
         lead = leaves.counts[leaf, label] - leaves.counts[leaf, majority]
         if (lead > 0.0) | ((lead == 0.0) & (label < majority)):

@@ -15,7 +15,7 @@ _MAX_CLASS_BITSETS = 32  # with more classes, visiting a branch's rows beats a p
 class Table(NamedTuple):
     binned: Bytes  # (n_rows, n_features)
     labels: Ints
-    weights: Floats  # scaled to a mean of 1
+    weights: Floats  # as `Rows.effective_weights` gives them
     categorical: Flags
     offsets: Ints  # as in `Bins`
     # In every bitset, row r is bit number `skip + r`.
@@ -37,6 +37,10 @@ class Index:
         self._binned = np.empty((0, len(bins.cuts)), np.uint8)
         self._up_to = np.empty((bins.offsets[-1], 0), np.uint64)
 
+    @property
+    def n_bytes(self) -> int:
+        return self._binned.nbytes + self._up_to.nbytes + self.bins.cuts.nbytes
+
     def table(self, rows: Rows, stop: int, n_classes: int) -> Table:
         """Index the rows that end at number `stop` of the stream."""
         n_rows = len(rows.labels)
@@ -48,14 +52,14 @@ class Index:
         fill_bitsets(self._binned[:end], self.bins.offsets, done // 64, self._up_to)
         self._stop = stop
 
-        unweighted = rows.weights.min() == rows.weights.max()
-        countable = unweighted and n_classes <= _MAX_CLASS_BITSETS
+        weights = rows.effective_weights()
+        countable = weights.min() == 1.0 and n_classes <= _MAX_CLASS_BITSETS
         bitsets = np.zeros((1 + n_classes * countable, (end + 63) // 64), np.uint64)
         mark_classes(rows.labels, skip, bitsets[0], bitsets[1:])
         return Table(
             self._binned[skip:end],
             rows.labels,
-            np.ones(n_rows) if unweighted else rows.weights / rows.weights.mean(),
+            weights,
             self.bins.categorical,
             self.bins.offsets,
             skip,

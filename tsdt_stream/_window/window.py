@@ -15,6 +15,14 @@ class Rows(NamedTuple):
     weights: Floats
     misses: Longs  # wrong predictions in the whole stream, up to and including each row
 
+    def effective_weights(self) -> Floats:
+        """Scaled to sum to the effective sample size, so that a heavy row is not many witnesses."""
+        weights = self.weights
+        if weights.min() == weights.max():
+            return np.ones(len(weights))
+        scaled: Floats = weights * (weights.sum() / np.square(weights).sum())
+        return scaled
+
     def part(self, start: int, stop: int) -> "Rows":
         values, labels, weights, misses = self
         return Rows(values[start:stop], labels[start:stop], weights[start:stop], misses[start:stop])

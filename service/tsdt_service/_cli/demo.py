@@ -1,19 +1,20 @@
 """`tsdt demo`: a real stream, learnt through the real service."""
 
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
-import uvicorn
 from rich.console import Console
 from rich.progress import track
 from river import datasets
 
-from tsdt_service._http.app import create_app
-from tsdt_service._registry import Registry
+from tsdt_service._config import Config
+from tsdt_service._server import prepared_server
 
 _BATCH = 10
 _MODEL = "/v1/models/phishing"
@@ -25,7 +26,7 @@ def run_demo() -> None:
     with _local_service() as client:
         console.print(f"Serving at {client.base_url}")
         with console.status("Compiling the kernels (slow only the first time)"):
-            while (status := client.get("/health/ready").json()["status"]) == "compiling":
+            while (status := client.get("/health/ready").json()["status"]) == "starting":
                 time.sleep(0.1)
         if status != "ready":
             raise SystemExit("The kernels could not be compiled.")
@@ -34,15 +35,18 @@ def run_demo() -> None:
             client.post(f"{_MODEL}/events", json=events[start : start + _BATCH]).raise_for_status()
         tree = client.get(f"{_MODEL}/tree", params={"format": "text"}).raise_for_status().text
         model = client.get(_MODEL).raise_for_status().json()
-    accuracy = 1 - model["n_errors"] / (model["n_seen"] - 1)  # the first event has no prediction
+    accuracy = model["accuracy"]
     console.print(f"\n{tree}")
     console.print(f"Test-then-train accuracy: {accuracy:.1%}, with {model['n_leaves']} leaves")
 
 
 @contextmanager
 def _local_service() -> Iterator[httpx2.Client]:
-    server = uvicorn.Server(uvicorn.Config(create_app(Registry()), log_level="warning"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        prepared_server(Config(data_dir=Path(folder))) as server,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+    ):
         # Accepted connections inherit this. Without it each answer waits for a delayed ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -1,26 +1,48 @@
 """Puts the service together."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from starlette.types import ASGIApp
 
+from tsdt_service._config import Config
+from tsdt_service._disk.folder import Folder
 from tsdt_service._errors import RefusalError
-from tsdt_service._http import health, models
+from tsdt_service._http import health, learning, models, monitoring
+from tsdt_service._http.access import Gate, describe_tokens
 from tsdt_service._http.responses import refuse, refuse_invalid
+from tsdt_service._http.shortcut import Shortcut
 from tsdt_service._registry import Registry
-from tsdt_stream._warm_up import compile_kernels
 
 
-def create_app(registry: Registry, warm_up: Callable[[], None] = compile_kernels) -> FastAPI:
+def create_app(
+    config: Config,
+    warm_up: Callable[[], object],
+    clock: Callable[[], float] = time.time,
+) -> ASGIApp:
+    """The caller holds the data folder's lock."""
+    registry = Registry(
+        Folder(config.data_dir),
+        max_models=config.max_models,
+        memory_budget=config.memory_budget,
+        clock=clock,
+    )
+
+    async def start() -> None:
+        await asyncio.to_thread(warm_up)
+        await registry.recover()
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.compilation = asyncio.create_task(asyncio.to_thread(warm_up))
+        app.state.starting = asyncio.create_task(start())
         yield
-        await app.state.compilation
+        app.state.starting.cancel()
+        await registry.close()
 
     app = FastAPI(
         title="tsdt-stream",
@@ -30,7 +52,12 @@ def create_app(registry: Registry, warm_up: Callable[[], None] = compile_kernels
         redoc_url=None,
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
-    app.state.registry = registry
-    app.include_router(models.router)
-    app.include_router(health.router)
-    return app
+    app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
+    for routes in (learning, models, health, monitoring):
+        app.include_router(routes.router)
+    # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
+    served: ASGIApp = Shortcut(app)
+    if config.write_token:
+        served = Gate(served, config)
+        describe_tokens(app)
+    return monitoring.Observer(served, app.state.monitor)

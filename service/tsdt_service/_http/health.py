@@ -15,9 +15,9 @@ async def live() -> Health:
 
 @router.get("/ready", responses={503: {"model": Health}})
 async def ready(request: Request, response: Response) -> Health:
-    """The kernels are compiled, so that learning runs at full speed."""
-    compilation = request.app.state.compilation
-    if compilation.done() and compilation.exception() is None:
+    """The kernels are compiled and the models recovered, so that requests run at full speed."""
+    starting = request.app.state.starting
+    if starting.done() and starting.exception() is None:
         return {"status": "ready"}
     response.status_code = 503
-    return {"status": "failed" if compilation.done() else "compiling"}
+    return {"status": "failed" if starting.done() else "starting"}

@@ -1,50 +1,24 @@
-"""The routes under /v1/models."""
+"""The routes that manage models and look into them."""
 
+import asyncio
+from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Header, Path, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import PlainTextResponse
+from pydantic import ValidationError
+from pydantic_core import from_json
 
-from tsdt_service._http.bodies import Batches
+from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._errors import BadInputError, NotFoundError
+from tsdt_service._http.requests import Name, describe_optional, read_body, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._messages import (
-    Description,
-    Event,
-    Parameters,
-    Prediction,
-    Query,
-    Receipt,
-    TreeDocument,
-)
-from tsdt_service._registry import Registry
+from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, Parameters
+from tsdt_service._tree_schema import TreeDocument
 from tsdt_stream._exports.text import to_text
-
-Name = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=128)]
+from tsdt_stream._tree.document import from_dict
 
 router = APIRouter(prefix="/v1/models", responses=REFUSALS)
-_events, _queries = Batches(Event), Batches(Query)
-
-
-def _registry(request: Request) -> Registry:
-    registry: Registry = request.app.state.registry
-    return registry
-
-
-@router.post("/{name}/events", response_model=Receipt, openapi_extra=_events.openapi)
-async def learn(request: Request, name: Name) -> Response:
-    """Learn events in order: all of them or, if one is bad, none. First use creates the model."""
-    events, _ = await _events.read(request)
-    return json_response(await _registry(request).learn(name, events))
-
-
-@router.post(
-    "/{name}/predict", response_model=Prediction | list[Prediction], openapi_extra=_queries.openapi
-)
-async def predict(request: Request, name: Name) -> Response:
-    """Predict with the current tree, and show the path to each leaf."""
-    queries, is_batch = await _queries.read(request)
-    predictions = _registry(request).view(name).predict(queries)
-    return json_response(predictions if is_batch else predictions[0])
 
 
 @router.get(
@@ -56,44 +30,75 @@ async def get_tree(
     request: Request,
     name: Name,
     format: Literal["json", "text"] = "json",
+    version: Annotated[int | None, Query(ge=0, lt=2**63, description="An earlier one.")] = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
-    """The best tree found so far."""
-    view = _registry(request).view(name)
-    tag = f'"{view.tag}-{format}"'
+    """The best tree found so far, or an earlier version as it was last served."""
+    registry = registry_of(request)
+    view, earlier = await registry.view(name), None
+    if version not in (None, view.tree.version):
+        earlier = await registry.read(name, partial(ModelFile.read_tree, version=version))
+        if earlier is None:
+            raise NotFoundError(f"version {version} is not in the history of {name!r}")
+    state = f"v{version}" if earlier else view.tree.n_seen
+    tag = f'"{view.incarnation}-{state}-{format}"'
     if tag in if_none_match or if_none_match == "*":
         response = Response(status_code=304)
     elif format == "text":
-        response = PlainTextResponse(to_text(view.tree) + "\n")
+        tree = from_dict(from_json(earlier)) if earlier else view.tree
+        response = PlainTextResponse(to_text(tree) + "\n")
     else:
-        response = json_response(view.tree.to_dict())
+        response = Response(earlier or view.tree_json, media_type="application/json")
     response.headers.update({"ETag": tag, "Cache-Control": "no-cache"})
     return response
 
 
-@router.put("/{name}", response_model=Description, responses={201: {"model": Description}})
-async def create_model(
-    request: Request, name: Name, parameters: Parameters | None = None
-) -> Response:
+@router.get("/{name}/metrics", response_model=Metrics)
+async def get_metrics(request: Request, name: Name) -> Response:
+    """Test-then-train figures: overall, and for the latest 1,000 predictions scored."""
+    return json_response((await registry_of(request).view(name)).metrics())
+
+
+@router.get("/{name}/history", response_model=list[HistoryItem])
+async def get_history(request: Request, name: Name) -> Response:
+    """The latest 1,000 changes of structure, drifts and false alarms, oldest first."""
+    return json_response(await registry_of(request).read(name, ModelFile.read_history))
+
+
+@router.put(
+    "/{name}",
+    response_model=Description,
+    responses={201: {"model": Description}},
+    openapi_extra=describe_optional(Parameters.model_json_schema()),
+)
+async def create_model(request: Request, name: Name) -> Response:
     """Create a model with parameters of your own. Repeating the request is harmless."""
-    registry = _registry(request)
-    is_new = await registry.create(name, parameters or Parameters())
-    return json_response(registry.view(name).description, 201 if is_new else 200)
+    body = await read_body(request)
+    try:
+        parameters = Parameters.model_validate_json(body.text or b"{}")
+    except ValidationError as invalid:
+        error = invalid.errors(include_input=False)[0]
+        raise BadInputError(": ".join([*map(str, error["loc"][:1]), error["msg"]])) from None
+    view, is_new = await registry_of(request).create(name, parameters)
+    return json_response(view.description, 201 if is_new else 200)
 
 
 @router.get("/{name}", response_model=Description)
 async def describe_model(request: Request, name: Name) -> Response:
-    """A model's parameters and size."""
-    return json_response(_registry(request).view(name).description)
+    """A model's parameters, size and accuracy."""
+    return json_response((await registry_of(request).view(name)).description)
 
 
 @router.delete("/{name}", status_code=204)
 async def delete_model(request: Request, name: Name) -> None:
-    """Delete a model for good."""
-    await _registry(request).delete(name)
+    """Delete a model and its file for good."""
+    await registry_of(request).delete(name)
 
 
-@router.get("", response_model=list[Description])
+@router.get("", response_model=list[Description | Damaged])
 async def list_models(request: Request) -> Response:
     """All models, by name."""
-    return json_response([view.description for view in _registry(request).views()])
+    registry = registry_of(request)
+    if registry.is_recovering:
+        await asyncio.shield(request.app.state.starting)
+    return json_response(registry.listings())

@@ -10,14 +10,25 @@ from tsdt_service import _errors as errors
 from tsdt_service._messages import Problem
 
 _STATUS = {
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.MediaTypeError: 415,
     errors.BadInputError: 422,
+    errors.BusyError: 429,
+    errors.DamagedError: 500,
+    errors.StorageError: 503,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "5"},
 }
 REFUSALS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "Refused. Nothing has changed."}
+    "4XX": {"model": Problem, "description": "Refused. Nothing has changed."},
+    "5XX": {"model": Problem, "description": "The disk failed, or the model is damaged."},
 }
 
 
@@ -29,7 +40,9 @@ async def refuse(_request: Request, error: errors.RefusalError) -> Response:
     problem: Problem = {"detail": str(error)}
     if error.position is not None:
         problem["position"] = error.position
-    return json_response(problem, _STATUS[type(error)])
+    response = json_response(problem, _STATUS[type(error)])
+    response.headers.update(_HEADERS.get(response.status_code, {}))
+    return response
 
 
 async def refuse_invalid(request: Request, invalid: RequestValidationError) -> Response:

@@ -1,0 +1,1 @@
+"""Load and crash tests, on loopback. docs/operations.md has their method and results."""

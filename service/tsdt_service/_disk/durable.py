@@ -1,0 +1,128 @@
+"""A model together with its file: readers see nothing of a write until it is on disk."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from typing import Self
+
+from pydantic_core import from_json
+
+from tsdt_service._disk.faults import reading, writing
+from tsdt_service._disk.folder import Folder
+from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
+from tsdt_service._errors import RefusalError
+from tsdt_service._messages import Description, Parameters, Receipt
+from tsdt_service._model.entries import Entry
+from tsdt_service._model.model import Model
+from tsdt_service._model.recorder import Happening
+
+Outcome = Receipt | RefusalError | None
+
+_log = logging.getLogger("tsdt")
+# A snapshot is due once the log is this many times its size, which keeps its cost per event flat.
+_LOG_PER_SNAPSHOT, _SHORTEST_LOG = 8, 2**20
+_FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, the tree
+
+
+class DurableModel:
+    """Used by one thread at a time. After any error, it must be closed and opened again."""
+
+    def __init__(self, folder: Folder, model: Model) -> None:
+        """A model that has no file yet."""
+        self._folder, self._model = folder, model
+        self.view = model.view()
+        self.file: ModelFile | None = None
+        self._log_bytes, self._snapshot_at = 0, _SHORTEST_LOG
+
+    @classmethod
+    def open(cls, folder: Folder, name: str) -> Self:
+        with reading(name):
+            file = ModelFile(folder.file_of(name))
+            try:
+                snapshot = file.read_snapshot()
+                model, log_bytes = restore_snapshot(name, snapshot), 0
+                for entry in file.read_log():
+                    model.apply(entry)
+                    log_bytes += len(entry.body.data)
+                self = cls(folder, model)
+            except BaseException:
+                file.close()
+                raise
+        model.recorder.take_happenings()  # the history has them already
+        self.file, self._log_bytes = file, log_bytes
+        self._snapshot_at += _LOG_PER_SNAPSHOT * sum(map(len, snapshot))
+        return self
+
+    @property
+    def n_bytes(self) -> int:
+        return _FIXED_BYTES + self._model.n_bytes
+
+    @property
+    def is_snapshot_due(self) -> bool:
+        return self._log_bytes >= self._snapshot_at
+
+    def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
+        """Apply writes in order, and log those that were not refused, in one transaction."""
+        model = self._model
+        start = self.file or take_snapshot(model)  # a new model's file begins with it empty
+        outcomes: list[Outcome] = []
+        accepted = []
+        for entry in entries:
+            try:
+                outcomes.append(model.apply(entry))
+                accepted.append(entry)
+            except RefusalError as refusal:
+                outcomes.append(refusal)
+        if accepted:
+            view, happenings = model.view(), model.recorder.take_happenings()
+            with writing(model.name):
+                file = start if isinstance(start, ModelFile) else self._create(start)
+                file.append(accepted, happenings, self.view)
+            self.view = view
+            self._log_bytes += sum(len(entry.body.data) for entry in accepted)
+            _report(model.name, happenings)
+        return outcomes
+
+    def create(self) -> None:
+        with writing(self._model.name):
+            self._create(take_snapshot(self._model))
+
+    def snapshot(self) -> None:
+        """Trim the log. If that fails, nothing is lost, so the model carries on."""
+        if self.file is None or not self._log_bytes:
+            return
+        snapshot = take_snapshot(self._model)
+        with suppress(RefusalError), writing(self._model.name):
+            self.file.replace_snapshot(snapshot)
+            self._log_bytes = 0
+        allowance = _SHORTEST_LOG + _LOG_PER_SNAPSHOT * sum(map(len, snapshot))
+        self._snapshot_at = self._log_bytes + allowance
+
+    def close(self) -> None:
+        if self.file:
+            self.file.close()
+
+    def _create(self, origin: Snapshot) -> ModelFile:
+        name = self._model.name
+        self._folder.create(name, origin)
+        self.file = ModelFile(self._folder.file_of(name))
+        _log.info("model created", extra={"model": name})
+        return self.file
+
+
+def read_description(folder: Folder, name: str) -> Description | None:
+    """A model's description, if it can be had without a replay."""
+    with reading(name), closing(ModelFile(folder.file_of(name))) as file:
+        stored = file.read_description()
+        if stored is None:
+            return None
+        description: Description = from_json(stored)
+        parameters = Parameters.model_validate(description["parameters"])
+        return description | {"name": name, "parameters": parameters}
+
+
+def _report(name: str, happenings: Sequence[Happening]) -> None:
+    for change, _, tree in happenings:
+        if change != "structure":
+            _log.info(change.replace("_", " "), extra={"model": name, "n_seen": tree.n_seen})

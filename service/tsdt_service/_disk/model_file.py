@@ -1,0 +1,182 @@
+"""One model's SQLite file. Every write is a transaction that is on disk when it returns."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from functools import reduce
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from tsdt_service._disk.snapshot import Snapshot
+from tsdt_service._errors import DamagedError
+from tsdt_service._messages import HistoryItem
+from tsdt_service._model.entries import Entry
+from tsdt_service._model.recorder import RETAINED_CHANGES, Happening
+from tsdt_service._model.view import View
+from tsdt_service._parsing import Body
+
+FORMAT = 1
+_SCHEMA = f"""
+PRAGMA page_size = 16384;
+PRAGMA user_version = {FORMAT};
+CREATE TABLE snapshot (checksum INT, description BLOB, state BLOB, pending BLOB, learner BLOB);
+CREATE TABLE log (
+    id INTEGER PRIMARY KEY, checksum INT, kind TEXT, time REAL, is_ndjson INT, body BLOB
+);
+CREATE TABLE history (
+    id INTEGER PRIMARY KEY,
+    change TEXT, time REAL, n_seen INT, version INT, n_leaves INT, tree BLOB
+);
+CREATE INDEX versions ON history (version, change);
+"""
+_SETTINGS = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA secure_delete = FAST;
+PRAGMA journal_size_limit = 8388608;
+PRAGMA wal_autocheckpoint = 256;
+PRAGMA cache_size = -128;
+"""
+
+
+class ModelFile:
+    """The log holds the writes since the snapshot. Used by one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._db = connect(path, "rw")
+        try:
+            [version] = self._db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise DamagedError(
+                    f"it is in format {version}, and this release reads format {FORMAT}; "
+                    "upgrade tsdt-stream"
+                )
+            _require(version == FORMAT, "the file holds no model")
+            self._db.executescript(_SETTINGS)
+        except BaseException:
+            self.close()
+            raise
+
+    @staticmethod
+    def write_new(path: Path, snapshot: Snapshot) -> None:
+        """Write a draft, which the caller is to make durable."""
+        db = connect(path, "rwc")
+        try:
+            db.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; {_SCHEMA}")
+            _insert_snapshot(db, snapshot)
+            db.execute("PRAGMA journal_mode = WAL")
+        finally:
+            db.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def read_snapshot(self) -> Snapshot:
+        [(checksum, *parts)] = self._db.execute("SELECT * FROM snapshot")
+        _require(checksum == _checksum(*parts), "the snapshot fails its checksum")
+        return Snapshot(*parts)
+
+    def read_description(self) -> bytes | None:
+        """That of the snapshot, or None if the log has moved on from it."""
+        query = "SELECT description FROM snapshot WHERE NOT EXISTS (SELECT 1 FROM log)"
+        row = self._db.execute(query).fetchone()
+        return row[0] if row else None
+
+    def read_log(self) -> Iterator[Entry]:
+        rows = self._db.execute("SELECT * FROM log ORDER BY id")
+        for expected, (number, checksum, kind, time, is_ndjson, data) in enumerate(rows, 1):
+            entry = Entry(kind, time, Body(data, bool(is_ndjson)))
+            is_intact = number == expected and checksum == _entry_checksum(entry)
+            _require(is_intact, f"entry {expected} of the log is missing or fails its checksum")
+            yield entry
+
+    def replace_snapshot(self, snapshot: Snapshot) -> None:
+        with self._transaction() as db:
+            db.execute("DELETE FROM snapshot")
+            db.execute("DELETE FROM log")
+            _insert_snapshot(db, snapshot)
+
+    def append(self, entries: Sequence[Entry], happenings: Sequence[Happening], last: View) -> None:
+        """Log writes with what they brought about. `last` is what readers saw until now."""
+        # One statement, since each one gives up the interpreter and must wait to get it back.
+        insert = "INSERT INTO log VALUES " + ",".join(["(NULL,?,?,?,?,?)"] * len(entries))
+        rows = (
+            (_entry_checksum(e), e.kind, e.time, e.body.is_ndjson, e.body.data) for e in entries
+        )
+        with self._transaction() if happenings else nullcontext():
+            self._db.execute(insert, [value for row in rows for value in row])
+            if happenings:
+                self._extend_history(happenings, last)
+
+    def read_history(self) -> list[HistoryItem]:
+        query = (
+            "SELECT change, time, n_seen, version, n_leaves FROM history WHERE id > 0 ORDER BY id"
+        )
+        return [
+            HistoryItem(
+                change=change,
+                time=datetime.fromtimestamp(time, UTC),
+                n_seen=n_seen,
+                version=version,
+                n_leaves=n_leaves,
+            )
+            for change, time, n_seen, version, n_leaves in self._db.execute(query)
+        ]
+
+    def read_tree(self, version: int) -> bytes | None:
+        query = "SELECT tree FROM history WHERE version = ? AND change = 'structure'"
+        row = self._db.execute(query, (version,)).fetchone()
+        return row[0] if row else None
+
+    def _transaction(self) -> sqlite3.Connection:
+        """For a `with`, which commits or rolls back. Outside one, each statement commits."""
+        self._db.execute("BEGIN IMMEDIATE")
+        return self._db
+
+    def _extend_history(self, happenings: Sequence[Happening], last: View) -> None:
+        db = self._db
+        if last.tree.version == 0 and last.tree.n_seen:
+            # The first leaf was no change, so it has no row yet. As number 0, it is trimmed first.
+            db.execute(
+                "INSERT OR IGNORE INTO history (id, change, version) VALUES (0, 'structure', 0)"
+            )
+        for change, time, tree in happenings:
+            document = to_json(tree.to_dict()) if change == "structure" else None
+            row = (change, time, tree.n_seen, tree.version, len(tree.shape.leaves), document)
+            db.execute("INSERT INTO history VALUES (NULL,?,?,?,?,?,?)", row)
+        # A version that readers saw is kept as they last saw it.
+        update = "UPDATE history SET tree = ? WHERE version = ? AND change = 'structure'"
+        db.execute(update, (last.tree_json, last.tree.version))
+        trim = "DELETE FROM history WHERE id <= (SELECT max(id) FROM history) - ?"
+        db.execute(trim, (RETAINED_CHANGES,))
+
+
+def connect(path: Path, mode: str) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(
+        uri, uri=True, isolation_level=None, check_same_thread=False, cached_statements=32
+    )
+
+
+def _insert_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> None:
+    db.execute("INSERT INTO snapshot VALUES (?,?,?,?,?)", (_checksum(*snapshot), *snapshot))
+
+
+def _entry_checksum(entry: Entry) -> int:
+    return _checksum(
+        f"{entry.kind} {entry.time!r} {entry.body.is_ndjson}".encode(), entry.body.data
+    )
+
+
+def _checksum(*parts: bytes) -> int:
+    """SQLite itself would not notice a changed byte in a value."""
+    return reduce(lambda checksum, part: zlib.crc32(part, checksum), parts, 0)
+
+
+def _require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise DamagedError(fault)

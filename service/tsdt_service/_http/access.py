@@ -1,0 +1,59 @@
+"""Bearer tokens: one for reading, and one for everything."""
+
+import secrets
+
+from fastapi import FastAPI, Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from tsdt_service._config import Config
+from tsdt_service._errors import ForbiddenError, RefusalError, UnauthorizedError
+from tsdt_service._http.responses import refuse
+
+_OPEN_PATHS = frozenset(["/health/live", "/health/ready", "/docs", "/openapi.json"])
+
+
+class Gate:
+    """Refuses a request before its body is read. A route is closed unless it is listed as open."""
+
+    def __init__(self, app: ASGIApp, config: Config) -> None:
+        self._app, self._config = app, config
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and scope["path"] not in _OPEN_PATHS:
+            request = Request(scope)
+            try:
+                self._admit(request)
+            except RefusalError as refusal:
+                app = await refuse(request, refusal)
+        await app(scope, receive, send)
+
+    def _admit(self, request: Request) -> None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        offered = token.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+        if _matches(offered, self._config.write_token):
+            return
+        if not _matches(offered, self._config.read_token):
+            raise UnauthorizedError("send a valid token as `Authorization: Bearer TOKEN`")
+        request.state.is_read_only = True
+        is_prediction = request.method == "POST" and request.scope["path"].endswith("/predict")
+        if request.method != "GET" and not is_prediction:
+            require_write_access(request)
+
+
+def require_write_access(request: Request) -> None:
+    if getattr(request.state, "is_read_only", False):
+        raise ForbiddenError("this request changes a model, so it needs the write token")
+
+
+def describe_tokens(app: FastAPI) -> None:
+    """Tell OpenAPI, and so the Authorize button of /docs, about the token."""
+    document = app.openapi()
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if path in _OPEN_PATHS else [{"token": []}]
+
+
+def _matches(offered: bytes, token: str | None) -> bool:
+    return bool(token and secrets.compare_digest(offered, token.encode()))

@@ -1,0 +1,105 @@
+"""Prometheus metrics, and a line in the log for each request that fails."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Iterator
+from functools import cache
+from typing import Any
+
+import prometheus_client as prometheus
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tsdt_service._http.responses import REFUSALS
+from tsdt_service._limits import MAX_NAME
+from tsdt_service._registry import Registry
+
+router = APIRouter(responses=REFUSALS)
+_log = logging.getLogger("tsdt")
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+# By the field of a model's description.
+_PER_MODEL = {
+    "n_seen": (CounterMetricFamily, "events", "Events learnt."),
+    "n_drifts": (CounterMetricFamily, "drifts", "Drift alarms."),
+    "version": (GaugeMetricFamily, "version", "The tree's version."),
+    "n_leaves": (GaugeMetricFamily, "leaves", "The tree's leaves."),
+    "accuracy": (GaugeMetricFamily, "accuracy", "Test-then-train accuracy."),
+    "recent_accuracy": (GaugeMetricFamily, "recent_accuracy", "That of the latest predictions."),
+    "n_pending": (GaugeMetricFamily, "pending_predictions", "Predictions that await a label."),
+}
+
+
+class Monitor(Collector):
+    def __init__(self, registry: Registry) -> None:
+        self._models = registry
+        self.metrics = prometheus.CollectorRegistry()
+        self.requests = prometheus.Histogram(
+            "tsdt_request_seconds",
+            "The time to answer a request.",
+            ["route", "status"],
+            buckets=_SECONDS,
+            registry=self.metrics,
+        )
+        prometheus.ProcessCollector(registry=self.metrics)
+        self.metrics.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        models = self._models
+        listings: list[Any] = models.listings()
+        gauges = {
+            "models": ("Models on disk.", len(listings)),
+            "models_damaged": (
+                "Models that cannot be loaded.",
+                sum("damaged" in m for m in listings),
+            ),
+            "models_loaded": ("Models in memory.", len(models.loaded)),
+            "loaded_bytes": ("Their estimated size.", models.loaded_bytes),
+            "waiting_bytes": ("Writes that are not yet on disk.", models.waiting_bytes),
+        }
+        for name, (meaning, value) in gauges.items():
+            yield GaugeMetricFamily(f"tsdt_{name}", meaning, value)
+        for field, (kind, name, meaning) in _PER_MODEL.items():
+            family: Any = kind(f"tsdt_model_{name}", meaning, labels=["model"])
+            for listing in listings:
+                if listing.get(field) is not None:
+                    family.add_metric([listing["name"]], listing[field])
+            yield family
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def scrape(request: Request) -> Response:
+    """Requests, the process and each model, for Prometheus."""
+    text = await asyncio.to_thread(prometheus.generate_latest, request.app.state.monitor.metrics)
+    return Response(text, media_type=prometheus.CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class Observer:
+    def __init__(self, app: ASGIApp, monitor: Monitor) -> None:
+        self._app, self._series = app, cache(monitor.requests.labels)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        start, status = time.perf_counter(), 500
+
+        def note_status(message: Message) -> Awaitable[None]:
+            nonlocal status
+            status = message.get("status", status)
+            return send(message)
+
+        try:
+            await self._app(scope, receive, note_status)
+        finally:
+            # The route's name, not the path: a client must not be able to mint series.
+            route = getattr(scope.get("endpoint"), "__name__", "none")
+            self._series(route, status).observe(time.perf_counter() - start)
+            if status >= 400 and route != "ready":
+                model = scope.get("path_params", {}).get("name", "")[:MAX_NAME]
+                _log.warning(
+                    "request failed", extra={"route": route, "status": status, "model": model}
+                )

@@ -1,0 +1,25 @@
+"""What one request may hold. docs/http.md states each limit."""
+
+from tsdt_stream import InvalidRowError
+from tsdt_stream._encoding.scalars import Name, Scalar, show
+from tsdt_stream._settings import MAX_FEATURES
+
+MAX_BODY_BYTES = 16 * 2**20
+MAX_BATCH = 100_000
+MAX_CLASSES = 1000
+MAX_TEXT = 65_536  # characters in a feature's name, a value or a label
+MAX_NAME = 100  # characters in a model's name
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
+
+
+def vet_row(x: dict[Name, Scalar], y: Scalar, n_classes: int) -> None:
+    if len(x) > MAX_FEATURES:
+        raise InvalidRowError(f"x has {len(x):,} features; the limit is {MAX_FEATURES:,}")
+    if n_classes > MAX_CLASSES:
+        raise InvalidRowError(
+            f"the label {show(y)} is one class too many (the limit is {MAX_CLASSES:,}); "
+            "is the label an id or an amount?"
+        )
+    for text in (y, *x, *x.values()):
+        if isinstance(text, str) and len(text) > MAX_TEXT:
+            raise InvalidRowError(f"{show(text)} is over the limit of {MAX_TEXT:,} characters")

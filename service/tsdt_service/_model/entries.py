@@ -1,0 +1,48 @@
+"""A write, as it is applied to a model and kept in its log."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic_core import from_json, to_json
+
+from tsdt_service._messages import Prediction, Remembered
+from tsdt_service._parsing import Body, Parser
+from tsdt_service._rows import Event, LateLabel, Query
+
+Kind = Literal["events", "labels", "predictions"]
+EVENTS, LABELS = Parser(Event), Parser(LateLabel)
+
+
+@dataclass
+class Entry:
+    # Events and labels are logged as the client sent them; predictions as they were answered.
+    kind: Kind
+    time: float  # in seconds since 1970
+    body: Body
+    _items: list[Any] | None = None
+
+    def parse(self) -> list[Any]:
+        if self._items is None:
+            if self.kind == "predictions":
+                self._items = from_json(self.body.data)
+            else:
+                self._items = (EVENTS if self.kind == "events" else LABELS).parse(self.body)
+        return self._items or []
+
+
+def predictions_entry(
+    queries: Sequence[Query], predictions: Sequence[Prediction], time: float
+) -> Entry:
+    """A query without an id leaves a gap, so that a refusal can give the client's own position."""
+    remembered: list[Remembered | None] = [None] * len(queries)
+    for position, (query, answer) in enumerate(zip(queries, predictions, strict=True)):
+        if query.id is not None:
+            pairs = zip(answer["classes"], answer["proba"], strict=True)
+            remembered[position] = {
+                "id": query.id,
+                "x": query.x,
+                "prediction": answer["prediction"],
+                "proba": [(label, share) for label, share in pairs if share],
+            }
+    return Entry("predictions", time, Body(to_json(remembered)))

@@ -1,0 +1,70 @@
+"""What readers see of a model: immutable, so that they need no lock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+from pydantic_core import to_json
+
+from tsdt_service._errors import BadInputError
+from tsdt_service._messages import Description, Metrics, PathStep, Prediction
+from tsdt_service._model.scoreboard import LazyScoreboard
+from tsdt_service._rows import Query
+from tsdt_stream import InvalidRowError
+from tsdt_stream._encoding.scalars import clean_row
+from tsdt_stream._exports.text import steps_to
+from tsdt_stream._tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class View:
+    tree: Tree
+    scores: LazyScoreboard
+    facts: dict[str, Any]
+    n_pending: int
+    incarnation: str  # tells it from an earlier model of the same name
+
+    @cached_property
+    def tree_json(self) -> bytes:
+        return to_json(self.tree.to_dict())
+
+    @cached_property
+    def description(self) -> Description:
+        accuracy, recent_accuracy = self.scores.board.accuracies()
+        figures = {
+            "version": self.tree.version,
+            "accuracy": accuracy,
+            "recent_accuracy": recent_accuracy,
+            "n_pending": self.n_pending,
+        }
+        return cast(Description, self.facts | figures)
+
+    def metrics(self) -> Metrics:
+        return {
+            "n_seen": self.tree.n_seen,
+            "n_pending": self.n_pending,
+            "classes": list(self.tree.classes),
+            "overall": self.scores.board.overall_scores(),
+            "recent": self.scores.board.recent_scores(),
+        }
+
+    def predict(self, queries: Sequence[Query]) -> list[Prediction]:
+        predictions = []
+        for position, query in enumerate(queries):
+            try:
+                predictions.append(self._predict_one(query))
+            except InvalidRowError as error:
+                raise BadInputError(error.cause, position) from None
+        return predictions
+
+    def _predict_one(self, query: Query) -> Prediction:
+        tree, x = self.tree, clean_row(query.x)
+        leaf = tree.shape.leaf_of(x)
+        return {
+            "prediction": tree.prediction(leaf),
+            "classes": list(tree.classes),
+            "proba": tree.proba(leaf),
+            "path": [cast(PathStep, step._asdict()) for step in steps_to(tree.shape, leaf, x)],
+            "version": tree.version,
+        }

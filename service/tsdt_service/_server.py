@@ -1,0 +1,52 @@
+"""The process: its lock, its limits, and uvicorn."""
+
+import gc
+import resource
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from tsdt_service._config import Config
+from tsdt_service._disk.folder import Folder
+from tsdt_service._http.app import create_app
+from tsdt_stream._warm_up import compile_kernels
+
+_OPEN_FILES = 10_240  # as many as macOS allows
+_DRAIN_SECONDS = 30
+# How long a reader may wait for a writer's thread to give up the interpreter. Python's is 5 ms.
+_SWITCH_SECONDS = 0.0002
+
+
+@contextmanager
+def prepared_server(config: Config) -> Iterator[uvicorn.Server]:
+    """Raises `OSError` if the data folder cannot be used."""
+    with Folder(config.data_dir).locked():
+        _tune_process()
+        yield uvicorn.Server(
+            uvicorn.Config(
+                create_app(config, _warm_up),
+                config.host,
+                config.port,
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
+            )
+        )
+
+
+def _warm_up() -> None:
+    compile_kernels()
+    gc.collect()
+    gc.freeze()  # or each full collection would walk all of the compiler's objects
+
+
+def _tune_process() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # A batch is thousands of short-lived dicts, and a collection stops every request.
+    gc.set_threshold(20_000)

@@ -1,0 +1,48 @@
+"""The tree's JSON, as OpenAPI describes it."""
+
+from typing_extensions import TypedDict
+
+from tsdt_service._messages import Label
+
+
+class Leaf(TypedDict):
+    prediction: Label
+    counts: list[float]
+    proba: list[float]
+    alpha: float
+    beta: float
+
+
+class NumericSplit(TypedDict):
+    feature: str
+    threshold: float
+    missing: int
+    counts: list[float]
+    children: "list[Leaf | NumericSplit | CategoricalSplit]"
+
+
+class CategoricalSplit(TypedDict):
+    feature: str
+    categories: list[list[Label]]
+    missing: int
+    other: int
+    counts: list[float]
+    children: "list[Leaf | NumericSplit | CategoricalSplit]"
+
+
+class Posterior(TypedDict):
+    mean: float
+    std: float
+
+
+class TreeDocument(TypedDict):
+    format: int
+    version: int
+    n_seen: int
+    classes: list[Label]
+    n_leaves: int
+    n_splits: int
+    split_penalty: float
+    optimal: bool
+    accuracy: Posterior
+    root: Leaf | NumericSplit | CategoricalSplit | None
