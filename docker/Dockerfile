@@ -8,9 +8,10 @@ COPY tsdt_stream tsdt_stream
 COPY service service
 RUN python3 -m venv /opt/tsdt \
  && /opt/tsdt/bin/pip install --no-cache-dir --quiet --constraint constraints.txt .
-# Numba's cache holds each source's exact time, and an image keeps only whole seconds.
+# Numba's cache holds each source's exact time, and an image keeps only whole seconds. Without -I,
+# Python would compile the copy in /source.
 RUN find /opt/tsdt -path '*/tsdt_stream/*.py' -exec touch --date @1000000000 {} + \
- && NUMBA_CACHE_DIR=/var/cache/tsdt /opt/tsdt/bin/python -c \
+ && NUMBA_CACHE_DIR=/var/cache/tsdt /opt/tsdt/bin/python -I -c \
     'from tsdt_stream._warm_up import compile_kernels; compile_kernels()'
 
 FROM ${BASE}

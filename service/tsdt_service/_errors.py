@@ -47,3 +47,7 @@ class DamagedError(RefusalError):
 
 class StorageError(RefusalError):
     """The disk failed. Unlike other refusals, a write that gets this one may have been kept."""
+
+
+def not_found(name: str) -> NotFoundError:
+    return NotFoundError(f"there is no model named {name!r}")

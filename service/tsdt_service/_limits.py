@@ -6,6 +6,7 @@ from tsdt_stream._settings import MAX_FEATURES
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_BATCH = 100_000
+MAX_LISTED_BYTES = 32 * 2**20  # of the classes, which each prediction in a batch lists
 MAX_CLASSES = 1000
 MAX_TEXT = 65_536  # characters in a feature's name, a value or a label
 MAX_NAME = 100  # characters in a model's name

@@ -11,14 +11,14 @@ from typing import TypeVar
 
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import BusyError, ConflictError, NotFoundError
+from tsdt_service._errors import BusyError, ConflictError, NotFoundError, not_found
 from tsdt_service._messages import Damaged, Description, Parameters, Prediction, Receipt
 from tsdt_service._model.entries import Entry, Kind, predictions_entry
 from tsdt_service._model.model import Model
 from tsdt_service._model.view import View
 from tsdt_service._parsing import Body
 from tsdt_service._rows import Query
-from tsdt_service._slot import Slot, not_found
+from tsdt_service._slot import Slot
 from tsdt_service._writer import Writer
 
 MAX_WAITING_BYTES = 256 * 2**20  # of all models' writes together

@@ -9,7 +9,7 @@ from tsdt_service._disk.durable import DurableModel, Outcome, read_description
 from tsdt_service._disk.faults import reading, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import ConflictError, DamagedError, NotFoundError, StorageError
+from tsdt_service._errors import ConflictError, DamagedError, StorageError, not_found
 from tsdt_service._messages import Damaged, Description, Parameters
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import Model
@@ -127,7 +127,3 @@ class Slot:
         if self._model:
             self._model.close()
         self._model, self.n_bytes = None, 0
-
-
-def not_found(name: str) -> NotFoundError:
-    return NotFoundError(f"there is no model named {name!r}")

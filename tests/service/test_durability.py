@@ -13,6 +13,7 @@ import pytest
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
 from tsdt_service._disk import durable
+from tsdt_service._disk.backup import back_up
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._model.model import Model
 from tsdt_stream import TSDTClassifier
@@ -176,9 +177,18 @@ def test_a_damaged_model_is_named_and_stops_no_other(start, crash, damage, cause
     assert "tsdt_models_damaged 1" in restarted.get("/metrics").text
     for refusal in (restarted.get(MODEL), restarted.post(f"{MODEL}/events", json=[])):
         assert (refusal.status_code, refusal.json()["detail"]) == (500, listed["damaged"])
+    with pytest.raises(OSError, match=r"copied 1 models, but not m \("):
+        back_up(path.parent, path.parent.with_name("backup"))
     assert path.read_bytes() == damaged
     assert restarted.delete(MODEL).status_code == 204
     assert post(restarted, "events", as_events(signs(5)))["n_seen"] == 5
+
+
+def test_a_damaged_earlier_tree_is_never_served(client, data):
+    teach(client, range(2))
+    sql(data / "m.sqlite", "UPDATE history SET tree = CAST('{}' AS BLOB) WHERE version = 1")
+    assert client.get(f"{MODEL}/tree", params={"version": 1}).status_code == 500
+    assert client.get(f"{MODEL}/tree", params={"version": 2}).json()["version"] == 2
 
 
 def test_a_deleted_model_stays_deleted_and_names_keep_their_case(start, crash):

@@ -129,3 +129,10 @@ def test_each_limit_is_named(client, body, status, cause):
     refusal = client.post(f"{MODEL}/events", json=body)
     assert refusal.status_code == status
     assert cause in refusal.json()["detail"]
+
+
+def test_a_batch_of_predictions_is_limited_by_the_size_of_its_answer(client):
+    post(client, "events", [{"x": {}, "y": f"class {y}"} for y in range(500)])
+    refusal = client.post(f"{MODEL}/predict", json=[{"x": {}}] * 10_000)
+    assert refusal.status_code == 413
+    assert "a batch may hold 3," in refusal.json()["detail"]

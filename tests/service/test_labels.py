@@ -4,6 +4,11 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import learnt, signs
+from tsdt_service._disk.folder import Folder
+from tsdt_service._errors import NotFoundError
+from tsdt_service._model.entries import Entry
+from tsdt_service._parsing import Body
+from tsdt_service._slot import Slot
 
 
 def metrics(client, model=MODEL):
@@ -101,3 +106,30 @@ def test_a_refusal_counts_in_no_metric_and_keeps_predictions_pending(client, rou
     assert cause in refusal.json()["detail"]
     post(client, "events", [])  # publishes whatever the refusal might have left
     assert state(client) == before
+
+
+def test_a_value_that_no_longer_fits_its_feature_blocks_no_label(client):
+    for event_id, value in enumerate([10, "N1"]):
+        post(client, "predict", {"x": {"zip": value}, "id": event_id})
+    assert post(client, "labels", [{"id": i, "y": 1} for i in (0, 1)])["accepted"] == 2
+
+
+def test_a_row_that_could_never_be_kept_evicts_no_other(client):
+    client.put(MODEL, json={"max_size": 0.25})
+    post(client, "predict", {"x": {}, "id": 1})
+    huge = {"x": dict.fromkeys("abc", "a" * 50_000), "id": 2}
+    assert client.post(f"{MODEL}/predict", json=huge).status_code == 413
+    assert post(client, "labels", {"id": 1, "y": 1})["accepted"] == 1
+
+
+def test_a_prediction_under_an_id_already_learnt_is_not_kept(client):
+    post(client, "events", {"x": {}, "y": 1, "id": 1})
+    assert post(client, "predict", {"x": {}, "id": 1})["prediction"] == 1
+    assert metrics(client)["n_pending"] == 0
+
+
+def test_labels_that_outlive_their_model_do_not_bring_it_back(data):
+    slot = Slot("m", Folder(data))
+    [outcome] = slot.commit([Entry("labels", 0.0, Body(b'[{"id": 1, "y": 1}]'))])
+    assert isinstance(outcome, NotFoundError)
+    assert not slot.exists

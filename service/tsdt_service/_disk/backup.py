@@ -4,6 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from tsdt_service._disk.folder import Folder
+from tsdt_service._errors import DamagedError
 
 
 def back_up(data_dir: Path, destination: Path) -> int:
@@ -18,7 +19,7 @@ def back_up(data_dir: Path, destination: Path) -> int:
         for name in names:
             try:
                 source.copy_to(target, name)
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, OSError, DamagedError, ValueError, TypeError) as error:
                 failures.append(f"{name} ({error})")
     if failures:
         raise OSError(f"copied {len(names) - len(failures)} models, but not {', '.join(failures)}")

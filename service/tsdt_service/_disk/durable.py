@@ -11,7 +11,7 @@ from tsdt_service._disk.faults import reading, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
-from tsdt_service._errors import RefusalError
+from tsdt_service._errors import RefusalError, not_found
 from tsdt_service._messages import Description, Parameters, Receipt
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import Model
@@ -67,9 +67,11 @@ class DurableModel:
         model = self._model
         start = self.file or take_snapshot(model)  # a new model's file begins with it empty
         outcomes: list[Outcome] = []
-        accepted = []
+        accepted: list[Entry] = []
         for entry in entries:
             try:
+                if entry.kind == "labels" and not (self.file or accepted):
+                    raise not_found(model.name)  # it was deleted while they waited
                 outcomes.append(model.apply(entry))
                 accepted.append(entry)
             except RefusalError as refusal:

@@ -39,4 +39,4 @@ def reading(name: str) -> Iterator[None]:
 
 def _damaged(name: str, cause: str | None) -> DamagedError:
     _log.error("model damaged", extra={"model": name, "cause": cause})
-    return DamagedError(f"the model {name!r} cannot be loaded: {cause}")
+    return DamagedError(f"the model {name!r} is damaged or unreadable: {cause}")

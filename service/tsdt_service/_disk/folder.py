@@ -58,6 +58,8 @@ class Folder:
                 closing(connect(draft, "rwc")) as target,
             ):
                 source.backup(target)
+            with closing(ModelFile(draft)) as file:
+                file.verify()
 
         other._place(name, copy)
 

@@ -28,7 +28,7 @@ CREATE TABLE log (
 );
 CREATE TABLE history (
     id INTEGER PRIMARY KEY,
-    change TEXT, time REAL, n_seen INT, version INT, n_leaves INT, tree BLOB
+    change TEXT, time REAL, n_seen INT, version INT, n_leaves INT, checksum INT, tree BLOB
 );
 CREATE INDEX versions ON history (version, change);
 """
@@ -94,6 +94,12 @@ class ModelFile:
             _require(is_intact, f"entry {expected} of the log is missing or fails its checksum")
             yield entry
 
+    def verify(self) -> None:
+        """Raise unless all that loading needs passes its checksum."""
+        self.read_snapshot()
+        for _ in self.read_log():
+            pass
+
     def replace_snapshot(self, snapshot: Snapshot) -> None:
         with self._transaction() as db:
             db.execute("DELETE FROM snapshot")
@@ -128,8 +134,9 @@ class ModelFile:
         ]
 
     def read_tree(self, version: int) -> bytes | None:
-        query = "SELECT tree FROM history WHERE version = ? AND change = 'structure'"
+        query = "SELECT tree, checksum FROM history WHERE version = ? AND change = 'structure'"
         row = self._db.execute(query, (version,)).fetchone()
+        _require(not row or _checksum(row[0]) == row[1], f"version {version} fails its checksum")
         return row[0] if row else None
 
     def _transaction(self) -> sqlite3.Connection:
@@ -145,12 +152,15 @@ class ModelFile:
                 "INSERT OR IGNORE INTO history (id, change, version) VALUES (0, 'structure', 0)"
             )
         for change, time, tree in happenings:
-            document = to_json(tree.to_dict()) if change == "structure" else None
-            row = (change, time, tree.n_seen, tree.version, len(tree.shape.leaves), document)
-            db.execute("INSERT INTO history VALUES (NULL,?,?,?,?,?,?)", row)
+            document = to_json(tree.to_dict()) if change == "structure" else b""
+            facts = (change, time, tree.n_seen, tree.version, len(tree.shape.leaves))
+            row = (*facts, _checksum(document), document)
+            db.execute("INSERT INTO history VALUES (NULL,?,?,?,?,?,?,?)", row)
         # A version that readers saw is kept as they last saw it.
-        update = "UPDATE history SET tree = ? WHERE version = ? AND change = 'structure'"
-        db.execute(update, (last.tree_json, last.tree.version))
+        db.execute(
+            "UPDATE history SET checksum = ?, tree = ? WHERE version = ? AND change = 'structure'",
+            (_checksum(last.tree_json), last.tree_json, last.tree.version),
+        )
         trim = "DELETE FROM history WHERE id <= (SELECT max(id) FROM history) - ?"
         db.execute(trim, (RETAINED_CHANGES,))
 

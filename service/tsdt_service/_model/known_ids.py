@@ -15,6 +15,9 @@ class KnownIds:
         self.in_order = deque(ids)
         self._members = set(ids)
 
+    def __contains__(self, event_id: EventId) -> bool:
+        return event_id in self._members
+
     @property
     def n_bytes(self) -> int:
         """An estimate: the ids of one stream are much alike."""

@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from tsdt_service._errors import BadInputError, NotFoundError
+from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError
 from tsdt_service._limits import vet_row
 from tsdt_service._messages import (
     LabelReceipt,
@@ -82,7 +83,10 @@ class Model:
             raise NotFoundError(f"no prediction has the id {unknown[0]!r}; it may have expired")
         joined = {at: (earlier, labels[at].y) for at, earlier in found.items() if earlier}
         if joined:
-            events = [Event(earlier["x"], y, earlier["id"]) for earlier, y in joined.values()]
+            checker = Checker(self._intake.learner.encoder)
+            events = [
+                Event(_still_fitting(p["x"], checker), y, p["id"]) for p, y in joined.values()
+            ]
             self._learn(events, list(joined))
             self._intake.flush()
             self.recorder.rescore([self._forecast(*pair) for pair in joined.values()])
@@ -112,13 +116,27 @@ class Model:
     def _remember(self, predictions: Sequence[Remembered | None], time: float) -> None:
         """Check now that each row can be learnt, while the client can still mend it."""
         checker = Checker(self._intake.learner.encoder)
-        for position, prediction in enumerate(predictions):
+        present = {at: prediction for at, prediction in enumerate(predictions) if prediction}
+        for position, prediction in present.items():
             try:
-                x = clean_row(prediction["x"]) if prediction else {}
+                x = clean_row(prediction["x"])
                 vet_row(x, "", 0)
                 for name, value in x.items():
                     checker.check_value(name, value)
             except InvalidRowError as error:
                 raise BadInputError(error.cause, position) from None
-        for prediction in filter(None, predictions):
-            self.pending.add(prediction, time)
+            if not self.pending.could_hold(prediction):
+                raise TooLargeError("the row is too large to keep within max_size", position)
+        for prediction in present.values():
+            if prediction["id"] not in self.known_ids:  # or its label would be a duplicate
+                self.pending.add(prediction, time)
+
+
+def _still_fitting(x: dict[str, Any], checker: Checker) -> dict[str, Any]:
+    """A row without the strings of features that have turned out numeric since it was kept."""
+    fitting = {}
+    for name, value in clean_row(x).items():
+        with suppress(InvalidRowError):
+            checker.check_value(name, value)
+            fitting[str(name)] = value
+    return fitting

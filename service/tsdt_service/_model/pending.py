@@ -31,6 +31,9 @@ class Pending:
     def __iter__(self) -> Iterator[_Held]:
         return iter(self._held.values())
 
+    def could_hold(self, prediction: Remembered) -> bool:
+        return _ENTRY_BYTES + len(to_json(prediction)) <= self._max_bytes
+
     def add(self, prediction: Remembered, time: float) -> None:
         self.discard(prediction["id"])
         self._held[prediction["id"]] = held = _Held(time, to_json(prediction))

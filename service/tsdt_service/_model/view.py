@@ -7,7 +7,8 @@ from typing import Any, cast
 
 from pydantic_core import to_json
 
-from tsdt_service._errors import BadInputError
+from tsdt_service._errors import BadInputError, TooLargeError
+from tsdt_service._limits import MAX_LISTED_BYTES
 from tsdt_service._messages import Description, Metrics, PathStep, Prediction
 from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._rows import Query
@@ -50,6 +51,10 @@ class View:
         }
 
     def predict(self, queries: Sequence[Query]) -> list[Prediction]:
+        if len(queries) > 1 and len(queries) > (most := MAX_LISTED_BYTES // self._class_bytes):
+            raise TooLargeError(
+                f"with this model's classes, a batch may hold {max(most, 1):,} rows"
+            )
         predictions = []
         for position, query in enumerate(queries):
             try:
@@ -57,6 +62,10 @@ class View:
             except InvalidRowError as error:
                 raise BadInputError(error.cause, position) from None
         return predictions
+
+    @cached_property
+    def _class_bytes(self) -> int:
+        return len(to_json(self.tree.classes)) + 8 * len(self.tree.classes)
 
     def _predict_one(self, query: Query) -> Prediction:
         tree, x = self.tree, clean_row(query.x)
