@@ -67,7 +67,7 @@ class Planner:
             table, max_branches = with_doomed_rows(table), sys.maxsize
         else:  # room for the remembered and the greedy trees, and for all that the work can open
             max_branches = min(4 * len(rows.labels), 8192) + 4 * len(self.memory) + work // 128
-        objective = make_objective(settings, rows, table)
+        objective = make_objective(settings, rows, table, n_classes)
         return Search(
             table,
             objective,

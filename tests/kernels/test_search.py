@@ -10,7 +10,7 @@ from scipy import stats
 from tests.naive import members
 from tsdt_stream._search.graph import NONE, ROOT
 from tsdt_stream._search.memory import REMEMBERED
-from tsdt_stream._search.objective import Objective
+from tsdt_stream._search.objective import Objective, measure_noise
 from tsdt_stream._search.rowsets import keep_passing, list_rows, occupied_bins
 from tsdt_stream._search.search import Search
 from tsdt_stream._search.selection import draw_child, draw_split
@@ -55,6 +55,14 @@ def rows_by_branch(graph, table):
                 queue += [child] * (child not in found)
                 assert found.setdefault(child, rows) == rows
     return found
+
+
+def test_noise_is_the_later_errors_over_those_of_the_majority(rows):
+    later = slice(len(rows.labels) // 2 + 1, None)
+    labels, weights = rows.labels[later], rows.weights[later]
+    errors = weights @ np.diff(rows.misses, prepend=0)[later]
+    expected = (errors + 1) / (weights.sum() - np.bincount(labels, weights).max() + 1)
+    assert measure_noise(*rows[1:], np.zeros(3)) == pytest.approx(min(expected, 1))
 
 
 def test_row_sets_match_a_filter(table, rng):

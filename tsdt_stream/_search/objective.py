@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._jit import Floats
+from tsdt_stream._jit import Floats, Ints, Longs, kernel
 from tsdt_stream._settings import Settings
 from tsdt_stream._window.index import Table
 from tsdt_stream._window.window import Rows
@@ -19,9 +19,9 @@ class Objective(NamedTuple):
     max_depth: int
 
 
-def make_objective(settings: Settings, rows: Rows, table: Table) -> Objective:
-    n_rows, noise = float(table.weights.sum()), _noise(rows, table.weights)
-    caution = float(settings.caution)
+def make_objective(settings: Settings, rows: Rows, table: Table, n_classes: int) -> Objective:
+    n_rows, caution = float(table.weights.sum()), float(settings.caution)
+    noise = measure_noise(rows.labels, table.weights, rows.misses, np.zeros(n_classes))
     n_candidates = max(int(table.offsets[-1]) - 2 * len(table.categorical), 1)
     # Near 1 only once many rows have shown no tree beating the majority class.
     hopelessness = noise**8 * n_rows / (n_rows + 500)
@@ -35,10 +35,14 @@ def make_objective(settings: Settings, rows: Rows, table: Table) -> Objective:
     )
 
 
-def _noise(rows: Rows, weights: Floats) -> float:
+@kernel
+def measure_noise(labels: Ints, weights: Floats, misses: Longs, by_class: Floats) -> float:
     """The recent errors, as a share of those that the majority class alone would make."""
-    half = len(rows.labels) // 2
-    errors = weights[half + 1 :][rows.misses[half + 1 :] > rows.misses[half:-1]].sum()
-    by_class = np.bincount(rows.labels[half:], weights[half:]).tolist()
-    majority_errors = sum(by_class) - max(by_class)
-    return float(min((errors + 1) / (majority_errors + 1), 1.0))
+    errors = total = largest = 0.0
+    for row in range(len(labels) // 2 + 1, len(labels)):
+        errors += weights[row] * (misses[row] - misses[row - 1])
+        total += weights[row]
+        by_class[np.uint32(labels[row])] += weights[row]
+    for weight in by_class:
+        largest = max(largest, weight)
+    return min((errors + 1) / (total - largest + 1), 1.0)

@@ -18,6 +18,7 @@ MAX_BINS = 64
 MAX_CUTS = MAX_BINS - 2
 MISSING_BIN, OTHER_BIN, FIRST_NAMED_BIN = 0, 1, 2
 LARGEST = sys.float_info.max
+_BLOCK_ROWS = 64  # stay in the cache while each feature takes its turn
 
 
 class Bins(NamedTuple):
@@ -132,20 +133,28 @@ def threshold_between(low: float, high: float) -> float:
 
 @kernel
 def assign_bins(values: Floats, bins: Bins, binned: Bytes) -> None:
-    for row in range(len(values)):
+    for start in range(0, len(values), _BLOCK_ROWS):
+        stop = min(start + _BLOCK_ROWS, len(values))
         for feature in range(len(bins.cuts)):
-            value, cuts = values[row, feature], bins.cuts[feature]
-            # A binary search without branches, which the data would make unpredictable.
-            below = 32 * (cuts[31] < value)
-            below += 16 * (cuts[np.uint8(below + 15)] < value)
-            below += 8 * (cuts[np.uint8(below + 7)] < value)
-            below += 4 * (cuts[np.uint8(below + 3)] < value)
-            below += 2 * (cuts[np.uint8(below + 1)] < value)
-            below += cuts[np.uint8(below)] < value
-            if math.isnan(value):
-                binned[row, feature] = MISSING_BIN
-            elif bins.categorical[feature]:
-                is_named = cuts[below] == value
-                binned[row, feature] = FIRST_NAMED_BIN + below if is_named else OTHER_BIN
-            else:
-                binned[row, feature] = 1 + below
+            cuts, categorical = bins.cuts[feature], bins.categorical[feature]
+            for position in range(start, stop):
+                row = np.uint32(position)
+                binned[row, feature] = _bin_of(values[row, feature], cuts, categorical)
+
+
+@kernel
+def _bin_of(value: float, cuts: Floats, categorical: bool) -> int:
+    # A binary search with no branch on the value, which would be unpredictable.
+    below = 0
+    if cuts[7] < math.inf:
+        below += 32 * (cuts[31] < value)
+        below += 16 * (cuts[np.uint8(below + 15)] < value)
+        below += 8 * (cuts[np.uint8(below + 7)] < value)
+    below += 4 * (cuts[np.uint8(below + 3)] < value)
+    below += 2 * (cuts[np.uint8(below + 1)] < value)
+    below += cuts[np.uint8(below)] < value
+    if math.isnan(value):
+        return MISSING_BIN
+    if categorical:
+        return FIRST_NAMED_BIN + below if cuts[np.uint8(below)] == value else OTHER_BIN
+    return 1 + below
