@@ -68,11 +68,17 @@ def growth() -> None:
                 peaks.append([f"{(block + 1) * _FRAME_ROWS:,}", f"{max(memory):.1f}"])
     print_table(["rows", "peak MiB"], peaks)
 
-    times = {}
-    for shape in with_progress([(10, 2), (100, 2), (10, 20)], "Wider streams"):
-        frames = _frames(*noisy_frame(_MILLION, n_features=shape[0], n_classes=shape[1]))
-        models = (TSDTClassifier(seed=seed) for seed in range(_REPEATS))
-        times[shape] = median(_seconds(partial(_learn_frames, frames, model)) for model in models)
+    streams = {
+        (n_features, n_classes): _frames(
+            *noisy_frame(_MILLION, n_features=n_features, n_classes=n_classes)
+        )
+        for n_features, n_classes in [(10, 2), (100, 2), (10, 20)]
+    }
+    runs: dict[tuple[int, int], list[float]] = {shape: [] for shape in streams}
+    for seed in with_progress(range(_REPEATS), "Wider streams"):
+        for shape, frames in streams.items():  # in turn, so that a slow spell falls on them all
+            runs[shape].append(_seconds(partial(_learn_frames, frames, TSDTClassifier(seed=seed))))
+    times = {shape: median(seconds) for shape, seconds in runs.items()}
     rows = ([*shape, f"{t:.2f}", f"{t / times[10, 2]:.1f}"] for shape, t in times.items())
     print_table(["features", "classes", "seconds per million rows", "ratio"], rows)
 

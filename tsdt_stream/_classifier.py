@@ -120,11 +120,11 @@ class TSDTClassifier(base.MiniBatchClassifier):
         learner = intake.learner
         leaf = learner.shape.leaf_of(x if type(x) is dict else as_row(x))
         # Rows in the buffer matter only if they could overturn the leaf's majority, or nearly.
-        if learner.leaves.margins.item(leaf) <= 1.001 * intake.pending_weight:
+        if learner.margins[leaf] <= 1.001 * intake.pending_weight:
             intake.flush()
             if not learner.window.stop:
                 return None
-        return learner.encoder.labels[learner.leaves.majority.item(leaf)]
+        return learner.encoder.labels[learner.majority[leaf]]
 
     def predict_proba_one(self, x: Row, **_: Any) -> dict[Any, float]:
         """Each class's share of the row's leaf, or {} before the first row."""

@@ -47,7 +47,7 @@ class Learner:
         self.concept = Concept()
         self.shape = Shape()
         self.router = make_router(self.shape, self.encoder)
-        self.leaves = new_leaves(1, 0)
+        self.set_leaves(new_leaves(1, 0))
         self.slack = 0.0
         self.version = 0
         self.optimal = False
@@ -56,6 +56,18 @@ class Learner:
         # The search that `refine` left unfinished, and whether its bins lose nothing.
         self._refinement: tuple[Search, bool] | None = None
         self._places = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
+
+    def set_leaves(self, leaves: Leaves) -> None:
+        self.leaves = leaves
+        # For single predictions: Python reads an item twice as fast from a memoryview.
+        self.margins, self.majority = leaves.margins.data, leaves.majority.data
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"margins": None, "majority": None}  # views cannot be copied
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.set_leaves(self.leaves)
 
     def tree(self) -> Tree:
         return Tree(
@@ -95,7 +107,7 @@ class Learner:
         n_before = len(encoder.columns) + len(encoder.classes)
         encoder.admit(x, y)
         if len(encoder.classes) > leaves.counts.shape[1]:
-            self.leaves = leaves._replace(counts=np.pad(leaves.counts, ((0, 0), (0, 1))))
+            self.set_leaves(leaves._replace(counts=np.pad(leaves.counts, ((0, 0), (0, 1)))))
         if len(encoder.columns) + len(encoder.classes) > n_before:
             self.schedule.hurry(self.window.stop, len(self.rows().labels))
 
@@ -203,7 +215,7 @@ class Learner:
             self.router = make_router(self.shape, self.encoder)
             self.version += 1
         rows = self.rows()
-        self.leaves = new_leaves(len(nodes), len(self.encoder.classes))
+        self.set_leaves(new_leaves(len(nodes), len(self.encoder.classes)))
         # Older predictions came from trees that had learnt much less than this one.
         places, first_scored = route(self.router, rows.values), len(rows.labels) // 2
         recount(self.leaves, rows, places, first_scored)

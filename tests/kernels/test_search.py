@@ -155,10 +155,11 @@ def test_a_subtree_is_raised_over_a_needless_test(rng):
     assert len(start(table, before.memory()).best_tree()) == 7
 
 
-def test_a_full_graph_still_gives_a_whole_tree(table):
+def test_a_full_graph_still_gives_a_whole_tree(rows, table):
     search = start(table, max_branches=12)
     search.run(10**6)
     tree = search.best_tree()
     assert search.is_full
     assert not search.is_proof
-    assert tree["weight"][tree["feature"] == NONE].sum() == pytest.approx(len(table.labels))
+    whole = rows.part(-len(table.labels), None).effective_weights().sum()
+    assert tree["weight"][tree["feature"] == NONE].sum() == pytest.approx(whole)

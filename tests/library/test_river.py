@@ -50,4 +50,6 @@ def test_a_clone_has_the_parameters_but_no_rows(nominal):
     model = learnt(signs(20), nominal_attributes=nominal, effort=2.0)
     assert model.clone()._get_params() == model._get_params()
     assert model.clone().predict_one({}) is None
-    assert model.clone(include_attributes=True).to_dict() == model.to_dict()
+    copy = model.clone(include_attributes=True)
+    assert copy.to_dict() == model.to_dict()
+    assert copy.predict_one({}) == model.predict_one({})

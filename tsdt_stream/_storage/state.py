@@ -108,9 +108,11 @@ def _restore_tree(learner: Learner, archive: Archive) -> None:
     learner.version, learner.optimal = header["version"], header["optimal"]
     learner.slack = float(header["slack"])
     n_nodes = len(learner.shape.nodes)
-    learner.leaves = leaves_from_counts(
-        archive.array("counts", np.float64, n_nodes, len(encoder.classes)),
-        archive.array("scores", np.float64, n_nodes, 2),
+    learner.set_leaves(
+        leaves_from_counts(
+            archive.array("counts", np.float64, n_nodes, len(encoder.classes)),
+            archive.array("scores", np.float64, n_nodes, 2),
+        )
     )
 
 

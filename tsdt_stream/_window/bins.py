@@ -157,4 +157,4 @@ def _bin_of(value: float, cuts: Floats, categorical: bool) -> int:
         return MISSING_BIN
     if categorical:
         return FIRST_NAMED_BIN + below if cuts[np.uint8(below)] == value else OTHER_BIN
-    return 1 + below
+    return 1 + int(below)
