@@ -43,10 +43,8 @@ class MoaTree(base.Classifier):
 
     @property
     def n_leaves(self) -> float:
-        """NaN where MOA does not count them."""
-        measurements = self._tree.moa_learner.getModelMeasurements()
-        counts = [m.getValue() for m in measurements if m.getName() == "tree size (leaves)"]
-        return float(counts[0]) if counts else math.nan
+        """Counted in the printed tree, since HAT's own count is wrong. PLASTIC prints none: NaN."""
+        return str(self._tree.moa_learner.toString()).count("Leaf ") or math.nan
 
     @property
     def _multiclass(self) -> bool:
