@@ -26,8 +26,9 @@ class KnownIds:
 
     def find_new(self, ids: Sequence[EventId | None]) -> Sequence[int]:
         """The positions that have no id, or the first mention of an unknown one."""
-        distinct = set(ids) - {None}
-        if len(distinct) == len(ids) - ids.count(None) and self._members.isdisjoint(distinct):
+        distinct = set(ids)
+        n_repeated_gaps = ids.count(None) - 1 if None in distinct else 0
+        if len(distinct) + n_repeated_gaps == len(ids) and self._members.isdisjoint(distinct):
             return range(len(ids))
         positions, met, known = [], set(), self._members
         for position, event_id in enumerate(ids):
