@@ -15,7 +15,7 @@ import psutil
 from benchmarks.report import print_table, with_progress
 from loadtests.servers import Server, running, serving
 
-_SECONDS, _REPEATS, _N_MODELS = 10, 3, 1000
+_SECONDS, _REPEATS, _N_MODELS = 10, 5, 1000
 _WRITERS = {"SingleEvents": 16, "Batches": 4}  # connections
 _BASELINE = ["uvicorn", "loadtests.baseline:app", "--no-access-log"]
 
@@ -27,8 +27,10 @@ def main() -> None:
         pairs = [run[measure] for run in runs]
         form = ".2f" if "p99" in measure else ",.0f"
         figures = [format(median(column), form) for column in zip(*pairs, strict=True)]
-        rows.append([measure, *figures, f"{median(own / other for own, other in pairs):.2f}"])
-    print_table(["measure", "service", "baseline, or idle", "ratio"], rows)
+        ratios = [own / other for own, other in pairs]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        rows.append([measure, *figures, f"{median(ratios):.2f}", spread])
+    print_table(["measure", "service", "baseline, or idle", "ratio", "its range"], rows)
     print(f"{_N_MODELS:,} small models in memory: {_memory_of_many_models():.0f} MiB resident")
 
 
