@@ -1,28 +1,28 @@
 """Checks and encodes rows as users give them, and hands them to the learner in blocks."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
+from tsdt_stream._contract import AnyLearner
 from tsdt_stream._encoding.encoder import Checker
 from tsdt_stream._encoding.frames import Features, Labels, as_frame, at_row, read_weights
 from tsdt_stream._encoding.packing import Packer
 from tsdt_stream._encoding.scalars import Name, Row, Scalar, clean_label, clean_row, clean_weight
-from tsdt_stream._learner import Learner
 
 # Takes a clean row, its label, and the number of classes with that label.
 Vet = Callable[[dict[Name, Scalar], Scalar, int], None]
 
 
-class Intake:
+class Intake(Generic[AnyLearner]):
     """Single rows wait in a buffer, since a call into a kernel costs more than learning one.
 
     The buffer is flushed whenever the tree's structure could change, so the only thing that
     is ever out of date is the counts in its leaves, by at most `pending_weight`.
     """
 
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: AnyLearner) -> None:
         self.learner = learner
         self.pending_weight = 0.0
         self._packer = Packer(learner.encoder)
@@ -42,7 +42,7 @@ class Intake:
 
     @property
     def n_seen(self) -> int:
-        return self.learner.window.stop + len(self._pending)
+        return self.learner.n_seen + len(self._pending)
 
     def learn_rows(
         self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet

@@ -1,6 +1,6 @@
 """The stream's loop: predict each row, count it, keep it, and search when a round is due."""
 
-import secrets
+import math
 import time
 from typing import Any
 
@@ -14,6 +14,7 @@ from tsdt_stream._encoding.forgetting import forget_rarest
 from tsdt_stream._encoding.scalars import Name, Scalar
 from tsdt_stream._jit import Floats, Ints, Longs, Records, kernel
 from tsdt_stream._planner import Planner
+from tsdt_stream._posterior import beta_moments
 from tsdt_stream._schedule import Schedule
 from tsdt_stream._search.search import Search
 from tsdt_stream._settings import Settings
@@ -35,20 +36,19 @@ from tsdt_stream._witness import Change, Witness
 
 
 class Learner:
-    """Learns from encoded rows. How they are cut into blocks makes no difference."""
+    """The default `StreamLearner`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.encoder = Encoder(settings)
         self.window = Window()
-        seed = secrets.randbits(64) if settings.seed is None else int(settings.seed) % 2**64
-        self.planner = Planner(settings, self.encoder, np.array([seed], np.uint64))
+        self.planner = Planner(settings, self.encoder, settings.new_random_state())
         self.schedule = Schedule()
         self.concept = Concept()
         self.shape = Shape()
         self.router = make_router(self.shape, self.encoder)
         self.set_leaves(new_leaves(1, 0))
-        self.slack = 0.0
+        self.slack = 0.0  # in rows: how far the scores may be off, as earlier trees made them
         self.version = 0
         self.optimal = False
         self.limits_met: set[str] = set()
@@ -70,6 +70,8 @@ class Learner:
         self.set_leaves(self.leaves)
 
     def tree(self) -> Tree:
+        hits, misses = self.leaves.scores.sum(axis=0).tolist()
+        mean, variance = beta_moments(hits, misses)
         return Tree(
             self.shape,
             tuple(self.encoder.labels),
@@ -79,12 +81,25 @@ class Learner:
             self.window.stop,
             float(self.settings.split_penalty),
             self.optimal,
-            self.slack,
+            (mean, math.hypot(math.sqrt(variance), self.slack / (hits + misses + 2))),
         )
+
+    def facts(self) -> dict[str, Any]:
+        rows = self.rows()
+        return {
+            "n_errors": int(rows.misses[-1]) if len(rows.misses) else 0,
+            "n_rows_held": len(rows.labels),
+            "n_drifts": self.concept.n_drifts,
+            "optimal": self.optimal,
+            "limits_met": sorted(self.limits_met | self.encoder.full),
+        }
+
+    @property
+    def n_seen(self) -> int:
+        return self.window.stop
 
     @property
     def n_bytes(self) -> int:
-        """The memory that it holds between rounds, nearly."""
         arrays = (*self.window.buffer, *self.leaves, self.planner.memory)
         return sum(a.nbytes for a in arrays) + self.planner.index.n_bytes + self.encoder.n_bytes
 
@@ -93,16 +108,14 @@ class Learner:
         return self.window.rows(self.concept.start)
 
     def longest_block(self) -> int:
-        """The most rows that `absorb` takes: up to the next round, and within the spare room."""
+        """Up to the next round, and within the window's spare room."""
         spare = self.settings.max_rows(len(self.encoder.columns)) // 2
         return min(self.schedule.next_round - self.window.stop, spare)
 
     def rows_to_next_event(self) -> int:
-        """The rows after which the tree's structure may change, and not before."""
         return min(self.longest_block(), rows_to_next_check(self.window.stop - self.concept.start))
 
     def admit(self, x: dict[Name, Scalar], y: Scalar) -> None:
-        """Make room for whatever is new in a checked row."""
         encoder, leaves = self.encoder, self.leaves
         n_before = len(encoder.columns) + len(encoder.classes)
         encoder.admit(x, y)

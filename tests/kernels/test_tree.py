@@ -83,5 +83,5 @@ def test_polishing_finds_a_boundary_between_bins(rng, encoder):
 
 def test_a_leaf_that_no_row_has_reached_takes_its_parents_distribution():
     counts = np.array([[0.0, 0.0], [1.0, 3.0], [0.0, 0.0]])
-    tree = Tree(stump(0.0), ("no", "yes"), counts, np.zeros((3, 2)), 1, 4, 0.01, False)
+    tree = Tree(stump(0.0), ("no", "yes"), counts, np.zeros((3, 2)), 1, 4, 0.01, False, (0.5, 0.1))
     assert (tree.proba(2), tree.prediction(2)) == ([0.25, 0.75], "yes")

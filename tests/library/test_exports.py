@@ -1,7 +1,5 @@
 import random
 
-import pytest
-
 from tests.streams import learnt, mixed
 from tsdt_stream import TSDTClassifier
 from tsdt_stream._exports.text import to_text
@@ -57,6 +55,4 @@ def test_an_empty_model_says_so():
 
 def test_a_tree_comes_back_from_its_json():
     document = learnt(mixed(500)).to_dict()
-    again = from_dict(document).to_dict()
-    assert again.pop("accuracy") == pytest.approx(document.pop("accuracy"))
-    assert again == document
+    assert from_dict(document).to_dict() == document

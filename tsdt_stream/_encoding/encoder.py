@@ -17,7 +17,7 @@ from tsdt_stream._encoding.scalars import (
 )
 from tsdt_stream._errors import InvalidRowError
 from tsdt_stream._jit import Flags
-from tsdt_stream._settings import MAX_CATEGORIES, MAX_CLASSES, Settings
+from tsdt_stream._settings import MAX_CATEGORIES, MAX_CLASSES, CommonSettings
 
 MISSING = math.nan
 UNNAMED = 0.0  # the code of every category that has no code of its own
@@ -30,7 +30,7 @@ _ENTRY_BYTES = 160  # a slot in a dict, with a short key and its code
 class Encoder:
     """Turns a row into a list of floats. Features and categories past a limit go unnamed."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: CommonSettings) -> None:
         self._settings = settings
         self.nominal = frozenset(settings.nominal_attributes)
         self.classes: dict[Scalar, int] = {}
@@ -84,11 +84,14 @@ class Encoder:
         """Encode a clean row. What the schema has no place for is missing or unnamed."""
         row = self._blank.copy()
         for name, value in x.items():
-            if name in self.vocabularies:
-                row[self.columns[name]] = self.vocabularies[name].get(value, UNNAMED)
-            elif name in self.columns and is_number(value):
-                row[self.columns[name]] = float(value)
+            if name in self.columns:
+                row[self.columns[name]] = self.encode_value(name, value)
         return row
+
+    def encode_value(self, name: Name, value: Scalar) -> float:
+        if name in self.vocabularies:
+            return self.vocabularies[name].get(value, UNNAMED)
+        return float(value) if is_number(value) else MISSING
 
     def is_new(self, name: Name, value: Scalar) -> bool:
         """Whether admitting this value would change anything, even only the limits met."""

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from tsdt_stream._encoding.encoder import MISSING, UNNAMED, Checker, Encoder
+from tsdt_stream._encoding.columns import Coded, Column, factorise, read_column
+from tsdt_stream._encoding.encoder import MISSING, Checker, Encoder
 from tsdt_stream._encoding.scalars import (
     MAX_WEIGHT,
     MIN_WEIGHT,
@@ -16,15 +18,10 @@ from tsdt_stream._encoding.scalars import (
     Scalar,
     clean_label,
     clean_name,
-    clean_value,
     clean_weight,
-    is_number,
 )
 from tsdt_stream._errors import InvalidRowError
 from tsdt_stream._jit import Floats, Ints
-
-# Numbers with NaN for the missing, or any clean values with None for the missing.
-Column = Floats | list[Scalar | None]
 
 
 def as_frame(X: Any) -> nw.DataFrame[Any]:
@@ -55,22 +52,18 @@ class Features:
             columns = (
                 np.asarray(frame.get_column(name).to_numpy(), np.float64)
                 if name in numeric
-                else _read_values(name, frame.get_column(name).to_list(), encoder)
+                else read_column(name, frame.get_column(name), encoder)
                 for name in names
             )
         self._columns = dict(zip(map(clean_name, names), columns, strict=True))
 
     def keep(self, positions: list[int]) -> None:
         self._matrix = None
-        self._columns = {
-            name: [column[i] for i in positions] if isinstance(column, list) else column[positions]
-            for name, column in self._columns.items()
-        }
+        self._columns = {name: column.take(positions) for name, column in self._columns.items()}
 
     def row(self, position: int) -> dict[Name, Scalar]:
-        values = ((name, column[position]) for name, column in self._columns.items())
-        cleaned = ((name, clean_value(name, value)) for name, value in values)
-        return {name: value for name, value in cleaned if value is not None}
+        values = ((name, column.item(position)) for name, column in self._columns.items())
+        return {name: value for name, value in values if value is not None and value == value}
 
     def rows_with_news(self, start: int, stop: int) -> Iterator[int]:
         """The positions at which a feature or category that the encoder lacks first appears."""
@@ -78,11 +71,8 @@ class Features:
         for name, column in self._columns.items():
             if name in encoder.columns and name not in encoder.vocabularies:
                 continue
-            if isinstance(column, list):
-                backwards = zip(column[start:stop][::-1], range(stop - 1, -1, -1), strict=False)
-                for value, first in dict(backwards).items():
-                    if value is not None and encoder.is_new(name, value):
-                        yield first
+            if isinstance(column, Coded):
+                yield from column.firsts(partial(encoder.is_new, name), start, stop)
             elif encoder.is_new(name, 0.0):
                 yield from (start + np.flatnonzero(~np.isnan(column[start:stop]))[:1]).tolist()
 
@@ -94,16 +84,13 @@ class Features:
         absent = [column for name, column in encoder.columns.items() if name not in self._columns]
         values[:, absent] = MISSING
         for name, column in self._columns.items():
-            if name in encoder.vocabularies:
-                vocabulary: dict[Any, float] = encoder.vocabularies[name]
+            if name not in encoder.columns:
+                continue
+            if isinstance(column, Coded):
+                part = column.encode(partial(encoder.encode_value, name), start, stop)
+            else:
                 part = column[start:stop]
-                codes = {
-                    value: MISSING if value is None else vocabulary.get(value, UNNAMED)
-                    for value in set(part)
-                }
-                values[:, encoder.columns[name]] = [codes[value] for value in part]
-            elif name in encoder.columns:
-                values[:, encoder.columns[name]] = _as_numbers(column[start:stop])
+            values[:, encoder.columns[name]] = part
         return values
 
 
@@ -112,7 +99,7 @@ class Labels:
 
     def __init__(self, y: Any, n_rows: int, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._distinct, self._ids = _factorise(_read_series("y", y, n_rows))
+        self._distinct, self._ids = factorise(_hashable(_read_series("y", y, n_rows)))
         checker = Checker(encoder)
         for label_id, label in enumerate(self._distinct):
             try:
@@ -165,26 +152,6 @@ def at_row(position: int) -> Iterator[None]:
         raise InvalidRowError(error.cause, position) from None
 
 
-def _read_values(name: Name, values: list[Any], encoder: Encoder) -> Column:
-    if set(map(type, values)) <= {str, bool, type(None)} and encoder.is_categorical(name, ""):
-        return values
-    checker = Checker(encoder)
-    try:
-        for position, raw in enumerate(values):
-            values[position] = value = clean_value(name, raw)
-            if value is not None:
-                checker.check_value(name, value)
-    except InvalidRowError as error:
-        raise InvalidRowError(error.cause, position) from None
-    return values
-
-
-def _as_numbers(column: Column) -> Any:
-    if not isinstance(column, list):
-        return column
-    return [value if value is not None and is_number(value) else MISSING for value in column]
-
-
 def _read_series(what: str, series: Any, n_rows: int) -> Any:
     """A NumPy array if the values are all numbers or all booleans, or else a list."""
     values: Any = list(series) if isinstance(series, list | tuple) else np.asarray(series)
@@ -195,16 +162,9 @@ def _read_series(what: str, series: Any, n_rows: int) -> Any:
     return values if isinstance(values, list) or values.dtype.kind in "biuf" else list(values)
 
 
-def _factorise(labels: Any) -> tuple[list[Any], Any]:
-    """The distinct labels, and the position among them of each row's label."""
-    if isinstance(labels, np.ndarray):
-        import pandas as pd  # noqa: PLC0415 (slow to import, and loaded already by most callers)
-
-        positions, distinct = pd.factorize(labels, use_na_sentinel=False)
-        return distinct.tolist(), positions
-    if not set(map(type, labels)) <= {str, bool, int, float}:
+def _hashable(labels: Any) -> Any:
+    if isinstance(labels, list) and not set(map(type, labels)) <= {str, bool, int, float}:
         for position, label in enumerate(labels):
             with at_row(position):
                 labels[position] = clean_label(label)
-    ids = {label: label_id for label_id, label in enumerate(dict.fromkeys(labels))}
-    return list(ids), np.fromiter(map(ids.__getitem__, labels), np.intp, len(labels))
+    return labels

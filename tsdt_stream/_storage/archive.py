@@ -15,6 +15,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from tsdt_stream._errors import ModelFileError
 
+Contents = tuple[dict[str, Any], dict[str, NDArray[Any]]]  # a header, and arrays
+
 FORMAT = 1
 _HEADER = "model.json"
 _DAMAGE = (
@@ -70,6 +72,10 @@ def open_archive(file: IO[bytes]) -> Iterator[Archive]:
 def require(condition: object, fault: str) -> None:
     if not condition:
         raise ValueError(fault)
+
+
+def within(values: NDArray[Any], limit: Any, lowest: Any = 0) -> bool:
+    return bool(np.all((values >= lowest) & (values < limit)))
 
 
 @contextmanager

@@ -1,11 +1,9 @@
 """A tree from the JSON that `Tree.to_dict` gives."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from tsdt_stream._posterior import beta_moments
 from tsdt_stream._tree.shape import CategoricalSplit, NumericSplit, Shape, Split
 from tsdt_stream._tree.tree import Tree
 
@@ -23,8 +21,6 @@ def from_dict(document: dict[str, Any]) -> Tree:
                 node["counts"],
                 (node["alpha"] - 1, node["beta"] - 1),
             )
-    hits, misses = scores.sum(axis=0).tolist()
-    excess = max(document["accuracy"]["std"] ** 2 - beta_moments(hits, misses)[1], 0.0)
     return Tree(
         Shape(splits),
         tuple(document["classes"]),
@@ -34,7 +30,7 @@ def from_dict(document: dict[str, Any]) -> Tree:
         document["n_seen"],
         document["split_penalty"],
         document["optimal"],
-        slack=math.sqrt(excess) * (hits + misses + 2),
+        (document["accuracy"]["mean"], document["accuracy"]["std"]),
     )
 
 

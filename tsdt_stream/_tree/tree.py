@@ -1,13 +1,11 @@
 """An immutable tree with its counts and posteriors: what every learner serves."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from tsdt_stream._encoding.scalars import Scalar
 from tsdt_stream._jit import Floats
-from tsdt_stream._posterior import beta_moments
 from tsdt_stream._tree.shape import NumericSplit, Shape
 
 JSON_FORMAT = 1
@@ -23,7 +21,7 @@ class Tree:
     n_seen: int
     split_penalty: float
     optimal: bool
-    slack: float = 0.0  # in rows: how far the scores may be off, as earlier trees made them
+    accuracy: tuple[float, float]  # on rows to come: the posterior mean and standard deviation
 
     @cached_property
     def counts(self) -> Floats:
@@ -32,13 +30,6 @@ class Tree:
         for child, parent in reversed(self.shape.parents.items()):
             counts[parent] += counts[child]
         return counts
-
-    @property
-    def accuracy(self) -> tuple[float, float]:
-        """The posterior mean and standard deviation of the accuracy on rows to come."""
-        hits, misses = self.scores.sum(axis=0).tolist()
-        mean, variance = beta_moments(hits, misses)
-        return mean, math.hypot(math.sqrt(variance), self.slack / (hits + misses + 2))
 
     def proba(self, node: int) -> list[float]:
         """A node's share of each class. One that no row has reached takes its parent's."""

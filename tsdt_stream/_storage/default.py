@@ -1,10 +1,7 @@
-"""All that a learner needs in order to go on exactly where it stopped.
-
-Kernels check no bounds, so whatever they use as an index is checked on the way in.
-"""
+"""The default learner's own part of a saved model."""
 
 import dataclasses
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,25 +13,19 @@ from tsdt_stream._planner import Planner
 from tsdt_stream._schedule import Schedule
 from tsdt_stream._search.graph import NONE
 from tsdt_stream._search.memory import REMEMBERED
-from tsdt_stream._settings import Settings
-from tsdt_stream._storage.archive import Archive, open_archive, require, write_archive
-from tsdt_stream._storage.shapes import as_tuples, shape_from_json, shape_to_json
+from tsdt_stream._storage.archive import Archive, Contents, require, within
+from tsdt_stream._storage.shapes import shape_from_json, shape_to_json
 from tsdt_stream._tree.leaves import leaves_from_counts
 from tsdt_stream._tree.routing import make_router
 from tsdt_stream._window.bins import MAX_BINS, MAX_CUTS, make_bins
 from tsdt_stream._window.window import Rows, Window
 
 
-def write_learner(learner: Learner, file: IO[bytes]) -> None:
+def describe(learner: Learner) -> Contents:
     encoder, window, planner = learner.encoder, learner.window, learner.planner
     rows, concept = window.rows(window.start), learner.concept
     fallback = concept.fallback
     header = {
-        "learner": "tsdt",
-        "settings": dataclasses.asdict(learner.settings),
-        "features": encoder.features(),
-        "classes": encoder.labels,
-        "full": sorted(encoder.full),
         "limits_met": sorted(learner.limits_met),
         "n_seen": window.stop,
         "tree": shape_to_json(learner.shape),
@@ -57,30 +48,18 @@ def write_learner(learner: Learner, file: IO[bytes]) -> None:
         "memory": planner.memory,
         "random": planner.random,
     }
-    write_archive(file, header, arrays)
+    return header, arrays
 
 
-def read_learner(file: IO[bytes]) -> Learner:
-    with open_archive(file) as archive:
-        header = archive.header
-        require(header["learner"] == "tsdt", f"it holds a {header['learner']!r} learner")
-        learner = Learner(Settings(**{k: as_tuples(v) for k, v in header["settings"].items()}))
-        _restore_encoder(learner.encoder, header)
-        learner.window = _read_window(archive, learner.encoder)
-        _restore_tree(learner, archive)
-        _restore_planner(learner.planner, archive, learner.encoder)
-        learner.concept = _read_concept(header, learner.encoder)
-        learner.schedule = Schedule(**header["schedule"])
-        require(learner.schedule.next_round > learner.window.stop, "a round is overdue")
-        learner.limits_met = set(header["limits_met"])
-    return learner
-
-
-def _restore_encoder(encoder: Encoder, header: dict[str, Any]) -> None:
-    encoder.set_features(as_tuples(header["features"]))
-    encoder.full = set(header["full"])
-    for label in header["classes"]:
-        encoder.admit_class(label)
+def restore(learner: Learner, archive: Archive) -> None:
+    header = archive.header
+    learner.window = _read_window(archive, learner.encoder)
+    _restore_tree(learner, archive)
+    _restore_planner(learner.planner, archive, learner.encoder)
+    learner.concept = _read_concept(header, learner.encoder)
+    learner.schedule = Schedule(**header["schedule"])
+    require(learner.schedule.next_round > learner.window.stop, "a round is overdue")
+    learner.limits_met = set(header["limits_met"])
 
 
 def _read_window(archive: Archive, encoder: Encoder) -> Window:
@@ -92,12 +71,12 @@ def _read_window(archive: Archive, encoder: Encoder) -> Window:
         archive.array("misses", np.int64, len(labels)),
     )
     require(min(n_seen, 1) <= len(labels) <= n_seen, "the rows do not match their count")
-    require(_within(labels, len(encoder.classes)), "a label is out of range")
-    require(_within(np.diff(rows.misses), 2), "the record of errors is broken")
+    require(within(labels, len(encoder.classes)), "a label is out of range")
+    require(within(np.diff(rows.misses), 2), "the record of errors is broken")
     require(np.all((rows.weights > 0) & (rows.weights < np.inf)), "a weight is out of range")
     for name, vocabulary in encoder.vocabularies.items():
         codes = rows.values[:, encoder.columns[name]]
-        require(_within(codes[~np.isnan(codes)], len(vocabulary) + 1), "a code is out of range")
+        require(within(codes[~np.isnan(codes)], len(vocabulary) + 1), "a code is out of range")
     return Window(rows, n_seen)
 
 
@@ -123,7 +102,7 @@ def _restore_planner(planner: Planner, archive: Archive, encoder: Encoder) -> No
     require(np.all(cuts[:, :-1] <= cuts[:, 1:]), "the bins are out of order")
     planner.use_bins(make_bins(cuts, encoder.categorical_flags()[: len(cuts)]))
     planner.memory = memory = archive.array("memory", REMEMBERED, -1)
-    require(_within(memory["feature"], len(cuts)), "a split has an unknown feature")
+    require(within(memory["feature"], len(cuts)), "a split has an unknown feature")
     parents = memory["parent"]
     require(np.all((parents >= NONE) & (parents < np.arange(len(memory)))), "a split is misplaced")
     planner.random = archive.array("random", np.uint64, 1)
@@ -140,7 +119,3 @@ def _read_concept(header: dict[str, Any], encoder: Encoder) -> Concept:
         majority = np.array(fallback["majority"], np.int32)
         concept.fallback = Fallback(**fallback | {"shape": shape, "majority": majority})
     return concept
-
-
-def _within(values: NDArray[Any], limit: int) -> bool:
-    return bool(np.all((values >= 0) & (values < limit)))

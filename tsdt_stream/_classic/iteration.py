@@ -1,0 +1,64 @@
+"""The four steps in their loop: a tree is selected, takes its rows, is expanded, and is rated."""
+
+from tsdt_stream._classic.backpropagation import backpropagate, rate, rate_children, tree_posterior
+from tsdt_stream._classic.expansion import expand
+from tsdt_stream._classic.selection import select
+from tsdt_stream._classic.serving import serve, served_leaf
+from tsdt_stream._classic.settings import Rules
+from tsdt_stream._classic.simulation import find_cells, simulate
+from tsdt_stream._classic.space import NONE, Space, tree_of, weight_in
+from tsdt_stream._jit import Floats, Ints, kernel
+
+
+@kernel
+def learn(
+    space: Space, rules: Rules, values: Floats, labels: Ints, weights: Floats,
+    forecasts: Floats, branches: Ints, cells: Ints,
+) -> int:  # fmt: skip
+    """Learn rows until one needs more room, and return how many.
+
+    Unless it is empty, `forecasts` gets each row's prediction and its label's probability, and
+    learning also stops once the served tree has changed.
+    """
+    tally, is_watched = space.tally[0], len(forecasts) > 0
+    position = tally.n_seen % rules.samples_per_iteration
+    for row in range(len(labels)):
+        if not find_cells(space, values[row], branches, cells) or is_cramped(space):
+            return row
+        node, cell = served_leaf(space, branches)
+        label, guess = labels[row], space.majority[node, cell]
+        tally.n_errors += (guess != NONE) & (guess != label)
+        if is_watched:
+            weight = weight_in(space, node, cell)
+            forecasts[row, 0] = guess
+            forecasts[row, 1] = space.counts[node, cell, label] / weight if weight else 0.0
+        if position == 0:
+            select(space, rules.policy)
+        simulate(space, branches, cells, label, weights[row])
+        tally.n_seen, position = tally.n_seen + 1, position + 1
+        if position == rules.samples_per_iteration:
+            position = 0
+            finish_iteration(space, rules)
+            if serve(space) and is_watched:
+                return row + 1
+    return len(labels)
+
+
+@kernel
+def finish_iteration(space: Space, rules: Rules) -> None:
+    selected = space.tally[0].selected
+    state = tree_of(space, selected)
+    mean, variance = tree_posterior(space, state)
+    rate(space, rules, selected, mean, variance)
+    if expand(space, state) or state == selected:
+        rate_children(space, rules, state, mean, variance)
+    backpropagate(space, state, rules.is_fast)
+
+
+@kernel
+def is_cramped(space: Space) -> bool:
+    """Whether the next row could need a node or states that the limits allow but arrays lack."""
+    tally = space.tally[0]
+    n_states = min(tally.n_states + len(space.attributes), tally.max_states)
+    n_nodes = min(tally.n_nodes + 1, tally.max_nodes)
+    return bool(n_states > len(space.states) or n_nodes > len(space.nodes))

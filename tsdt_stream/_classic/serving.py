@@ -1,0 +1,76 @@
+"""The served tree: the one reached by following the most visited children."""
+
+from tsdt_stream._bits import EMPTY, ONE, Word, bit, count_bits, scramble
+from tsdt_stream._classic.space import (
+    NONE,
+    ORIGIN,
+    ROOT_CELL,
+    ROOT_STATE,
+    Space,
+    tree_of,
+    weight_in,
+)
+from tsdt_stream._jit import Ints, kernel
+from tsdt_stream._window.bins import OTHER_BIN
+
+
+@kernel
+def serve(space: Space) -> bool:
+    """Mark the most visited tree in the nodes, if it differs from the served one."""
+    tally, favourite = space.tally[0], ROOT_STATE
+    while space.states[favourite].favourite != NONE:
+        favourite = space.states[favourite].favourite
+    favourite = tree_of(space, favourite)
+    signature = _signature(space, favourite)
+    if signature == tally.signature:
+        return False
+    while tally.served != ROOT_STATE:
+        space.nodes[space.states[tally.served].node].served = NONE
+        tally.served = space.states[tally.served].parent
+    tally.served, tally.signature, tally.version = favourite, signature, tally.version + 1
+    while favourite != ROOT_STATE:
+        split = space.states[favourite]
+        node = space.nodes[split.node]
+        node.served_branches, node.fallback = _branches_taken(space, split.node, split.attribute)
+        node.served = split.attribute if node.served_branches else NONE
+        favourite = split.parent
+    return True
+
+
+@kernel
+def served_leaf(space: Space, branches: Ints) -> tuple[int, int]:
+    """The node and cell that hold a row's leaf in the served tree."""
+    holder, cell, below = ORIGIN, ROOT_CELL, space.child[ORIGIN, ROOT_CELL]
+    while below != NONE and space.nodes[below].served != NONE:
+        node = space.nodes[below]
+        branch = branches[node.served]
+        branch = branch if node.served_branches >> Word(branch) & ONE else node.fallback
+        holder, cell = below, space.cell_of[node.served, branch]
+        below = space.child[holder, cell]
+    return holder, cell
+
+
+@kernel
+def _signature(space: Space, state_id: int) -> Word:
+    """A hash of the splits that part any rows, in whatever order they were made."""
+    signature = EMPTY
+    while state_id != ROOT_STATE:
+        split = space.states[state_id]
+        taken, _ = _branches_taken(space, split.node, split.attribute)
+        if count_bits(taken) > 1:
+            signature += scramble(scramble(Word(split.node << 32 | split.attribute)) ^ taken)
+        state_id = split.parent
+    return signature
+
+
+@kernel
+def _branches_taken(space: Space, node: int, attribute: int) -> tuple[Word, int]:
+    """The branches that rows have taken, and the one for other rows: as a rule, the largest."""
+    taken, largest, most = EMPTY, 0, 0.0
+    for branch in range(space.attributes[attribute].width):
+        weight = weight_in(space, node, space.cell_of[attribute, branch])
+        if weight > 0.0:
+            taken |= bit(branch)
+        if weight > most:
+            largest, most = branch, weight
+    return taken, OTHER_BIN if taken & bit(OTHER_BIN) else largest

@@ -1,0 +1,62 @@
+"""Turns numeric features into attributes: thresholds at the quantiles of a sample of rows."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsdt_stream._classic.growth import Attribute
+from tsdt_stream._encoding.encoder import MISSING
+from tsdt_stream._jit import Flags, Floats, Records
+from tsdt_stream._window.bins import LARGEST, MAX_BINS, add_thresholds
+
+SAMPLE_ROWS = 100
+MAX_THRESHOLDS = 15  # per feature
+
+
+@dataclass
+class Sampler:
+    """Samples come ever more rarely. Counts cannot be redone, so a threshold never moves."""
+
+    rows: Floats
+    due: int = SAMPLE_ROWS  # the number of rows seen at which the sample is whole
+    gap: int = SAMPLE_ROWS  # from then to the next one
+
+    def widen(self, n_features: int, n_seen: int) -> None:
+        extra = ((0, 0), (0, n_features - self.rows.shape[1]))
+        self.rows = np.pad(self.rows, extra, constant_values=MISSING)
+        self.due, self.gap = min(self.due, n_seen + SAMPLE_ROWS), SAMPLE_ROWS
+
+    def note(self, values: Floats, n_seen: int) -> Floats | None:
+        """Take in the rows that end at `n_seen`, and hand over the sample once it is whole."""
+        if (n_wanted := n_seen - (self.due - SAMPLE_ROWS)) > 0:
+            self.rows = np.concatenate([self.rows, values[-n_wanted:]])
+        if n_seen < self.due:
+            return None
+        sample, self.rows = self.rows, self.rows[:0].copy()
+        self.due, self.gap = self.due + self.gap, 2 * self.gap
+        return sample
+
+
+def new_thresholds(sample: Floats, numeric: Flags, known: Records, quota: int) -> list[Attribute]:
+    """Thresholds in the sample's gaps that have none, up to a quota for each feature."""
+    pins = defaultdict(list)
+    for threshold, column in known[["threshold", "column"]].tolist():
+        pins[column].append(threshold)
+    return [
+        (threshold, column, missing)
+        for column in np.flatnonzero(numeric).tolist()
+        if len(pins[column]) < quota
+        for threshold, missing in _cut(np.sort(sample[:, column]), sorted(pins[column]), quota)
+    ]
+
+
+def _cut(ordered: Floats, pins: list[float], quota: int) -> list[tuple[float, int]]:
+    """New thresholds, each with the side that missing values take: the larger one."""
+    present, cuts = ordered[~np.isnan(ordered)], np.full(MAX_BINS, np.inf)
+    cuts[: len(pins)] = pins
+    add_thresholds(present, cuts, len(pins), quota - len(pins))
+    added = [cut for cut in cuts[len(pins) :].tolist() if cut < np.inf]
+    sides = [(cut, int(2 * np.count_nonzero(present > cut) > len(present))) for cut in added]
+    is_patchy = 0 < len(present) < len(ordered) and -LARGEST not in pins
+    return sides + [(-LARGEST, 0)] * is_patchy  # this one parts the missing from the rest

@@ -1,0 +1,78 @@
+"""The served tree in the user's own values, with the counts of the cells behind it."""
+
+import math
+
+import numpy as np
+
+from tsdt_stream._classic.space import NONE, ORIGIN, ROOT_CELL, Space
+from tsdt_stream._encoding.encoder import Encoder
+from tsdt_stream._jit import Floats
+from tsdt_stream._posterior import beta_moments
+from tsdt_stream._tree.shape import CategoricalSplit, NumericSplit, Shape, Split
+from tsdt_stream._window.bins import FIRST_NAMED_BIN, MAX_BINS, MISSING_BIN
+
+_Place = tuple[int, int]  # a node of the space, and one of its cells
+
+
+class Served:
+    """Lasts for one version. A split that all rows took the same way is left out."""
+
+    def __init__(self, space: Space, encoder: Encoder) -> None:
+        self.version = int(space.tally["version"][0])
+        entrances: list[_Place] = [(ORIGIN, ROOT_CELL)]
+        self.places: list[_Place] = []  # as the entrances, but below any splits left out
+        nodes: list[Split | None] = []
+        for entrance in entrances:
+            place, children = entrance, _children(space, entrance)
+            while len(children) == 1:
+                [place] = children.values()
+                children = _children(space, place)
+            self.places.append(place)
+            node, branches = space.child[place], list(children)
+            nodes.append(
+                _split(space, encoder, node, branches, len(entrances)) if branches else None
+            )
+            entrances += children.values()
+        self.shape = Shape(nodes)
+        self._entrances, self._places = (tuple(np.transpose(p)) for p in (entrances, self.places))
+
+    def leaves(self, space: Space, n_classes: int) -> tuple[Floats, Floats, tuple[float, float]]:
+        """The counts, scaled up to all rows seen; the scores; and the accuracy's posterior."""
+        weights = space.counts[self._entrances].sum(axis=1)
+        for node in self.shape.splits:
+            children = weights[self.shape.children(node)]
+            weights[self.shape.children(node)] = children * (weights[node] / children.sum())
+        total, is_leaf = weights[0], np.array([split is None for split in self.shape.nodes])
+        scores = space.scores[self._places] * is_leaf[:, None]
+        counts = space.counts[self._places][:, :n_classes]
+        if not total:
+            return counts, scores, (0.5, math.sqrt(1 / 12))
+        counts *= (weights * is_leaf / counts.sum(axis=1))[:, None]
+        # Rounding must not hand a narrow majority to a class that comes before it.
+        majority = space.majority[self._places]
+        for leaf in np.flatnonzero((counts.argmax(axis=1) != majority) & is_leaf):
+            counts[leaf, majority[leaf]] = np.nextafter(counts[leaf].max(), np.inf)
+        means, variances = beta_moments.py_func(*scores[is_leaf].T)  # type: ignore[attr-defined]
+        shares = weights[is_leaf] / total
+        return counts, scores, (math.fsum(shares * means), math.fsum(shares**2 * variances) ** 0.5)
+
+
+def _children(space: Space, place: _Place) -> dict[int, _Place]:
+    """By branch. A leaf has none."""
+    node = int(space.child[place])
+    if node == NONE or space.nodes["served"][node] == NONE:
+        return {}
+    attribute, taken = space.nodes[["served", "served_branches"]][node].item()
+    cells = space.cell_of[attribute].tolist()
+    return {branch: (node, cells[branch]) for branch in range(MAX_BINS) if taken >> branch & 1}
+
+
+def _split(space: Space, encoder: Encoder, node: int, branches: list[int], first: int) -> Split:
+    attribute, fallback = space.nodes[["served", "fallback"]][node].item()
+    threshold, column, missing, _ = space.attributes[attribute].item()
+    name = list(encoder.columns)[column]
+    if not math.isnan(threshold):
+        return NumericSplit(name, threshold, missing, first)
+    known, other = list(encoder.vocabularies[name]), branches.index(fallback)
+    groups = tuple((known[b - FIRST_NAMED_BIN],) if b >= FIRST_NAMED_BIN else () for b in branches)
+    return CategoricalSplit(name, groups, 0 if MISSING_BIN in branches else other, other, first)

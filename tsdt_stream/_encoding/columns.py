@@ -1,0 +1,86 @@
+"""A frame's column of categories or mixed values, in which each distinct value is handled once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from tsdt_stream._encoding.encoder import MISSING, Checker, Encoder
+from tsdt_stream._encoding.scalars import Name, Scalar, clean_value
+from tsdt_stream._errors import InvalidRowError
+from tsdt_stream._jit import Floats
+
+# Within either set, values that are equal also mean the same. True and 1 need not.
+_ALIKE = ({str, int, float, type(None)}, {str, bool, type(None)})
+
+
+@dataclass(frozen=True)
+class Coded:
+    values: list[Scalar | None]  # clean, with None for the missing
+    ids: NDArray[np.intp]  # by row: its place in `values`
+
+    def item(self, position: int) -> Scalar | None:
+        return self.values[int(self.ids[position])]
+
+    def take(self, positions: list[int]) -> "Coded":
+        return Coded(self.values, self.ids[positions])
+
+    def firsts(self, is_wanted: Callable[[Scalar], bool], start: int, stop: int) -> list[int]:
+        """The position, from `start` to `stop`, at which each wanted value first appears."""
+        values, ids = self._part(start, stop)
+        wanted = np.array([value is not None and is_wanted(value) for value in values], np.bool_)
+        if not wanted.any():
+            return []
+        positions = np.flatnonzero(wanted[ids])
+        _, firsts = np.unique(ids[positions], return_index=True)
+        return list(map(int, start + positions[firsts]))
+
+    def encode(self, code_of: Callable[[Scalar], float], start: int, stop: int) -> Floats:
+        values, ids = self._part(start, stop)
+        return np.array([MISSING if value is None else code_of(value) for value in values])[ids]
+
+    def _part(self, start: int, stop: int) -> tuple[list[Scalar | None], NDArray[np.intp]]:
+        """Some rows, with no more values than rows, so that short parts cost little."""
+        ids = self.ids[start:stop]
+        if len(self.values) <= len(ids):
+            return self.values, ids
+        present, ids = np.unique(ids, return_inverse=True)
+        return [self.values[value_id] for value_id in present.tolist()], ids
+
+
+Column = Floats | Coded  # plain numbers have NaN for the missing
+
+
+def read_column(name: Name, series: nw.Series[Any], encoder: Encoder) -> Coded:
+    """Clean a column, and check it against the encoder."""
+    kind = series.dtype
+    if (kind.is_integer() or kind.is_boolean()) and not series.null_count():
+        values, ids = factorise(series.to_numpy())
+    else:
+        values = series.to_list()
+        kinds = set(map(type, values))
+        is_alike = any(kinds <= alike for alike in _ALIKE)
+        values, ids = factorise(values) if is_alike else (values, np.arange(len(values)))
+    checker = Checker(encoder)
+    try:
+        for value_id, raw in enumerate(values):
+            values[value_id] = value = clean_value(name, raw)
+            if value is not None:
+                checker.check_value(name, value)
+    except InvalidRowError as error:
+        raise InvalidRowError(error.cause, int(np.argmax(ids == value_id))) from None
+    return Coded(values, ids)
+
+
+def factorise(values: NDArray[Any] | list[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    """The distinct values in order of appearance, and each row's place among them."""
+    if isinstance(values, np.ndarray):
+        import pandas as pd  # noqa: PLC0415 (slow to import, and loaded already by most callers)
+
+        places, distinct = pd.factorize(values, use_na_sentinel=False)
+        return distinct.tolist(), places
+    ids = {value: value_id for value_id, value in enumerate(dict.fromkeys(values))}
+    return list(ids), np.fromiter(map(ids.__getitem__, values), np.intp, len(values))
