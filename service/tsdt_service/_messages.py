@@ -1,17 +1,13 @@
-"""A model's parameters, and what clients get back."""
+"""What clients get back."""
 
-import inspect
 from datetime import datetime
 from typing import Annotated, Any, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import Field, WithJsonSchema
 from typing_extensions import TypedDict
 
-from tsdt_stream import TSDTClassifier
-from tsdt_stream._settings import MAX_FEATURES
+from tsdt_service._parameters import Parameters
 from tsdt_stream._witness import Change
-
-_DEFAULTS = {name: p.default for name, p in inspect.signature(TSDTClassifier).parameters.items()}
 
 Label = Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 EventId = str | int
@@ -24,27 +20,6 @@ class Remembered(TypedDict):
     x: dict[str, Any]
     prediction: Label
     proba: list[tuple[Label, float]]
-
-
-class Parameters(BaseModel):
-    """Those of `TSDTClassifier`, seeded so that models repeat, and two for late labels."""
-
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-    split_penalty: float = _DEFAULTS["split_penalty"]
-    nominal_attributes: Annotated[list[str], Field(max_length=MAX_FEATURES)] | None = None
-    caution: float = _DEFAULTS["caution"]
-    effort: float = _DEFAULTS["effort"]
-    window_size: int = _DEFAULTS["window_size"]
-    max_depth: int = _DEFAULTS["max_depth"]
-    max_size: float = Field(default=_DEFAULTS["max_size"], le=1024)
-    detect_drift: bool = _DEFAULTS["detect_drift"]
-    seed: int | None = 0
-    max_pending: int = Field(default=100_000, ge=1, le=10_000_000)
-    pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
-
-    def classifier(self) -> TSDTClassifier:
-        return TSDTClassifier(**self.model_dump(include=set(_DEFAULTS)))
 
 
 class Receipt(TypedDict):
@@ -71,6 +46,11 @@ class Prediction(TypedDict):
     version: int
 
 
+class Posterior(TypedDict):
+    mean: float
+    std: float
+
+
 class Summary(TypedDict):
     n_nodes: int
     n_branches: int
@@ -84,6 +64,8 @@ class Summary(TypedDict):
     n_drifts: int
     optimal: bool
     limits_met: list[str]
+    n_states: NotRequired[int]
+    best_value: NotRequired[Posterior]
 
 
 class Description(Summary):

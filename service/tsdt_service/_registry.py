@@ -12,10 +12,11 @@ from typing import TypeVar
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BusyError, ConflictError, NotFoundError, not_found
-from tsdt_service._messages import Damaged, Description, Parameters, Prediction, Receipt
+from tsdt_service._messages import Damaged, Description, Prediction, Receipt
 from tsdt_service._model.entries import Entry, Kind, predictions_entry
 from tsdt_service._model.model import Model
 from tsdt_service._model.view import View
+from tsdt_service._parameters import DefaultParameters, Parameters
 from tsdt_service._parsing import Body
 from tsdt_service._rows import Query
 from tsdt_service._slot import Slot
@@ -102,7 +103,7 @@ class Registry:
         except NotFoundError:
             if not is_write:
                 raise
-            view = Model.new(name, Parameters()).view()
+            view = Model.new(name, DefaultParameters()).view()
         is_quick = len(queries) <= _QUICK_BATCH
         answers = (
             view.predict(queries) if is_quick else await asyncio.to_thread(view.predict, queries)

@@ -10,10 +10,11 @@ from tsdt_service._disk.faults import reading, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import ConflictError, DamagedError, StorageError, not_found
-from tsdt_service._messages import Damaged, Description, Parameters
+from tsdt_service._messages import Damaged, Description
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import Model
 from tsdt_service._model.view import View
+from tsdt_service._parameters import DefaultParameters, Parameters
 
 _log = logging.getLogger("tsdt")
 _Result = TypeVar("_Result")
@@ -47,7 +48,7 @@ class Slot:
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The first write that is not refused creates the model."""
-        with self._using(Parameters()) as model:
+        with self._using(DefaultParameters()) as model:
             return model.commit(entries)
 
     def snapshot(self) -> None:

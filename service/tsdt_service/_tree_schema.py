@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from tsdt_service._messages import Label
+from tsdt_service._messages import Label, Posterior
 
 
 class Leaf(TypedDict):
@@ -28,11 +28,6 @@ class CategoricalSplit(TypedDict):
     other: int
     counts: list[float]
     children: "list[Leaf | NumericSplit | CategoricalSplit]"
-
-
-class Posterior(TypedDict):
-    mean: float
-    std: float
 
 
 class TreeDocument(TypedDict):

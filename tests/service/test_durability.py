@@ -63,7 +63,9 @@ def test_a_restart_goes_on_exactly_as_an_unbroken_run(start, crash, monkeypatch,
 def test_format_1_still_opens_with_its_snapshot_log_and_history(start, data):
     shutil.copy(FORMATS / "service-1.sqlite", data / "m.sqlite")
     client = start()
-    assert state(client) == json.loads((FORMATS / "service-1.json").read_text())
+    expected = json.loads((FORMATS / "service-1.json").read_text())
+    expected[0]["parameters"]["learner"] = "tsdt"  # the file names none
+    assert state(client) == expected
     assert client.get(f"{MODEL}/tree", params={"version": 1}).json()["version"] == 1
     assert post(client, "events", as_events(ROWS[:1], 0))["duplicates"] == 1
     assert post(client, "labels", [{"id": i, "y": "stay"} for i in (99, 199)])["accepted"] == 2

@@ -12,10 +12,11 @@ from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
 from tsdt_service._errors import RefusalError, not_found
-from tsdt_service._messages import Description, Parameters, Receipt
+from tsdt_service._messages import Description, Receipt
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import Model
 from tsdt_service._model.recorder import Happening
+from tsdt_service._parameters import PARAMETERS
 
 Outcome = Receipt | RefusalError | None
 
@@ -120,7 +121,7 @@ def read_description(folder: Folder, name: str) -> Description | None:
         if stored is None:
             return None
         description: Description = from_json(stored)
-        parameters = Parameters.model_validate(description["parameters"])
+        parameters = PARAMETERS.validate_python(description["parameters"])
         return description | {"name": name, "parameters": parameters}
 
 

@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from tsdt_service._messages import Parameters
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.model import Model
 from tsdt_service._model.scoreboard import Scoreboard
-from tsdt_stream import TSDTClassifier
-from tsdt_stream._storage.state import read_learner, write_learner
+from tsdt_service._parameters import CLASSIFIERS, PARAMETERS
+from tsdt_stream._storage.learners import read_learner, write_learner
 
 
 class Snapshot(NamedTuple):
     description: bytes  # JSON, to list the model without loading it
     state: bytes  # JSON
     pending: bytes  # a line for each prediction: its time, a space, and its JSON
-    learner: bytes  # as `TSDTClassifier.save` writes it
+    learner: bytes  # as `save` writes it
 
 
 def take_snapshot(model: Model) -> Snapshot:
@@ -35,10 +34,11 @@ def take_snapshot(model: Model) -> Snapshot:
 
 def restore_snapshot(name: str, snapshot: Snapshot) -> Model:
     state = from_json(snapshot.state)
+    parameters = PARAMETERS.validate_python(state["parameters"])
     model = Model(
         name,
-        Parameters(**state["parameters"]),
-        TSDTClassifier._around(read_learner(io.BytesIO(snapshot.learner))),
+        parameters,
+        CLASSIFIERS[parameters.learner]._around(read_learner(io.BytesIO(snapshot.learner))),
         Scoreboard.from_json(state["scoreboard"]),
     )
     model.incarnation, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])

@@ -13,7 +13,8 @@ from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BadInputError, NotFoundError
 from tsdt_service._http.requests import Name, describe_optional, read_body, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, Parameters
+from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics
+from tsdt_service._parameters import PARAMETERS, ClassicParameters, DefaultParameters
 from tsdt_service._tree_schema import TreeDocument
 from tsdt_stream._exports.text import to_text
 from tsdt_stream._tree.document import from_dict
@@ -69,16 +70,18 @@ async def get_history(request: Request, name: Name) -> Response:
     "/{name}",
     response_model=Description,
     responses={201: {"model": Description}},
-    openapi_extra=describe_optional(Parameters.model_json_schema()),
+    openapi_extra=describe_optional(
+        {"anyOf": [kind.model_json_schema() for kind in (DefaultParameters, ClassicParameters)]}
+    ),
 )
 async def create_model(request: Request, name: Name) -> Response:
     """Create a model with parameters of your own. Repeating the request is harmless."""
     body = await read_body(request)
     try:
-        parameters = Parameters.model_validate_json(body.text or b"{}")
+        parameters = PARAMETERS.validate_json(body.text or b"{}")
     except ValidationError as invalid:
         error = invalid.errors(include_input=False)[0]
-        raise BadInputError(": ".join([*map(str, error["loc"][:1]), error["msg"]])) from None
+        raise BadInputError(": ".join([*map(str, error["loc"][1:2]), error["msg"]])) from None
     view, is_new = await registry_of(request).create(name, parameters)
     return json_response(view.description, 201 if is_new else 200)
 

@@ -7,20 +7,18 @@ from typing import Any
 
 from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError
 from tsdt_service._limits import vet_row
-from tsdt_service._messages import (
-    LabelReceipt,
-    Parameters,
-    Receipt,
-    Remembered,
-)
+from tsdt_service._messages import LabelReceipt, Receipt, Remembered
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
 from tsdt_service._model.recorder import Recorder
 from tsdt_service._model.scoreboard import Scoreboard
 from tsdt_service._model.view import View
+from tsdt_service._parameters import Parameters, new_classifier
 from tsdt_service._rows import Event, LateLabel
-from tsdt_stream import InvalidRowError, TSDTClassifier
+from tsdt_stream import InvalidRowError
+from tsdt_stream._base import TreeClassifier
+from tsdt_stream._contract import StreamLearner
 from tsdt_stream._encoding.encoder import Checker
 from tsdt_stream._encoding.scalars import clean_row
 from tsdt_stream._witness import NO_GUESS
@@ -30,7 +28,11 @@ class Model:
     """Used by one thread at a time."""
 
     def __init__(
-        self, name: str, parameters: Parameters, classifier: TSDTClassifier, scoreboard: Scoreboard
+        self,
+        name: str,
+        parameters: Parameters,
+        classifier: TreeClassifier[StreamLearner],
+        scoreboard: Scoreboard,
     ) -> None:
         self.name, self.parameters, self.classifier = name, parameters, classifier
         self.incarnation = secrets.token_hex(4)
@@ -41,7 +43,7 @@ class Model:
     @classmethod
     def new(cls, name: str, parameters: Parameters) -> "Model":
         try:
-            return cls(name, parameters, parameters.classifier(), Scoreboard())
+            return cls(name, parameters, new_classifier(parameters), Scoreboard())
         except ValueError as error:
             raise BadInputError(str(error)) from None
 

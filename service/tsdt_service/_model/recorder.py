@@ -5,8 +5,8 @@ from collections import deque
 from typing import NamedTuple
 
 from tsdt_service._model.scoreboard import LazyScoreboard, Scoreboard
+from tsdt_stream._contract import StreamLearner
 from tsdt_stream._jit import Floats, Ints
-from tsdt_stream._learner import Learner
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._witness import Change
 
@@ -21,9 +21,9 @@ class Happening(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, learner: Learner, scoreboard: Scoreboard) -> None:
+    def __init__(self, learner: StreamLearner, scoreboard: Scoreboard) -> None:
         # Weakly, since a cycle would keep an unloaded model's window until a full collection.
-        self._learner: Learner = weakref.proxy(learner)
+        self._learner: StreamLearner = weakref.proxy(learner)
         learner.witness = self
         self.time = 0.0  # of the entry in hand
         self._scoreboard = scoreboard
