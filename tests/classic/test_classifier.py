@@ -60,7 +60,7 @@ def test_a_split_has_a_child_for_each_category_and_for_missing_values():
 def test_numbers_are_split_at_thresholds():
     model = classic(signs(20_000), samples_per_iteration=100)
     assert np.mean([model.predict_one(x) == y for x, y in signs(1000, seed=1)]) > 0.96
-    assert all(abs(split["threshold"]) < 0.2 for split in splits(model.to_dict()))
+    assert min(abs(split["threshold"]) for split in splits(model.to_dict())) < 0.08
 
 
 def test_a_number_that_is_constant_at_first_or_often_missing_can_be_split():

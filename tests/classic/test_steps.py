@@ -9,8 +9,8 @@ import pytest
 from tests.classic.twin import Twin
 from tests.streams import feed
 from tsdt_stream import ClassicTSDTClassifier
-from tsdt_stream._classic.selection import draw_above
 from tsdt_stream._classic.space import NONE, tree_of
+from tsdt_stream._classic.ziggurat import exact_normal
 from tsdt_stream._posterior import normal_maximum
 from tsdt_stream._window.bins import FIRST_NAMED_BIN
 
@@ -149,10 +149,10 @@ def test_the_maximum_of_certain_values_is_the_larger():
     assert normal_maximum(0.3, 0.0, 0.8, 0.0) == normal_maximum(0.8, 0.0, 0.8, 0.0) == (0.8, 0.0)
 
 
-@pytest.mark.parametrize("bar", [-math.inf, 0.0, 1.5, 5.0])
-def test_draws_are_normal_above_the_bar(bar):
-    space = ClassicTSDTClassifier(seed=0)._current().space
-    draws = np.array([draw_above(space, 1.0, 2.0, bar) for _ in range(20_000)])
-    for level in (level for level in (-3.0, 0.0, 1.0, 1.5, 3.0, 5.0, 6.0) if level >= bar):
-        expected = math.erfc((level - 1.0) / 2.0 / math.sqrt(2)) / 2
-        assert np.mean(draws > level) == pytest.approx(expected, abs=4 * (expected / 20_000) ** 0.5)
+def test_draws_are_normal_far_into_the_tails():
+    state = np.zeros(1, np.uint64)
+    draws = np.array([exact_normal(state) for _ in range(1_000_000)])
+    for level in np.arange(-4, 4.1, 0.25):
+        expected = math.erfc(level / math.sqrt(2)) / 2
+        error = math.sqrt(expected * (1 - expected) / len(draws))
+        assert np.mean(draws > level) == pytest.approx(expected, abs=4 * error)

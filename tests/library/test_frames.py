@@ -78,3 +78,16 @@ def test_classes_of_mixed_types_fit_a_strict_series_or_say_why_not():
     model.learn_one({}, "text")
     with pytest.raises(TypeError, match="mix strings and numbers"):
         model.predict_many(X)
+
+
+@pytest.mark.parametrize("kind", ["bool", "int8", "uint64", "Int64", "boolean"])
+@pytest.mark.parametrize("nominal", [None, ["a"], ["a", "b"]])
+def test_a_frame_of_one_kind_is_learnt_as_its_rows_are(kind, nominal):
+    X = pd.DataFrame({"a": [0, 0, 1, 0, 1] * 40, "b": [1] * 100 + [0, 1] * 50}).astype(kind)
+    if kind in ("Int64", "boolean"):
+        X.loc[7, "b"] = pd.NA
+    y = [row % 5 == 2 for row in range(len(X))]
+    model = learnt([], nominal_attributes=nominal)
+    model.learn_many(X, y)
+    by_row = learnt(zip(X.to_dict("records"), y, strict=True), nominal_attributes=nominal)
+    assert model.__getstate__() == by_row.__getstate__()

@@ -3,7 +3,7 @@
 import math
 
 from tsdt_stream._classic.settings import Rules
-from tsdt_stream._classic.space import NONE, ORIGIN, Space, weight_in
+from tsdt_stream._classic.space import NONE, ORIGIN, Space, scores_of, weight_in
 from tsdt_stream._jit import kernel
 from tsdt_stream._posterior import beta_moments, normal_maximum
 
@@ -16,13 +16,16 @@ def backpropagate(space: Space, state_id: int, is_fast: bool) -> None:
         if state.last_child != NONE:
             child = space.states[state.last_child]
             mean, variance = child.mean, child.std**2
-            while child.previous != NONE:
+            while child.previous > NONE:
                 child = space.states[child.previous]
                 if not is_fast:
                     mean, variance = normal_maximum(mean, variance, child.mean, child.std**2)
                 elif child.mean >= mean:
                     mean, variance = child.mean, child.std**2
-            state.mean, state.std = mean, math.sqrt(variance)
+            std = math.sqrt(variance)
+            if (state.mean == mean) & (state.std == std):
+                return  # nothing above can change either
+            state.mean, state.std = mean, std
         state_id = state.parent
 
 
@@ -38,8 +41,9 @@ def rate_children(space: Space, rules: Rules, state_id: int, mean: float, varian
         elif child.last_child == NONE:
             if child.node != leaf:
                 leaf, node = child.node, space.nodes[child.node]
-                scores = space.scores[node.parent, space.cell_of[node.attribute, node.branch]]
-                leaf_mean, leaf_variance = beta_moments(scores[0], scores[1])
+                cell = space.cell_of[node.attribute, node.branch]
+                hits, misses = scores_of(space, node.parent, cell)
+                leaf_mean, leaf_variance = beta_moments(hits, misses)
                 share = share_of(space, leaf)
             split_mean, split_variance = leaves_posterior(space, leaf, child.attribute)
             own_mean = mean + share * (split_mean - leaf_mean)
@@ -79,8 +83,8 @@ def leaves_posterior(space: Space, node: int, attribute: int) -> tuple[float, fl
             continue
         total, child = total + weight, space.child[node, cell]
         if child == NONE or space.nodes[child].selected == NONE:
-            scores = space.scores[node, cell]
-            leaf_mean, leaf_variance = beta_moments(scores[0], scores[1])
+            hits, misses = scores_of(space, node, cell)
+            leaf_mean, leaf_variance = beta_moments(hits, misses)
             mean, variance = mean + weight * leaf_mean, variance + weight**2 * leaf_variance
     return (mean / total, variance / total**2) if total > 0.0 else beta_moments(0.0, 0.0)
 

@@ -26,7 +26,7 @@ Attribute = tuple[float, int, int]  # a threshold, a column and the branch of mi
 _MAX_CELLS = 16_384  # bounds the work per row
 _FEWEST_NODES = 16
 _CELLS_PER_ATTRIBUTE = 4
-_TABLES = {"counts": 0.0, "scores": 0.0, "majority": NONE, "child": NONE}  # as they start
+_TABLES = {"counts": 0.0, "unforeseen": 0.0, "majority": NONE, "child": NONE}  # as they start
 
 
 def new_space(settings: ClassicSettings, random: Words, n_classes: int = 2) -> Space:
@@ -103,7 +103,7 @@ def with_classes(space: Space, settings: ClassicSettings, n_classes: int) -> Spa
         return _reshape(space, settings, space.tally["n_nodes"][0], n_cells, capacity)
     fresh = new_space(settings, space.random, capacity)
     fresh.counts[ORIGIN, ROOT_CELL, : space.counts.shape[2]] = space.counts[ORIGIN, ROOT_CELL]
-    fresh.scores[ORIGIN, ROOT_CELL] = space.scores[ORIGIN, ROOT_CELL]
+    fresh.unforeseen[ORIGIN, ROOT_CELL] = space.unforeseen[ORIGIN, ROOT_CELL]
     fresh.majority[ORIGIN, ROOT_CELL] = space.majority[ORIGIN, ROOT_CELL]
     for field in ("n_seen", "n_errors", "version"):
         fresh.tally[field] = space.tally[field]

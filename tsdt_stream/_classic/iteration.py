@@ -1,5 +1,7 @@
 """The four steps in their loop: a tree is selected, takes its rows, is expanded, and is rated."""
 
+import numpy as np
+
 from tsdt_stream._classic.backpropagation import backpropagate, rate, rate_children, tree_posterior
 from tsdt_stream._classic.expansion import expand
 from tsdt_stream._classic.selection import select
@@ -12,20 +14,20 @@ from tsdt_stream._jit import Floats, Ints, kernel
 
 @kernel
 def learn(
-    space: Space, rules: Rules, values: Floats, labels: Ints, weights: Floats,
+    space: Space, rules: Rules, columns: Floats, labels: Ints, weights: Floats, start: int,
     forecasts: Floats, branches: Ints, cells: Ints,
 ) -> int:  # fmt: skip
-    """Learn rows until one needs more room, and return how many.
+    """Learn the rows from `start` on, until one needs more room, and return where it stopped.
 
     Unless it is empty, `forecasts` gets each row's prediction and its label's probability, and
     learning also stops once the served tree has changed.
     """
     tally, is_watched = space.tally[0], len(forecasts) > 0
     position = tally.n_seen % rules.samples_per_iteration
-    for row in range(len(labels)):
-        if not find_cells(space, values[row], branches, cells) or is_cramped(space):
+    for row in range(start, len(labels)):
+        if not find_cells(space, columns[:, np.uint32(row)], branches, cells) or is_cramped(space):
             return row
-        node, cell = served_leaf(space, branches)
+        node, cell = served_leaf(space, branches, cells)
         label, guess = labels[row], space.majority[node, cell]
         tally.n_errors += (guess != NONE) & (guess != label)
         if is_watched:
@@ -49,9 +51,10 @@ def finish_iteration(space: Space, rules: Rules) -> None:
     selected = space.tally[0].selected
     state = tree_of(space, selected)
     mean, variance = tree_posterior(space, state)
-    rate(space, rules, selected, mean, variance)
     if expand(space, state) or state == selected:
         rate_children(space, rules, state, mean, variance)
+    if space.states[selected].last_child == NONE:
+        rate(space, rules, selected, mean, variance)
     backpropagate(space, state, rules.is_fast)
 
 

@@ -20,7 +20,7 @@ from tsdt_stream._tree.tree import Tree
 from tsdt_stream._window.bins import MAX_CUTS, MISSING_BIN
 from tsdt_stream._witness import Witness
 
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**18
 
 
 class ClassicLearner:
@@ -96,29 +96,29 @@ class ClassicLearner:
         self._report_since(version)
 
     def absorb(self, values: Floats, labels: NDArray[Any], weights: Floats) -> int:
-        # Copies, so that the kernel sees one kind of array.
-        rows = np.array(values, order="C"), labels.astype(np.int32), np.array(weights, np.float64)
-        start = self._learn(*rows)
+        # By column, as frames hold them; and of one kind, so that the kernel is compiled once.
+        columns, weights = (np.require(a, np.float64, ["C", "A", "W"]) for a in (values.T, weights))
+        codes, start = labels.astype(np.int32), 0
         while start < len(labels):
-            start += self._learn(*(part[start:] for part in rows))  # type: ignore[arg-type]
-        if (sample := self.sampler.note(rows[0], self.n_seen)) is not None:
+            start = self._learn(columns, codes, weights, start)
+        if (sample := self.sampler.note(values, self.n_seen)) is not None:
             self._add_thresholds(sample)
         return len(labels)
 
-    def _learn(self, values: Floats, labels: Ints, weights: Floats) -> int:
-        """Learn rows until one needs more room, and make that room."""
+    def _learn(self, columns: Floats, labels: Ints, weights: Floats, start: int) -> int:
+        """Learn rows until one needs more room, make that room, and return where to go on."""
         space, version = self.space, self._tally("version")
         forecasts = np.empty((len(labels) if self.witness else 0, 2))
         branches, cells = np.empty((2, len(space.attributes)), np.int32)
-        n_taken = learn(space, self.rules, values, labels, weights, forecasts, branches, cells)
-        if self.witness and n_taken:
-            self.witness.predicted(labels[:n_taken], forecasts[:n_taken].copy())
+        stop = learn(space, self.rules, columns, labels, weights, start, forecasts, branches, cells)
+        if self.witness and stop > start:
+            self.witness.predicted(labels[start:stop], forecasts[start:stop].copy())
             self._report_since(version)
-        if n_taken < len(labels):
+        if stop < len(labels):
             if NONE in cells:
                 space = growth.with_cells(space, self.settings, branches)
             self.space = growth.with_more_room(space, self.settings)
-        return n_taken
+        return stop
 
     def _add_thresholds(self, sample: Floats) -> None:
         space, numeric = self.space, ~self.encoder.categorical_flags()

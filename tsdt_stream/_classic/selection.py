@@ -5,6 +5,7 @@ import math
 from tsdt_stream._bits import uniform
 from tsdt_stream._classic.settings import EPSILON_GREEDY, THOMPSON, UCB
 from tsdt_stream._classic.space import NONE, ROOT_STATE, Space, tree_of
+from tsdt_stream._classic.ziggurat import exact_normal
 from tsdt_stream._jit import kernel
 
 
@@ -37,30 +38,13 @@ def choose_child(space: Space, state_id: int, policy: int) -> int:
     # ε falls, so that the best child's share nears 1, but slowly enough to try all for ever.
     explores = policy == EPSILON_GREEDY and uniform(space.random) ** 2 * state.visits < 1.0
     best, best_score, child_id = state.last_child, -math.inf, state.last_child
-    while child_id != NONE:
+    while child_id > NONE:
         child = space.states[child_id]
         if policy == THOMPSON:
-            score = draw_above(space, child.mean, child.std, best_score)
+            score = child.mean + child.std * exact_normal(space.random)
         else:
             score = uniform(space.random) if explores else child.mean + n_stds * child.std
         if score >= best_score:
             best, best_score = child_id, score
         child_id = child.previous
     return int(best)
-
-
-@kernel
-def draw_above(space: Space, mean: float, std: float, bar: float) -> float:
-    """Draw from a Normal by Box and Muller, or return -inf if the draw would be under `bar`.
-
-    Its tails are whole, as convergence needs. Most draws are ruled out before any logarithm.
-    """
-    chance = uniform(space.random)
-    if bar > mean:
-        needed = ((bar - mean) / std) ** 2 / 2.0  # of -log(chance), at the best angle
-        if chance * (1.0 + needed * (1.0 + needed / 2.0)) > 1.0:
-            return -math.inf
-    turn = uniform(space.random)
-    if bar > mean and turn > 0.5:
-        return -math.inf
-    return mean + std * math.sqrt(-2.0 * math.log(chance)) * math.cos(math.pi * turn)

@@ -1,5 +1,7 @@
 """The served tree: the one reached by following the most visited children."""
 
+import numpy as np
+
 from tsdt_stream._bits import EMPTY, ONE, Word, bit, count_bits, scramble
 from tsdt_stream._classic.space import (
     NONE,
@@ -7,10 +9,11 @@ from tsdt_stream._classic.space import (
     ROOT_CELL,
     ROOT_STATE,
     Space,
+    scores_of,
     tree_of,
     weight_in,
 )
-from tsdt_stream._jit import Ints, kernel
+from tsdt_stream._jit import Floats, Ints, kernel
 from tsdt_stream._window.bins import OTHER_BIN
 
 
@@ -38,16 +41,23 @@ def serve(space: Space) -> bool:
 
 
 @kernel
-def served_leaf(space: Space, branches: Ints) -> tuple[int, int]:
+def served_leaf(space: Space, branches: Ints, cells: Ints) -> tuple[int, int]:
     """The node and cell that hold a row's leaf in the served tree."""
     holder, cell, below = ORIGIN, ROOT_CELL, space.child[ORIGIN, ROOT_CELL]
-    while below != NONE and space.nodes[below].served != NONE:
+    while below > NONE and space.nodes[below].served > NONE:
         node = space.nodes[below]
-        branch = branches[node.served]
-        branch = branch if node.served_branches >> Word(branch) & ONE else node.fallback
-        holder, cell = below, space.cell_of[node.served, branch]
-        below = space.child[holder, cell]
+        attribute = np.uint32(node.served)
+        is_served = node.served_branches >> Word(branches[attribute]) & ONE
+        own = cells[attribute] if is_served else space.cell_of[attribute, node.fallback]
+        holder, cell, below = below, own, space.child[np.uint32(below), np.uint32(own)]
     return holder, cell
+
+
+@kernel
+def read_scores(space: Space, places: Ints, scores: Floats) -> None:
+    """Write the hits and misses of each place: a node, and one of its cells."""
+    for at in range(len(places)):
+        scores[at, 0], scores[at, 1] = scores_of(space, places[at, 0], places[at, 1])
 
 
 @kernel

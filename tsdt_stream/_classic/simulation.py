@@ -8,7 +8,6 @@ from tsdt_stream._classic.space import (
     EVERY_ROW,
     NONE,
     ORIGIN,
-    ROOT_CELL,
     SPARE_CELL,
     Space,
     add_node,
@@ -45,30 +44,29 @@ def find_cells(space: Space, row: Floats, branches: Ints, cells: Ints) -> bool:
 @kernel
 def simulate(space: Space, branches: Ints, cells: Ints, label: int, weight: float) -> None:
     tally, node = space.tally[0], ORIGIN
-    count(space, ORIGIN, ROOT_CELL, label, weight)
-    while space.nodes[node].selected != NONE:
-        attribute = space.nodes[node].selected
-        child = space.child[node, cells[attribute]]
+    count(space, ORIGIN, cells[: EVERY_ROW + 1], label, weight)
+    while space.nodes[np.uint32(node)].selected > NONE:
+        attribute = space.nodes[np.uint32(node)].selected
+        child = space.child[np.uint32(node), np.uint32(cells[attribute])]
         if child == NONE:
             if cells[attribute] == SPARE_CELL or tally.n_nodes >= tally.max_nodes:
                 tally.is_full = True
                 return
             child = add_node(space, node, attribute, branches[attribute])
         node = child
-        for cell in cells[EVERY_ROW + 1 :]:
-            count(space, node, cell, label, weight)
+        count(space, node, cells[EVERY_ROW + 1 :], label, weight)
 
 
 @kernel
-def count(space: Space, node: int, cell: int, label: int, weight: float) -> None:
-    """Score the cell's majority so far on a row, and only then count the row."""
-    at, own = (np.uint32(node), np.uint32(cell)), np.uint32(label)
-    counts, majority = space.counts[at], space.majority[at]
-    counts[own] += weight
-    if majority == NONE:
-        space.majority[at] = label
-        return
-    space.scores[at][np.uint32(label != majority)] += weight
-    lead = counts[own] - counts[np.uint32(majority)]
-    if (lead > 0.0) | ((lead == 0.0) & (label < majority)):
-        space.majority[at] = label
+def count(space: Space, node: int, cells: Ints, label: int, weight: float) -> None:
+    """Count a row in its cells. That scores it too, unless a cell's majority changes."""
+    # Unsigned indices spare the test for negative ones, in the loop that takes most of the time.
+    counts, majorities = space.counts[np.uint32(node)], space.majority[np.uint32(node)]
+    for position in range(len(cells)):
+        cell = np.uint32(cells[position])
+        majority, own = majorities[cell], counts[cell, np.uint32(label)] + weight
+        lead = own - counts[cell, np.uint32(max(majority, 0))]
+        counts[cell, np.uint32(label)] = own
+        if (lead >= 0.0) & (label != majority) and (lead > 0.0 or label < majority):
+            majorities[cell] = label
+            space.unforeseen[node, cell, int(majority != NONE)] += lead

@@ -13,7 +13,7 @@ import numpy as np
 
 from tsdt_stream._jit import Floats, Ints, Records, Words, kernel
 
-NONE = -1
+NONE = -1  # hot loops test `> NONE`, which tells the compiler that an index cannot wrap around
 # So that the root is a leaf like any other, it is the only child of a node above it: the root
 # state splits the ORIGIN by the attribute EVERY_ROW, whose one branch has the ROOT_CELL.
 ROOT_STATE, ORIGIN, EVERY_ROW, ROOT_CELL = 0, 0, 0, 1
@@ -88,7 +88,7 @@ class Space(NamedTuple):
     nodes: Records
     # By node and cell, with room to spare on every axis:
     counts: Floats  # the weight of each class
-    scores: Floats  # the hits and misses of the majority so far, before each label was seen
+    unforeseen: Floats  # the first row's weight, and the leads with which classes then took over
     majority: Ints  # NONE while the cell is empty
     child: Ints  # the node that counts within this leaf, or NONE until a selected tree has it
 
@@ -131,3 +131,15 @@ def weight_in(space: Space, node: int, cell: int) -> float:
         for count in space.counts[node, cell]:
             weight += count
     return weight
+
+
+@kernel
+def scores_of(space: Space, node: int, cell: int) -> tuple[float, float]:
+    """The hits and misses of a cell's majority so far, on each row before its label was seen.
+
+    The majority's rows were all hits, but for the first row, which met no prediction, and the
+    lead with which each class took over.
+    """
+    top = space.counts[node, cell, max(space.majority[node, cell], 0)]
+    first, leads = space.unforeseen[node, cell, 0], space.unforeseen[node, cell, 1]
+    return max(top - first - leads, 0.0), weight_in(space, node, cell) - top + leads

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tsdt_stream._classic.serving import read_scores
 from tsdt_stream._classic.space import NONE, ORIGIN, ROOT_CELL, Space
 from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._jit import Floats
@@ -43,7 +44,9 @@ class Served:
             children = weights[self.shape.children(node)]
             weights[self.shape.children(node)] = children * (weights[node] / children.sum())
         total, is_leaf = weights[0], np.array([split is None for split in self.shape.nodes])
-        scores = space.scores[self._places] * is_leaf[:, None]
+        scores = np.zeros((len(is_leaf), 2))
+        read_scores(space, np.array(self.places, np.int32), scores)
+        scores *= is_leaf[:, None]
         counts = space.counts[self._places][:, :n_classes]
         if not total:
             return counts, scores, (0.5, math.sqrt(1 / 12))

@@ -40,7 +40,8 @@ class Coded:
 
     def encode(self, code_of: Callable[[Scalar], float], start: int, stop: int) -> Floats:
         values, ids = self._part(start, stop)
-        return np.array([MISSING if value is None else code_of(value) for value in values])[ids]
+        codes = [MISSING if value is None else code_of(value) for value in values]
+        return np.array(codes).take(ids)
 
     def _part(self, start: int, stop: int) -> tuple[list[Scalar | None], NDArray[np.intp]]:
         """Some rows, with no more values than rows, so that short parts cost little."""
@@ -54,16 +55,13 @@ class Coded:
 Column = Floats | Coded  # plain numbers have NaN for the missing
 
 
-def read_column(name: Name, series: nw.Series[Any], encoder: Encoder) -> Coded:
-    """Clean a column, and check it against the encoder."""
-    kind = series.dtype
-    if (kind.is_integer() or kind.is_boolean()) and not series.null_count():
-        values, ids = factorise(series.to_numpy())
-    else:
-        values = series.to_list()
-        kinds = set(map(type, values))
-        is_alike = any(kinds <= alike for alike in _ALIKE)
-        values, ids = factorise(values) if is_alike else (values, np.arange(len(values)))
+def read_numbers(column: nw.Series[Any] | NDArray[Any]) -> Floats:
+    return np.asarray(column if isinstance(column, np.ndarray) else column.to_numpy(), np.float64)
+
+
+def read_column(name: Name, column: nw.Series[Any] | NDArray[Any], encoder: Encoder) -> Coded:
+    """Clean a series, or an array of integers or booleans, and check it against the encoder."""
+    values, ids = _code_array(column) if isinstance(column, np.ndarray) else _code_series(column)
     checker = Checker(encoder)
     try:
         for value_id, raw in enumerate(values):
@@ -73,6 +71,22 @@ def read_column(name: Name, series: nw.Series[Any], encoder: Encoder) -> Coded:
     except InvalidRowError as error:
         raise InvalidRowError(error.cause, int(np.argmax(ids == value_id))) from None
     return Coded(values, ids)
+
+
+def _code_series(series: nw.Series[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    if (series.dtype.is_integer() or series.dtype.is_boolean()) and not series.null_count():
+        return _code_array(series.to_numpy())
+    values = series.to_list()
+    kinds = set(map(type, values))
+    is_alike = any(kinds <= alike for alike in _ALIKE)
+    return factorise(values) if is_alike else (values, np.arange(len(values)))
+
+
+def _code_array(column: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    """0s and 1s are their own ids."""
+    if len(column) and column.min() >= 0 and column.max() <= 1:
+        return np.array([0, 1], column.dtype).tolist(), column.astype(np.intp, copy=False)
+    return factorise(column)
 
 
 def factorise(values: NDArray[Any] | list[Any]) -> tuple[list[Any], NDArray[np.intp]]:

@@ -8,8 +8,9 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
 
-from tsdt_stream._encoding.columns import Coded, Column, factorise, read_column
+from tsdt_stream._encoding.columns import Coded, Column, factorise, read_column, read_numbers
 from tsdt_stream._encoding.encoder import MISSING, Checker, Encoder
 from tsdt_stream._encoding.scalars import (
     MAX_WEIGHT,
@@ -43,17 +44,18 @@ class Features:
             if (schema[name].is_float() or schema[name].is_integer())
             and not encoder.is_categorical(name, 0.0)
         }
-        self._matrix: Floats | None = None
+        self._matrix: NDArray[Any] | None = None
         columns: Iterable[Column]
         if numeric and len(numeric) == len(schema):  # one call costs less than one per column
-            self._matrix = np.asarray(frame.to_numpy(), np.float64)
+            matrix = frame.to_numpy()  # integers become floats a block at a time
+            self._matrix = matrix if matrix.dtype.kind in "iu" else np.asarray(matrix, np.float64)
             columns = self._matrix.T
         else:
             columns = (
-                np.asarray(frame.get_column(name).to_numpy(), np.float64)
-                if name in numeric
-                else read_column(name, frame.get_column(name), encoder)
-                for name in names
+                read_numbers(column) if name in numeric else read_column(name, column, encoder)
+                for name, column in zip(
+                    names, _raw_columns(frame, schema.dtypes(), names), strict=True
+                )
             )
         self._columns = dict(zip(map(clean_name, names), columns, strict=True))
 
@@ -79,7 +81,7 @@ class Features:
     def encode(self, start: int, stop: int) -> Floats:
         encoder = self._encoder
         if self._matrix is not None and list(self._columns) == list(encoder.columns):
-            return self._matrix[start:stop]
+            return np.asarray(self._matrix[start:stop], np.float64)
         values = np.empty((stop - start, len(encoder.columns)), order="F")
         absent = [column for name, column in encoder.columns.items() if name not in self._columns]
         values[:, absent] = MISSING
@@ -150,6 +152,16 @@ def at_row(position: int) -> Iterator[None]:
         yield
     except InvalidRowError as error:
         raise InvalidRowError(error.cause, position) from None
+
+
+def _raw_columns(frame: nw.DataFrame[Any], dtypes: list[Any], names: list[Any]) -> Iterable[Any]:
+    """Arrays if the whole frame is of one kind of integer or of booleans, or else series."""
+    if len(names) == len(dtypes) and len(set(dtypes)) == 1:
+        kind = dtypes[0]
+        matrix = frame.to_numpy() if kind.is_integer() or kind.is_boolean() else None
+        if matrix is not None and matrix.dtype.kind in "biu":  # so nothing is missing
+            return np.ascontiguousarray(matrix.T)
+    return map(frame.get_column, names)
 
 
 def _read_series(what: str, series: Any, n_rows: int) -> Any:

@@ -24,7 +24,7 @@ from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._storage.archive import Archive, Contents, require, within
 from tsdt_stream._window.bins import MAX_BINS
 
-_BY_NODE = ("nodes", "counts", "scores", "majority", "child")
+_BY_NODE = ("nodes", "counts", "unforeseen", "majority", "child")
 
 
 def describe(learner: ClassicLearner) -> Contents:
@@ -68,7 +68,7 @@ def _read_space(archive: Archive) -> Space:
         archive.array("states", STATE, n_states),
         archive.array("nodes", NODE, n_nodes),
         archive.array("counts", np.float64, n_nodes, n_cells, n_classes),
-        archive.array("scores", np.float64, n_nodes, n_cells, 2),
+        archive.array("unforeseen", np.float64, n_nodes, n_cells, 2),
         archive.array("majority", np.int32, n_nodes, n_cells),
         archive.array("child", np.int32, n_nodes, n_cells),
     )
@@ -102,7 +102,7 @@ def _check_nodes(space: Space, n_classes: int) -> None:
     require(np.all(branches[np.arange(len(served)), served["fallback"]]), fault)
     require(n_classes <= space.counts.shape[2], "a class has no counts")
     require(within(space.majority, n_classes, NONE), "a class is out of range")
-    for table in (space.counts, space.scores):
+    for table in (space.counts, space.unforeseen):
         require(table.min() >= 0 and table.max() < np.inf, "a count is out of range")
 
 
