@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import compare, learners, optima, reliability, speed
+from benchmarks import classic, compare, learners, optima, reliability, speed
 from benchmarks.streams import load_streams
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
@@ -14,6 +14,7 @@ Folder = Annotated[
     Path | None,
     typer.Option(exists=True, file_okay=False, help="More streams: CSV files, the label last."),
 ]
+Tables = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Small CSV tables.")]
 Only = Annotated[list[str] | None, typer.Option(help="Run only this stream. May be repeated.")]
 
 
@@ -24,10 +25,12 @@ def compare_with_peers(
     only: Only = None,
     efdt: Annotated[bool, typer.Option(help="Add River's EFDT, which is slow.")] = False,
     moa: Annotated[bool, typer.Option(help="Add MOA's trees. Needs CapyMOA and Java.")] = False,
+    fast_tsdt: Annotated[bool, typer.Option(help="Add the classic learner.")] = False,
     pictures: Path = Path("build/benchmarks"),
 ) -> None:
     """Accuracy, leaves, speed and memory, beside other trees."""
     names = [*learners.STANDARD, *(learners.EFDT if efdt else ()), *(learners.MOA if moa else ())]
+    names += learners.CLASSIC if fast_tsdt else ()
     compare.compare(load_streams(data, only), names, pictures)
     print(f"The pictures are in {pictures}")
 
@@ -39,9 +42,28 @@ def effort(data: Folder = None, only: Only = None) -> None:
 
 
 @app.command("optima")
-def reach_optima(tables: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -> None:
+def reach_optima(tables: Tables) -> None:
     """The time to reach known optima, beside STreeD if pystreed is installed."""
     optima.reach_optima(tables)
+
+
+@app.command()
+def published(tables: Tables) -> None:
+    """The authors' six results with TSDT, run again."""
+    classic.reproduce(tables)
+
+
+@app.command()
+def classic_speed(tables: Tables) -> None:
+    """Fast-TSDT on a million binary rows, beside River's Rust tree."""
+    classic.race(tables)
+
+
+@app.command()
+def frontiers(tables: Tables, picture: Path = Path("build/benchmarks/frontiers.png")) -> None:
+    """Test accuracy and time against leaves, beside STreeD if pystreed is installed."""
+    classic.compare_frontiers(tables, picture)
+    print(f"The picture is {picture}")
 
 
 app.command("speed", help="A million rows, beside River's Rust tree.")(speed.race)

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.moa import MoaTree
 from benchmarks.streams import Row, Stream
-from tsdt_stream import TSDTClassifier
+from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
 
 Build = Callable[[Stream], Any]
 
@@ -100,7 +100,10 @@ MOA: dict[str, Build] = {
     "MOA EFDT": _moa("EFDT"),
     "MOA PLASTIC": _moa("PLASTIC"),
 }
-ALL = STANDARD | EFDT | MOA
+CLASSIC: dict[str, Build] = {
+    "Fast-TSDT": lambda stream: ClassicTSDTClassifier(nominal_attributes=stream.nominal, seed=0)
+}
+ALL = STANDARD | EFDT | MOA | CLASSIC
 
 
 def runs_in_rust(model: Any) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from benchmarks.report import print_table, with_progress
+from benchmarks.tables import one_hot, read_table
 from tsdt_stream import TSDTClassifier
 from tsdt_stream._warm_up import compile_kernels
 
@@ -27,17 +28,12 @@ class Problem:
     optimum: float
 
     def read(self, folder: Path) -> tuple[Any, Any]:
-        path = next(folder.rglob(f"{self.table}.csv"), None)
-        if path is None:
-            raise SystemExit(f"there is no {self.table}.csv under {folder}")
-        table = pd.read_csv(path).sample(frac=1, random_state=0)
+        table = read_table(folder, self.table).sample(frac=1, random_state=0)
         X, y = table.iloc[:, :-1], table.iloc[:, -1]
         if self.form == "multiway":
             return X.astype(str), y
-        if self.form != "binary":  # one-hot, less one value of each feature
-            kept = slice(1, None) if self.form == "without first" else slice(-1)
-            parts = [pd.get_dummies(X[name], str(name), dtype=int).iloc[:, kept] for name in X]
-            X = pd.concat(parts, axis=1)
+        if self.form != "binary":
+            X = one_hot(X, without="first" if self.form == "without first" else "last")
         return X, y
 
 

@@ -20,6 +20,9 @@ from benchmarks.trial import watching_memory
 from tsdt_stream import TSDTClassifier
 from tsdt_stream._warm_up import compile_kernels
 
+Build = Callable[..., Any]
+Task = Callable[[Any], None]  # for a model
+
 _MILLION, _FRAME_ROWS, _REPEATS = 1_000_000, 10_000, 5
 
 
@@ -31,27 +34,33 @@ def race() -> None:
     )
 
 
+def race_on_frames(build: Build, X: Any, y: Any, frame_rows: int = _FRAME_ROWS) -> list[str]:
+    """Our `learn_many` beside the Rust tree's `learn_one`: both rates, and their ratio."""
+    own, peer = partial(_learn_frames, _frames(X, y, frame_rows)), partial(_learn, _rows(X, y))
+    return _race(build, own, peer, len(X))
+
+
+def _race(build: Build, own_task: Task, peer_task: Task, n_rows: int) -> list[str]:
+    gc.freeze()  # or the collector would walk the rows, at the learners' expense
+    own, peer = [], []
+    for seed in with_progress(range(_REPEATS), "Racing"):
+        model, hoeffding = build(seed=seed), HoeffdingTreeClassifier()
+        own.append(_seconds(partial(own_task, model)))
+        peer.append(_seconds(partial(peer_task, hoeffding)))
+        if not runs_in_rust(hoeffding):
+            raise RuntimeError("River's tree did not run in Rust")
+    ratio = median(theirs / mine for mine, theirs in zip(own, peer, strict=True))
+    return [*(f"{n_rows / median(seconds):,.0f}" for seconds in (own, peer)), f"{ratio:.2f}"]
+
+
 def _race_on(concept: str) -> list[list[str]]:
     X, y = noisy_frame(_MILLION, concept=concept)
-    rows = list(zip(X.to_dict("records"), y.tolist(), strict=True))
-    frames = _frames(X, y)
-    gc.freeze()  # or the collector would walk the rows, at the learners' expense
-    tasks = {
-        "`predict_one`, `learn_one`": (partial(_test_then_train, rows),) * 2,
-        "`learn_many`; HT `learn_one`": (partial(_learn_frames, frames), partial(_learn, rows)),
-    }
-    table = []
-    for task, (own_task, peer_task) in tasks.items():
-        own, peer = [], []
-        for seed in with_progress(range(_REPEATS), f"{concept}: {task}"):
-            model, hoeffding = TSDTClassifier(seed=seed), HoeffdingTreeClassifier()
-            own.append(_seconds(partial(own_task, model)))
-            peer.append(_seconds(partial(peer_task, hoeffding)))
-            if not runs_in_rust(hoeffding):
-                raise RuntimeError("River's tree did not run in Rust")
-        rates = [f"{_MILLION / median(seconds):,.0f}" for seconds in (own, peer)]
-        ratio = median(theirs / mine for mine, theirs in zip(own, peer, strict=True))
-        table.append([concept, task, *rates, f"{ratio:.2f}"])
+    rows = _rows(X, y)
+    in_turn = partial(_test_then_train, rows)
+    table = [
+        [concept, "`predict_one`, `learn_one`", *_race(TSDTClassifier, in_turn, in_turn, len(X))],
+        [concept, "`learn_many`; HT `learn_one`", *race_on_frames(TSDTClassifier, X, y)],
+    ]
     model = TSDTClassifier(seed=0)
     longest = max(_seconds(partial(model.learn_one, x, label)) for x, label in rows)
     return [*table, [concept, "the longest `learn_one`", f"{longest * 1e3:.0f} ms", "", ""]]
@@ -111,9 +120,12 @@ def start_up() -> None:
     print_table(["a new process", "seconds"], ([task, f"{t:.1f}"] for task, t in times.items()))
 
 
-def _frames(X: Any, y: Any) -> list[tuple[Any, Any]]:
-    starts = range(0, len(X), _FRAME_ROWS)
-    return [(X.iloc[at : at + _FRAME_ROWS], y.iloc[at : at + _FRAME_ROWS]) for at in starts]
+def _rows(X: Any, y: Any) -> list[Row]:
+    return list(zip(X.to_dict("records"), y.tolist(), strict=True))
+
+
+def _frames(X: Any, y: Any, n_rows: int = _FRAME_ROWS) -> list[tuple[Any, Any]]:
+    return [(X.iloc[at : at + n_rows], y.iloc[at : at + n_rows]) for at in range(0, len(X), n_rows)]
 
 
 def _test_then_train(rows: list[Row], model: Any) -> None:

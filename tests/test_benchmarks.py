@@ -5,6 +5,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
 
+from benchmarks import classic
 from benchmarks.__main__ import app
 from benchmarks.learners import RefitTree
 from benchmarks.streams import CONCEPTS, noisy_frame, read_stream, xor3
@@ -18,6 +19,23 @@ def test_a_comparison_takes_a_folder_and_gives_tables_and_pictures(tmp_path):
     [summary] = [line for line in result.stdout.splitlines() if line.startswith("| TSDT |")]
     assert float(summary.split("|")[2]) > 95
     assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_a_published_row_is_rerun_by_every_learner(tmp_path, monkeypatch):
+    lines = [f"{i % 2},{i // 2 % 2},{i // 4 % 2},{i % 2 ^ i // 2 % 2}" for i in range(80)]
+    (tmp_path / "xor.csv").write_text("\n".join(["a,b,c,class", *lines]))
+    monkeypatch.setattr(classic, "_EXPERIMENTS", [classic.Experiment("xor", 0.01, 200, 1, 0.5, 9)])
+    monkeypatch.chdir(tmp_path)
+    published, frontiers = (
+        CliRunner().invoke(app, [command, "."], catch_exceptions=False).stdout
+        for command in ("published", "frontiers")
+    )
+    [cells] = [line.split(" | ") for line in published.splitlines() if line.startswith("| xor")]
+    given, *measured = (float(cell.split()[0]) for cell in cells[4:])
+    assert (given, len(measured)) == (50, 3)
+    assert min(measured) > 95
+    assert frontiers.count("| xor |") == 3
+    assert (tmp_path / "build/benchmarks/frontiers.png").exists()
 
 
 def test_a_file_has_its_categories_named_and_its_gaps_left_out(tmp_path):
