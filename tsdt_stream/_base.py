@@ -18,6 +18,7 @@ from tsdt_stream._encoding.frames import as_frame
 from tsdt_stream._encoding.scalars import Row, as_row, clean_name
 from tsdt_stream._errors import ModelFileError
 from tsdt_stream._exports.dot import to_graph
+from tsdt_stream._exports.formats import Format, export
 from tsdt_stream._exports.table import to_dataframe
 from tsdt_stream._exports.text import explain
 from tsdt_stream._intake import Intake
@@ -59,6 +60,10 @@ class TreeClassifier(base.MiniBatchClassifier, Generic[AnyLearner]):
     def to_dict(self) -> dict[str, Any]:
         """The tree, ready for `json.dumps`."""
         return self._tree().to_dict()
+
+    def export(self, format: Format = "text") -> str:
+        """The tree as "text", "rules", "dot", "svg", "sql" or "python"."""
+        return export(self._tree(), format)
 
     def debug_one(self, x: Row) -> str:
         """The tests that a row passes, and what its leaf predicts."""
@@ -130,6 +135,10 @@ class TreeClassifier(base.MiniBatchClassifier, Generic[AnyLearner]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _intake=Intake(read_learner(io.BytesIO(state["_intake"]))))
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the tree or, until there is one, River's view of the parameters."""
+        return self.export("svg") if self._intake.n_seen else str(super()._repr_html_())
 
     @property
     def _multiclass(self) -> bool:

@@ -1,6 +1,9 @@
 """Beta posteriors on accuracy, their Normal approximation, and the evidence in class counts."""
 
 import math
+from typing import Any
+
+from scipy.special import betaincinv
 
 from tsdt_stream._jit import kernel
 
@@ -11,6 +14,11 @@ def beta_moments(hits: float, misses: float) -> tuple[float, float]:
     total = hits + misses + 2.0
     mean = (hits + 1.0) / total
     return mean, mean * (1.0 - mean) / (total + 1.0)
+
+
+def credible_interval(hits: Any, misses: Any) -> tuple[Any, Any]:
+    """The middle 95% of Beta(1 + hits, 1 + misses), for numbers or arrays."""
+    return betaincinv(1 + hits, 1 + misses, 0.025), betaincinv(1 + hits, 1 + misses, 0.975)
 
 
 @kernel

@@ -1,4 +1,8 @@
 import random
+from xml.etree import ElementTree
+
+import graphviz
+import pytest
 
 from tests.streams import learnt, mixed
 from tsdt_stream import TSDTClassifier
@@ -37,6 +41,44 @@ def test_names_stay_text():
     assert r"= '\x1b[31m\n'" in to_text(model._tree())
 
 
+def test_a_drawing_is_well_formed_whatever_the_names():
+    model = colours(name='<script>&amp;"', red="\x00]]>")
+    svg = ElementTree.fromstring(model.export("svg"))
+    texts = [element.text for element in svg.iterfind(".//{*}text")]
+    assert "<script>&amp;\" = '\\x00]]>' *† → stop (100% of 60)" in texts
+    assert "&amp;amp;" in model.export("dot")
+
+
+def test_boxes_in_a_drawing_do_not_overlap():
+    model = learnt(mixed(3000)[:2000], split_penalty=0, caution=0)
+    svg = ElementTree.fromstring(model.export("svg"))
+    boxes = [
+        [float(group.find("{*}rect").get(name)) for name in ("x", "y", "width", "height")]
+        for group in svg.iterfind("{*}g")
+    ]
+    assert len(boxes) == model.n_nodes > 50
+    for position, (x, y, width, height) in enumerate(boxes):
+        assert x + width < float(svg.get("width"))
+        assert 0 < y < float(svg.get("height")) - height
+        assert all(
+            x + width < u or u + w < x or abs(y - v) > height for u, v, w, _ in boxes[:position]
+        )
+
+
+def test_a_notebook_shows_the_tree_without_graphviz(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    model = colours()
+    assert model._repr_html_() == model.export("svg")
+    assert isinstance(model.draw(), graphviz.Digraph)
+    assert model.draw()._repr_mimebundle_() == {"image/svg+xml": model.export("svg").rstrip()}
+    assert "TSDTClassifier" in TSDTClassifier()._repr_html_()
+
+
+def test_an_unknown_format_lists_the_known_ones():
+    with pytest.raises(ValueError, match="text, rules, dot, svg, sql, python, not 'png'"):
+        colours().export("png")
+
+
 def test_the_drawing_and_the_table_have_every_node():
     model = learnt(mixed(1500)[:900])
     table = model.to_dataframe()
@@ -50,6 +92,8 @@ def test_an_empty_model_says_so():
     model = TSDTClassifier()
     assert "no row has been learnt" in model.debug_one({"a": 1})
     assert "no row has been learnt" in model.draw().source
+    assert all("no row has been learnt" in model.export(form) for form in ("rules", "svg"))
+    assert (model.export("sql"), model.export("python")[-12:]) == ("NULL\n", "return None\n")
     assert model.to_dataframe().empty
 
 

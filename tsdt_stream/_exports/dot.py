@@ -1,22 +1,42 @@
 """The tree as a Graphviz graph."""
 
+from typing import Any
+
 import graphviz
 
+from tsdt_stream._exports.svg import to_svg
 from tsdt_stream._exports.wording import edge_label, spell, verdict
 from tsdt_stream._tree.tree import Tree
+
+
+class _Drawing(graphviz.Digraph):  # type: ignore[misc]
+    """Shows itself in a notebook even where Graphviz's programs are not installed."""
+
+    own_svg = ""
+
+    def _repr_image_svg_xml(self) -> Any:
+        try:
+            return super()._repr_image_svg_xml()
+        except graphviz.ExecutableNotFound:
+            return self.own_svg
 
 
 def to_graph(tree: Tree, max_depth: int | None = None) -> graphviz.Digraph:
     shape = tree.shape
     font = {"fontname": "sans-serif", "fontsize": "11"}
-    graph = graphviz.Digraph(node_attr={"shape": "box", "style": "rounded", **font}, edge_attr=font)
+    graph = _Drawing(node_attr={"shape": "box", "style": "rounded", **font}, edge_attr=font)
+    graph.own_svg = to_svg(tree, max_depth)
     for node, split in enumerate(shape.nodes):
         if max_depth is not None and len(shape.path_to(node)) > max_depth + 1:
             break
         label = verdict(tree, node) if split is None else spell(split.feature)
-        graph.node(str(node), graphviz.escape(label))
+        graph.node(str(node), _escape(label))
         if node in shape.parents:
             above = shape.splits[shape.parents[node]]
             label = edge_label(above, node - above.first_child)
-            graph.edge(str(shape.parents[node]), str(node), graphviz.escape(label))
+            graph.edge(str(shape.parents[node]), str(node), _escape(label))
     return graph
+
+
+def _escape(label: str) -> Any:
+    return graphviz.escape(label.replace("&", "&amp;"))  # Graphviz reads entities in any label

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tsdt_stream._encoding.scalars import Name, Row, clean_value
-from tsdt_stream._exports.wording import also_takes, condition, spell, step_taken, verdict
-from tsdt_stream._tree.shape import CategoricalSplit, Shape
+from tsdt_stream._exports.wording import legend, marked_condition, spell, step_taken, verdict
+from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.tree import Tree
-
-_MARKS = {"missing": "*", "other": "†"}
 
 
 class Step(NamedTuple):
@@ -18,21 +16,16 @@ class Step(NamedTuple):
 
 
 def to_text(tree: Tree) -> str:
-    splits = tree.shape.splits.values()
-    if not splits:
+    if not tree.shape.splits:
         return verdict(tree, 0)
-    legend = "* also missing values"
-    if any(isinstance(split, CategoricalSplit) for split in splits):
-        legend += "   † also unlisted categories"
-    return "\n".join([*_lines(tree, 0, ""), legend])
+    return "\n".join([*_lines(tree, 0, ""), *legend(tree.shape)])
 
 
 def _lines(tree: Tree, node: int, indent: str) -> Iterator[str]:
     split, children = tree.shape.splits[node], tree.shape.children(node)
     for position, child in enumerate(children):
         twig, stem = ("└─ ", "   ") if child == children[-1] else ("├─ ", "│  ")
-        marks = "".join(_MARKS[kind] for kind in also_takes(split, position))
-        line = f"{indent}{twig}{condition(split, position)} {marks}".rstrip()
+        line = f"{indent}{twig}{marked_condition(split, position)}"
         if child in tree.shape.splits:
             yield line
             yield from _lines(tree, child, indent + stem)

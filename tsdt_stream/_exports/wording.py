@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from tsdt_stream._tree.shape import NumericSplit, Split
+from tsdt_stream._tree.shape import CategoricalSplit, NumericSplit, Shape, Split
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._window.bins import LARGEST
+
+MARKS = {"missing": "*", "other": "†"}
 
 
 def spell(value: Any) -> str:
@@ -43,6 +45,18 @@ def edge_label(split: Split, child: int) -> str:
     return condition(split, child) + (f" (or {', '.join(also)})" if also else "")
 
 
+def marked_condition(split: Split, child: int) -> str:
+    marks = "".join(MARKS[kind] for kind in also_takes(split, child))
+    return f"{condition(split, child)} {marks}".rstrip()
+
+
+def legend(shape: Shape) -> list[str]:
+    """A line that explains the marks, if the tree can have any."""
+    kinds = set(map(type, shape.splits.values()))
+    other = "   † also unlisted categories" * (CategoricalSplit in kinds)
+    return [f"* also missing values{other}"] if kinds else []
+
+
 def step_taken(split: Split, value: Any, child: int) -> str:
     """Why a row with this clean value goes to a child."""
     if value is None:
@@ -56,6 +70,9 @@ def verdict(tree: Tree, leaf: int) -> str:
     """A leaf's prediction, with its share of the leaf's rows."""
     if not tree.n_seen:
         return "no prediction: no row has been learnt"
-    share, n_rows = max(tree.proba(leaf)), tree.counts[leaf].sum()
-    size = f"{n_rows:,.0f}" if n_rows >= 1 else f"{n_rows:.2g}"
-    return f"{spell(tree.prediction(leaf))} ({share:.0%} of {size})"
+    share = max(tree.proba(leaf))
+    return f"{spell(tree.prediction(leaf))} ({share:.0%} of {size(tree.counts[leaf].sum())})"
+
+
+def size(weight: float) -> str:
+    return f"{weight:,.0f}" if weight >= 1 else f"{weight:.2g}"

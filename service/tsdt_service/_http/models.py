@@ -5,7 +5,6 @@ from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from fastapi.responses import PlainTextResponse
 from pydantic import ValidationError
 from pydantic_core import from_json
 
@@ -16,21 +15,27 @@ from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics
 from tsdt_service._parameters import PARAMETERS, ClassicParameters, DefaultParameters
 from tsdt_service._tree_schema import TreeDocument
-from tsdt_stream._exports.text import to_text
+from tsdt_stream._exports.formats import Format, export
 from tsdt_stream._tree.document import from_dict
 
 router = APIRouter(prefix="/v1/models", responses=REFUSALS)
+
+_SVG = "image/svg+xml"
+_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
 
 
 @router.get(
     "/{name}/tree",
     response_model=TreeDocument,
-    responses={200: {"content": {"text/plain": {}}}, 304: {"description": "Not modified."}},
+    responses={
+        200: {"content": {"text/plain": {}, _SVG: {}}},
+        304: {"description": "Not modified."},
+    },
 )
 async def get_tree(
     request: Request,
     name: Name,
-    format: Literal["json", "text"] = "json",
+    format: Literal["json", Format] = "json",
     version: Annotated[int | None, Query(ge=0, lt=2**63, description="An earlier one.")] = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
@@ -45,9 +50,13 @@ async def get_tree(
     tag = f'"{view.incarnation}-{state}-{format}"'
     if tag in if_none_match or if_none_match == "*":
         response = Response(status_code=304)
-    elif format == "text":
+    elif format != "json":
         tree = from_dict(from_json(earlier)) if earlier else view.tree
-        response = PlainTextResponse(to_text(tree) + "\n")
+        try:
+            text = await asyncio.to_thread(export, tree, format)
+        except ValueError as error:
+            raise BadInputError(str(error)) from None
+        response = Response(text, 200, _INERT, _SVG if format == "svg" else "text/plain")
     else:
         response = Response(earlier or view.tree_json, media_type="application/json")
     response.headers.update({"ETag": tag, "Cache-Control": "no-cache"})
