@@ -161,6 +161,14 @@ def test_walking_the_json_gives_every_prediction(seed):
             )
 
 
+@pytest.mark.parametrize("n_rows", [150, 900, 5000])
+def test_ids_are_not_memorised_but_a_common_value_among_them_counts(n_rows):
+    rng = random.Random(0)
+    names = ["guest" if rng.random() < 0.2 else f"user {i}" for i in range(n_rows)]
+    tree = learnt(({"name": n}, n != "guest" and rng.random() < 0.75) for n in names).to_dict()
+    assert [sorted(split["categories"]) for split in splits(tree)] == [[[], ["guest"]]]
+
+
 def edge_values(split):
     if "categories" in split:
         return [None, math.nan, "unseen", 7]

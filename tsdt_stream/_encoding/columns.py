@@ -76,6 +76,9 @@ def read_column(name: Name, column: nw.Series[Any] | NDArray[Any], encoder: Enco
 def _code_series(series: nw.Series[Any]) -> tuple[list[Any], NDArray[np.intp]]:
     if (series.dtype.is_integer() or series.dtype.is_boolean()) and not series.null_count():
         return _code_array(series.to_numpy())
+    if series.dtype in (nw.String, nw.Categorical) and (own := series.to_pandas()).dtype != object:
+        places, distinct = own.factorize(use_na_sentinel=False)
+        return distinct.tolist(), places
     values = series.to_list()
     kinds = set(map(type, values))
     is_alike = any(kinds <= alike for alike in _ALIKE)

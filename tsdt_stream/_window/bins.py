@@ -18,6 +18,7 @@ MAX_BINS = 64
 MAX_CUTS = MAX_BINS - 2
 MISSING_BIN, OTHER_BIN, FIRST_NAMED_BIN = 0, 1, 2
 LARGEST = sys.float_info.max
+_RARE = 5  # rows
 _BLOCK_ROWS = 64  # stay in the cache while each feature takes its turn
 
 
@@ -65,17 +66,33 @@ def add_codes(codes: Floats, cuts: Floats, n_pins: int, counts: Ints) -> bool:
             counts[int(value)] += 1
             n_codes = max(n_codes, int(value) + 1)
     has_unnamed, counts[0] = counts[0] > 0, 0
-    for pin in cuts[:n_pins]:
-        counts[int(pin)] = 0
-    for position in range(n_pins, MAX_CUTS + 1):
+    is_like_ids, n_kept = _drop_rare_if_like_ids(counts[:n_codes]), 0
+    for position in range(n_pins):
+        pin, cuts[position] = cuts[position], math.inf
+        if counts[int(pin)] > 0 or not is_like_ids:
+            cuts[n_kept], counts[int(pin)], n_kept = pin, 0, n_kept + 1
+    for position in range(n_kept, MAX_CUTS + 1):
         commonest = 0
         for code in range(n_codes):
             commonest = code if counts[code] > counts[commonest] else commonest
         if commonest == 0:
-            return not has_unnamed
+            return not (has_unnamed or is_like_ids)
         if position < MAX_CUTS:
             cuts[position], counts[commonest] = commonest, 0
     return False
+
+
+@kernel
+def _drop_rare_if_like_ids(counts: Ints) -> bool:
+    """Where most of many categories occur once, a subset of them would only memorise rows."""
+    n_present = n_single = 0
+    for count in counts:
+        n_present, n_single = n_present + (count > 0), n_single + (count == 1)
+    if len(counts) <= MAX_CUTS + 1 or 2 * n_single <= n_present:
+        return False
+    for code in range(len(counts)):
+        counts[code] *= counts[code] >= _RARE
+    return True
 
 
 @kernel
