@@ -1,19 +1,22 @@
 """The `tsdt` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
+from tsdt_service._cli import options
+from tsdt_service._cli.terminal import failing_plainly, notes, print_tree
 from tsdt_service._config import Config
+from tsdt_service._tables.layout import Layout
 
 app = typer.Typer(
     help="Small, accurate decision trees for data streams.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 
 
@@ -23,6 +26,148 @@ def _setting(name: str, meaning: str, **limits: Any) -> Any:
 
 
 DataDir = Annotated[Path, _setting("data-dir", "Where the models are kept.", file_okay=False)]
+
+
+@app.command(epilog="Example: tsdt learn churn.csv --label Churn --ignore id --save churn.tsdt")
+def learn(
+    file: options.File,
+    *,
+    label: options.Label,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    save: Annotated[Path | None, typer.Option(help="Write the model here.", dir_okay=False)] = None,
+    resume: Annotated[
+        Path | None, typer.Option(help="Go on from this model.", exists=True, dir_okay=False)
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only the tree's JSON.")] = False,
+    learner: Annotated[
+        Literal["tsdt", "classic"] | None,
+        typer.Option(help="classic is the published algorithm.", show_default="tsdt"),
+    ] = None,
+    split_penalty: Annotated[
+        float | None,
+        typer.Option(help="The accuracy that a split must earn: 0.005 gives a small tree.", min=0),
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Another parameter, such as max_depth=3."),
+    ] = None,
+    seed: options.Seed = 0,
+    shuffle: options.Shuffle = False,
+    missing: options.Missing = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    skip: options.Skip = None,
+) -> None:
+    """Learn a tree from a file, and print it."""
+    if resume and (learner or assignments or split_penalty is not None):
+        raise typer.BadParameter("a saved model keeps its own parameters", param_hint="--resume")
+    from tsdt_service._cli import learning
+    from tsdt_service._tables.examples import Roles
+
+    with failing_plainly():
+        if save:
+            learning.check_writable(save)
+        settings = {"split_penalty": split_penalty, "seed": seed}
+        model = learning.learn_file(
+            resume or learning.new_model(learner or "tsdt", settings, assignments or ()),
+            Layout(file, missing, encoding, delimiter, decimal, header, skip),
+            Roles(label, ignore or (), categorical or ()),
+            seed if shuffle else None,
+        )
+        learning.warn_of_forgetting(model)
+        if save:
+            model.save(save)
+        if as_json:
+            typer.echo(json.dumps(model.to_dict()))
+        else:
+            learning.report(model)
+        if save:
+            notes.print(f"Saved to {save}")
+
+
+@app.command(epilog="Example: tsdt predict churn.tsdt new.csv --keep id --proba > scores.csv")
+def predict(
+    model: options.SavedModel,
+    file: options.File,
+    *,
+    keep: options.Keep = None,
+    proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, not CSV.")] = False,
+    missing: options.Missing = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    skip: options.Skip = None,
+) -> None:
+    """Print a saved model's prediction for each row of a file."""
+    from tsdt_service._cli.models import load_model
+    from tsdt_service._cli.predicting import predict_file
+
+    with failing_plainly():
+        layout = Layout(file, missing, encoding, delimiter, decimal, header, skip)
+        predict_file(load_model(model), layout, keep or (), with_proba=proba, as_json=as_json)
+
+
+@app.command(epilog="Example: tsdt show churn.tsdt --format svg > churn.svg")
+def show(
+    model: options.SavedModel,
+    format: Annotated[
+        Literal["text", "rules", "json", "dot", "svg", "sql", "python"],
+        typer.Option("--format", "-f", help="sql and python are code that predicts."),
+    ] = "text",
+) -> None:
+    """Print a saved model's tree."""
+    from tsdt_service._cli.models import load_model
+
+    with failing_plainly():
+        loaded = load_model(model)
+        if format == "text":
+            print_tree(loaded.export())
+        else:
+            text = json.dumps(loaded.to_dict()) if format == "json" else loaded.export(format)
+            typer.echo(text.rstrip().encode())
+
+
+@app.command(epilog="Example: tsdt send churn.csv --model churn --label Churn --id customerID")
+def send(
+    file: options.File,
+    *,
+    model: Annotated[str, typer.Option(help="Its name. First use creates it.")],
+    url: Annotated[str, _setting("url", "The server.")] = f"http://{Config.host}:{Config.port}",
+    token: Annotated[
+        str | None, typer.Option(envvar="TSDT_WRITE_TOKEN", help="The write token.")
+    ] = None,
+    retries: Annotated[int, typer.Option(help="For each request that fails.", min=0)] = 6,
+    after: Annotated[int, typer.Option(help="Rows that an earlier run has sent.", min=0)] = 0,
+    label: options.Label,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    id: options.Id = None,
+    seed: options.Seed = 0,
+    shuffle: options.Shuffle = False,
+    missing: options.Missing = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    skip: options.Skip = None,
+) -> None:
+    """Post a file's rows to a running service."""
+    from tsdt_service._cli.sending import Remote, send_file
+    from tsdt_service._tables.examples import Roles
+
+    with failing_plainly():
+        send_file(
+            Remote(url, model, token, retries),
+            Layout(file, missing, encoding, delimiter, decimal, header, skip),
+            Roles(label, ignore or (), categorical or (), id),
+            seed if shuffle else None,
+            after,
+        )
 
 
 @app.command()
@@ -43,8 +188,8 @@ def serve(
         float, _setting("memory-budget", "MiB of models in memory; idle ones leave.", min=0)
     ] = Config.memory_budget,
 ) -> None:
-    """Run the HTTP service."""
-    with _failing_plainly():
+    """Run the HTTP service and its dashboard."""
+    with failing_plainly():
         config = Config(
             host, port, data_dir, read_token, write_token, allow_no_token, max_models, memory_budget
         )
@@ -64,7 +209,7 @@ def backup(
     """Copy every model, even while a server runs. To restore, serve the copy as --data-dir."""
     from tsdt_service._disk.backup import back_up
 
-    with _failing_plainly():
+    with failing_plainly():
         typer.echo(f"Copied {back_up(data_dir, destination)} models to {destination}")
 
 
@@ -74,11 +219,3 @@ def demo() -> None:
     from tsdt_service._cli.demo import run_demo
 
     run_demo()
-
-
-@contextmanager
-def _failing_plainly() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise SystemExit(f"tsdt: {error}") from None

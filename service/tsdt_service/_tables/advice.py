@@ -1,0 +1,66 @@
+"""Warnings about columns that can be learnt, but probably not as their owner means."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsdt_service._tables.kinds import Kind, are_mostly_numbers
+from tsdt_stream._encoding.scalars import show
+
+_ENOUGH = 20  # values, to tell a pattern from chance
+_ID_NAME = re.compile(r"(^|[\W_])(id|Id|ID)$|[a-z](Id|ID)$")
+
+
+def on_label(name: str, texts: pa.ChunkedArray, kind: Kind, *, is_shuffled: bool) -> Iterator[str]:
+    texts = texts.drop_null()
+    n_classes = pc.count_distinct(texts).as_py()
+    has_fractions = pc.any(pc.match_substring_regex(texts, r"[.,]\d*[1-9]")).as_py()
+    if kind == "number" and n_classes > (_ENOUGH // 2 if has_fractions else _ENOUGH):
+        yield (
+            f"the label {show(name)} looks continuous, with {n_classes:,} values or more; "
+            "each is learnt as a class, so group them into a few ranges first"
+        )
+    elif _is_unique(texts):
+        yield f"the label {show(name)} looks like an id: nearly every row has its own value"
+    elif not is_shuffled and len(texts) >= 2 * _ENOUGH:
+        n_runs = 1 + pc.sum(pc.not_equal(texts[1:], texts[:-1])).as_py()
+        if 1 < n_runs == n_classes and _is_unlikely_order(texts):
+            yield "the rows are sorted by label, which looks like drift; pass --shuffle"
+    yield from _on_spelling(name, texts, kind)
+
+
+def on_feature(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
+    texts = texts.drop_null()
+    if kind == "text" and are_mostly_numbers(pc.unique(texts).to_pylist()):
+        yield f"column {show(name)} holds numbers as text, so they are learnt as categories"
+    elif _is_unique(texts) and (kind == "text" or _ID_NAME.search(name) or _counts_rows(texts)):
+        yield f"column {show(name)} looks like an id; to leave it out, pass it as --ignore"
+    else:
+        yield from _on_spelling(name, texts, kind)
+
+
+def _is_unique(texts: pa.ChunkedArray) -> bool:
+    return len(texts) >= _ENOUGH and bool(pc.count_distinct(texts).as_py() > 0.95 * len(texts))
+
+
+def _is_unlikely_order(labels: pa.ChunkedArray) -> bool:
+    """A few rows of a rare class may come last by chance."""
+    return bool(len(labels) - pc.max(pc.value_counts(labels).field("counts")).as_py() > 5)
+
+
+def _counts_rows(texts: pa.ChunkedArray) -> bool:
+    if not pc.all(pc.match_substring_regex(texts, r"^\d{1,15}$")).as_py():
+        return False
+    numbers = pc.cast(texts, pa.int64()).to_numpy()
+    return bool(np.ptp(numbers) < 1.1 * len(numbers))
+
+
+def _on_spelling(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
+    spellings: dict[str, str] = {}
+    for value in pc.unique(texts).to_pylist() if kind == "text" else ():
+        if (first := spellings.setdefault(value.casefold(), value)) != value:
+            yield f"column {show(name)} has both {show(first)} and {show(value)}, kept apart"
+            return

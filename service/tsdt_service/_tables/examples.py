@@ -1,0 +1,106 @@
+"""A table as features and labels, with notes on whatever a person should know about them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsdt_service._tables import advice
+from tsdt_service._tables.kinds import Kind
+from tsdt_service._tables.table import Table
+from tsdt_stream._encoding.scalars import show
+from tsdt_stream._settings import MAX_FEATURES
+
+
+class Roles(NamedTuple):
+    """Columns, as the user has typed them."""
+
+    label: str
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    id: str | None = None
+
+
+class Batch(NamedTuple):
+    X: pa.Table
+    y: Any
+    ids: pa.Array  # None unless asked for
+
+
+class Examples:
+    def __init__(
+        self,
+        table: Table,
+        roles: Roles,
+        warn: Callable[[str], None],
+        known: Mapping[str, Kind] | None = None,
+    ) -> None:
+        """`known` has the kinds of a model's features, and under the label's name its classes'."""
+        self._table, self._warn, self._has_warned = table, warn, False
+        self._label, self._id = table.find(roles.label), roles.id and table.find(roles.id)
+        unused = {self._label, self._id, *map(table.find, roles.ignore)}
+        features = [name for name in table.names if name not in unused]
+        if not 0 < len(features) <= MAX_FEATURES:
+            raise ValueError(f"the file has {len(features):,} features; 1 to {MAX_FEATURES:,} fit")
+        self._sample = table.sample([*features, self._label])
+        in_use = set(self._sample.column_names)
+        categorical = [name for name in map(table.find, roles.categorical) if name in in_use]
+        spelled = {name.casefold(): name for name in self._sample.column_names}
+        self._names = {name: name for name in features}  # the model's, by the file's
+        kinds: dict[str, Kind] = {}
+        for name, kind in (known or {}).items():
+            if own := name if name in in_use else spelled.get(name.casefold()):
+                kinds[own], self._names[own] = kind, name
+        self._kinds = table.kinds(self._sample, kinds, categorical)
+        self._features = [name for name in features if self._kinds[name] != "date"]
+        numbers = (name for name in categorical if self._kinds[name] == "number")
+        self.numbers_as_categories = {self._names[name] for name in numbers if name != self._label}
+        if table.source.n_skipped:
+            warn(f"skipped {table.source.n_skipped:,} line(s) above the table")
+        for name in features:
+            if self._kinds[name] == "date":
+                warn(f"column {show(name)} holds dates or times, and is left out")
+        if not self._features:
+            raise ValueError("no column is left to learn from")
+
+    def batches(self, shuffle_seed: int | None, *, with_ids: bool = False) -> Iterator[Batch]:
+        """Rows with no label are left out. With no column of ids, an id is the row's place."""
+        names = [self._names[name] for name in self._features]
+        columns = [(name, self._kinds[name]) for name in (*self._features, self._label)]
+        if with_ids and self._id:
+            columns.append((self._id, "text"))
+        n_rows = n_kept = 0
+        for read in self._table.batches(columns, shuffle_seed, is_numbered=with_ids):
+            has_label = pc.invert(pc.is_null(read[len(names)], nan_is_null=True))
+            n_rows, n_kept = n_rows + len(has_label), n_kept + has_label.true_count
+            kept = [column.filter(has_label) for column in read] if has_label.false_count else read
+            if has_label.true_count:
+                X, (y, *ids) = pa.table(kept[: len(names)], names), kept[len(names) :]
+                if self._id and ids and ids[0].null_count:
+                    raise ValueError(f"a row has no id in {show(self._id)}")
+                yield Batch(X, _classes(y), ids[0] if ids else None)
+        if not n_kept:
+            raise ValueError(f"no row has a value in {show(self._label)}")
+        if n_kept < n_rows and not self._has_warned:
+            self._warn(f"left out {n_rows - n_kept:,} row(s) with no value in {show(self._label)}")
+            self._has_warned = True
+
+    def advise(self, *, is_shuffled: bool) -> None:
+        sample, kinds, label = self._sample, self._kinds, self._label
+        notes = [*advice.on_label(label, sample[label], kinds[label], is_shuffled=is_shuffled)]
+        for name in self._features:
+            notes += advice.on_feature(name, sample[name], kinds[name])
+        for note in notes:
+            self._warn(note)
+
+
+def _classes(labels: pa.Array) -> Any:
+    """Whole numbers as integers, so that a class reads 1 and not 1.0."""
+    if pa.types.is_floating(labels.type):
+        numbers = labels.to_numpy()
+        is_whole = (abs(numbers) < 2**53) & (numbers == numbers.round())
+        if is_whole.all():
+            return numbers.astype(int)
+        return [int(n) if whole else n for n, whole in zip(numbers.tolist(), is_whole, strict=True)]
+    return labels.to_numpy(zero_copy_only=False)

@@ -1,0 +1,36 @@
+"""The readers' errors, cut down to their cause and to what a user of `tsdt` can do about it."""
+
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+_ADVICE = re.compile(r"\n\s*(Possible|Try |LINE \d|The search space|file = ).*", re.DOTALL)
+_PREFIX = re.compile(r"^(\w+( \w+)? Error: )+")
+_TEMPORARY_FILE = re.compile(r"""( in file)? ["'][^"']*tsdt-[^"']*/rows["']""")
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, lzma.LZMAError, zlib.error) as error:
+        raise ValueError(f"the compressed file is damaged or cut short: {error}") from None
+    except duckdb.Error as error:
+        raise ValueError(explain(error)) from None
+
+
+def explain(error: Exception) -> str:
+    message = str(error)
+    if "Invalid unicode" in message or "UTF-8 encoding in string" in message:
+        return "the file is not UTF-8 text; name its --encoding, such as cp1252 or utf-16"
+    if "automatically detect the CSV" in message:
+        return (
+            "the file is not well-formed CSV: look for an unclosed quote, rows of different "
+            "lengths or mixed line endings, or pass --delimiter and --skip"
+        )
+    cause = _TEMPORARY_FILE.sub("", _ADVICE.sub("", _PREFIX.sub("", message)))
+    return "; ".join(line[:300] for line in cause.splitlines() if line.strip())

@@ -1,0 +1,56 @@
+import json
+import random
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from tsdt_service._cli import app
+from tsdt_stream import TSDTClassifier
+
+
+def customers(n_rows=600):
+    rng = random.Random(0)
+    rows = []
+    for _ in range(n_rows):
+        spend, city = round(rng.uniform(0, 90), 2), rng.choice(["Zürich", "Nice", "Écija, S"])
+        member = rng.random() < 0.5
+        churns = spend > 40 if city == "Nice" else member
+        spend = None if rng.random() < 0.05 else spend
+        rows.append([spend, city, member, rng.randrange(5), "Yes" if churns else "No"])
+    return pd.DataFrame(rows, columns=["dépense", "city", "member", "visits", "Churn"])
+
+
+TABLE = customers()
+CSV = TABLE.to_csv(index=False)
+
+
+def tree_of(table, **parameters):
+    model = TSDTClassifier(seed=0, **parameters)
+    model.learn_many(table.iloc[:, :-1], table.iloc[:, -1])
+    return model.to_dict()
+
+
+def tsdt(*arguments, stdin=None):
+    return CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(data, name="rows.csv"):
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return tmp_path / name
+
+    return write
+
+
+def learn(file, *options, label="Churn", stdin=None):
+    result = tsdt("learn", file, "--label", label, "--json", *options, stdin=stdin)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def refusal(*arguments):
+    result = tsdt(*arguments)
+    assert (result.exit_code, result.stdout) == (1, "")
+    return result.stderr

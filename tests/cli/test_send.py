@@ -1,0 +1,89 @@
+from itertools import count
+
+import httpx2
+import pytest
+
+from loadtests.servers import serving
+from tests.cli.conftest import CSV, TABLE, customers, learn, refusal, tree_of, tsdt
+from tsdt_service._cli import sending
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("server"), "--write-token", "secret") as server:
+        server.client.headers["Authorization"] = "Bearer secret"
+        yield server
+
+
+@pytest.fixture
+def send(server, monkeypatch):
+    monkeypatch.setenv("TSDT_WRITE_TOKEN", "secret")
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(sending, "_BATCH", 100)
+    monkeypatch.setattr(sending, "_backoff", lambda state: 0)
+    return lambda file, name: [
+        "send",
+        file,
+        "--url",
+        server.address,
+        "--model",
+        name,
+        "-l",
+        "Churn",
+    ]
+
+
+def tree(server, name):
+    return server.client.get(f"/v1/models/{name}/tree").json()
+
+
+def lose_answers(monkeypatch, is_lost):
+    """The server gets every request, but some answers never come back."""
+    request, numbers = httpx2.Client.request, count()
+
+    def unreliable(client, method, *arguments, **options):
+        response = request(client, method, *arguments, **options)
+        if method == "POST" and is_lost(next(numbers)):
+            raise httpx2.ReadTimeout("timed out")
+        return response
+
+    monkeypatch.setattr(httpx2.Client, "request", unreliable)
+
+
+def test_a_file_is_learnt_once_however_often_it_is_sent(server, send, write):
+    assert "Learnt 600 events; 0 were" in tsdt(*send(write(CSV), "once")).stdout
+    assert "Learnt 0 events; 600 were" in tsdt(*send(write(CSV), "once"), "--shuffle").stdout
+    assert tree(server, "once") == tree_of(TABLE)
+
+
+def test_lost_answers_are_retried_without_learning_twice(server, send, write, monkeypatch):
+    lose_answers(monkeypatch, lambda number: number % 3 == 0)
+    assert tsdt(*send(write(CSV), "lossy")).exit_code == 0
+    assert tree(server, "lossy") == tree_of(TABLE)
+
+
+def test_a_failed_run_says_where_to_go_on(server, send, write, monkeypatch):
+    lose_answers(monkeypatch, lambda number: 2 <= number < 4)
+    assert "pass --after 200" in refusal(*send(write(CSV), "cut"), "--retries", "1")
+    assert "Learnt 300 events; 100 were" in tsdt(*send(write(CSV), "cut"), "--after", 200).stdout
+    assert tree(server, "cut") == tree_of(TABLE)
+
+
+def test_ids_and_categories_may_be_named(server, send, write):
+    options = ["--categorical", "visits", "--ignore", "member"]
+    table = TABLE.assign(key=[f"k{i}" for i in range(600)])
+    for part in (table[:400], table[300:]):
+        tsdt(*send(write(part.to_csv(index=False)), "keyed"), "--id", "key", *options)
+    assert tree(server, "keyed") == learn(write(CSV), *options)
+    assert "without 'dépense'" in refusal(*send(write(CSV), "keyed"), "--categorical", "dépense")
+
+
+def test_a_fault_late_in_the_file_sends_nothing(server, send, write):
+    file = write(customers(70_000).to_csv(index=False) + "oops,Nice,True,1,No\n")
+    assert "also 'oops'" in refusal(*send(file, "late"))
+    assert server.client.get("/v1/models/late").status_code == 404
+
+
+def test_refusals_are_passed_on(send, write):
+    assert "401 Unauthorized" in refusal(*send(write(CSV), "m"), "--token", "wrong")
+    assert "a model's name" in refusal(*send(write(CSV), "../other"))
