@@ -8,6 +8,7 @@ from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._encoding.scalars import Name, Scalar
 from tsdt_stream._jit import Floats
 from tsdt_stream._settings import CommonSettings
+from tsdt_stream._tree.rival import Rival
 from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._witness import Witness
@@ -33,6 +34,9 @@ class StreamLearner(Protocol):
         """The memory that it holds at rest, nearly."""
 
     def tree(self) -> Tree: ...
+
+    def rivals(self) -> list[Rival]:
+        """The search's choices at the root. Asking changes nothing."""
 
     def facts(self) -> dict[str, Any]:
         """Its own part of the classifier's summary."""

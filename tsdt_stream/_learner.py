@@ -27,6 +27,7 @@ from tsdt_stream._tree.leaves import (
     recount,
 )
 from tsdt_stream._tree.polish import polish
+from tsdt_stream._tree.rival import Rival
 from tsdt_stream._tree.routing import Router, find_leaves, make_router, route
 from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.translation import cuts_used
@@ -83,6 +84,9 @@ class Learner:
             self.optimal,
             (mean, math.hypot(math.sqrt(variance), self.slack / (hits + misses + 2))),
         )
+
+    def rivals(self) -> list[Rival]:
+        return self.planner.rivals(self.rows(), self.n_seen, self.shape) if self.n_seen else []
 
     def facts(self) -> dict[str, Any]:
         rows = self.rows()

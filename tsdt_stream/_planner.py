@@ -11,6 +11,7 @@ from tsdt_stream._search.memory import REMEMBERED
 from tsdt_stream._search.objective import make_objective
 from tsdt_stream._search.search import Search
 from tsdt_stream._settings import Settings
+from tsdt_stream._tree.rival import Rival
 from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.translation import Translator, cuts_used, to_memory
 from tsdt_stream._window.bins import MAX_BINS, MAX_CUTS, Bins, choose_bins, make_bins
@@ -19,6 +20,7 @@ from tsdt_stream._window.window import Rows
 
 _SAMPLE_ROWS = 2048  # enough to place 62 quantiles
 _FEWEST_QUANTILES, _ROWS_PER_QUANTILE = 12, 256
+_NEW_RIVALS = 8  # only two are remembered from round to round
 
 
 class Planner:
@@ -77,6 +79,20 @@ class Planner:
             settings.search_bytes,
             max_branches,
         )
+
+    def rivals(self, rows: Rows, n_seen: int, served: Shape) -> list[Rival]:
+        """The root's actions as a round would find them now. A copy searches, to leave no trace."""
+        twin = Planner(self._settings, self._encoder, self.random.copy())
+        twin.use_bins(self.index.bins)
+        twin.memory = self.memory
+        if self.schema_size != self._schema_size():
+            twin.renew_bins(rows, served, n_seen, sampled=True)
+        search = twin.start_search(rows, n_seen, _NEW_RIVALS * rows.values.size)
+        weight, translate = search.weight, twin.translator.to_nodes
+        return [
+            Rival(translate(tree)[0], value / weight, math.sqrt(variance) / weight)
+            for tree, value, variance in search.rivals(_NEW_RIVALS)
+        ]
 
     def _schema_size(self) -> int:
         """Grows with each feature or category that could do with a bin."""

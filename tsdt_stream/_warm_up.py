@@ -13,3 +13,4 @@ def compile_kernels() -> None:
             value = row * 0.618 % 1
             model.learn_one({"value": value, "kind": row % 3 == 0}, (value > 0.5) == (row < 256))
         copy.deepcopy(model).to_dict()
+        model._current().rivals()

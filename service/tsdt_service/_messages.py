@@ -102,6 +102,17 @@ class Metrics(TypedDict):
     recent: Scores
 
 
+class CurvePoint(TypedDict):
+    """The `n` predictions up to event `n_seen`."""
+
+    n_seen: int
+    n: int
+    accuracy: float
+    low: float
+    high: float
+    baseline: float
+
+
 class HistoryItem(TypedDict):
     change: Change
     time: datetime

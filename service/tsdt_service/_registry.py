@@ -21,6 +21,7 @@ from tsdt_service._parsing import Body
 from tsdt_service._rows import Query
 from tsdt_service._slot import Slot
 from tsdt_service._writer import Writer
+from tsdt_stream._tree.rival import Rival
 
 MAX_WAITING_BYTES = 256 * 2**20  # of all models' writes together
 # Far more than the cores, so that models in long rounds leave threads for the others.
@@ -79,6 +80,10 @@ class Registry:
     async def view(self, name: str) -> View:
         with self._holding(name) as writer:
             return writer.slot.view or await writer.run(writer.slot.load)
+
+    async def rivals(self, name: str) -> tuple[View, list[Rival]]:
+        with self._holding(name) as writer:
+            return await writer.run(writer.slot.rivals)
 
     async def read(self, name: str, query: Callable[[ModelFile], _Result]) -> _Result:
         with self._holding(name) as writer:

@@ -15,6 +15,7 @@ from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import Model
 from tsdt_service._model.view import View
 from tsdt_service._parameters import DefaultParameters, Parameters
+from tsdt_stream._tree.rival import Rival
 
 _log = logging.getLogger("tsdt")
 _Result = TypeVar("_Result")
@@ -58,6 +59,10 @@ class Slot:
     def load(self) -> View:
         with self._using() as model:
             return model.view
+
+    def rivals(self) -> tuple[View, list[Rival]]:
+        with self._using() as model:
+            return model.view, model.rivals()
 
     def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
         with self._using() as model, reading(self.name):

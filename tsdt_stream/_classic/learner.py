@@ -11,10 +11,11 @@ from tsdt_stream._classic.iteration import learn
 from tsdt_stream._classic.settings import ClassicSettings
 from tsdt_stream._classic.space import NONE, ROOT_STATE
 from tsdt_stream._classic.thresholds import MAX_THRESHOLDS, Sampler, new_thresholds
-from tsdt_stream._classic.translation import Served
+from tsdt_stream._classic.translation import Served, root_rivals
 from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._encoding.scalars import Name, Scalar
 from tsdt_stream._jit import Floats, Ints
+from tsdt_stream._tree.rival import Rival
 from tsdt_stream._tree.shape import Shape
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._window.bins import MAX_CUTS, MISSING_BIN
@@ -57,6 +58,9 @@ class ClassicLearner:
         counts, scores, accuracy = served.leaves(self.space, len(classes))
         history = (served.version, self.n_seen, self.rules.split_penalty)
         return Tree(served.shape, classes, counts, scores, *history, False, accuracy)
+
+    def rivals(self) -> list[Rival]:
+        return root_rivals(self.space, self.encoder)
 
     def facts(self) -> dict[str, Any]:
         limits_met = self.encoder.full | ({"max_size"} if self._tally("is_full") else set())

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from tsdt_stream._classic.serving import read_scores
-from tsdt_stream._classic.space import NONE, ORIGIN, ROOT_CELL, Space
+from tsdt_stream._classic.space import NONE, ORIGIN, ROOT_CELL, ROOT_STATE, SPARE_CELL, Space
 from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._jit import Floats
 from tsdt_stream._posterior import beta_moments
+from tsdt_stream._tree.rival import Rival
 from tsdt_stream._tree.shape import CategoricalSplit, NumericSplit, Shape, Split
 from tsdt_stream._window.bins import FIRST_NAMED_BIN, MAX_BINS, MISSING_BIN
 
@@ -29,10 +30,11 @@ class Served:
                 [place] = children.values()
                 children = _children(space, place)
             self.places.append(place)
-            node, branches = space.child[place], list(children)
-            nodes.append(
-                _split(space, encoder, node, branches, len(entrances)) if branches else None
-            )
+            if children:
+                test = space.nodes[["served", "fallback"]][space.child[place]].item()
+                nodes.append(_split(space, encoder, test, list(children), len(entrances)))
+            else:
+                nodes.append(None)
             entrances += children.values()
         self.shape = Shape(nodes)
         self._entrances, self._places = (tuple(np.transpose(p)) for p in (entrances, self.places))
@@ -60,6 +62,24 @@ class Served:
         return counts, scores, (math.fsum(shares * means), math.fsum(shares**2 * variances) ** 0.5)
 
 
+def root_rivals(space: Space, encoder: Encoder) -> list[Rival]:
+    """The root state's children, apart from splits that all rows take the same way."""
+    rivals, state_id = [], space.states["last_child"][ROOT_STATE]
+    while state_id != NONE:
+        state, state_id = space.states[state_id], space.states["previous"][state_id]
+        node, attribute, mean, std = state[["node", "attribute", "mean", "std"]].item()
+        if node == NONE:
+            rivals.append(Rival(None, mean, std))
+            continue
+        cells = space.cell_of[attribute]
+        taken = np.flatnonzero(
+            (cells > SPARE_CELL) & space.counts[node, cells].any(axis=1)
+        ).tolist()
+        if len(taken) > 1:
+            rivals.append(Rival(_split(space, encoder, (attribute, taken[0]), taken, 1), mean, std))
+    return rivals
+
+
 def _children(space: Space, place: _Place) -> dict[int, _Place]:
     """By branch. A leaf has none."""
     node = int(space.child[place])
@@ -70,8 +90,10 @@ def _children(space: Space, place: _Place) -> dict[int, _Place]:
     return {branch: (node, cells[branch]) for branch in range(MAX_BINS) if taken >> branch & 1}
 
 
-def _split(space: Space, encoder: Encoder, node: int, branches: list[int], first: int) -> Split:
-    attribute, fallback = space.nodes[["served", "fallback"]][node].item()
+def _split(
+    space: Space, encoder: Encoder, test: tuple[int, int], branches: list[int], first: int
+) -> Split:
+    attribute, fallback = test
     threshold, column, missing, _ = space.attributes[attribute].item()
     name = list(encoder.columns)[column]
     if not math.isnan(threshold):

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from tsdt_stream._exports.wording import legend, marked_condition, spell, verdict
 from tsdt_stream._tree.tree import Tree
 
-_COLOURS = ("#3b82c4", "#e8833a", "#3fa56b", "#c8508c", "#8a6bd1", "#c9a227", "#2aa7ad", "#a56a4a")
+COLOURS = ("#3b82c4", "#e8833a", "#3fa56b", "#c8508c", "#8a6bd1", "#c9a227", "#2aa7ad", "#a56a4a")
 _LINE, _BOX, _GAP, _PADDING, _BAR = 40, 30, 32, 8, 4  # in pixels
 _LETTER = 7.3  # the width of a monospaced one, at 12 pixels
 _LONGEST = 48  # letters shown of a label; its tooltip has them all
@@ -76,7 +76,7 @@ def _draw_node(svg: Element, tree: Tree, node: int, words: str, box: _Box) -> No
     for code, share in enumerate(shares):
         if share:
             bar = {"y": top + _BOX - _BAR, "width": share * width, "height": _BAR}
-            _add(group, "rect", x=left, **bar, fill=_COLOURS[code % len(_COLOURS)])
+            _add(group, "rect", x=left, **bar, fill=COLOURS[code % len(COLOURS)])
             left += share * width
 
 

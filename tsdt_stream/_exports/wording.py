@@ -31,6 +31,13 @@ def condition(split: Split, child: int) -> str:
     return f"{feature} = {listed}" if len(group) == 1 else f"{feature} in {{{listed}}}"
 
 
+def question(split: Split) -> str:
+    """A whole split, in few words."""
+    if split.n_children > 2:
+        return f"{spell(split.feature)}, {split.n_children} ways"
+    return min(condition(split, 0), condition(split, 1), key=len)
+
+
 def also_takes(split: Split, child: int) -> list[str]:
     """Which of "missing" and "other" values go to a child, beyond what its condition says."""
     if isinstance(split, NumericSplit):

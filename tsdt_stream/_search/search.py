@@ -1,12 +1,13 @@
 """One search over one state of the window."""
 
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
 from tsdt_stream._bits import EMPTY, FULL, count_bits
 from tsdt_stream._jit import Ints, Records, Words, kernel
-from tsdt_stream._search.backpropagation import backpropagate
+from tsdt_stream._search.backpropagation import backpropagate, split_posterior
 from tsdt_stream._search.expansion import expand
 from tsdt_stream._search.graph import (
     BYTES_PER_BRANCH,
@@ -103,6 +104,21 @@ class Search:
         graph, table, _, scratch = self._state
         nodes = np.empty(graph.tally["n_branches"][0], BEST_NODE)
         return nodes[: _list_best(graph, table, scratch, nodes)]
+
+    def rivals(self, n_new: int) -> Iterator[tuple[Records, float, float]]:
+        """Open more splits of the root; then give each action's best tree, mean and variance."""
+        graph = self._graph
+        root = graph.branches[ROOT]
+        for _ in range(n_new):
+            expand(*self._state, ROOT, 0)
+        self._update_all()
+        root["best"], split_id = NONE, int(root["last_split"])
+        yield self.best_tree(), root["leaf_value"], root["leaf_variance"]
+        while split_id != NONE:
+            root["best"] = split_id
+            yield self.best_tree(), *split_posterior(graph, split_id)[:2]
+            split_id = int(graph.splits["previous"][split_id])
+        self._update_all()
 
     def memory(self) -> Records:
         """What the next search starts from. Rivals are left out where they could fill its graph."""

@@ -1,11 +1,12 @@
 """`tsdt demo`: a real stream, learnt through the real service."""
 
 import socket
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
@@ -24,7 +25,7 @@ def run_demo() -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     events = [{"x": x, "y": "phishing" if y else "safe"} for x, y in datasets.Phishing()]
     with _local_service() as client:
-        console.print(f"Serving at {client.base_url}")
+        console.print(f"Dashboard: {client.base_url.join('/')}")
         with console.status("Compiling the kernels (slow only the first time)"):
             while (status := client.get("/health/ready").json()["status"]) == "starting":
                 time.sleep(0.1)
@@ -35,9 +36,13 @@ def run_demo() -> None:
             client.post(f"{_MODEL}/events", json=events[start : start + _BATCH]).raise_for_status()
         tree = client.get(f"{_MODEL}/tree", params={"format": "text"}).raise_for_status().text
         model = client.get(_MODEL).raise_for_status().json()
-    accuracy = model["accuracy"]
-    console.print(f"\n{tree}")
-    console.print(f"Test-then-train accuracy: {accuracy:.1%}, with {model['n_leaves']} leaves")
+        accuracy = model["accuracy"]
+        console.print(f"\n{tree}")
+        console.print(f"Test-then-train accuracy: {accuracy:.1%}, with {model['n_leaves']} leaves")
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            with suppress(KeyboardInterrupt):
+                console.print(f"\nSee it at {client.base_url.join('/')} (Ctrl+C stops the server)")
+                threading.Event().wait()
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import Model
 from tsdt_service._model.recorder import Happening
 from tsdt_service._parameters import PARAMETERS
+from tsdt_stream._tree.rival import Rival
 
 Outcome = Receipt | RefusalError | None
 
@@ -35,6 +36,7 @@ class DurableModel:
         self.view = model.view()
         self.file: ModelFile | None = None
         self._log_bytes, self._snapshot_at = 0, _SHORTEST_LOG
+        self._rivals: tuple[int, list[Rival]] = 0, []  # with the rows seen by then
 
     @classmethod
     def open(cls, folder: Folder, name: str) -> Self:
@@ -62,6 +64,12 @@ class DurableModel:
     @property
     def is_snapshot_due(self) -> bool:
         return self._log_bytes >= self._snapshot_at
+
+    def rivals(self) -> list[Rival]:
+        """They take a search, so however many readers ask, it runs once for each state."""
+        if self._rivals[0] != self.view.tree.n_seen:
+            self._rivals = self.view.tree.n_seen, self._model.classifier._current().rivals()
+        return self._rivals[1]
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """Apply writes in order, and log those that were not refused, in one transaction."""

@@ -35,11 +35,12 @@ def take_snapshot(model: Model) -> Snapshot:
 def restore_snapshot(name: str, snapshot: Snapshot) -> Model:
     state = from_json(snapshot.state)
     parameters = PARAMETERS.validate_python(state["parameters"])
+    learner = read_learner(io.BytesIO(snapshot.learner))
     model = Model(
         name,
         parameters,
-        CLASSIFIERS[parameters.learner]._around(read_learner(io.BytesIO(snapshot.learner))),
-        Scoreboard.from_json(state["scoreboard"]),
+        CLASSIFIERS[parameters.learner]._around(learner),
+        Scoreboard.from_json(state["scoreboard"], learner.n_seen),
     )
     model.incarnation, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
     for line in snapshot.pending.splitlines():

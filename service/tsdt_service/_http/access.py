@@ -7,9 +7,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tsdt_service._config import Config
 from tsdt_service._errors import ForbiddenError, RefusalError, UnauthorizedError
+from tsdt_service._http.dashboard import STATIC_PREFIX
 from tsdt_service._http.responses import refuse
 
-_OPEN_PATHS = frozenset(["/health/live", "/health/ready", "/docs", "/openapi.json"])
+_OPEN_PATHS = frozenset(["/", "/health/live", "/health/ready", "/docs", "/openapi.json"])
 
 
 class Gate:
@@ -20,7 +21,7 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and scope["path"] not in _OPEN_PATHS:
+        if scope["type"] == "http" and not _is_open(scope["path"]):
             request = Request(scope)
             try:
                 self._admit(request)
@@ -53,6 +54,11 @@ def describe_tokens(app: FastAPI) -> None:
     for path, operations in document["paths"].items():
         for operation in operations.values():
             operation["security"] = [] if path in _OPEN_PATHS else [{"token": []}]
+
+
+def _is_open(path: str) -> bool:
+    """The dashboard's files hold no data, and must load before the page can ask for a token."""
+    return path in _OPEN_PATHS or path.startswith(STATIC_PREFIX)
 
 
 def _matches(offered: bytes, token: str | None) -> bool:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._errors import RefusalError
-from tsdt_service._http import health, learning, models, monitoring
+from tsdt_service._http import dashboard, health, learning, models, monitoring
 from tsdt_service._http.access import Gate, describe_tokens
 from tsdt_service._http.responses import refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
@@ -53,7 +53,7 @@ def create_app(
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
     app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
-    for routes in (learning, models, health, monitoring):
+    for routes in (learning, models, health, monitoring, dashboard):
         app.include_router(routes.router)
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
     served: ASGIApp = Shortcut(app)

@@ -13,7 +13,9 @@ from tsdt_service._errors import BadInputError, NotFoundError
 from tsdt_service._http.requests import Name, describe_optional, read_body, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics
+from tsdt_service._model.view import View
 from tsdt_service._parameters import PARAMETERS, ClassicParameters, DefaultParameters
+from tsdt_service._registry import Registry
 from tsdt_service._tree_schema import TreeDocument
 from tsdt_stream._exports.formats import Format, export
 from tsdt_stream._tree.document import from_dict
@@ -22,6 +24,20 @@ router = APIRouter(prefix="/v1/models", responses=REFUSALS)
 
 _SVG = "image/svg+xml"
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
+
+Version = Annotated[int | None, Query(ge=0, lt=2**63, description="An earlier one.")]
+
+
+async def earlier_tree(
+    registry: Registry, name: str, view: View, version: int | None
+) -> bytes | None:
+    """A version's JSON, or None if the one in view is meant."""
+    if version in (None, view.tree.version):
+        return None
+    document = await registry.read(name, partial(ModelFile.read_tree, version=version))
+    if document is None:
+        raise NotFoundError(f"version {version} is not in the history of {name!r}")
+    return document
 
 
 @router.get(
@@ -36,16 +52,13 @@ async def get_tree(
     request: Request,
     name: Name,
     format: Literal["json", Format] = "json",
-    version: Annotated[int | None, Query(ge=0, lt=2**63, description="An earlier one.")] = None,
+    version: Version = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
     """The best tree found so far, or an earlier version as it was last served."""
     registry = registry_of(request)
-    view, earlier = await registry.view(name), None
-    if version not in (None, view.tree.version):
-        earlier = await registry.read(name, partial(ModelFile.read_tree, version=version))
-        if earlier is None:
-            raise NotFoundError(f"version {version} is not in the history of {name!r}")
+    view = await registry.view(name)
+    earlier = await earlier_tree(registry, name, view, version)
     state = f"v{version}" if earlier else view.tree.n_seen
     tag = f'"{view.incarnation}-{state}-{format}"'
     if tag in if_none_match or if_none_match == "*":

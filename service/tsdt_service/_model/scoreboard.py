@@ -1,4 +1,4 @@
-"""How predictions made before the label was known have fared: overall, and lately."""
+"""How predictions made before the label was known have fared: overall, lately, and over time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tsdt_service._messages import Scores
+from tsdt_service._model.curve import Curve
 from tsdt_stream._jit import Floats, Ints, Longs
 from tsdt_stream._witness import NO_GUESS
 
@@ -23,6 +24,7 @@ class Scoreboard:
     loss: int = 0
     # (n_rows, 3): each row's class, predicted class and loss
     recent: Longs = field(default_factory=lambda: np.zeros((0, 3), np.int64))
+    curve: Curve = field(default_factory=Curve)
 
     def plus(self, labels: Ints, forecasts: Floats, n_classes: int) -> "Scoreboard":
         guesses, chances = forecasts.T
@@ -31,7 +33,8 @@ class Scoreboard:
         confusion = _confusion(rows, n_classes)
         confusion[: len(self.confusion), : len(self.confusion)] += self.confusion
         recent = np.concatenate([self.recent, rows[-RECENT:]])[-RECENT:]
-        return Scoreboard(confusion, self.loss + int(rows[:, 2].sum()), recent)
+        curve = self.curve.plus(labels, guesses.astype(np.int64), n_classes)
+        return Scoreboard(confusion, self.loss + int(rows[:, 2].sum()), recent, curve)
 
     def overall_scores(self) -> Scores:
         return _scores(self.confusion, self.loss)
@@ -48,13 +51,17 @@ class Scoreboard:
         return float(overall), float(n_recent_hits / len(self.recent))
 
     def to_json(self) -> Sequence[Any]:
-        return self.confusion.tolist(), self.loss, self.recent.tolist()
+        curve = self.curve.tallies.tolist()
+        return self.confusion.tolist(), self.loss, self.recent.tolist(), curve
 
     @classmethod
-    def from_json(cls, stored: Sequence[Any]) -> Self:
-        confusion, loss, recent = stored
+    def from_json(cls, stored: Sequence[Any], n_seen: int) -> Self:
+        """If no curve was stored, it starts here."""
+        confusion, loss, recent, *curves = stored
         square = np.array(confusion, np.int64).reshape(len(confusion), len(confusion))
-        return cls(square, loss, np.array(recent, np.int64).reshape(-1, 3))
+        rows = curves[0] if curves else []
+        tallies = np.array(rows, np.int64).reshape(len(rows), len(confusion), 2)
+        return cls(square, loss, np.array(recent, np.int64).reshape(-1, 3), Curve(n_seen, tallies))
 
 
 @dataclass(frozen=True, eq=False)
