@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo install test lint bench bench-peers loadtest crashtest constraints
+.PHONY: demo install test test-browser lint bench bench-peers loadtest crashtest constraints
 
 demo: $(INSTALLED)
 	$(BIN)/tsdt demo
@@ -12,6 +12,10 @@ install: $(INSTALLED)
 # Kernels check no bounds in use, so the tests compile their own copy, which does.
 test: $(INSTALLED)
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pytest $(ARGS)
+
+# Needs `chromium` on the PATH, or CHROMIUM set to a browser of its kind.
+test-browser: $(INSTALLED)
+	$(BIN)/pytest tests/browser $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import classic, compare, learners, optima, reliability, speed
+from benchmarks import classic, compare, files, learners, optima, reliability, speed
 from benchmarks.streams import load_streams
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
@@ -67,6 +67,7 @@ def frontiers(tables: Tables, picture: Path = Path("build/benchmarks/frontiers.p
 
 
 app.command("speed", help="A million rows, beside River's Rust tree.")(speed.race)
+app.command("files", help="`tsdt learn` on a million-row CSV.")(files.race)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)
 app.command(help="The time to a first prediction.")(speed.start_up)
 app.command("calibration", help="Whether the reported accuracy is honest.")(reliability.calibrate)

@@ -28,6 +28,10 @@ class Receipt(TypedDict):
     n_seen: int
 
 
+class EventReceipt(Receipt):
+    warnings: NotRequired[list[str]]
+
+
 class LabelReceipt(Receipt):
     unknown: Annotated[list[EventId], Field(description="Ids never predicted, or expired.")]
 

@@ -136,3 +136,10 @@ def test_a_batch_of_predictions_is_limited_by_the_size_of_its_answer(client):
     refusal = client.post(f"{MODEL}/predict", json=[{"x": {}}] * 10_000)
     assert refusal.status_code == 413
     assert "a batch may hold 3," in refusal.json()["detail"]
+
+
+def test_numbers_sent_as_strings_get_one_warning(client):
+    x = {"price": "29,85", "weight": "1.5", "floor": "2", "plan": "pro", "age": 3}
+    warnings = post(client, "events", {"x": x, "y": 1})["warnings"]
+    assert [warning.split("'")[1] for warning in warnings] == ["price", "weight"]
+    assert "warnings" not in post(client, "events", {"x": x, "y": 1})

@@ -1,5 +1,6 @@
 """A tree as the page draws it: nested nodes, in the words of the exports."""
 
+import dataclasses
 import hashlib
 import json
 from typing import Any
@@ -11,13 +12,15 @@ from tsdt_stream._encoding.scalars import Scalar
 from tsdt_stream._exports.svg import COLOURS
 from tsdt_stream._exports.wording import condition, edge_label, spell
 from tsdt_stream._posterior import credible_interval
-from tsdt_stream._tree.shape import NumericSplit, Split
+from tsdt_stream._tree.shape import NumericSplit, Shape, Split
 from tsdt_stream._tree.tree import Tree
 
 _GREY = "#8d98a7"
 
 
 def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
+    if previous is None and tree.version == 1:  # every model starts as one leaf
+        previous = dataclasses.replace(tree, shape=Shape())
     changes = dict(compare(previous, tree)) if previous else {}
     # The commonest classes get a colour each, and any others share one.
     coloured = sorted(np.argsort(-tree.counts[0], kind="stable")[: len(COLOURS)].tolist())

@@ -35,7 +35,9 @@ async def read_body(request: Request) -> Body:
         raise BadInputError("the body was cut short") from None
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if n_bytes and media_type not in (_JSON, _NDJSON):
-        raise MediaTypeError(f"the Content-Type must be {_JSON} or {_NDJSON}")
+        raise MediaTypeError(
+            f"the Content-Type must be {_JSON} or {_NDJSON}; `tsdt send` posts other files"
+        )
     return Body(b"".join(chunks), media_type == _NDJSON)
 
 

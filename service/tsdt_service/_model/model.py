@@ -7,7 +7,8 @@ from typing import Any
 
 from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError
 from tsdt_service._limits import vet_row
-from tsdt_service._messages import LabelReceipt, Receipt, Remembered
+from tsdt_service._messages import EventReceipt, LabelReceipt, Receipt, Remembered
+from tsdt_service._model.doubts import numbers_as_text
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
@@ -71,11 +72,17 @@ class Model:
         self.pending.expire(entry.time)
         return receipt
 
-    def _learn_events(self, events: Sequence[Event]) -> Receipt:
+    def _learn_events(self, events: Sequence[Event]) -> EventReceipt:
         positions = self.known_ids.find_new([event.id for event in events])
+        encoder, n_new = self._intake.learner.encoder, len(positions)
+        n_known = len(encoder.vocabularies)
         self._learn([events[position] for position in positions], positions)
-        n_new = len(positions)
-        return {"accepted": n_new, "duplicates": len(events) - n_new, "n_seen": self._intake.n_seen}
+        receipt = EventReceipt(
+            accepted=n_new, duplicates=len(events) - n_new, n_seen=self._intake.n_seen
+        )
+        if len(encoder.vocabularies) > n_known and (doubts := numbers_as_text(encoder, n_known)):
+            receipt["warnings"] = doubts
+        return receipt
 
     def _learn_labels(self, labels: Sequence[LateLabel], entry: Entry) -> LabelReceipt:
         ids = [label.id for label in labels]

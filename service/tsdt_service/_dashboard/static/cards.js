@@ -62,7 +62,7 @@ export function drawCards(places, classes, path) {
   cards.select(".verdict i")
     .property("hidden", ({ data }) => Boolean(data.children))
     .style("background", ({ data }) => classes[data.colour].colour);
-  cards.select(".verdict span").text(({ data }) => data.prediction);
+  cards.select(".verdict span").text(({ data }) => `${data.prediction}:`);
   cards.select(".verdict b").text(({ data }) => roughly(data.purity));
   cards.select(".share").text(({ data }) => `${roughly(data.share)} of rows`);
   cards.select(".mix").selectAll("i")
@@ -110,11 +110,11 @@ export function drawDetail(place, classes) {
   const conditions = place.ancestors().reverse().slice(place.parent ? 1 : 0).map(({ data }) => data.condition);
   const detail = d3.select("#detail").text("");
   detail.append("b").text(conditions.join(", and "));
-  detail.append("span").text(`: ${summary(place.data, classes)}`);
+  detail.append("span").text(` — ${summary(place.data, classes)}`);
 }
 
 function summary({ weight, share, mix, prediction, interval, n_leaves }, classes) {
-  const parts = classes.flatMap(({ name }, at) => (mix[at] ? [`${roughly(mix[at])} ${name}`] : []));
+  const parts = classes.flatMap(({ name }, at) => (mix[at] ? [`${name}: ${roughly(mix[at])}`] : []));
   const outcome = interval
     ? `Predicts ${prediction}, with an accuracy of ${interval.map(percent).join(" to ")}`
     : plural(n_leaves, "leaf", "leaves");
