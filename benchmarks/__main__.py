@@ -66,6 +66,26 @@ def frontiers(tables: Tables, picture: Path = Path("build/benchmarks/frontiers.p
     print(f"The picture is {picture}")
 
 
+@app.command()
+def thesis(
+    tables: Tables,
+    only: Annotated[list[str] | None, typer.Option(help="Run only this row.")] = None,
+    first_seed: Annotated[int, typer.Option(help="Of the five splits.")] = 0,
+) -> None:
+    """Absenger's results with reinforcement learning, run again."""
+    from benchmarks import rl  # noqa: PLC0415 (the peers' environment lacks the extra)
+
+    rl.reproduce(tables, only, first_seed)
+
+
+@app.command()
+def puzzles() -> None:
+    """Whether the agents find the ideal trees of the thesis's generated sets."""
+    from benchmarks import rl  # noqa: PLC0415
+
+    rl.solve_puzzles()
+
+
 app.command("speed", help="A million rows, beside River's Rust tree.")(speed.race)
 app.command("files", help="`tsdt learn` on a million-row CSV.")(files.race)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)

@@ -7,28 +7,25 @@ from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
 from typing import Any, Generic, Self
 
-import graphviz
 import narwhals.stable.v2 as nw
 import numpy as np
 from river import base
 from river.utils.dataframe import to_native_frame, to_native_series
 
 from tsdt_stream._contract import AnyLearner
+from tsdt_stream._encoding.encoder import Encoder
 from tsdt_stream._encoding.frames import as_frame
-from tsdt_stream._encoding.scalars import Row, as_row, clean_name
+from tsdt_stream._encoding.scalars import Row, clean_name
 from tsdt_stream._errors import ModelFileError
-from tsdt_stream._exports.dot import to_graph
-from tsdt_stream._exports.formats import Format, export
-from tsdt_stream._exports.table import to_dataframe
-from tsdt_stream._exports.text import explain
 from tsdt_stream._intake import Intake
 from tsdt_stream._storage.archive import replacing
 from tsdt_stream._storage.learners import read_learner, write_learner
 from tsdt_stream._tree.routing import route_frame
 from tsdt_stream._tree.tree import Tree
+from tsdt_stream._views import TreeViews
 
 
-class TreeClassifier(base.MiniBatchClassifier, Generic[AnyLearner]):
+class TreeClassifier(base.MiniBatchClassifier, TreeViews, Generic[AnyLearner]):
     _learner_type: type[AnyLearner]
     _intake: Intake[AnyLearner]
 
@@ -56,26 +53,6 @@ class TreeClassifier(base.MiniBatchClassifier, Generic[AnyLearner]):
         tree, frame = self._tree(), as_frame(X)
         proba = np.array([tree.proba(node) for node in range(len(tree.shape.nodes))])
         return to_native_frame(proba[self._leaves_of(frame)], like=frame, columns=tree.classes)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The tree, ready for `json.dumps`."""
-        return self._tree().to_dict()
-
-    def export(self, format: Format = "text") -> str:
-        """The tree as "text", "rules", "dot", "svg", "sql" or "python"."""
-        return export(self._tree(), format)
-
-    def debug_one(self, x: Row) -> str:
-        """The tests that a row passes, and what its leaf predicts."""
-        return explain(self._tree(), as_row(x))
-
-    def draw(self, max_depth: int | None = None) -> graphviz.Digraph:
-        """The tree as a Graphviz graph, down to `max_depth` tests if given."""
-        return to_graph(self._tree(), max_depth)
-
-    def to_dataframe(self) -> Any:
-        """The tree as a pandas frame, with a row for each node."""
-        return to_dataframe(self._tree())
 
     @property
     def n_nodes(self) -> int:
@@ -151,9 +128,12 @@ class TreeClassifier(base.MiniBatchClassifier, Generic[AnyLearner]):
     def _tree(self) -> Tree:
         return self._current().tree()
 
+    @property
+    def _encoder(self) -> Encoder:
+        return self._intake.learner.encoder
+
     def _leaves_of(self, frame: nw.DataFrame[Any]) -> Any:
-        learner = self._intake.learner
-        return route_frame(frame, learner.shape, learner.encoder)
+        return route_frame(frame, self._intake.learner.shape, self._encoder)
 
 
 def clean_names(features: Collection[Hashable] | None) -> tuple[Hashable, ...]:

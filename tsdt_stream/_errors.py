@@ -1,4 +1,6 @@
-"""The errors that the library raises. Both are kinds of `ValueError`."""
+"""The errors that the library raises."""
+
+from importlib.util import find_spec
 
 
 class InvalidRowError(ValueError):
@@ -12,3 +14,12 @@ class InvalidRowError(ValueError):
 
 class ModelFileError(ValueError):
     """A file is not a model that this release can open."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise ModuleNotFoundError(
+            f"tsdt_stream.{extra} needs {missing[0]}: install tsdt-stream[{extra}], "
+            f"with `pip install '.[{extra}]'` in the project's folder",
+            name=missing[0],
+        )

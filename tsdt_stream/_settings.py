@@ -88,6 +88,11 @@ class Settings(CommonSettings):
         return self._share(_WINDOW_SHARE)
 
 
+def table_settings(nominal_attributes: tuple[Hashable, ...] = ()) -> CommonSettings:
+    """For the encoder of a table, whose names are in memory already and so need no budget."""
+    return CommonSettings(0.0, nominal_attributes, 2**20, None)
+
+
 def check_number(name: str, value: float, low: float, high: float, *, whole: bool = False) -> None:
     kind = numbers.Integral if whole else numbers.Real
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:

@@ -78,7 +78,7 @@ def test_a_typed_row_takes_the_path_that_the_server_gives(page, server, churn):
         for label in page.locator("#fields label").all():
             label.locator("input").fill(str(x.get(label.get_attribute("title"), "")))
         answer = server.client.post("/v1/models/churn/predict", json={"x": x}).json()
-        reasons = ", and ".join(step["reason"] for step in answer["path"])
+        reasons = ", and ".join(dict.fromkeys(step["reason"] for step in answer["path"]))
         expect(page.locator("#answer")).to_contain_text(f"since {reasons}")
         expect(page.locator(".card.on-path")).to_have_count(1 + len(answer["path"]))
         expect(page.locator(".leaf.on-path")).to_contain_text(answer["prediction"])

@@ -117,3 +117,21 @@ def test_a_closed_pipe_ends_the_command_quietly(saved, write):
         assert process.stdout.readline() == b"prediction\n"
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_learning_spares_the_file_and_the_saved_models_label(write, saved):
+    file = write(CSV)
+    assert "would replace" in refusal("learn", file, "-l", "Churn", "--save", file)
+    assert file.read_text() == CSV
+    assert "is a feature of the saved model" in refusal(
+        "learn", file, "-l", "city", "--resume", saved
+    )
+
+
+def test_predict_keeps_ids_as_they_are_and_counts_empty_rows(write, saved):
+    rows = TABLE.head(3).assign(id=["NA", "007", "null"]).to_csv(index=False)
+    result = tsdt("predict", saved, write(rows + ",,,,,\n"), "--keep", "id")
+    assert [line.split(",")[0] for line in result.stdout.split()] == ["id", "NA", "007", "null"]
+    assert "left out 1 empty row" in result.stderr
+    lines = write(TABLE.head(1).assign(id=5).to_json(orient="records", lines=True), "new.jsonl")
+    assert json.loads(tsdt("predict", saved, lines, "--keep", "id", "--json").stdout)["id"] == 5

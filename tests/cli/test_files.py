@@ -132,3 +132,40 @@ def test_numbers_stored_as_text_get_a_warning(write):
 
 def test_a_clean_file_gets_no_warning(write):
     assert tsdt("learn", write(CSV), "-l", "Churn").stderr == ""
+
+
+def test_the_case_of_the_header_changes_only_the_names(write):
+    table = TABLE.rename(columns={"visits": "Visits"})
+    mixed, upper = (
+        learn(write(t.to_csv(index=False))) for t in (table, table.rename(columns=str.upper))
+    )
+    assert repr(mixed).upper() == repr(upper).upper()
+
+
+@pytest.mark.parametrize(
+    "codes", [["00501", "02134"], ["1.1", "1.10"], [f"{10**18}", f"{10**18 + 1}"]]
+)
+def test_codes_keep_their_digits(write, codes):
+    file = write("code,Churn\n" + "{0},{0}\n{1},{1}\n".format(*codes) * 20)
+    tree = learn(file, "--categorical", "code", "--categorical", "Churn")
+    assert [group for [group] in tree["root"]["categories"]] == tree["classes"] == codes
+
+
+def test_a_column_that_starts_late_takes_the_kind_of_its_values(write):
+    file = write("a,late,Churn\n" + "1,,No\n" * 21_000 + "1,red,Yes\n1,blue,No\n" * 2000)
+    assert ["red"] in learn(file)["root"]["categories"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TABLE.to_csv(index=False, float_format="%.1f kg"), "no unit"),
+        (CSV + "1,Nice,True,1,No,extra\n", "Line: 602"),
+        (TABLE.assign(visits=["many", *TABLE.visits[1:]]).to_csv(index=False), "'many' makes them"),
+        (CSV.replace("visits", "Churn"), "a second column named 'Churn'"),
+        (CSV.replace("Zürich", "Zu\u0308rich", 1), "kept apart"),
+    ],
+    ids=["units", "long last row", "word", "repeated name", "accents"],
+)
+def test_what_could_be_misread_is_named(write, text, message):
+    assert message in tsdt("learn", write(text), "-l", "Churn").stderr

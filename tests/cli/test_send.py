@@ -85,5 +85,10 @@ def test_a_fault_late_in_the_file_sends_nothing(server, send, write):
 
 
 def test_refusals_are_passed_on(send, write):
-    assert "401 Unauthorized" in refusal(*send(write(CSV), "m"), "--token", "wrong")
+    assert "TSDT_WRITE_TOKEN" in refusal(*send(write(CSV), "m"), "--token", "wrong")
     assert "a model's name" in refusal(*send(write(CSV), "../other"))
+
+
+def test_an_id_that_different_rows_share_is_refused_before_any_is_sent(server, send, write):
+    assert "different rows have the id" in refusal(*send(write(CSV), "shared"), "--id", "visits")
+    assert server.client.get("/v1/models/shared").status_code == 404

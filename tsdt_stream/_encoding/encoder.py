@@ -105,8 +105,8 @@ class Encoder:
     def admit(self, x: dict[Name, Scalar], y: Scalar) -> None:
         """Give columns and codes to whatever is new in a checked row."""
         self.admit_class(y)
-        # Sorted, so that the order of a row's keys makes no difference.
-        for name in sorted((name for name in x if self.is_new(name, x[name])), key=repr):
+        # Sorted, so that neither the order of a row's keys nor their case makes a difference.
+        for name in sorted((name for name in x if self.is_new(name, x[name])), key=_in_order):
             if name not in self.columns:
                 self._admit_feature(name, x[name])
             if name in self.vocabularies:
@@ -190,6 +190,10 @@ class Checker:
         if label not in self._encoder.classes and label not in self._new_labels:
             self._new_labels[label] = None
             self._encoder.check_room_for_classes(self._new_labels)
+
+
+def _in_order(name: Name) -> tuple[str, str]:
+    return repr(name).casefold(), repr(name)
 
 
 def _size(entry: Any) -> int:

@@ -78,6 +78,17 @@ class Features:
             elif encoder.is_new(name, 0.0):
                 yield from (start + np.flatnonzero(~np.isnan(column[start:stop]))[:1]).tolist()
 
+    def admit_all(self) -> None:
+        """Give every column its place, in order, in an encoder that has a class already."""
+        encoder = self._encoder
+        for name, column in self._columns.items():
+            values = (
+                [v for v in column.values if v is not None] if isinstance(column, Coded) else []
+            )
+            for value in values or [0.0]:
+                if encoder.is_new(name, value):
+                    encoder.admit({name: value}, encoder.labels[0])
+
     def encode(self, start: int, stop: int) -> Floats:
         encoder = self._encoder
         if self._matrix is not None and list(self._columns) == list(encoder.columns):

@@ -9,7 +9,7 @@ from tsdt_stream._tree.tree import Tree
 COLOURS = ("#3b82c4", "#e8833a", "#3fa56b", "#c8508c", "#8a6bd1", "#c9a227", "#2aa7ad", "#a56a4a")
 _LINE, _BOX, _GAP, _PADDING, _BAR = 40, 30, 32, 8, 4  # in pixels
 _LETTER = 7.3  # the width of a monospaced one, at 12 pixels
-_LONGEST = 48  # letters shown of a label; its tooltip has them all
+_LONGEST = 100  # letters shown of a label; its tooltip has them all
 
 _Box = tuple[float, float, float]  # left, middle height, and width
 

@@ -13,8 +13,9 @@ from tsdt_stream._contract import StreamLearner
 from tsdt_stream._errors import ModelFileError
 from tsdt_stream._learner import Learner
 from tsdt_stream._settings import Settings
-from tsdt_stream._storage import classic, default
+from tsdt_stream._storage import classic, default, fitted
 from tsdt_stream._storage.archive import Archive, Contents, open_archive, write_archive
+from tsdt_stream._storage.schema import describe_schema, restore_schema
 from tsdt_stream._storage.shapes import as_tuples
 
 
@@ -37,9 +38,7 @@ def write_learner(learner: StreamLearner, file: IO[bytes]) -> None:
     header = {
         "learner": name,
         "settings": dataclasses.asdict(learner.settings),
-        "features": learner.encoder.features(),
-        "classes": learner.encoder.labels,
-        "full": sorted(learner.encoder.full),
+        **describe_schema(learner.encoder),
     }
     write_archive(file, header | own_header, arrays)
 
@@ -47,14 +46,13 @@ def write_learner(learner: StreamLearner, file: IO[bytes]) -> None:
 def read_learner(file: IO[bytes]) -> StreamLearner:
     with open_archive(file) as archive:
         header = archive.header
+        if header["learner"] == fitted.KIND:
+            raise ModelFileError("the model is a FittedTree, which learns no more")
         if header["learner"] not in _KINDS:
             raise ModelFileError(f"this release has no {header['learner']!r} learner; upgrade it")
         kind = _KINDS[header["learner"]]
         settings = {name: as_tuples(value) for name, value in header["settings"].items()}
         learner = kind.learner(kind.settings(**settings))
-        learner.encoder.set_features(as_tuples(header["features"]))
-        learner.encoder.full = set(header["full"])
-        for label in header["classes"]:
-            learner.encoder.admit_class(label)
+        restore_schema(learner.encoder, header)
         kind.restore(learner, archive)
     return learner

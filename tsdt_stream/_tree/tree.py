@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from tsdt_stream._encoding.scalars import Scalar
 from tsdt_stream._jit import Floats
+from tsdt_stream._posterior import beta_moments
 from tsdt_stream._tree.shape import NumericSplit, Shape
 
 JSON_FORMAT = 1
@@ -80,6 +83,15 @@ class Tree:
             test = {"categories": categories, "missing": split.missing, "other": split.other}
         children = [self._node_to_dict(child) for child in self.shape.children(node)]
         return {"feature": split.feature, **test, "counts": counts, "children": children}
+
+
+def tree_of_table(shape: Shape, classes: tuple[Scalar, ...], leaf_counts: Floats) -> Tree:
+    """With no stream to test it on, its scores are those of its own rows."""
+    hits, sizes = leaf_counts.max(axis=1), leaf_counts.sum(axis=1)
+    scores = np.column_stack([hits, sizes - hits])
+    mean, variance = beta_moments.py_func(*scores.sum(axis=0).tolist())  # type: ignore[attr-defined]
+    history = (1, int(sizes.sum()), 0.0, False)
+    return Tree(shape, classes, leaf_counts, scores, *history, (mean, variance**0.5))
 
 
 def shares(counts: list[float]) -> list[float]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tsdt_service._cli import options
-from tsdt_service._cli.terminal import failing_plainly, notes, print_tree
+from tsdt_service._cli.terminal import failing_plainly, notes, output, print_tree
 from tsdt_service._config import Config
 from tsdt_service._tables.layout import Layout
 
@@ -41,8 +41,11 @@ def learn(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the tree's JSON.")] = False,
     learner: Annotated[
-        Literal["tsdt", "classic"] | None,
-        typer.Option(help="classic is the published algorithm.", show_default="tsdt"),
+        Literal["tsdt", "classic", "dqn", "ddqn", "naf"] | None,
+        typer.Option(
+            help="classic is TSDT as published; the last three need the rl extra.",
+            show_default="tsdt",
+        ),
     ] = None,
     split_penalty: Annotated[
         float | None,
@@ -64,26 +67,38 @@ def learn(
     """Learn a tree from a file, and print it."""
     if resume and (learner or assignments or split_penalty is not None):
         raise typer.BadParameter("a saved model keeps its own parameters", param_hint="--resume")
+    is_agent = learner in ("dqn", "ddqn", "naf")
+    if is_agent and split_penalty is not None:
+        raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
     from tsdt_service._cli import learning
+    from tsdt_service._cli.models import Model
     from tsdt_service._tables.examples import Roles
 
+    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip)
+    roles = Roles(label, ignore or (), categorical or ())
+    model: Model
     with failing_plainly():
         if save:
-            learning.check_writable(save)
-        settings = {"split_penalty": split_penalty, "seed": seed}
-        model = learning.learn_file(
-            resume or learning.new_model(learner or "tsdt", settings, assignments or ()),
-            Layout(file, missing, encoding, delimiter, decimal, header, skip),
-            Roles(label, ignore or (), categorical or ()),
-            seed if shuffle else None,
-        )
-        learning.warn_of_forgetting(model)
+            learning.check_writable(save, file)
+        if is_agent:
+            from tsdt_service._cli import growing
+
+            agent = growing.new_agent(learner, seed, assignments or ())
+            model = growing.grow_on_file(agent, layout, roles)
+            verdict = growing.verdict(model)
+        else:
+            settings = {"split_penalty": split_penalty, "seed": seed}
+            start = resume or learning.new_model(learner or "tsdt", settings, assignments or ())
+            model = learning.learn_file(start, layout, roles, seed if shuffle else None)
+            learning.warn_of_forgetting(model)
+            verdict = learning.verdict(model)
         if save:
             model.save(save)
         if as_json:
             typer.echo(json.dumps(model.to_dict()))
         else:
-            learning.report(model)
+            print_tree(model.export())
+            output.print(f"\n{verdict}")
         if save:
             notes.print(f"Saved to {save}")
 

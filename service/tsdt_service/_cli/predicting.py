@@ -10,11 +10,12 @@ from typing import Any
 import pandas as pd
 
 from tsdt_service._cli.models import Model, feature_kinds
-from tsdt_service._cli.terminal import output, progress_bar
+from tsdt_service._cli.terminal import output, progress_bar, warn
 from tsdt_service._tables.kinds import Kind
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.table import open_table
 from tsdt_stream._encoding.frames import as_frame
+from tsdt_stream._encoding.scalars import show
 from tsdt_stream._tree.tree import Tree
 
 # What a spreadsheet would run: not a lone sign, and not a number.
@@ -29,13 +30,15 @@ def predict_file(
         raise ValueError("the model has learnt no row")
     tested = list(dict.fromkeys(split.feature for split in tree.shape.splits.values()))
     with (
-        open_table(layout, next(map(str, [*tested, *keep]), None)) as table,
-        progress_bar("Predicting", is_shown=not output.is_terminal) as advance,
+        open_table(layout, next(map(str, [*tested, *keep]), None), warn) as table,
+        progress_bar("Predicting", table.count_rows, is_shown=not output.is_terminal) as advance,
     ):
         features = {name: (table.find(str(name)), kinds[name]) for name in tested}
         kept = [table.find(name) for name in keep]
+        if clash := as_json and {"prediction", "classes", "proba"}.intersection(kept):
+            raise ValueError(f"{show(min(clash))} cannot be kept, since the output has that key")
         # A tree of one leaf tests nothing, but its rows must still be counted.
-        texts: list[tuple[str, Kind]] = [(name, "text") for name in kept or table.names[:1]]
+        texts: list[tuple[str, Kind | None]] = [(name, None) for name in kept or table.names[:1]]
         if features:
             table.kinds(table.sample(dict(features.values())), dict(features.values()))
         write = (_json_writer if as_json else _csv_writer)(tree, kept, with_proba)
@@ -48,7 +51,9 @@ def predict_file(
             for leaf, *cells in zip(leaves, *copied, strict=True):
                 write(leaf, cells)
             n_rows += len(leaves)
-            advance(table.progress(), n_rows)
+            advance(n_rows)
+        if n_empty := table.count_rows() - n_rows:
+            warn(f"left out {n_empty:,} empty row(s); --keep tells which row each answer is for")
     sys.stdout.flush()
 
 

@@ -66,6 +66,8 @@ class Remote:
         try:
             return self._retrying(attempt)
         except httpx2.HTTPStatusError as error:
+            if error.response.status_code in (401, 403):
+                raise ValueError("the server needs its write token: set TSDT_WRITE_TOKEN") from None
             status = f"{error.response.status_code} {error.response.reason_phrase}"
             raise ValueError(f"the server answered {status}: {error.response.text[:300]}") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
@@ -87,24 +89,25 @@ def _wait(state: tenacity.RetryCallState) -> float:
 def send_file(
     remote: Remote, layout: Layout, roles: Roles, shuffle_seed: int | None, n_done: int
 ) -> None:
-    with remote.client, open_table(layout, roles.label) as table:
+    with remote.client, open_table(layout, roles.label, warn) as table:
         examples = Examples(table, roles, warn)
         examples.advise(is_shuffled=shuffle_seed is not None)
         # A first pass, so that a fault late in the file stops it before any row is sent.
         n_rows = sum(len(batch.X) for batch in examples.batches(None, with_ids=True))
+        examples.check_ids()
         with table.source.file.open("rb") as file:
             prefix = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         if examples.numbers_as_categories:
             remote.expect_categories(examples.numbers_as_categories)
         events = islice(_events(examples, prefix, shuffle_seed), n_done, None)
         totals = {"accepted": 0, "duplicates": 0}
-        with progress_bar("Sending") as advance:
+        with progress_bar("Sending", lambda: n_rows) as advance:
             try:
                 while batch := list(islice(events, _BATCH)):
                     for receipt in remote.post(batch):
                         totals = {name: total + receipt[name] for name, total in totals.items()}
                         n_done += receipt["accepted"] + receipt["duplicates"]
-                        advance(n_done / n_rows, n_done)
+                        advance(n_done)
             except BaseException:
                 if n_done:
                     warn(f"{n_done:,} rows have arrived; to send the rest, pass --after {n_done}")

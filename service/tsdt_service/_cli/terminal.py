@@ -25,16 +25,19 @@ def print_tree(text: str) -> None:
 
 
 @contextmanager
-def progress_bar(title: str, *, is_shown: bool = True) -> Iterator[Callable[[float, int], None]]:
-    """Gives a function that takes the share done, and the rows so far."""
-    rows = TextColumn("{task.fields[n_rows]:,} rows")
+def progress_bar(
+    title: str, count: Callable[[], int], unit: str = "rows", *, is_shown: bool = True
+) -> Iterator[Callable[[int], None]]:
+    """Gives a function that takes the number done. The total is counted only if it is shown."""
+    rows = TextColumn("{task.completed:,} " + unit)
     columns = (TextColumn(title), BarColumn(), TaskProgressColumn(), rows, TimeElapsedColumn())
     is_hidden = not (is_shown and notes.is_terminal)
     with Progress(
         *columns, console=notes, transient=True, redirect_stdout=False, disable=is_hidden
     ) as bar:
-        task = bar.add_task("", total=1, n_rows=0)
-        yield lambda share, n_rows: bar.update(task, completed=share, n_rows=n_rows)
+        task = bar.add_task("", total=None)
+        bar.update(task, total=None if is_hidden else count())
+        yield lambda n_done: bar.update(task, completed=n_done)
 
 
 @contextmanager
@@ -43,7 +46,7 @@ def failing_plainly() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # Typer ends quietly, as `| head` expects
-    except (OSError, ValueError) as error:
+    except (ModuleNotFoundError, OSError, ValueError) as error:
         notes.print(Text.assemble(("tsdt: ", "red"), _inert(str(error))))
         raise typer.Exit(1) from None
 

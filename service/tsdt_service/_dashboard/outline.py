@@ -90,9 +90,12 @@ def _test(split: Split) -> dict[str, Any]:
     return test | {"categories": groups, "other": split.other}
 
 
-def _spellings(category: Scalar) -> list[str]:
-    """What a person may type for it."""
-    return [spell(category), category if isinstance(category, str) else json.dumps(category)]
+def _spellings(category: Scalar) -> list[Scalar]:
+    """What a person may type for it. A number stands for all its spellings."""
+    is_exact = isinstance(category, str) or (
+        not isinstance(category, bool) and abs(category) < 2**53
+    )
+    return [spell(category), category if is_exact else json.dumps(category)]
 
 
 def _features(tree: Tree) -> list[dict[str, Any]]:

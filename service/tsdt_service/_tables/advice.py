@@ -1,13 +1,14 @@
 """Warnings about columns that can be learnt, but probably not as their owner means."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_service._tables.kinds import Kind, are_mostly_numbers
+from tsdt_service._tables.kinds import Kind, are_mostly_numbers, odd_one_out
 from tsdt_stream._encoding.scalars import show
 
 _ENOUGH = 20  # values, to tell a pattern from chance
@@ -34,7 +35,11 @@ def on_label(name: str, texts: pa.ChunkedArray, kind: Kind, *, is_shuffled: bool
 
 def on_feature(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
     texts = texts.drop_null()
-    if kind == "text" and are_mostly_numbers(pc.unique(texts).to_pylist()):
+    tally = pc.value_counts(texts if kind == "text" else texts[:0]).to_pylist()
+    counts = {entry["values"]: entry["counts"] for entry in tally}
+    if odd := odd_one_out(counts):
+        yield f"column {show(name)} holds numbers, but {show(odd)} makes them categories"
+    elif are_mostly_numbers(counts):
         yield f"column {show(name)} holds numbers as text, so they are learnt as categories"
     elif _is_unique(texts) and (kind == "text" or _ID_NAME.search(name) or _counts_rows(texts)):
         yield f"column {show(name)} looks like an id; to leave it out, pass it as --ignore"
@@ -61,6 +66,10 @@ def _counts_rows(texts: pa.ChunkedArray) -> bool:
 def _on_spelling(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
     spellings: dict[str, str] = {}
     for value in pc.unique(texts).to_pylist() if kind == "text" else ():
-        if (first := spellings.setdefault(value.casefold(), value)) != value:
+        if (first := spellings.setdefault(_essence(value), value)) != value:
             yield f"column {show(name)} has both {show(first)} and {show(value)}, kept apart"
             return
+
+
+def _essence(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

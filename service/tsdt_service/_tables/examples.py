@@ -52,15 +52,14 @@ class Examples:
         for name, kind in (known or {}).items():
             if own := name if name in in_use else spelled.get(name.casefold()):
                 kinds[own], self._names[own] = kind, name
-        self._kinds = table.kinds(self._sample, kinds, categorical)
+        self._kinds = table.kinds(self._sample, kinds, categorical, self._label)
         self._features = [name for name in features if self._kinds[name] != "date"]
         numbers = (name for name in categorical if self._kinds[name] == "number")
         self.numbers_as_categories = {self._names[name] for name in numbers if name != self._label}
-        if table.source.n_skipped:
-            warn(f"skipped {table.source.n_skipped:,} line(s) above the table")
+        self._categorical = categorical
         for name in features:
             if self._kinds[name] == "date":
-                warn(f"column {show(name)} holds dates or times, and is left out")
+                warn(f"column {show(name)} holds dates or times: left out, unless --categorical")
         if not self._features:
             raise ValueError("no column is left to learn from")
 
@@ -86,10 +85,14 @@ class Examples:
             self._warn(f"left out {n_rows - n_kept:,} row(s) with no value in {show(self._label)}")
             self._has_warned = True
 
+    def check_ids(self) -> None:
+        if self._id and (repeated := self._table.repeated_id(self._id)):
+            raise ValueError(f"different rows have the id {show(repeated)} in {show(self._id)}")
+
     def advise(self, *, is_shuffled: bool) -> None:
         sample, kinds, label = self._sample, self._kinds, self._label
         notes = [*advice.on_label(label, sample[label], kinds[label], is_shuffled=is_shuffled)]
-        for name in self._features:
+        for name in (name for name in self._features if name not in self._categorical):
             notes += advice.on_feature(name, sample[name], kinds[name])
         for note in notes:
             self._warn(note)

@@ -21,6 +21,10 @@ def explaining() -> Iterator[None]:
         raise ValueError(f"the compressed file is damaged or cut short: {error}") from None
     except duckdb.Error as error:
         raise ValueError(explain(error)) from None
+    except RuntimeError as error:
+        if "Query interrupted" in str(error):  # DuckDB's answer to Ctrl+C
+            raise KeyboardInterrupt from None
+        raise
 
 
 def explain(error: Exception) -> str:
@@ -32,5 +36,7 @@ def explain(error: Exception) -> str:
             "the file is not well-formed CSV: look for an unclosed quote, rows of different "
             "lengths or mixed line endings, or pass --delimiter and --skip"
         )
+    if "cannot keep the schema" in message:
+        return "two keys differ only in letter case; spell each key one way"
     cause = _TEMPORARY_FILE.sub("", _ADVICE.sub("", _PREFIX.sub("", message)))
     return "; ".join(line[:300] for line in cause.splitlines() if line.strip())

@@ -16,7 +16,9 @@ _PLAIN = {
     m: re.compile(rf"[-+]?((\d+[{m}]?\d*|[{m}]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I) for m in ".,"
 }
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
-_DRESSED = re.compile(r"[-+(\u2212]?[$€£¥]?\s?-?\d+([\s,.'\u2019]\d{2,3})*([.,]\d+)?\s?[-%$€£)]?")
+_UNIT = r"\s?([-%$€£)]|[kcm]?[gms]|min|h|°[CF]?)|\s[^\W\d]{1,5}"
+_DRESSED = re.compile(rf"[-+(\u2212]?[$€£¥]?\s?-?\d+([\s,.'\u2019]\d{{2,3}})*([.,]\d+)?({_UNIT})?")
+_CODE = re.compile(r"[-+]?(0\d+|\d{16,})")
 _FEW_WORDS, _MANY_NUMBERS = 3, 10
 
 
@@ -52,16 +54,29 @@ def kind_of_text(name: str, values: Collection[str], decimal: str, *, may_refuse
     return "text"
 
 
+def are_codes(values: Collection[str]) -> bool:
+    """Whether some would lose digits as numbers: leading zeros, or those past a float's."""
+    return any(map(_CODE.fullmatch, values))
+
+
+def odd_one_out(counts: Mapping[str, int]) -> str | None:
+    """The commonest value that keeps a column of nearly all numbers from being numeric."""
+    words = set(_words(counts, len(counts)))
+    odd = words or {value for value in counts if not _PLAIN["."].fullmatch(value)}
+    is_rare = sum(counts[word] for word in words) < 0.2 * sum(counts.values())
+    return max(sorted(odd), key=counts.__getitem__) if odd and is_rare else None
+
+
 def are_mostly_numbers(values: Collection[str]) -> bool:
     n_words = len(_words(values))
     return n_words <= _FEW_WORDS and len(values) - n_words > _MANY_NUMBERS
 
 
-def _words(values: Collection[str]) -> list[str]:
+def _words(values: Collection[str], enough: int = _FEW_WORDS + 1) -> list[str]:
     """Enough of the values that are no number in any spelling."""
     patterns = (_DRESSED, *_PLAIN.values())
     words = (value for value in values if not any(p.fullmatch(value) for p in patterns))
-    return list(islice(words, _FEW_WORDS + 1))
+    return list(islice(words, enough))
 
 
 def decimal_mark(columns: Mapping[str, Collection[str]], delimiter: str | None) -> str:

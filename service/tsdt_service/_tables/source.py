@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import duckdb
 from xopen import xopen
 
 from tsdt_service._tables.layout import STDIN, Layout
+from tsdt_stream._encoding.scalars import show
 
 _FOREIGN = {".arff", ".xlsx", ".xls", ".ods", ".zip", ".tar", ".feather", ".sav", ".dta", ".pkl"}
 _JSON, _PARQUET, _CSV = {".jsonl", ".ndjson", ".json"}, {".parquet", ".pq"}, {".csv", ".tsv"}
@@ -29,7 +31,7 @@ class Source(NamedTuple):
     file: Path  # decompressed
     types: dict[str, str]  # by column
     delimiter: str | None = None  # of CSV, all of whose columns the view gives as text
-    n_skipped: int = 0
+    notes: tuple[str, ...] = ()  # for the user
 
 
 @contextmanager
@@ -45,7 +47,7 @@ def open_source(layout: Layout, landmark: str | None) -> Iterator[Source]:
         tempfile.TemporaryDirectory(prefix="tsdt-") as folder,
         duckdb.connect(config=_DUCKDB | {"temp_directory": folder}) as db,
     ):
-        db.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+        db.execute("SET enable_progress_bar = false")
         file = _plain_file(layout, Path(folder) / "rows")
         if not file.stat().st_size:
             raise ValueError("the file is empty")
@@ -103,6 +105,8 @@ def _csv(db: duckdb.DuckDBPyConnection, file: Path, layout: Layout, landmark: st
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options["nullstr"] = layout.markers
     dialect = _sniff(db, file, options)
+    if layout.skip is None and dialect.n_skipped > _LONGEST_TITLE:  # all rows above a longer one
+        dialect = _sniff(db, file, options | {"ignore_errors": True})
     if len(dialect.types) == 1:  # ragged rows fit no delimiter; reading them will name the line
         dialect = max(
             dialect,
@@ -112,18 +116,25 @@ def _csv(db: duckdb.DuckDBPyConnection, file: Path, layout: Layout, landmark: st
     if landmark and layout.skip is None and _is_title(dialect, landmark):
         lower = (_sniff(db, file, options | {"skip": n}) for n in range(1, _LONGEST_TITLE + 1))
         dialect = next((d for d in lower if _has_column(d, landmark)), dialect)
-    rows = db.read_csv(
+    read = partial(
+        db.read_csv,
         str(file),
         auto_detect=False,
         columns=dict.fromkeys(dialect.types, "VARCHAR"),
         delimiter=dialect.delimiter,
-        header=dialect.has_header,
         skiprows=dialect.n_skipped,
         quotechar=_QUOTING["quote"],
         escapechar=_QUOTING["escape"],
     )
-    _view(rows)
-    return Source(db, file, dialect.types, dialect.delimiter, dialect.n_skipped)
+    _view(read(header=dialect.has_header))
+    notes = [f"skipped {dialect.n_skipped:,} line(s) above the table"] * bool(dialect.n_skipped)
+    for written in read(header=False).limit(1).fetchall() if dialect.has_header else ():
+        notes += (
+            f"a second column named {show(own)} is read as {show(name)}"
+            for own, name in zip(written, dialect.types, strict=True)
+            if own and name.startswith(f"{own.strip()}_")
+        )
+    return Source(db, file, dialect.types, dialect.delimiter, tuple(notes))
 
 
 class _Dialect(NamedTuple):

@@ -1,13 +1,13 @@
 """A source's columns, cleaned and typed, in batches of Arrow rows."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_service._tables.faults import explain, explaining
-from tsdt_service._tables.kinds import Kind, decimal_mark, kind_of_text, kind_of_type
+from tsdt_service._tables.kinds import Kind, are_codes, decimal_mark, kind_of_text, kind_of_type
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.source import Source, open_source
 from tsdt_stream._encoding.scalars import show
@@ -16,6 +16,7 @@ from tsdt_stream._exports.wording import spell
 
 _SAMPLE_ROWS, _BATCH_ROWS, _MAX_CELLS = 20_000, 65_536, 2**21
 _SQL_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
+_SPACES = literal(" \t\u00a0")
 _ADVICE = "; if it means missing, pass it as --missing, or else pass the column as --categorical"
 
 
@@ -44,7 +45,11 @@ class Table:
         return self.source.db.sql(f"SELECT {texts} FROM source LIMIT {n_rows}").to_arrow_table()
 
     def kinds(
-        self, sample: pa.Table, known: Mapping[str, Kind], categorical: Collection[str] = ()
+        self,
+        sample: pa.Table,
+        known: Mapping[str, Kind],
+        categorical: Collection[str] = (),
+        label: str = "",
     ) -> dict[str, Kind]:
         """The kinds of a sample's columns, beyond those known. It settles the decimal mark too."""
         types = self.source.types
@@ -55,6 +60,7 @@ class Table:
             for name, kind in kinds.items()
             if (self._is_csv or types[name] == "JSON") and kind != "date"
         }
+        values |= self._later_values([name for name, own in values.items() if not own])
         if self._is_csv and not self._layout.decimal:
             maybe_numbers = values.keys() - {
                 *categorical,
@@ -65,6 +71,10 @@ class Table:
         for name in (name for name in values if name not in known):
             may_refuse = name not in categorical
             kinds[name] = kind_of_text(name, values[name], self._decimal, may_refuse=may_refuse)
+        for name in (
+            name for name in (*categorical, label) if name in values and name not in known
+        ):
+            kinds[name] = "text" if are_codes(values[name]) else kinds[name]
         for name in (name for name in categorical if name not in known):
             if kinds[name] == "date" or not self._always_fits(name, kinds[name]):
                 kinds[name] = "text"
@@ -72,16 +82,16 @@ class Table:
 
     def batches(
         self,
-        columns: Sequence[tuple[str, Kind]],
+        columns: Sequence[tuple[str, Kind | None]],
         shuffle_seed: int | None = None,
         *,
         is_numbered: bool = False,
     ) -> Iterator[list[pa.Array]]:
-        """Columns, each read as some kind; then, if asked for, each row's place in the file."""
+        """Columns, each read as a kind or as it is; then, if asked for, each row's place."""
         values = ", ".join(f"{self._value(*own)} AS c{at}" for at, own in enumerate(columns))
         is_filled = f"coalesce({', '.join(f'{identifier(n)}::VARCHAR' for n in self.names)})"
         query = f"SELECT {values} FROM source"
-        query += f" WHERE {is_filled} IS NOT NULL" * self._is_csv
+        query += f" WHERE {is_filled} IS NOT NULL" * (self._is_csv and len(self.names) > 1)
         if is_numbered or shuffle_seed is not None:
             query = f"SELECT *, row_number() OVER () AS place FROM ({query})"
         if shuffle_seed is not None:
@@ -93,9 +103,24 @@ class Table:
         except (OSError, pa.ArrowException) as error:  # as Arrow passes on DuckDB's
             raise ValueError(explain(error)) from None
 
-    def progress(self) -> float:
-        """The share of the file that `batches` has read."""
-        return max(self.source.db.query_progress(), 0.0) / 100
+    def count_rows(self) -> int:
+        """Empty ones too. It takes a pass, which would end any reading of batches."""
+        [(n_rows,)] = self.source.db.sql("SELECT count(*) FROM source").fetchall()
+        return int(n_rows)
+
+    def repeated_id(self, name: str) -> str | None:
+        """A value that two different rows have."""
+        row = f"hash({', '.join(map(identifier, self.names))})"
+        query = f"SELECT {self._text(name)} FROM source GROUP BY 1 HAVING min({row}) < max({row})"
+        return next(
+            (value for (value,) in self.source.db.sql(query).limit(2).fetchall() if value), None
+        )
+
+    def _later_values(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """The first and last in text order, which is enough to tell words from numbers."""
+        ends = ", ".join(f"[min({text}), max({text})]" for text in map(self._text, names))
+        [found] = self.source.db.sql(f"SELECT {ends} FROM source").fetchall() if names else [()]
+        return {name: [*filter(None, pair)] for name, pair in zip(names, found, strict=True)}
 
     def _text(self, name: str) -> str:
         """In typed files, text is taken as it is, unless markers were asked for."""
@@ -104,7 +129,8 @@ class Table:
         if not (self._is_csv or self._layout.missing):
             return text
         markers = ", ".join(map(literal, self._layout.markers))
-        return f"CASE WHEN trim({text}) NOT IN ({markers}) THEN trim({text}) END"
+        trimmed = f"trim({text}, {_SPACES})"
+        return f"CASE WHEN {trimmed} NOT IN ({markers}) THEN {trimmed} END"
 
     def _cast(self, name: str, kind: Kind) -> str:
         """NULL if the value does not fit. Parsing comes first, as it settles nearly every cell."""
@@ -114,7 +140,10 @@ class Table:
             value = f"translate({value}, ',.', '.,')"
         return f"TRY_CAST({value} AS {_SQL_TYPES[kind]})"
 
-    def _value(self, name: str, kind: Kind) -> str:
+    def _value(self, name: str, kind: Kind | None) -> str:
+        if kind is None:
+            is_plain = self.source.types[name] in ("VARCHAR", "BOOLEAN", "INTEGER", "BIGINT")
+            return identifier(name) if is_plain else self._text(name)
         if kind not in _SQL_TYPES:
             return self._text(name)
         text = self._text(name)
@@ -130,12 +159,17 @@ class Table:
             return True
         text, cast = self._text(name), self._cast(name, kind)
         misfit = f"{cast} IS NULL OR abs({cast}::DOUBLE) >= 2 ** 53"
-        query = f"SELECT 1 FROM source WHERE {text} IS NOT NULL AND ({misfit}) LIMIT 1"
-        return not self.source.db.sql(query).fetchall()
+        merged = f"count(DISTINCT {cast}) < count(DISTINCT lower({text}))"
+        query = f"SELECT bool_or({misfit}) OR {merged} FROM source WHERE {text} IS NOT NULL"
+        return not self.source.db.sql(query).fetchall()[0][0]
 
 
 @contextmanager
-def open_table(layout: Layout, landmark: str | None) -> Iterator[Table]:
+def open_table(
+    layout: Layout, landmark: str | None, warn: Callable[[str], None]
+) -> Iterator[Table]:
     """`landmark` is a column that the header should have."""
     with explaining(), open_source(layout, landmark) as source:
+        for note in source.notes:
+            warn(note)
         yield Table(source, layout)

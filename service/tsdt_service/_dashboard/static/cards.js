@@ -1,6 +1,6 @@
 // Draws placed nodes: a card for each, and ribbons as wide as the traffic of each class.
 
-import { count, percent, plural, roughly } from "./words.js";
+import { percent, plural, roughly } from "./words.js";
 
 export const CARD_WIDTH = 184;
 const [LINE, MOST_LINES, PADDING, FOOT] = [16, 4, 9, 29];
@@ -118,5 +118,5 @@ function summary({ weight, share, mix, prediction, interval, n_leaves }, classes
   const outcome = interval
     ? `Predicts ${prediction}, with an accuracy of ${interval.map(percent).join(" to ")}`
     : plural(n_leaves, "leaf", "leaves");
-  return `${count(weight)} rows (${roughly(share)}); ${parts.join(", ")}. ${outcome}.`;
+  return `${plural(weight, "row")} (${roughly(share)}); ${parts.join(", ")}. ${outcome}.`;
 }

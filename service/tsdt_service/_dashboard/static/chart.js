@@ -13,6 +13,7 @@ const [xAxis, yAxis] = [layer("g", "axis"), layer("g", "axis")];
 const marks = layer("g", "marks");
 const [band, baseline, accuracy] = ["band", "baseline", "accuracy"].map((name) => layer("path", name));
 const cursor = layer("circle", "cursor");
+let pinned = Infinity; // the event that is being read, which a live update must keep
 
 export function drawChart({ description, curve: points, history, tree }, goTo) {
   const { width, height } = svg.node().getBoundingClientRect();
@@ -47,14 +48,15 @@ export function drawChart({ description, curve: points, history, tree }, goTo) {
   function read(place) {
     at = Math.max(0, Math.min(place, points.length - 1));
     const point = points[at];
+    pinned = at < points.length - 1 ? point.n_seen : Infinity;
     d3.select("#reading").text(point ? reading(point) : "No prediction has been scored yet.");
     cursor.attr("r", point ? 5 : 0);
     if (point) cursor.attr("cx", along(point)).attr("cy", y(point.accuracy));
   }
-  read(Infinity);
+  read(d3.bisector(({ n_seen }) => n_seen).left(points, pinned));
   svg
     .on("pointermove", (event) => read(d3.bisector(along).center(points, d3.pointer(event)[0])))
-    .on("pointerleave", () => read(Infinity))
+    .on("pointerleave blur", () => read(Infinity))
     .on("keydown", (event) => {
       if (!(event.key in KEY_STEPS)) return;
       event.preventDefault();

@@ -18,7 +18,7 @@ let timer;
 /** The address is #name, or #name@version for an earlier one. */
 function wanted() {
   const [name, version] = location.hash.slice(1).split("@");
-  const query = version ? `version=${encodeURIComponent(version)}` : "";
+  const query = /^\d+$/.test(version) ? `version=${version}` : "";
   return { name: name || models[0]?.name, query };
 }
 
@@ -44,12 +44,13 @@ async function update(isLatest) {
   const path = `models/${encodeURIComponent(name)}`;
   const description = await getJson(`v1/${path}`);
   const state = JSON.stringify([description, query]);
-  const model = state === shown?.state ? shown.model : await getJson(`_dashboard/${path}?${query}`);
+  const isNew = description.n_seen > 0 && state !== shown?.state;
+  const model = isNew ? await getJson(`_dashboard/${path}?${query}`) : shown?.model;
   if (!isLatest()) return;
   if (!location.hash) history.replaceState(null, "", `#${name}`);
   if (!description.n_seen) return showEmpty(name);
   show("model");
-  if (state !== shown?.state) draw(model);
+  if (isNew) draw(model);
   shown = { state, model };
 }
 
@@ -117,7 +118,9 @@ d3.select("#sign-out").on("click", () => {
 d3.select("#filter").on("input", () => panels.drawModels(models, wanted().name));
 d3.select("#theme").on("change", (event) => useTheme(event.target.value));
 d3.select(window).on("hashchange", refresh).on("resize", () => shown && draw(shown.model));
-d3.select(document).on("visibilitychange", refresh);
+d3.select(document).on("visibilitychange", refresh).on("click keydown", ({ type, key, target }) => {
+  if (type === "click" ? !target.closest("#export") : key === "Escape") d3.select("#export").property("open", false);
+});
 
 useTheme(localStorage.getItem("tsdt-theme") ?? "light dark");
 refresh();

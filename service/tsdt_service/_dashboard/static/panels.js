@@ -42,6 +42,7 @@ export function drawCommands(name, needsToken) {
 
 export function drawHeader({ description: model, baseline }) {
   const facts = [
+    model.parameters.learner === "classic" && "TSDT as published",
     plural(model.n_features, "feature"),
     plural(model.n_classes, "class", "classes"),
     model.n_rows_held && model.n_rows_held < model.n_seen && `fitted to the latest ${plural(model.n_rows_held, "event")}`,

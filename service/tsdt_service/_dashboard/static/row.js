@@ -45,7 +45,7 @@ function answer(options) {
   const invalid = tree.features.find(isInvalid);
   const steps = invalid || !tree.features.some(({ name }) => valueOf(name)) ? [] : [...walk(tree.root)];
   showPath(steps.map(({ node }) => node), options);
-  const reasons = steps.slice(1).map(({ reason }) => reason);
+  const reasons = [...new Set(steps.slice(1).map(({ reason }) => reason))];
   const leaf = steps.at(-1)?.node;
   const output = d3.select("#answer").text("").classed("quiet", !leaf && !invalid);
   output.append("b").text(leaf ? `${leaf.prediction} (${roughly(leaf.purity)})` : "");
@@ -63,7 +63,7 @@ function* walk(node, reason) {
   const value = valueOf(feature);
   if (!value) return yield* walk(node.children[missing], `${feature} is missing`);
   const child = categories
-    ? categories.findIndex((group) => group.includes(value))
+    ? categories.findIndex((group) => group.includes(value) || (NUMBER.test(value) && group.includes(Number(value))))
     : Number(Number(value) > threshold);
   if (child < 0) yield* walk(node.children[other], `${feature} is another value (${value})`);
   else yield* walk(node.children[child], node.children[child].plain_condition);

@@ -1,0 +1,54 @@
+"""A table, encoded and binned as the streaming learner's window is."""
+
+from collections.abc import Collection, Hashable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
+
+from tsdt_stream._base import clean_names
+from tsdt_stream._encoding.encoder import Encoder
+from tsdt_stream._encoding.frames import Features, Labels, as_frame
+from tsdt_stream._encoding.scalars import clean_label, show
+from tsdt_stream._settings import MAX_FEATURES, table_settings
+from tsdt_stream._window.bins import MAX_CUTS, choose_bins
+from tsdt_stream._window.index import Index
+from tsdt_stream._window.window import Rows
+
+
+def to_frame(X: Any) -> nw.DataFrame[Any]:
+    """A frame as it is; an array with its columns named x0, x1..."""
+    if isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
+        return frame
+    # NumPy would turn the numbers into text, in rows that have strings too.
+    kind = object if isinstance(X, list | tuple) else None
+    array = check_array(X, dtype=kind, ensure_all_finite=False)
+    return as_frame(pd.DataFrame(array).add_prefix("x").infer_objects())
+
+
+class Dataset:
+    def __init__(self, X: Any, y: Any, nominal_attributes: Collection[Hashable] | None) -> None:
+        frame, nominal = to_frame(X), clean_names(nominal_attributes)
+        self.names = frame.columns
+        if not (len(frame) and 0 < len(self.names) <= MAX_FEATURES):
+            raise ValueError(f"X needs a row, and 1 to {MAX_FEATURES:,} columns, not {frame.shape}")
+        if unknown := [name for name in nominal if name not in self.names]:
+            raise ValueError(f"nominal_attributes has {show(unknown[0])}, which is no column of X")
+        self.encoder = encoder = Encoder(table_settings(nominal))
+        y = column_or_1d(y, warn=True)
+        check_consistent_length(y, range(len(frame)))
+        labels = Labels(y, len(y), encoder)
+        check_classification_targets(y)
+        self.classes = np.unique(y)
+        for label in self.classes:
+            encoder.admit_class(clean_label(label))
+        features = Features(frame, encoder, self.names)
+        features.admit_all()
+        values = np.require(features.encode(0, len(y)), requirements=["C", "W"])
+        self.rows = Rows(values, labels.encode(0, len(y)), np.ones(len(y)), np.zeros(len(y), int))
+        self.bins, _ = choose_bins(values, encoder.categorical_flags(), {}, MAX_CUTS)
+        self.table = Index(self.bins).table(self.rows, len(y), len(self.classes))
+        self.n_bins = np.diff(self.bins.offsets)

@@ -1,0 +1,123 @@
+"""Growing a tree, as a Gymnasium environment."""
+
+import math
+from collections.abc import Collection, Hashable
+from typing import Any, Literal
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from tsdt_stream._fitted import FittedTree
+from tsdt_stream.rl._branches import Branch, Cut, Splitter
+from tsdt_stream.rl._config import Growth, Rewards, check_choice, check_group
+from tsdt_stream.rl._data import Dataset
+from tsdt_stream.rl._harvest import Sketch, finish, sketch
+from tsdt_stream.rl._sapling import Sapling
+from tsdt_stream.rl._states import STATES, Scene, State, observe
+
+Observation = NDArray[np.float32]
+Info = dict[str, Any]
+
+
+class TreeEnv(gymnasium.Env[Observation, Any]):
+    """An episode grows one binary tree on a table. Each step splits its most impure leaf.
+
+    With `action="feature"`, an action is a column's position, and the environment takes that
+    feature's best split. One that cannot split the leaf wastes the step. With
+    `action="threshold"`, it is a score for each feature and then a place, all from -1 to 1: the
+    allowed feature with the top score is split at that place among its candidates.
+
+    `info` has the tree's `f1`, `gini` and `n_splits`; and, for the next leaf, each feature's
+    `action_mask` and `gains`.
+    """
+
+    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        state: State = "path",
+        action: Literal["feature", "threshold"] = "feature",
+        growth: Growth | None = None,
+        rewards: Rewards | None = None,
+        nominal_attributes: Collection[Hashable] | None = None,
+        render_mode: Literal["ansi"] | None = None,
+    ) -> None:
+        check_choice("state", state, STATES)
+        check_choice("action", action, ("feature", "threshold"))
+        check_group("growth", growth, Growth)
+        check_group("rewards", rewards, Rewards)
+        self._state, self._growth, self._rewards = state, growth or Growth(), rewards or Rewards()
+        self._data = Dataset(X, y, nominal_attributes)
+        self._splitter = Splitter(self._data, self._growth.min_leaf_rows)
+        self._sapling = Sapling(self._splitter, self._growth)
+        self.render_mode = render_mode
+        n_features = len(self._data.n_bins)
+        self.observation_space = spaces.Box(0, 1, self._observe()[0].shape)
+        self.action_space = (
+            spaces.Discrete(n_features)
+            if action == "feature"
+            else spaces.Box(-1, 1, (n_features + 1,))
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        super().reset(seed=seed)
+        self._sapling = Sapling(self._splitter, self._growth)
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        sapling, rewards = self._sapling, self._rewards
+        if sapling.n_steps and not sapling.bud:
+            raise gymnasium.error.ResetNeeded("the tree is finished; call reset")
+        f1, gini = sapling.f1, sapling.gini
+        sapling.grow(self._cut(sapling.bud, action) if sapling.bud else None)
+        is_done = sapling.bud is None
+        gain = gini - sapling.gini if rewards.measure == "gini" else sapling.f1 - f1
+        worth = sapling.f1 * (1 + math.log(self._growth.max_splits / sapling.n_steps))
+        tree_weight = rewards.tree_weight if is_done else rewards.early_tree_weight
+        reward = rewards.node_weight * gain + tree_weight * worth - rewards.split_cost
+        observation, info = self._observe()
+        return observation, reward, is_done, False, info
+
+    def tree(self) -> FittedTree:
+        """The tree so far, without the splits that change no prediction."""
+        return self._finish(self._sketch())
+
+    def render(self) -> Any:
+        return self.tree().export() if self.render_mode == "ansi" else None
+
+    def _sketch(self) -> Sketch:
+        return sketch(self._sapling, self._data)
+
+    def _finish(self, drawn: Sketch) -> FittedTree:
+        return finish(drawn, self._data, self._growth.min_leaf_rows)
+
+    def _cut(self, leaf: Branch, action: Any) -> Cut | None:
+        options = self._splitter.options(leaf)
+        if isinstance(self.action_space, spaces.Discrete):
+            if action not in self.action_space:
+                raise ValueError(f"the action {action!r} is not in {self.action_space}")
+            feature = int(action)
+            return Cut(feature, int(options.masks[feature])) if options.allowed[feature] else None
+        if np.shape(action) != self.action_space.shape or not np.isfinite(action).all():
+            raise ValueError(f"an action must be {len(options.masks) + 1} finite numbers")
+        feature = int(np.where(options.allowed, action[:-1], -np.inf).argmax())
+        return self._splitter.cut_at(leaf, feature, max(float(action[-1]) + 1, 0) / 2)
+
+    def _observe(self) -> tuple[Observation, Info]:
+        sapling = self._sapling
+        scene = Scene(self._data, self._splitter, self._growth, sapling, self.np_random)
+        options = self._splitter.options(scene.leaf)
+        return observe(self._state, scene), {
+            "f1": sapling.f1,
+            "gini": sapling.gini,
+            "n_splits": len(sapling.cuts),
+            "action_mask": options.allowed.astype(np.int8),
+            "gains": options.gains.copy(),
+        }
