@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo install test test-browser lint bench bench-peers loadtest crashtest constraints
+.PHONY: demo install test test-browser test-spark lint bench bench-peers loadtest crashtest constraints
 
 demo: $(INSTALLED)
 	$(BIN)/tsdt demo
@@ -16,6 +16,10 @@ test: $(INSTALLED)
 # Needs `chromium` on the PATH, or CHROMIUM set to a browser of its kind.
 test-browser: $(INSTALLED)
 	$(BIN)/pytest tests/browser $(ARGS)
+
+# Needs Java 17 or 21.
+test-spark: $(INSTALLED)
+	$(BIN)/pytest tests/spark $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -16,7 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.report import print_table, with_progress
 from benchmarks.tables import read_table
 from tsdt_stream import TSDTClassifier
-from tsdt_stream.rl import Growth, Rewards, RLTreeClassifier, Training
+from tsdt_stream.rl import Rewards, RLTreeClassifier, Training
+from tsdt_stream.rl._environment import THESIS
 
 TABLES = ("cryotherapy", "parkinsons", "user_knowledge", "urban_land_cover", "student_performance")
 N_SPLITS, N_SEEDS = 5, 10
@@ -70,8 +71,9 @@ LEARNERS: dict[str, tuple[Learn, str]] = {
     "whole-tree states": (partial(_agent, state="tree"), "0.635 (4.12)"),
     "sample states": (partial(_agent, state="samples"), "0.635 (4.13)"),
     "feature states": (partial(_agent, state="features"), ""),
-    "blind exploration": (partial(_agent, training=_BLIND), "0.63 (4.9)"),
-    "no early stop": (partial(_agent, growth=Growth(target_f1=1, target_gini=0)), ""),
+    "blind exploration": (partial(_agent, training=_BLIND), ""),
+    "the thesis's early stop": (partial(_agent, growth=THESIS), ""),
+    "both: nearest the thesis": (partial(_agent, growth=THESIS, training=_BLIND), "0.63 (4.9)"),
     "random features": (partial(_random, guidance=0), "0.540 (4.7)"),
     "guided random features": (partial(_random, guidance=Training.guidance), ""),
     "CART, 11 splits": (

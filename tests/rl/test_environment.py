@@ -12,8 +12,6 @@ from benchmarks.rl import decoy_xor
 from tests.rl.conftest import X, Y
 from tsdt_stream.rl import Growth, Rewards, TreeEnv, _branches
 
-ENDLESS = {"target_f1": 1, "target_gini": 0}
-
 
 def play(env, actions):
     env.reset(seed=0)
@@ -71,7 +69,7 @@ def test_each_features_gain_is_that_of_a_plain_search(seed):
 @pytest.mark.parametrize("action", ["feature", "threshold"])
 @pytest.mark.parametrize("seed", range(5))
 def test_a_random_tree_keeps_its_limits_and_predicts_as_it_was_scored(seed, action):
-    growth = Growth(max_splits=9, max_depth=3, min_leaf_rows=20, **ENDLESS)
+    growth = Growth(max_splits=9, max_depth=3, min_leaf_rows=20)
     env = TreeEnv(X, Y, action=action, growth=growth)
     steps = play_at_random(env, seed)
     tree, nodes = env.tree(), env.tree().to_dataframe()
@@ -86,7 +84,7 @@ def test_a_random_tree_keeps_its_limits_and_predicts_as_it_was_scored(seed, acti
 
 def test_the_leaf_that_holds_most_impurity_is_split_next():
     table = pd.DataFrame({"a": [0] * 20 + [1] * 100, "b": [0, 1] * 60})
-    env = TreeEnv(table, [0, 1] * 10 + [0, 1] * 40 + [0] * 20, growth=Growth(**ENDLESS))
+    env = TreeEnv(table, [0, 1] * 10 + [0, 1] * 40 + [0] * 20, growth=Growth())
     play(env, [0, 1])
     low, high = env.tree().to_dict()["root"]["children"]
     assert ("children" in low, "children" in high) == (False, True)

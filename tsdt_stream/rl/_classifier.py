@@ -55,7 +55,7 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
 
     References
     ----------
-    Absenger (2018), a thesis on growing decision trees with reinforcement learning.
+    Absenger, "Growing Decision Trees with Reinforcement Learning" (2018).
     """
 
     def __init__(
@@ -129,7 +129,7 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
             y,
             state=self.state,
             action="threshold" if solver.is_continuous else "feature",
-            growth=self.growth,
+            growth=Growth() if self.growth is None else self.growth,
             rewards=self.rewards,
             nominal_attributes=self.nominal_attributes,
         )

@@ -14,8 +14,8 @@ class Growth:
     max_splits: int = 11
     max_depth: int = 11
     min_leaf_rows: int = 5
-    target_f1: float = 0.9
-    target_gini: float = 0.1  # the leaves' mean, weighted by their rows
+    target_f1: float = 1.0
+    target_gini: float = 0.0  # the leaves' mean, weighted by their rows
 
     def __post_init__(self) -> None:
         check_number("max_splits", self.max_splits, 1, 1000, whole=True)

@@ -20,6 +20,8 @@ from tsdt_stream.rl._states import STATES, Scene, State, observe
 Observation = NDArray[np.float32]
 Info = dict[str, Any]
 
+THESIS = Growth(target_f1=0.9, target_gini=0.1)
+
 
 class TreeEnv(gymnasium.Env[Observation, Any]):
     """An episode grows one binary tree on a table. Each step splits its most impure leaf.
@@ -29,6 +31,7 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
     `action="threshold"`, it is a score for each feature and then a place, all from -1 to 1: the
     allowed feature with the top score is split at that place among its candidates.
 
+    With no `growth`, a tree also stops at an F1 of 0.9 or a Gini impurity of 0.1, as in the thesis.
     `info` has the tree's `f1`, `gini` and `n_splits`; and, for the next leaf, each feature's
     `action_mask` and `gains`.
     """
@@ -51,7 +54,7 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         check_choice("action", action, ("feature", "threshold"))
         check_group("growth", growth, Growth)
         check_group("rewards", rewards, Rewards)
-        self._state, self._growth, self._rewards = state, growth or Growth(), rewards or Rewards()
+        self._state, self._growth, self._rewards = state, growth or THESIS, rewards or Rewards()
         self._data = Dataset(X, y, nominal_attributes)
         self._splitter = Splitter(self._data, self._growth.min_leaf_rows)
         self._sapling = Sapling(self._splitter, self._growth)

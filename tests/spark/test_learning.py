@@ -1,0 +1,186 @@
+import json
+import random
+import time
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import psutil
+import pyarrow as pa
+import pytest
+
+from tests.cli.conftest import tsdt
+from tests.streams import learnt, mixed, signs
+from tsdt_stream import TSDTClassifier
+from tsdt_stream.spark import learn, load_model
+
+SCHEMA = """tenant string, at long, age double, visits long, plan string, mobile boolean,
+    spend double, y string"""
+SIGNS = "tenant long, at long, a double, y long"
+STREAMS = {f"tenant {seed}": mixed(3000, seed) for seed in range(6)}
+
+
+def events(start, stop):
+    rows = [
+        {"tenant": tenant, "at": at, **x, "y": y}
+        for tenant, stream in STREAMS.items()
+        for at, (x, y) in enumerate(stream[start:stop], start)
+    ]
+    random.Random(start).shuffle(rows)
+    return pa.Table.from_pylist(rows, ARROW)
+
+
+ARROW = pa.schema(
+    {
+        "tenant": "string",
+        "at": "int64",
+        "age": "double",
+        "visits": "int64",
+        "plan": "string",
+        "mobile": "bool",
+        "spend": "double",
+        "y": "string",
+    }
+)
+
+
+def assert_single_process_trees(job, n_rows, **parameters):
+    assert job.latest.keys() == STREAMS.keys()
+    for tenant, report in job.latest.items():
+        model, n_hits = TSDTClassifier(seed=0, **parameters), 0
+        for x, y in STREAMS[tenant][:n_rows]:
+            n_hits += model.predict_one(x) == y
+            model.learn_one(x, y)
+        tree = model.to_dict()
+        assert json.loads(report.tree) == tree
+        assert report[2:] == (
+            tree["version"],
+            n_rows,
+            pytest.approx(n_hits / (n_rows - 1)),
+            0,
+            0,
+            None,
+            False,
+        )
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+def executors():
+    """Those below this process, so only those that these tests started."""
+    below = psutil.Process().children(recursive=True)
+    return [p for p in below if p.name() == "java" and "ExecutorBackend" in " ".join(p.cmdline())]
+
+
+def test_each_key_gets_the_single_process_tree_also_after_a_restart(spark, job, tmp_path):
+    parameters = {"window_size": 1000, "nominal_attributes": ["visits"]}
+    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 200)  # so a key has chunks
+    job.start(SCHEMA, **parameters)
+    job.feed(events(0, 700))
+    job.feed(events(700, 1500))
+    assert_single_process_trees(job, 1500, **parameters)
+    job.query.stop()
+    spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
+    job.start(SCHEMA, **parameters)
+    job.feed(events(1500, 3000))
+    assert_single_process_trees(job, 3000, **parameters)
+
+    load_model(spark, job.checkpoint, "tenant 3").save(tmp_path / "model")
+    expected = json.loads(job.latest["tenant 3"].tree)
+    assert TSDTClassifier.load(tmp_path / "model").to_dict() == expected
+    assert json.loads(tsdt("show", tmp_path / "model", "-f", "json").stdout) == expected
+    with pytest.raises(KeyError, match="nobody"):
+        load_model(spark, job.checkpoint, "nobody")
+
+
+def test_an_executor_killed_in_a_batch_changes_no_tree(job):
+    def python_seconds(executor):
+        return sum(worker.cpu_times().user for worker in executor.children(recursive=True))
+
+    job.start(SCHEMA, effort=50)  # which makes a batch last
+    job.feed(events(0, 1000))
+    before = {executor: python_seconds(executor) for executor in executors()}
+    assert len(before) == 2
+    job.add(events(1000, 2000))
+    wait_for(lambda: [e for e in before if python_seconds(e) > before[e] + 0.1])[0].kill()
+    assert {report.n_seen for report in job.latest.values()} == {1000}
+    job.query.processAllAvailable()
+    job.feed(events(2000, 3000))
+    assert_single_process_trees(job, 3000, effort=50)
+
+
+def test_late_and_bad_rows_are_counted_and_the_query_goes_on(job):
+    rows = [(x, int(y)) for x, y in signs(60)]
+    good = [{"tenant": 2**60 + 1, "at": 2**60 + at, **x, "y": y} for at, (x, y) in enumerate(rows)]
+    job.start(SIGNS)
+    job.feed([*good[20:40], *(good[0] | {name: None} for name in ("tenant", "at", "y"))])
+    job.feed(good[:20] + good[40:])
+    report, keyless = job.latest[2**60 + 1], job.latest[None]
+    assert report.tree == json.dumps(learnt(rows[20:40] + rows[:20] + rows[40:]).to_dict())
+    assert (report.n_late, report.n_bad, report.error) == (
+        20,
+        2,
+        "the order is missing or infinite",
+    )
+    assert (keyless.n_seen, keyless.accuracy, keyless.n_bad, keyless.error) == (
+        0,
+        None,
+        1,
+        "the key is missing",
+    )
+
+
+def test_awkward_names_and_types_are_learnt(spark, job):
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    rows = [
+        ({"a.`b`": Decimal(at % 7) / 4, "é": f"{at % 3}"}, float(at % 7 > 3)) for at in range(99)
+    ]
+    table = pa.Table.from_pylist(
+        [
+            {"tenant": "t", "n": 1, "at": start + timedelta(microseconds=at), **x, "y": y}
+            for at, (x, y) in enumerate([*rows, (rows[0][0], float("nan")), rows[0]])
+        ]
+    )
+    texts = pa.array([text.encode() for text in table["é"].to_pylist()[:-1]] + [b"\xff"])
+    table = table.drop_columns("é").append_column("é", texts.view(pa.string()))
+    job.start(
+        "tenant string, n long, at timestamp, `a.``b``` decimal(3,2), y double, `é` string",
+        key=["tenant", "n"],
+    )
+    job.feed(table.take(list(range(101))[::-1]))
+    assert (job.latest["t"].n_bad, job.latest["t"].error) == (2, "a string is not UTF-8")
+    assert load_model(spark, job.checkpoint, ("t", 1)).to_dict() == learnt(rows).to_dict()
+
+
+def test_an_idle_key_expires_and_then_starts_again(job):
+    rows = [{"tenant": 1, "at": at, "a": 0.5, "y": 1} for at in range(3)]
+    job.add(rows)
+    job.start(SIGNS, idle_seconds=0.5)
+    wait_for(lambda: 1 in job.latest and job.latest[1].expired)
+    assert job.latest[1].n_seen == 3
+    job.add(rows[:1])
+    assert wait_for(lambda: job.latest[1].n_seen != 3 and job.latest[1]).n_seen == 1
+
+
+@pytest.mark.parametrize(
+    ("schema", "options", "cause"),
+    [
+        (SIGNS, {"label": "class"}, "no column 'class' among: tenant, at, a, y"),
+        (SIGNS, {"label": "at"}, "different columns"),
+        (SIGNS, {"max_depth": -1}, "max_depth"),
+        (SIGNS, {"idle_seconds": 0}, "idle_seconds"),
+        (SIGNS, {"nominal_attributes": ["b"]}, "'b', which is not a feature"),
+        (SIGNS + ", tags array<string>", {}, "'tags' is of type array<string>"),
+        (SIGNS + ", day string", {"order": "day"}, "a number or a time"),
+        (SIGNS + ", Version long", {"key": "Version"}, "rename the key"),
+    ],
+)
+def test_a_bad_plan_is_refused_before_it_runs(spark, tmp_path, schema, options, cause):
+    stream = spark.readStream.schema(schema).parquet(str(tmp_path))
+    with pytest.raises(ValueError, match=cause):
+        learn(stream, **{"key": "tenant", "label": "y", "order": "at"} | options)

@@ -1,0 +1,11 @@
+"""A model for each key of a stream, on Spark Structured Streaming."""
+
+from tsdt_stream._errors import require_extra
+
+require_extra("spark", "pyspark")
+
+from tsdt_stream.spark._checkpoint import load_model  # noqa: E402
+from tsdt_stream.spark._scoring import prediction  # noqa: E402
+from tsdt_stream.spark._stream import learn  # noqa: E402
+
+__all__ = ["learn", "load_model", "prediction"]

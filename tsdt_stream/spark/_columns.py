@@ -1,0 +1,104 @@
+"""A stream's columns, under plain names and in types that reach pandas unchanged."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame, functions, types
+
+from tsdt_stream._encoding.scalars import show
+
+LABEL, ORDER, FAULT = "label", "order", "fault"
+# By the code in the FAULT column, where 0 is a good row.
+FAULTS = (
+    "",
+    "the key is missing",
+    "the label is missing or infinite",
+    "the order is missing or infinite",
+    "a string is not UTF-8",
+)
+
+_FRACTIONS = (types.FloatType, types.DoubleType, types.DecimalType)
+_SCALARS = (types.NumericType, types.StringType, types.BooleanType)
+
+
+class Roles(NamedTuple):
+    keys: Sequence[str]
+    label: str
+    order: str
+    features: Sequence[str]
+
+
+def column(name: str) -> Column:
+    """By its exact name, in which a dot means nothing."""
+    return functions.col(f"`{name.replace('`', '``')}`")
+
+
+def key_names(n_keys: int) -> list[str]:
+    return [f"key{at}" for at in range(n_keys)]
+
+
+def feature_names(n_features: int) -> list[str]:
+    return [f"x{at}" for at in range(n_features)]
+
+
+def assign_roles(events: DataFrame, keys: Sequence[str], label: str, order: str) -> Roles:
+    named = [*keys, label, order]
+    if unknown := [name for name in named if name not in events.columns]:
+        raise ValueError(
+            f"there is no column {show(unknown[0])} among: {', '.join(events.columns)}"
+        )
+    if not keys or len(set(named)) < len(named):
+        raise ValueError("the key, the label and the order must be different columns")
+    roles = Roles(keys, label, order, [name for name in events.columns if name not in named])
+    for name in (*keys, label, *roles.features):
+        if not isinstance(kind := events.schema[name].dataType, _SCALARS):
+            raise ValueError(
+                f"column {show(name)} is of type {kind.simpleString()}; "
+                "drop it, or make it a number, a string or a boolean"
+            )
+    return roles
+
+
+def prepare(events: DataFrame, roles: Roles) -> DataFrame:
+    """Bad rows are marked, and their gaps filled: one null would make a chunk's integers floats."""
+    kinds = {field.name: field.dataType for field in events.schema}
+    label, order = _plain(roles.label, kinds), _as_number(roles.order, kinds[roles.order])
+    texts = [column(name) for name, kind in kinds.items() if isinstance(kind, types.StringType)]
+    faults = [
+        [column(name).isNull() for name in roles.keys],
+        [_is_unusable(label, kinds[roles.label])],
+        [_is_unusable(order, kinds[roles.order])],
+        [~functions.is_valid_utf8(text) for text in texts],
+    ]
+    fault = [functions.when(test, code) for code, tests in enumerate(faults, 1) for test in tests]
+    names = [*key_names(len(roles.keys)), *feature_names(len(roles.features))]
+    values = [_plain(name, kinds) for name in (*roles.keys, *roles.features)]
+    return events.select(
+        *(value.alias(name) for value, name in zip(values, names, strict=True)),
+        functions.coalesce(label, functions.lit(0).cast(kinds[roles.label])).alias(LABEL),
+        functions.coalesce(order, functions.lit(0)).alias(ORDER),
+        functions.coalesce(*fault, functions.lit(0)).cast("byte").alias(FAULT),
+    )
+
+
+def _plain(name: str, kinds: dict[str, types.DataType]) -> Column:
+    if isinstance(kinds[name], types.StringType):
+        return functions.make_valid_utf8(column(name))
+    return column(name)
+
+
+def _as_number(name: str, kind: types.DataType) -> Column:
+    if isinstance(kind, types.TimestampType | types.TimestampNTZType | types.DateType):
+        epoch = functions.lit("1970-01-01").cast(kind)
+        return functions.timestamp_diff("MICROSECOND", epoch, column(name))
+    if not isinstance(kind, types.NumericType):
+        raise ValueError(
+            f"the order {show(name)} must be a number or a time, not {kind.simpleString()}"
+        )
+    return column(name).cast("double" if isinstance(kind, _FRACTIONS) else "long")
+
+
+def _is_unusable(values: Column, kind: types.DataType) -> Column:
+    # To Spark, NaN is larger than infinity.
+    is_huge = isinstance(kind, _FRACTIONS) and functions.abs(values) >= float("inf")
+    return values.isNull() | is_huge

@@ -1,0 +1,73 @@
+"""From a stream of events to a stream of trees."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from pyspark.sql import DataFrame, types
+from pyspark.sql.streaming.state import GroupStateTimeout
+
+from tsdt_stream._classifier import TSDTClassifier
+from tsdt_stream._encoding.scalars import show
+from tsdt_stream._settings import check_number
+from tsdt_stream.spark import _state
+from tsdt_stream.spark._columns import assign_roles, key_names, prepare
+from tsdt_stream.spark._update import REPORT, Updater
+
+
+def learn(
+    events: DataFrame,
+    *,
+    key: str | Sequence[str],
+    label: str,
+    order: str,
+    idle_seconds: float | None = None,
+    **parameters: Any,
+) -> DataFrame:
+    """Keep a `TSDTClassifier` for each key. All columns not named here are its features.
+
+    The result is a stream in update mode. For each key that a micro-batch touches, it has the key,
+    `tree` as JSON, `version`, `n_seen`, the test-then-train `accuracy`, `n_late`, `n_bad`, the
+    latest `error`, and `expired`.
+
+    Parameters
+    ----------
+    events
+        A streaming DataFrame.
+    key
+        The column or columns that name a model.
+    label
+        The column to predict.
+    order
+        A number or a time, by which a key's rows are sorted within each micro-batch. A row behind
+        one of an earlier batch is learnt all the same, and counted as late.
+    idle_seconds
+        If given, a model is deleted once it has had no row for this long, by the clock.
+    parameters
+        Those of `TSDTClassifier`, for new models. `seed` is 0 by default, so that retries agree.
+    """
+    if not (isinstance(events, DataFrame) and events.isStreaming):
+        raise ValueError("events must be a streaming DataFrame, from `spark.readStream`")
+    if idle_seconds is not None:
+        check_number("idle_seconds", idle_seconds, 0.001, 10**9)
+    roles = assign_roles(events, [key] if isinstance(key, str) else list(key), label, order)
+    if clashes := [name for name in roles.keys if name.lower() in REPORT]:
+        raise ValueError(f"the result has a column {show(clashes[0])} of its own; rename the key")
+    parameters = {"seed": 0} | parameters
+    nominal = TSDTClassifier(**parameters).nominal_attributes or ()
+    if unknown := [name for name in nominal if name not in roles.features]:
+        raise ValueError(f"nominal_attributes has {show(unknown[0])}, which is not a feature")
+    result = types.StructType()
+    for name in roles.keys:
+        result.add(name, events.schema[name].dataType)
+    for name, kind in REPORT.items():
+        result.add(name, kind)
+    idle_ms = math.ceil(1000 * idle_seconds) if idle_seconds else None
+    by_key = prepare(events, roles).groupBy(*key_names(len(roles.keys)))
+    return by_key.applyInPandasWithState(
+        Updater(roles.keys, roles.features, parameters, idle_ms).update,
+        result,
+        _state.SCHEMA,
+        "update",
+        GroupStateTimeout.ProcessingTimeTimeout if idle_ms else GroupStateTimeout.NoTimeout,
+    )

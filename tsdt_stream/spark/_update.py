@@ -1,0 +1,110 @@
+"""One key's share of a micro-batch. This runs on the executors."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyspark.sql.streaming.state import GroupState
+
+from tsdt_stream._classifier import TSDTClassifier
+from tsdt_stream._encoding.encoder import Checker
+from tsdt_stream._encoding.scalars import clean_label
+from tsdt_stream._errors import InvalidRowError
+from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, feature_names
+from tsdt_stream.spark._state import KeyState, Tally
+
+REPORT = {
+    "tree": "string",
+    "version": "long",
+    "n_seen": "long",
+    "accuracy": "double",
+    "n_late": "long",
+    "n_bad": "long",
+    "error": "string",
+    "expired": "boolean",
+}
+
+
+@dataclass(frozen=True)
+class Updater:
+    keys: Sequence[str]
+    features: Sequence[str]
+    parameters: dict[str, Any]
+    idle_ms: int | None
+
+    def update(
+        self, key: Any, chunks: Iterable[pd.DataFrame], stored: GroupState
+    ) -> Iterator[pd.DataFrame]:
+        if stored.exists:
+            state = KeyState.unpack(*stored.get)
+        else:
+            state = KeyState(TSDTClassifier(**self.parameters), Tally())
+        if stored.hasTimedOut:
+            stored.remove()
+        else:
+            learn_rows(state, pd.concat(chunks, ignore_index=True), self.features)
+            stored.update(state.pack())
+            if self.idle_ms:
+                stored.setTimeoutDuration(self.idle_ms)
+        row = (
+            dict(zip(self.keys, key, strict=True)) | report(state) | {"expired": stored.hasTimedOut}
+        )
+        yield pd.DataFrame([row], dtype=object)
+
+
+def learn_rows(state: KeyState, rows: pd.DataFrame, features: Sequence[str]) -> None:
+    """Learn the good rows in order, and count the late and the bad."""
+    model, tally = state.model, state.tally
+    if (faults := rows[FAULT].to_numpy()).any():
+        tally.error = FAULTS[faults.max()]
+    good = _within_class_limit(state, _in_order(rows[faults == 0]))
+    X = good[feature_names(len(features))].set_axis(list(features), axis=1)
+    try:
+        model.learn_many(X, good[LABEL])
+    except InvalidRowError as error:  # a column's type has changed since the model met it
+        tally.error, good = error.cause, good[:0]
+    tally.n_bad += len(rows) - len(good)
+    if len(order := good[ORDER].to_numpy()):
+        last = order[0].item() if tally.last_order is None else tally.last_order
+        tally.n_late += int(np.count_nonzero(order < last))
+        tally.last_order = max(last, order[-1].item())
+
+
+def report(state: KeyState) -> dict[str, Any]:
+    tree, tally = state.model.to_dict(), state.tally
+    n_scored = tree["n_seen"] - 1  # the first row met no prediction
+    return {
+        "tree": json.dumps(tree),
+        "version": tree["version"],
+        "n_seen": tree["n_seen"],
+        "accuracy": 1 - state.model.summary["n_errors"] / n_scored if n_scored > 0 else None,
+        "n_late": tally.n_late,
+        "n_bad": tally.n_bad,
+        "error": tally.error,
+    }
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """A shuffle delivers rows in any order, so ties go by a hash: a retry must learn the same."""
+    order = rows[ORDER].to_numpy()
+    places = np.argsort(order, kind="stable")
+    if not np.diff(order[places]).all():
+        places = np.lexsort((pd.util.hash_pandas_object(rows, index=False).to_numpy(), order))
+    return rows.take(places)
+
+
+def _within_class_limit(state: KeyState, rows: pd.DataFrame) -> pd.DataFrame:
+    encoder, labels = state.model._encoder, rows[LABEL].unique().tolist()
+    checker, allowed = Checker(encoder), []
+    with suppress(InvalidRowError):
+        for label in labels:
+            checker.check_label(clean_label(label))
+            allowed.append(label)
+    if len(allowed) == len(labels):
+        return rows
+    state.tally.error = "the label is one class too many; is it an id or an amount?"
+    return rows[rows[LABEL].isin([*allowed, *encoder.labels])]
