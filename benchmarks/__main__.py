@@ -86,6 +86,18 @@ def puzzles() -> None:
     rl.solve_puzzles()
 
 
+@app.command("spark")
+def on_spark(
+    keys: Annotated[list[int] | None, typer.Option(show_default="1, 100, 1000")] = None,
+    batches: Annotated[int, typer.Option(help="Of a million rows each.", min=1)] = 8,
+    window_size: int = 65_536,
+) -> None:
+    """Rows per second and checkpoint bytes, beside one process. Needs Java."""
+    from benchmarks import spark  # noqa: PLC0415
+
+    spark.race(keys or [1, 100, 1000], batches, window_size)
+
+
 app.command("speed", help="A million rows, beside River's Rust tree.")(speed.race)
 app.command("files", help="`tsdt learn` on a million-row CSV.")(files.race)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)
