@@ -29,9 +29,10 @@ class Job:
 
     def start(self, schema, **options):
         options = {"key": "tenant", "label": "y", "order": "at"} | options
-        reports = learn(
-            self._spark.readStream.schema(schema).parquet(str(self._folder / "in")), **options
-        )
+        events = self._spark.readStream.schema(schema).parquet(str(self._folder / "in"))
+        self.write(learn(events, **options))
+
+    def write(self, reports):
         writer = reports.writeStream.outputMode("update").foreachBatch(self._keep)
         self.query = writer.start(checkpointLocation=str(self.checkpoint))
 

@@ -1,13 +1,16 @@
 import json
 import random
+import shutil
 import time
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import psutil
 import pyarrow as pa
 import pytest
 
+from examples import spark_files
 from tests.cli.conftest import tsdt
 from tests.streams import learnt, mixed, signs
 from tsdt_stream import TSDTClassifier
@@ -16,6 +19,9 @@ from tsdt_stream.spark import learn, load_model
 SCHEMA = """tenant string, at long, age double, visits long, plan string, mobile boolean,
     spend double, y string"""
 SIGNS = "tenant long, at long, a double, y long"
+FORMATS = Path(__file__).parents[1] / "formats"
+# The stored checkpoint is of these, from a source whose offsets name no file.
+RATE_COLUMNS = ["0L AS tenant", "value AS at", "value % 10 AS a", "value % 10 > 3 AS y"]
 STREAMS = {f"tenant {seed}": mixed(3000, seed) for seed in range(6)}
 
 
@@ -184,3 +190,23 @@ def test_a_bad_plan_is_refused_before_it_runs(spark, tmp_path, schema, options, 
     stream = spark.readStream.schema(schema).parquet(str(tmp_path))
     with pytest.raises(ValueError, match=cause):
         learn(stream, **{"key": "tenant", "label": "y", "order": "at"} | options)
+
+
+def test_the_example_goes_on_from_its_checkpoint(spark, tmp_path, capsys):
+    for _ in range(2):
+        spark_files.main(tmp_path)
+    model = TSDTClassifier.load(tmp_path / "north.tsdt")
+    assert 3600 < model.summary["n_seen"] < 4400
+    assert [model.predict_one({"plan": "free", "visits": n}) for n in (2, 3)] == [True, False]
+    assert model.export() in capsys.readouterr().out
+
+
+def test_a_checkpoint_in_format_1_still_opens_and_learns(spark, job):
+    shutil.unpack_archive(FORMATS / "spark-1.tar.gz", job.checkpoint, filter="data")
+    expected = json.loads((FORMATS / "spark-1.json").read_text())
+    assert load_model(spark, job.checkpoint, 0).to_dict() == expected
+    events = spark.readStream.load(format="rate-micro-batch", rowsPerBatch=50)
+    reports = learn(events.selectExpr(*RATE_COLUMNS), key="tenant", label="y", order="at")
+    job.write(reports)
+    report = wait_for(lambda: job.latest.get(0))
+    assert (report.n_seen > expected["n_seen"], report.n_late) == (True, 0)
