@@ -24,6 +24,8 @@ _BATCH_ROWS, _N_CORES = 1_000_000, 2
 def race(key_counts: list[int], n_batches: int, window_size: int) -> None:
     compile_kernels()
     with tempfile.TemporaryDirectory() as folder, local_cluster(Path(folder), 6144) as spark:
+        # Spark sends a key's whole state along with each chunk of its rows.
+        spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 200_000)
         _race(spark, 100, 2, window_size)  # starts the workers, and warms the JVM
         rows = [_race(spark, n_keys, n_batches, window_size) for n_keys in key_counts]
     rates = ["Spark, rows/s", "one process, rows/s", "ratio per core", "against `learn_many` alone"]
