@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -28,6 +29,22 @@ def after(*batches):
 def test_tied_rows_give_one_tree_however_they_arrive():
     batch = rows(range(300), [n % 7 > 2 for n in range(300)], [n // 100 for n in range(300)])
     assert after(batch) == after(batch.sample(frac=1, random_state=0))
+
+
+def test_tied_copies_of_a_row_do_not_look_like_drift():
+    random = np.random.default_rng(0)
+    values = random.integers(15, size=4000)
+    batch = rows(values, (values < 8) ^ (random.random(4000) < 0.05), 0)
+    result = after(batch)
+    assert result == after(batch.sample(frac=1, random_state=0))
+    root = json.loads(result["tree"])["root"]
+    assert (int(root["threshold"]), sum(root["counts"])) == (7, 4000)
+
+
+def test_a_label_that_changes_type_is_reported():
+    result = after(rows([1, 2], [False, True]), rows([1, 2], ["False", "True"]))
+    assert (result["n_seen"], result["n_bad"]) == (2, 2)
+    assert "label has changed its type" in result["error"]
 
 
 def test_classes_past_the_limit_are_bad_rows_and_known_ones_are_learnt():

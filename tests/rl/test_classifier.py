@@ -53,6 +53,22 @@ def test_the_best_trees_are_distinct_and_ranked(model):
     assert model.best_tree_.to_dict() == trees[0].to_dict() == model.to_dict()
 
 
+def test_a_search_can_set_one_option_of_a_group():
+    model = quick().set_params(growth__max_splits=2, rewards__measure="f1", solver="ddqn")
+    assert (model.growth.max_splits, model.rewards, model.solver) == (
+        2,
+        Rewards(measure="f1"),
+        "ddqn",
+    )
+    with pytest.raises(ValueError, match="max_splits"):
+        model.set_params(growth__splits=2)
+
+
+def test_nullable_boolean_labels_stay_booleans():
+    labels = pd.Series(np.arange(len(X)) % 2 == 0, dtype="boolean")
+    assert quick().fit(X, labels).predict(X).dtype == bool
+
+
 def test_the_history_is_plotted(model):
     assert len(model.history_) == 30
     figure = model.plot_history()

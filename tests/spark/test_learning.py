@@ -163,6 +163,16 @@ def test_awkward_names_and_types_are_learnt(spark, job):
     assert load_model(spark, job.checkpoint, ("t", 1)).to_dict() == learnt(rows).to_dict()
 
 
+def test_long_ids_stay_apart_beside_nulls(job):
+    rows = [({"a": 2**60 + at % 3 if at % 50 else None}, int(at % 3 == 1)) for at in range(300)]
+    job.start("tenant long, at long, a long, y long", nominal_attributes=["a"])
+    events = [{"tenant": 1, "at": at, **x, "y": y} for at, (x, y) in enumerate(rows)]
+    job.feed([*events, events[0] | {"tenant": 2}])
+    expected = learnt(rows, nominal_attributes=["a"]).to_dict()
+    assert json.loads(job.latest[1].tree) == expected
+    assert (expected["n_leaves"] > 1, job.latest[2].n_seen) == (True, 1)
+
+
 def test_an_idle_key_expires_and_then_starts_again(job):
     rows = [{"tenant": 1, "at": at, "a": 0.5, "y": 1} for at in range(3)]
     job.add(rows)

@@ -1,5 +1,6 @@
 """The agent and its environment as a scikit-learn classifier."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Callable, Collection, Hashable
@@ -17,7 +18,7 @@ from tsdt_stream._settings import check_number
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._views import TreeViews
 from tsdt_stream.rl._agents import SOLVERS, SolverName
-from tsdt_stream.rl._config import Growth, Rewards, Training, check_choice, check_group
+from tsdt_stream.rl._config import GROUPS, Growth, Rewards, Training, check_choice, check_group
 from tsdt_stream.rl._data import to_frame
 from tsdt_stream.rl._environment import TreeEnv
 from tsdt_stream.rl._states import State
@@ -100,6 +101,17 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `best_tree_`, for `FittedTree.load`, `tsdt show` and `tsdt predict`."""
         self.best_tree_.save(path)
+
+    def set_params(self, **params: Any) -> Self:
+        """A group's option goes by a name such as `growth__max_splits`, as in a pipeline."""
+        super().set_params(**{name: params[name] for name in params if "__" not in name})
+        for name in filter(lambda name: "__" in name, params):
+            group, _, option = name.partition("__")
+            check_choice("a group", group, GROUPS)
+            current = getattr(self, group) or GROUPS[group]()
+            check_choice(f"an option of {group}", option, vars(current))
+            setattr(self, group, dataclasses.replace(current, **{option: params[name]}))
+        return self
 
     def plot_history(self) -> Any:
         """A Matplotlib figure of `history_`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from tsdt_stream._settings import check_number
 
@@ -59,11 +59,14 @@ class Training:
     def __post_init__(self) -> None:
         check_number("episodes", self.episodes, 1, 10**6, whole=True)
         if not isinstance(self.hidden, tuple | list):
-            raise ValueError(f"hidden must list the widths of layers, not {self.hidden!r}")
+            raise ValueError(f"hidden must list widths, such as [64, 64], not {self.hidden!r}")
         for width in self.hidden:
             check_number("a hidden layer's width", width, 1, 4096, whole=True)
         for name in ("learning_rate", "gamma", "final_epsilon", "guidance"):
             check_number(name, getattr(self, name), 0, 1)
+
+
+GROUPS: dict[str, Any] = {"growth": Growth, "rewards": Rewards, "training": Training}
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -38,7 +38,8 @@ class Dataset:
         if unknown := [name for name in nominal if name not in self.names]:
             raise ValueError(f"nominal_attributes has {show(unknown[0])}, which is no column of X")
         self.encoder = encoder = Encoder(table_settings(nominal))
-        y = column_or_1d(y, warn=True)
+        # scikit-learn would turn pandas' nullable booleans and integers into floats.
+        y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
         check_consistent_length(y, range(len(frame)))
         labels = Labels(y, len(y), encoder)
         check_classification_targets(y)

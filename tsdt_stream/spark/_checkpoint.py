@@ -19,7 +19,7 @@ def load_model(
     stateful steps: Spark's `state-metadata` source lists them. An unknown key is a `KeyError`.
     """
     states = spark.read.load(os.fspath(checkpoint), "statestore", operatorId=operator_id)
-    values = key if isinstance(key, tuple) else (key,)
+    values = key if isinstance(key, tuple | list) else (key,)
     names = key_names(len(values))
     if states.select("key.*").columns != names:
         raise ValueError(

@@ -1,7 +1,7 @@
 """A stream's columns, under plain names and in types that reach pandas unchanged."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from pyspark.sql import Column, DataFrame, functions, types
 
@@ -26,6 +26,7 @@ class Roles(NamedTuple):
     label: str
     order: str
     features: Sequence[str]
+    ids: Sequence[str]  # 64-bit categories, which go as text: as floats, they would merge
 
 
 def column(name: str) -> Column:
@@ -41,7 +42,9 @@ def feature_names(n_features: int) -> list[str]:
     return [f"x{at}" for at in range(n_features)]
 
 
-def assign_roles(events: DataFrame, keys: Sequence[str], label: str, order: str) -> Roles:
+def assign_roles(
+    events: DataFrame, keys: Sequence[str], label: str, order: str, nominal: Collection[Any]
+) -> Roles:
     named = [*keys, label, order]
     if unknown := [name for name in named if name not in events.columns]:
         raise ValueError(
@@ -49,14 +52,17 @@ def assign_roles(events: DataFrame, keys: Sequence[str], label: str, order: str)
         )
     if not keys or len(set(named)) < len(named):
         raise ValueError("the key, the label and the order must be different columns")
-    roles = Roles(keys, label, order, [name for name in events.columns if name not in named])
-    for name in (*keys, label, *roles.features):
+    features = [name for name in events.columns if name not in named]
+    if unknown := [name for name in nominal if name not in features]:
+        raise ValueError(f"nominal_attributes has {show(unknown[0])}, which is not a feature")
+    for name in (*keys, label, *features):
         if not isinstance(kind := events.schema[name].dataType, _SCALARS):
             raise ValueError(
                 f"column {show(name)} is of type {kind.simpleString()}; "
-                "drop it, or make it a number, a string or a boolean"
+                "cast it to a number, a string or a boolean, or drop it if you do not need it"
             )
-    return roles
+    ids = [name for name in nominal if isinstance(events.schema[name].dataType, types.LongType)]
+    return Roles(keys, label, order, features, ids)
 
 
 def prepare(events: DataFrame, roles: Roles) -> DataFrame:
@@ -72,7 +78,10 @@ def prepare(events: DataFrame, roles: Roles) -> DataFrame:
     ]
     fault = [functions.when(test, code) for code, tests in enumerate(faults, 1) for test in tests]
     names = [*key_names(len(roles.keys)), *feature_names(len(roles.features))]
-    values = [_plain(name, kinds) for name in (*roles.keys, *roles.features)]
+    values = [
+        column(name).cast("string") if name in roles.ids else _plain(name, kinds)
+        for name in (*roles.keys, *roles.features)
+    ]
     return events.select(
         *(value.alias(name) for value, name in zip(values, names, strict=True)),
         functions.coalesce(label, functions.lit(0).cast(kinds[roles.label])).alias(LABEL),

@@ -50,13 +50,12 @@ def learn(
         raise ValueError("events must be a streaming DataFrame, from `spark.readStream`")
     if idle_seconds is not None:
         check_number("idle_seconds", idle_seconds, 0.001, 10**9)
-    roles = assign_roles(events, [key] if isinstance(key, str) else list(key), label, order)
-    if clashes := [name for name in roles.keys if name.lower() in REPORT]:
-        raise ValueError(f"the result has a column {show(clashes[0])} of its own; rename the key")
     parameters = {"seed": 0} | parameters
     nominal = TSDTClassifier(**parameters).nominal_attributes or ()
-    if unknown := [name for name in nominal if name not in roles.features]:
-        raise ValueError(f"nominal_attributes has {show(unknown[0])}, which is not a feature")
+    keys = [key] if isinstance(key, str) else list(key)
+    roles = assign_roles(events, keys, label, order, nominal)
+    if clashes := [name for name in roles.keys if name.lower() in REPORT]:
+        raise ValueError(f"the result has a column {show(clashes[0])} of its own; rename the key")
     result = types.StructType()
     for name in roles.keys:
         result.add(name, events.schema[name].dataType)
@@ -65,7 +64,7 @@ def learn(
     idle_ms = math.ceil(1000 * idle_seconds) if idle_seconds else None
     by_key = prepare(events, roles).groupBy(*key_names(len(roles.keys)))
     return by_key.applyInPandasWithState(
-        Updater(roles.keys, roles.features, parameters, idle_ms).update,
+        Updater(roles.keys, roles.features, roles.ids, parameters, idle_ms).update,
         result,
         _state.SCHEMA,
         "update",

@@ -33,6 +33,7 @@ REPORT = {
 class Updater:
     keys: Sequence[str]
     features: Sequence[str]
+    ids: Sequence[str]  # the features that are sent as text
     parameters: dict[str, Any]
     idle_ms: int | None
 
@@ -46,7 +47,7 @@ class Updater:
         if stored.hasTimedOut:
             stored.remove()
         else:
-            learn_rows(state, pd.concat(chunks, ignore_index=True), self.features)
+            learn_rows(state, pd.concat(chunks, ignore_index=True), self.features, self.ids)
             stored.update(state.pack())
             if self.idle_ms:
                 stored.setTimeoutDuration(self.idle_ms)
@@ -56,13 +57,16 @@ class Updater:
         yield pd.DataFrame([row], dtype=object)
 
 
-def learn_rows(state: KeyState, rows: pd.DataFrame, features: Sequence[str]) -> None:
+def learn_rows(
+    state: KeyState, rows: pd.DataFrame, features: Sequence[str], ids: Sequence[str] = ()
+) -> None:
     """Learn the good rows in order, and count the late and the bad."""
     model, tally = state.model, state.tally
     if (faults := rows[FAULT].to_numpy()).any():
         tally.error = FAULTS[faults.max()]
-    good = _within_class_limit(state, _in_order(rows[faults == 0]))
+    good = _with_allowed_labels(state, _in_order(rows[faults == 0]))
     X = good[feature_names(len(features))].set_axis(list(features), axis=1)
+    X = X.astype(dict.fromkeys(ids, "int64[pyarrow]")) if ids else X
     try:
         model.learn_many(X, good[LABEL])
     except InvalidRowError as error:  # a column's type has changed since the model met it
@@ -93,12 +97,18 @@ def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
     order = rows[ORDER].to_numpy()
     places = np.argsort(order, kind="stable")
     if not np.diff(order[places]).all():
-        places = np.lexsort((pd.util.hash_pandas_object(rows, index=False).to_numpy(), order))
+        content = pd.util.hash_pandas_object(rows, index=False)
+        # Copies of a row must scatter too: side by side, they would look like drift.
+        copy = content.groupby(content, sort=False).cumcount().to_numpy(np.uint64)
+        places = np.lexsort((pd.util.hash_array(content.to_numpy() + copy), order))
     return rows.take(places)
 
 
-def _within_class_limit(state: KeyState, rows: pd.DataFrame) -> pd.DataFrame:
+def _with_allowed_labels(state: KeyState, rows: pd.DataFrame) -> pd.DataFrame:
     encoder, labels = state.model._encoder, rows[LABEL].unique().tolist()
+    if len({isinstance(label, str) for label in labels[:1] + encoder.labels[:1]}) > 1:
+        state.tally.error = "the label has changed its type since the model met it"
+        return rows[:0]
     checker, allowed = Checker(encoder), []
     with suppress(InvalidRowError):
         for label in labels:

@@ -12,19 +12,19 @@ from tsdt_service._cli.terminal import progress_bar, warn
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.table import open_table
-from tsdt_stream.rl import FittedTree, Growth, Rewards, RLTreeClassifier, Training
+from tsdt_stream.rl import FittedTree, RLTreeClassifier, Training
+from tsdt_stream.rl._config import GROUPS
 
 MAX_CELLS = 20_000_000
-_GROUPS = {"growth": Growth, "rewards": Rewards, "training": Training}
 
 
 def new_agent(solver: Any, seed: int, assignments: Sequence[str]) -> RLTreeClassifier:
     """`--set` takes each group's options by their own names."""
-    names = {group: [f.name for f in dataclasses.fields(kind)] for group, kind in _GROUPS.items()}
+    names = {group: [f.name for f in dataclasses.fields(kind)] for group, kind in GROUPS.items()}
     given = read_assignments(assignments, ["state", *(n for own in names.values() for n in own)])
     groups: dict[str, Any] = {
         group: kind(**{name: given[name] for name in names[group] if name in given})
-        for group, kind in _GROUPS.items()
+        for group, kind in GROUPS.items()
     }
     return RLTreeClassifier(solver, state=given.get("state", "path"), seed=seed, **groups)
 
