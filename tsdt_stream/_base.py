@@ -51,8 +51,8 @@ class TreeClassifier(base.MiniBatchClassifier, TreeViews, Generic[AnyLearner]):
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of probabilities with a column for each class, of the same kind as `X`."""
         tree, frame = self._tree(), as_frame(X)
-        proba = np.array([tree.proba(node) for node in range(len(tree.shape.nodes))])
-        return to_native_frame(proba[self._leaves_of(frame)], like=frame, columns=tree.classes)
+        proba = tree.proba_by_node()[self._leaves_of(frame)]
+        return to_native_frame(proba, like=frame, columns=tree.classes)
 
     @property
     def n_nodes(self) -> int:

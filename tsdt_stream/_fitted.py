@@ -33,8 +33,7 @@ class FittedTree(TreeViews):
 
     def predict_proba(self, X: Any) -> Floats:
         """The class shares of each row's leaf, with the classes in sorted order."""
-        shares = np.array([self._own.proba(node) for node in range(len(self._own.shape.nodes))])
-        return np.asarray(shares[self._leaves_of(self._as_frame(X))])
+        return np.asarray(self._own.proba_by_node()[self._leaves_of(self._as_frame(X))])
 
     @property
     def n_leaves(self) -> int:

@@ -1,5 +1,7 @@
 """The tree as a Graphviz graph."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import graphviz
@@ -12,20 +14,20 @@ from tsdt_stream._tree.tree import Tree
 class _Drawing(graphviz.Digraph):  # type: ignore[misc]
     """Shows itself in a notebook even where Graphviz's programs are not installed."""
 
-    own_svg = ""
+    own_svg: Callable[[], str] = str
 
     def _repr_image_svg_xml(self) -> Any:
         try:
             return super()._repr_image_svg_xml()
         except graphviz.ExecutableNotFound:
-            return self.own_svg
+            return self.own_svg()
 
 
 def to_graph(tree: Tree, max_depth: int | None = None) -> graphviz.Digraph:
     shape = tree.shape
     font = {"fontname": "sans-serif", "fontsize": "11"}
     graph = _Drawing(node_attr={"shape": "box", "style": "rounded", **font}, edge_attr=font)
-    graph.own_svg = to_svg(tree, max_depth)
+    graph.own_svg = partial(to_svg, tree, max_depth)
     for node, split in enumerate(shape.nodes):
         if max_depth is not None and len(shape.path_to(node)) > max_depth + 1:
             break

@@ -38,6 +38,9 @@ class Tree:
         """A node's share of each class. One that no row has reached takes its parent's."""
         return shares(self._nearest_counts(node))
 
+    def proba_by_node(self) -> Floats:
+        return np.array([self.proba(node) for node in range(len(self.shape.nodes))])
+
     def prediction(self, node: int) -> Scalar | None:
         counts = self._nearest_counts(node)
         return self.classes[counts.index(max(counts))] if counts else None

@@ -65,18 +65,12 @@ class Agent:
 
     def act(self, state: Observation, info: Info, epsilon: float) -> Any:
         random, solver = self._random, self._solver
-        is_random = random.random() < epsilon
-        if is_random and not solver.is_continuous:
-            return self._draw_feature(info)
+        if random.random() < epsilon:
+            return self._draw_scores(info) if solver.is_continuous else self._draw_feature(info)
         action = np.array(_act(solver, self._weights.network, state, info["action_mask"]))
         if not solver.is_continuous:
             return int(action)
-        if is_random:
-            action = random.uniform(-1, 1, len(action))
-            drawn, top = self._draw_feature(info), int(action[:-1].argmax())
-            action[[drawn, top]] = action[[top, drawn]]
-        else:
-            action += random.normal(0, _JITTER * epsilon, len(action))
+        action += random.normal(0, _JITTER * epsilon, len(action))
         return action.clip(-1, 1)
 
     def learn(self, step: Steps) -> Any:
@@ -88,6 +82,13 @@ class Agent:
         rate = float(self._training.learning_rate)
         self._weights, loss = _update(self._solver, self._weights, batches, rate)
         return loss
+
+    def _draw_scores(self, info: Info) -> Any:
+        """Random scores and a place, with the top score on a drawn feature."""
+        action = self._random.uniform(-1, 1, len(info["gains"]) + 1)
+        drawn, top = self._draw_feature(info), int(action[:-1].argmax())
+        action[[drawn, top]] = action[[top, drawn]]
+        return action
 
     def _draw_feature(self, info: Info) -> int:
         """Among many features a blind draw seldom hits a good one; only it finds an XOR."""

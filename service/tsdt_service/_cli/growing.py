@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tsdt_service._cli.learning import read_assignments
+from tsdt_service._cli.learning import describe_size, read_assignments
 from tsdt_service._cli.terminal import progress_bar, warn
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
@@ -20,13 +20,11 @@ MAX_CELLS = 20_000_000
 
 def new_agent(solver: Any, seed: int, assignments: Sequence[str]) -> RLTreeClassifier:
     """`--set` takes each group's options by their own names."""
-    names = {group: [f.name for f in dataclasses.fields(kind)] for group, kind in GROUPS.items()}
-    given = read_assignments(assignments, ["state", *(n for own in names.values() for n in own)])
-    groups: dict[str, Any] = {
-        group: kind(**{name: given[name] for name in names[group] if name in given})
-        for group, kind in GROUPS.items()
-    }
-    return RLTreeClassifier(solver, state=given.get("state", "path"), seed=seed, **groups)
+    paths = {"state": "state"}
+    for group, kind in GROUPS.items():
+        paths |= {field.name: f"{group}__{field.name}" for field in dataclasses.fields(kind)}
+    given = {paths[name]: value for name, value in read_assignments(assignments, paths).items()}
+    return RLTreeClassifier(solver, seed=seed).set_params(**given)
 
 
 def grow_on_file(agent: RLTreeClassifier, layout: Layout, roles: Roles) -> FittedTree:
@@ -50,5 +48,4 @@ def grow_on_file(agent: RLTreeClassifier, layout: Layout, roles: Roles) -> Fitte
 
 
 def verdict(tree: FittedTree) -> str:
-    leaves = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}"
-    return f"{leaves} from {tree.to_dict()['n_seen']:,} rows. F1 on those same rows: {tree.f1:.3f}."
+    return f"{describe_size(tree)} F1 on those same rows: {tree.f1:.3f}."

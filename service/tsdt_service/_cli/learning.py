@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from tsdt_service._cli.models import Learner, feature_kinds, kind_of, load_learner
+from tsdt_service._cli.models import Learner, Model, feature_kinds, kind_of, load_learner
 from tsdt_service._cli.terminal import progress_bar, warn
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
@@ -75,12 +75,16 @@ def check_writable(path: Path, source: Path) -> None:
         raise ValueError(f"cannot save to {path}: {path.parent} is not a folder that takes files")
 
 
+def describe_size(model: Model) -> str:
+    leaves = f"{model.n_leaves:,} {'leaf' if model.n_leaves == 1 else 'leaves'}"
+    return f"{leaves} from {model._tree().n_seen:,} rows."
+
+
 def verdict(model: Learner) -> str:
     summary, accuracy = model.summary, model.to_dict()["accuracy"]
     n_scored = max(summary["n_seen"] - 1, 1)
     return (
-        f"{summary['n_leaves']:,} {'leaf' if summary['n_leaves'] == 1 else 'leaves'} from "
-        f"{summary['n_seen']:,} rows. Accuracy on new rows: {accuracy['mean']:.1%} "
+        f"{describe_size(model)} Accuracy on new rows: {accuracy['mean']:.1%} "
         f"± {200 * accuracy['std']:.1f} ({1 - summary['n_errors'] / n_scored:.1%} while learning)."
     )
 
