@@ -1,17 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Python compiles the few modules that it uses as it goes, which is quicker than compiling them all.
+PIP := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
+PLAIN := .venv/plain
 INSTALLED := .venv/installed
 
-.PHONY: demo install test test-browser test-spark lint bench bench-peers loadtest crashtest constraints
+.PHONY: demo install test test-uncompiled test-browser test-spark lint bench bench-peers loadtest \
+	crashtest constraints
 
-demo: $(INSTALLED)
+demo: $(PLAIN)
 	$(BIN)/tsdt demo
 
 install: $(INSTALLED)
 
 # Kernels check no bounds in use, so the tests compile their own copy, which does.
 test: $(INSTALLED)
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pytest $(ARGS)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pytest -n auto $(ARGS)
+
+# The kernels as plain Python, where a debugger and a coverage tool can see into them.
+test-uncompiled: $(INSTALLED)
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -n auto tests/kernels tests/classic/test_steps.py $(ARGS)
 
 # Needs `chromium` on the PATH, or CHROMIUM set to a browser of its kind.
 test-browser: $(INSTALLED)
@@ -24,6 +32,7 @@ test-spark: $(INSTALLED)
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # ARGS may name another benchmark, or add options: see `make bench ARGS=--help`.
@@ -44,9 +53,13 @@ crashtest: $(INSTALLED)
 constraints:
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(PLAIN): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(PIP) --editable .
+	touch $@
+
+$(INSTALLED): $(PLAIN)
+	$(PIP) --editable '.[dev]'
 	touch $@
 
 .venv-peers/installed: pyproject.toml

@@ -20,8 +20,8 @@ from benchmarks.report import print_table, with_progress
 from benchmarks.speed import race_on_frames
 from benchmarks.tables import one_hot, read_table
 from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
-from tsdt_stream._classic.settings import Variant
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._classic.parameters import Variant
+from tsdt_stream._engine import compile_kernels
 
 _PENALTIES = (0.1, 0.01, 0.0025, 0.0001)
 _N_SEEDS, _SAMPLES = 10, 100

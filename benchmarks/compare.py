@@ -12,7 +12,7 @@ from benchmarks.learners import HAT, OURS, REFIT, ours
 from benchmarks.report import print_table, with_progress
 from benchmarks.streams import Stream
 from benchmarks.trial import Result, run_isolated_trial, run_trial
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 
 _EFFORTS = (0, 0.25, 1, 4, 16)
 

@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.report import print_table, with_progress
 from benchmarks.tables import one_hot, read_table
 from tsdt_stream import TSDTClassifier
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 
 _SECONDS, _SLICE, _N_SEEDS = 5.0, 0.005, 5
 _ROUNDING = 0.00005  # of the published values

@@ -15,7 +15,7 @@ from benchmarks.cluster import local_cluster
 from benchmarks.report import print_table, with_progress
 from benchmarks.streams import noisy_frame
 from tsdt_stream import TSDTClassifier
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 from tsdt_stream.spark import learn
 
 _BATCH_ROWS, _N_CORES = 1_000_000, 2

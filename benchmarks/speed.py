@@ -18,7 +18,7 @@ from benchmarks.report import print_table, with_progress
 from benchmarks.streams import CONCEPTS, Row, noisy_frame
 from benchmarks.trial import watching_memory
 from tsdt_stream import TSDTClassifier
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 
 Build = Callable[..., Any]
 Task = Callable[[Any], None]  # for a model

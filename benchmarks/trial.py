@@ -14,7 +14,7 @@ from river import evaluate, metrics
 
 from benchmarks import learners
 from benchmarks.streams import Stream
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 
 _CURVE_POINTS = 50
 

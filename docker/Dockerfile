@@ -12,7 +12,7 @@ RUN python3 -m venv /opt/tsdt \
 # Python would compile the copy in /source.
 RUN find /opt/tsdt -path '*/tsdt_stream/*.py' -exec touch --date @1000000000 {} + \
  && NUMBA_CACHE_DIR=/var/cache/tsdt /opt/tsdt/bin/python -I -c \
-    'from tsdt_stream._warm_up import compile_kernels; compile_kernels()'
+    'from tsdt_stream._engine import compile_kernels; compile_kernels()'
 
 FROM ${BASE}
 RUN useradd --uid 10001 --no-create-home tsdt && install -d -m 700 -o tsdt -g tsdt /data

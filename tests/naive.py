@@ -75,3 +75,12 @@ def gini_gain(parts):
 def members(bitset, skip=0):
     words = enumerate(bitset.tolist())
     return [64 * at + bit - skip for at, word in words for bit in range(64) if word >> bit & 1]
+
+
+def old_fields(new, old):
+    """The part of some JSON that an older release wrote too, since fields may be added."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: old_fields(new[key], value) for key, value in old.items() if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(old_fields, new, old))
+    return new

@@ -1,8 +1,10 @@
 """What one request may hold. docs/http.md states each limit."""
 
+from reprlib import repr as show
+from typing import Any
+
 from tsdt_stream import InvalidRowError
-from tsdt_stream._encoding.scalars import Name, Scalar, show
-from tsdt_stream._settings import MAX_FEATURES
+from tsdt_stream._engine import MAX_FEATURES
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_BATCH = 100_000
@@ -13,7 +15,7 @@ MAX_NAME = 100  # characters in a model's name
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
 
 
-def vet_row(x: dict[Name, Scalar], y: Scalar, n_classes: int) -> None:
+def vet_row(x: dict[Any, Any], y: Any, n_classes: int) -> None:
     if len(x) > MAX_FEATURES:
         raise InvalidRowError(f"x has {len(x):,} features; the limit is {MAX_FEATURES:,}")
     if n_classes > MAX_CLASSES:

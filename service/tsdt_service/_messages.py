@@ -6,8 +6,8 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field, WithJsonSchema
 from typing_extensions import TypedDict
 
-from tsdt_service._parameters import Parameters
-from tsdt_stream._witness import Change
+from tsdt_service._parameters import AnyParameters
+from tsdt_stream._engine import Change
 
 Label = Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 EventId = str | int
@@ -68,6 +68,7 @@ class Summary(TypedDict):
     n_drifts: int
     optimal: bool
     limits_met: list[str]
+    warnings: list[str]
     n_states: NotRequired[int]
     best_value: NotRequired[Posterior]
 
@@ -78,7 +79,7 @@ class Description(Summary):
     accuracy: float | None
     recent_accuracy: float | None
     n_pending: int
-    parameters: Parameters
+    parameters: AnyParameters
 
 
 class Damaged(TypedDict):

@@ -1,72 +1,72 @@
-"""A model's parameters: those of its learner, seeded so that models repeat, and two more."""
+"""A model's parameters: those that its learner declares, and two more for late labels."""
 
-import inspect
+import operator
+from functools import reduce
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter, create_model
 
-from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
-from tsdt_stream._base import TreeClassifier
-from tsdt_stream._classic.settings import Policy, Variant
-from tsdt_stream._settings import MAX_FEATURES
+from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, MAX_FEATURES, Engine
 
-CLASSIFIERS: dict[str, type[TreeClassifier[Any]]] = {
-    "tsdt": TSDTClassifier,
-    "classic": ClassicTSDTClassifier,
+_Names = Annotated[list[str], Field(max_length=MAX_FEATURES)]
+# Where a server must be stricter than the library: in JSON's types, and in memory.
+_TYPES: dict[str, Any] = {
+    "nominal_attributes": _Names | None,
+    "max_size": Annotated[float, Field(le=1024)],
 }
-_TSDT, _CLASSIC = (
-    {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
-    for kind in CLASSIFIERS.values()
-)
+_DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
 
 
-class _Common(BaseModel):
+class Parameters(BaseModel):
+    """Each learner has a subclass, which adds its own."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    nominal_attributes: Annotated[list[str], Field(max_length=MAX_FEATURES)] | None = None
-    max_size: float = Field(default=_TSDT["max_size"], le=1024)
-    seed: int | None = 0
+    learner: str
     max_pending: int = Field(default=100_000, ge=1, le=10_000_000)
     pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
 
-
-class DefaultParameters(_Common):
-    """Those of `TSDTClassifier`, and two for late labels."""
-
-    learner: Literal["tsdt"] = "tsdt"
-    split_penalty: float = _TSDT["split_penalty"]
-    caution: float = _TSDT["caution"]
-    effort: float = _TSDT["effort"]
-    window_size: int = _TSDT["window_size"]
-    max_depth: int = _TSDT["max_depth"]
-    detect_drift: bool = _TSDT["detect_drift"]
+    def new_engine(self) -> Engine:
+        """Raises `ValueError` if one is out of its range."""
+        return Engine(self.learner, **self.model_dump(exclude=set(Parameters.model_fields)))
 
 
-class ClassicParameters(_Common):
-    """Those of `ClassicTSDTClassifier`, and two for late labels."""
-
-    learner: Literal["classic"]
-    split_penalty: float = _CLASSIC["split_penalty"]
-    variant: Variant = _CLASSIC["variant"]
-    samples_per_iteration: int = _CLASSIC["samples_per_iteration"]
-    gamma: float = _CLASSIC["gamma"]
-    policy: Policy = _CLASSIC["policy"]
-
-
-Parameters = DefaultParameters | ClassicParameters
-
-PARAMETERS: TypeAdapter[Parameters] = TypeAdapter(
-    Annotated[
-        Annotated[DefaultParameters, Tag("tsdt")] | Annotated[ClassicParameters, Tag("classic")],
-        Discriminator(
-            lambda given: str(given.get("learner", "tsdt")) if isinstance(given, dict) else "tsdt",
-            custom_error_type="learner",
-            custom_error_message="learner must be 'tsdt' or 'classic'",
-        ),
-    ]
-)
+def _parameters_of(learner: str) -> type[Parameters]:
+    fields: dict[str, Any] = {
+        own.name: (
+            _TYPES.get(own.name, own.type),
+            Field(_DEFAULTS.get(own.name, own.default), description=own.text),
+        )
+        for own in LEARNERS[learner]
+    }
+    is_default = learner == DEFAULT_LEARNER
+    fields["learner"] = Literal[learner], learner if is_default else ...
+    title = f"{'Default' if is_default else learner.title()}Parameters"
+    return create_model(title, __base__=Parameters, **fields)
 
 
-def new_classifier(parameters: Parameters) -> TreeClassifier[Any]:
-    own = parameters.model_dump(exclude={"learner", "max_pending", "pending_seconds"})
-    return CLASSIFIERS[parameters.learner](**own)
+def _learner_in(given: Any) -> str:
+    fields = given if isinstance(given, dict) else getattr(given, "__dict__", {})
+    return str(fields.get("learner", DEFAULT_LEARNER))
+
+
+KINDS = {learner: _parameters_of(learner) for learner in LEARNERS}
+AnyParameters: Any = Annotated[
+    reduce(operator.or_, (Annotated[kind, Tag(learner)] for learner, kind in KINDS.items())),
+    Discriminator(
+        _learner_in,
+        custom_error_type="learner",
+        custom_error_message=f"learner must be {' or '.join(map(repr, KINDS))}",
+    ),
+]
+PARAMETERS: TypeAdapter[Parameters] = TypeAdapter(AnyParameters)
+
+
+def default_parameters() -> Parameters:
+    return PARAMETERS.validate_python({})
+
+
+def stored_parameters(stored: dict[str, Any]) -> Parameters:
+    """A stored model's, with the values that it takes for those that were added since."""
+    added = {own.name: own.if_absent for own in LEARNERS[_learner_in(stored)]}
+    return PARAMETERS.validate_python(added | stored)

@@ -12,16 +12,16 @@ from typing import TypeVar
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BusyError, ConflictError, NotFoundError, not_found
+from tsdt_service._handle import ModelHandle
 from tsdt_service._messages import Damaged, Description, Prediction, Receipt
 from tsdt_service._model.entries import Entry, Kind, predictions_entry
-from tsdt_service._model.model import Model
+from tsdt_service._model.model import HostedModel
 from tsdt_service._model.view import View
-from tsdt_service._parameters import DefaultParameters, Parameters
+from tsdt_service._parameters import Parameters, default_parameters
 from tsdt_service._parsing import Body
 from tsdt_service._rows import Query
-from tsdt_service._slot import Slot
 from tsdt_service._writer import Writer
-from tsdt_stream._tree.rival import Rival
+from tsdt_stream._engine import RootSplit
 
 MAX_WAITING_BYTES = 256 * 2**20  # of all models' writes together
 # Far more than the cores, so that models in long rounds leave threads for the others.
@@ -61,7 +61,7 @@ class Registry:
         """Find out what each model's file holds, and replay any log that a crash left."""
         for name in sorted(self._stored):
             with self._holding(name, may_create=True) as writer:
-                await writer.run(writer.slot.survey)
+                await writer.run(writer.handle.survey)
                 self._stored.discard(name)
             await self._settle()
 
@@ -69,33 +69,33 @@ class Registry:
         """Snapshot every model in memory, so that the next start has nothing to replay."""
         await self._settle()
         writers = list(self._writers.values())
-        await asyncio.gather(*(w.run(w.slot.unload) for w in writers), return_exceptions=True)
+        await asyncio.gather(*(w.run(w.handle.unload) for w in writers), return_exceptions=True)
         self._threads.shutdown()
 
     def listings(self) -> list[Description | Damaged]:
         """Any thread may call this."""
-        listings = (writer.slot.listing for _, writer in sorted(self._writers.copy().items()))
+        listings = (writer.handle.listing for _, writer in sorted(self._writers.copy().items()))
         return [listing for listing in listings if listing]
 
     async def view(self, name: str) -> View:
         with self._holding(name) as writer:
-            return writer.slot.view or await writer.run(writer.slot.load)
+            return writer.handle.view or await writer.run(writer.handle.load)
 
-    async def rivals(self, name: str) -> tuple[View, list[Rival]]:
+    async def rivals(self, name: str) -> tuple[View, list[RootSplit]]:
         with self._holding(name) as writer:
-            return await writer.run(writer.slot.rivals)
+            return await writer.run(writer.handle.rivals)
 
     async def read(self, name: str, query: Callable[[ModelFile], _Result]) -> _Result:
         with self._holding(name) as writer:
-            return await writer.run(writer.slot.read, query)
+            return await writer.run(writer.handle.read, query)
 
     async def create(self, name: str, parameters: Parameters) -> tuple[View, bool]:
         with self._holding(name, may_create=True) as writer:
-            return await writer.run(writer.slot.create, parameters)
+            return await writer.run(writer.handle.create, parameters)
 
     async def delete(self, name: str) -> None:
         with self._holding(name) as writer:
-            await writer.run(writer.slot.delete)
+            await writer.run(writer.handle.delete)
 
     async def learn(self, name: str, kind: Kind, body: Body) -> Receipt | None:
         return await self._write(name, Entry(kind, self._clock(), body))
@@ -108,7 +108,7 @@ class Registry:
         except NotFoundError:
             if not is_write:
                 raise
-            view = Model.new(name, DefaultParameters()).view()
+            view = HostedModel.new(name, default_parameters()).view()
         is_quick = len(queries) <= _QUICK_BATCH
         answers = (
             view.predict(queries) if is_quick else await asyncio.to_thread(view.predict, queries)
@@ -142,18 +142,18 @@ class Registry:
             yield writer
         finally:
             writer.n_users -= 1
-            self._account_for(writer.slot)
-            if not (writer.n_users or writer.slot.exists):
+            self._account_for(writer.handle)
+            if not (writer.n_users or writer.handle.exists):
                 del self._writers[name]
 
     def _new_writer(self, name: str) -> Writer:
-        return Writer(Slot(name, self._folder), self._threads)
+        return Writer(ModelHandle(name, self._folder), self._threads)
 
-    def _account_for(self, slot: Slot) -> None:
-        n_bytes = slot.n_bytes
-        self.loaded_bytes += n_bytes - self.loaded.pop(slot.name, 0)
+    def _account_for(self, handle: ModelHandle) -> None:
+        n_bytes = handle.n_bytes
+        self.loaded_bytes += n_bytes - self.loaded.pop(handle.name, 0)
         if n_bytes:
-            self.loaded[slot.name] = n_bytes
+            self.loaded[handle.name] = n_bytes
         if self._is_over_budget and not self._unloading:
             self._unloading = asyncio.create_task(self._unload_idlest())
 
@@ -170,7 +170,7 @@ class Registry:
                 if (name := next(idle, None)) is None:
                     return
                 with self._holding(name) as writer:
-                    await writer.run(writer.slot.unload)
+                    await writer.run(writer.handle.unload)
         finally:
             self._unloading = None
 

@@ -11,7 +11,7 @@ import uvicorn
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._http.app import create_app
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 
 _OPEN_FILES = 10_240  # as many as macOS allows
 _DRAIN_SECONDS = 30

@@ -7,9 +7,9 @@ from concurrent.futures import Executor
 from typing import Any, TypeVar, TypeVarTuple
 
 from tsdt_service._errors import BusyError
+from tsdt_service._handle import ModelHandle
 from tsdt_service._messages import Receipt
 from tsdt_service._model.entries import Entry
-from tsdt_service._slot import Slot
 
 MAX_QUEUED, MAX_QUEUED_BYTES = 1024, 64 * 2**20
 # Bounds the wait of a group's first write, and stays within SQLite's 999 parameters.
@@ -22,10 +22,10 @@ _Waiting = tuple[Entry, asyncio.Future[Any]]
 
 
 class Writer:
-    """Lives on the event loop, and gives its slot's methods their turns in a thread."""
+    """Lives on the event loop, and gives its handle's methods their turns in a thread."""
 
-    def __init__(self, slot: Slot, threads: Executor) -> None:
-        self.slot = slot
+    def __init__(self, handle: ModelHandle, threads: Executor) -> None:
+        self.handle = handle
         self.n_users = 0  # requests that hold this writer
         self._threads = threads
         self._turn = asyncio.Lock()
@@ -36,7 +36,7 @@ class Writer:
     async def write(self, entry: Entry) -> Receipt | None:
         """Return once the write is on disk."""
         if len(self._queue) >= MAX_QUEUED or self._queued_bytes >= MAX_QUEUED_BYTES:
-            raise BusyError(f"too many writes are waiting for {self.slot.name!r}")
+            raise BusyError(f"too many writes are waiting for {self.handle.name!r}")
         if self._queued_bytes + len(entry.body.data) < _MAX_GROUP_BYTES:
             entry.parse()  # now, while the thread may be waiting for the disk
         done: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()
@@ -57,9 +57,9 @@ class Writer:
             while self._queue:
                 await self._let_group_fill()
                 await self._commit(self._take_group())
-                if self.slot.is_snapshot_due:
+                if self.handle.is_snapshot_due:
                     # A failure must not strand the queue, and the log still holds everything.
-                    await asyncio.gather(self.run(self.slot.snapshot), return_exceptions=True)
+                    await asyncio.gather(self.run(self.handle.snapshot), return_exceptions=True)
         finally:
             self._draining = None
 
@@ -83,7 +83,7 @@ class Writer:
     async def _commit(self, group: list[_Waiting]) -> None:
         entries, futures = zip(*group, strict=True)
         try:
-            outcomes: list[Any] = await self.run(self.slot.commit, entries)
+            outcomes: list[Any] = await self.run(self.handle.commit, entries)
         except Exception as error:
             outcomes = [error] * len(entries)
         for future, outcome in zip(futures, outcomes, strict=True):

@@ -34,7 +34,7 @@ def converge(model, truth, first_split, rng):
         rows = rng.integers(len(GRID), size=n_rows)
         noise = rng.random(n_rows) < NOISE
         model.learn_many(GRID.astype("category").iloc[rows], truth.to_numpy()[rows] ^ noise)
-        root, states = model.summary["best_value"], model._current().space.states
+        root, states = model.summary["best_value"], model._engine._flushed().space.states
         actions = states[1 : 1 + len(visits)]  # the root's children come first
         draws, visits = actions["visits"] - visits, actions["visits"].copy()
         [share] = draws[actions["attribute"] == attribute] / draws.sum()

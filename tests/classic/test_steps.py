@@ -11,8 +11,8 @@ from tests.streams import feed
 from tsdt_stream import ClassicTSDTClassifier
 from tsdt_stream._classic.space import NONE, tree_of
 from tsdt_stream._classic.ziggurat import exact_normal
-from tsdt_stream._posterior import normal_maximum
-from tsdt_stream._window.bins import FIRST_NAMED_BIN
+from tsdt_stream._core.posterior import normal_maximum
+from tsdt_stream._data.binning import FIRST_NAMED_BIN
 
 PENALTY, GAMMA, SAMPLES = 0.01, 0.6, 20
 FEATURES = {"a": "xy", "b": "xyz", "c": "xy", "d": "xyz"}
@@ -26,9 +26,9 @@ class Watched:
             PENALTY, samples_per_iteration=SAMPLES, gamma=GAMMA, seed=seed, **parameters
         )
         self.rng, self.twin = random.Random(seed), Twin()
-        self.learner = self.model._current()
+        self.learner = self.model._engine._flushed()
         for label in range(3):  # so that ties go the same way
-            self.learner.admit({}, label)
+            self.learner.extend_schema({}, label)
 
     @property
     def states(self):
@@ -58,13 +58,13 @@ class Watched:
         return tree
 
     def path(self, node):
-        parent, attribute, branch = self.learner.space.nodes[["parent", "attribute", "branch"]][
+        parent, attribute, outcome = self.learner.space.nodes[["parent", "attribute", "outcome"]][
             node
         ]
         if not parent:
             return ()
         name = self.feature(attribute)
-        value = list(self.learner.encoder.vocabularies[name])[branch - FIRST_NAMED_BIN]
+        value = list(self.learner.schema.vocabularies[name])[outcome - FIRST_NAMED_BIN]
         return (*self.path(parent), (name, value))
 
     def feature(self, attribute):
@@ -81,7 +81,9 @@ def test_posteriors_are_those_of_the_twin(seed):
                 tree = watched.tree(state)
                 mean, variance = watched.twin.posterior(tree)
                 expected = (mean - PENALTY * len(tree), math.sqrt(variance) ** GAMMA)
-                assert watched.states[["mean", "std"]][state].item() == pytest.approx(expected)
+                assert watched.states[["value", "value_std"]][state].item() == pytest.approx(
+                    expected
+                )
                 n_splits.add(len(tree))
     assert n_splits >= {0, 1, 2, 3, 4}
 
@@ -97,8 +99,8 @@ def test_a_visit_splits_the_most_impure_leaf_by_each_unused_feature(seed):
         actions = {c: watched.tree(c).items() - tree.items() for c in watched.children(state)}
         done = {path for c, splits in actions.items() if c < n_before for path, _ in splits}
         new = [split for c, splits in actions.items() if c >= n_before for split in splits]
-        branches = [(*p, (name, value)) for p, name in tree.items() for value in FEATURES[name]]
-        leaves = [p for p in branches if p not in tree and p not in done and len(p) < len(FEATURES)]
+        outcomes = [(*p, (name, value)) for p, name in tree.items() for value in FEATURES[name]]
+        leaves = [p for p in outcomes if p not in tree and p not in done and len(p) < len(FEATURES)]
         waiting = [twin.gini(p) for p in leaves if any(key[:-1] == p for key in twin.labels)]
         assert bool(new) == any(waiting)
         if new:
@@ -114,13 +116,15 @@ def test_every_state_backs_up_its_children(variant):
     for _ in range(200):
         watched.iterate()
     for state in set(watched.states["parent"][1:]):
-        children = [(m, s**2) for m, s in watched.states[["mean", "std"]][watched.children(state)]]
+        children = [
+            (m, s**2) for m, s in watched.states[["value", "value_std"]][watched.children(state)]
+        ]
         expected = (
             max(children, key=lambda child: child[0]) if variant == "fast" else children.pop()
         )
         for child in children[::-1] if variant == "tsdt" else ():
             expected = normal_maximum(*expected, *child)
-        mean, std = watched.states[["mean", "std"]][state]
+        mean, std = watched.states[["value", "value_std"]][state]
         assert (mean, std**2) == pytest.approx(expected)
 
 
@@ -132,7 +136,7 @@ def test_the_most_visited_children_lead_to_the_served_tree():
     while any(visits[children := watched.children(state)]):
         state = watched.states["favourite"][state]
         assert visits[state] == max(visits[children])
-    splits = watched.learner.shape.splits.values()
+    splits = watched.learner.structure.splits.values()
     assert sorted(split.feature for split in splits) == sorted(watched.tree(state).values())
 
 

@@ -135,3 +135,18 @@ def test_predict_keeps_ids_as_they_are_and_counts_empty_rows(write, saved):
     assert "left out 1 empty row" in result.stderr
     lines = write(TABLE.head(1).assign(id=5).to_json(orient="records", lines=True), "new.jsonl")
     assert json.loads(tsdt("predict", saved, lines, "--keep", "id", "--json").stdout)["id"] == 5
+
+
+def test_predict_and_show_open_a_trees_json(write, tmp_path):
+    rows, saved = write(CSV), tmp_path / "model.tsdt"
+    document = write(json.dumps(learn(rows, "--save", saved)), "tree.json")
+    for command, *options in (["predict", rows, "--proba"], ["show", "-f", "rules"]):
+        assert (
+            tsdt(command, document, *options).stdout == tsdt(command, saved, *options).stdout != ""
+        )
+    assert "not a tree's JSON" in refusal("show", write('{"format": 1}', "bad.json"))
+
+
+def test_help_lists_the_librarys_choices():
+    assert "classic, dqn" in " ".join(tsdt("learn", "--help").stdout.replace("│", "").split())
+    assert tsdt("show", __file__, "--format", "png").exit_code == 2

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tsdt_stream._window.bins import MAX_CUTS, choose_bins
-from tsdt_stream._window.index import Index
-from tsdt_stream._window.window import Rows
+from tsdt_stream._data.binning import MAX_CUTS, choose_bins
+from tsdt_stream._data.bitsets import Index
+from tsdt_stream._data.window import Rows
 
 
 @pytest.fixture(params=range(6))

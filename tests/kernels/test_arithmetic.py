@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tsdt_stream._bits import normal, uniform
-from tsdt_stream._drift import (
+from tsdt_stream._core.bits import normal, uniform
+from tsdt_stream._core.posterior import beta_moments, entropy_term
+from tsdt_stream._online.drift import (
     FARTHEST_CHECKS,
+    g_test_z,
     has_drifted,
-    rise,
     rows_since_change,
     rows_to_next_check,
 )
-from tsdt_stream._posterior import beta_moments, surprise
 
 
 def test_beta_moments_match_scipy(rng):
@@ -20,7 +20,7 @@ def test_beta_moments_match_scipy(rng):
 
 def test_surprise_sums_to_entropy(rng):
     counts = np.append(rng.uniform(1, 50, 3), 0)
-    total = sum(surprise(count, counts.sum()) for count in counts)
+    total = sum(entropy_term(count, counts.sum()) for count in counts)
     assert total == pytest.approx(counts.sum() * stats.entropy(counts))
 
 
@@ -39,7 +39,9 @@ def g_test(old, new):
 
 def test_rise_is_a_one_sided_g_test(rng):
     old, new = rng.random(300) < 0.2, rng.random(80) < rng.uniform(0.1, 0.4)
-    assert rise(float(sum(old)), 300.0, float(sum(new)), 80.0) == pytest.approx(g_test(old, new))
+    assert g_test_z(float(sum(old)), 300.0, float(sum(new)), 80.0) == pytest.approx(
+        g_test(old, new)
+    )
 
 
 def test_the_change_is_where_the_rise_is_greatest(rng):

@@ -8,22 +8,25 @@ import pytest
 from scipy import stats
 
 from tests.naive import members
+from tsdt_stream._data.binning import choose_bins
+from tsdt_stream._data.bitsets import Index
+from tsdt_stream._data.window import Rows
+from tsdt_stream._online.objective import measure_noise
 from tsdt_stream._search.graph import NONE, ROOT
-from tsdt_stream._search.memory import REMEMBERED
-from tsdt_stream._search.objective import Objective, measure_noise
+from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import keep_passing, list_rows, occupied_bins
 from tsdt_stream._search.search import Search
 from tsdt_stream._search.selection import draw_child, draw_split
-from tsdt_stream._window.bins import choose_bins
-from tsdt_stream._window.index import Index
-from tsdt_stream._window.window import Rows
+from tsdt_stream._search.warm_start import WARM_SPLIT
 
-OBJECTIVE = Objective(split_cost=1.0, caution=1.2, luck=1.8, doubt=3.0, max_depth=4)
-NOTHING = np.empty(0, REMEMBERED)
+OBJECTIVE = Objective(
+    split_cost=1.0, caution=1.2, selection_penalty=1.8, prior_log_odds=3.0, max_depth=4
+)
+NOTHING = np.empty(0, WARM_SPLIT)
 
 
-def start(table, memory=NOTHING, max_branches=4000):
-    return Search(table, OBJECTIVE, 3, memory, np.array([1], np.uint64), 2**24, max_branches)
+def start(table, warm_start=NOTHING, max_branches=4000):
+    return Search(table, OBJECTIVE, 3, warm_start, np.array([1], np.uint64), 2**24, max_branches)
 
 
 @pytest.fixture
@@ -138,7 +141,7 @@ def test_children_are_drawn_in_proportion_to_their_gaps(search):
 
 
 def test_a_replayed_memory_is_worth_at_least_what_was_found(search, table):
-    assert start(table, search.memory()).value >= search.value - 1e-6
+    assert start(table, search.warm_start()).value >= search.value - 1e-6
 
 
 def test_a_subtree_is_raised_over_a_needless_test(rng):
@@ -150,9 +153,9 @@ def test_a_subtree_is_raised_over_a_needless_test(rng):
     # Feature 0, which tells nothing, above two copies of the XOR of features 1 and 2.
     entries = [(0, low, NONE, 0), (low, low, 0, 1), (high, low, 0, 1)]
     entries += [(side, low, parent, 2) for parent in (1, 2) for side in (low, high)]
-    before = start(table, np.array(entries, REMEMBERED))
+    before = start(table, np.array(entries, WARM_SPLIT))
     assert len(before.best_tree()) == 15
-    assert len(start(table, before.memory()).best_tree()) == 7
+    assert len(start(table, before.warm_start()).best_tree()) == 7
 
 
 def test_a_full_graph_still_gives_a_whole_tree(rows, table):
@@ -162,4 +165,4 @@ def test_a_full_graph_still_gives_a_whole_tree(rows, table):
     assert search.is_full
     assert not search.is_proof
     whole = rows.part(-len(table.labels), None).effective_weights().sum()
-    assert tree["weight"][tree["feature"] == NONE].sum() == pytest.approx(whole)
+    assert sum(node.weight for node in tree if node.feature == NONE) == pytest.approx(whole)

@@ -6,9 +6,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.naive import members
-from tsdt_stream._window.bins import LARGEST, MAX_CUTS, choose_bins, threshold_between
-from tsdt_stream._window.index import with_doomed_rows
-from tsdt_stream._window.window import Window
+from tsdt_stream._data.binning import LARGEST, MAX_CUTS, choose_bins, threshold_between
+from tsdt_stream._data.bitsets import with_equivalent_points
+from tsdt_stream._data.window import Window
 
 NUMERIC = np.array([False])
 
@@ -58,10 +58,10 @@ def test_doomed_rows_are_the_errors_of_the_largest_tree(table):
     groups = defaultdict(list)
     for row, bins in enumerate(coarse.binned.tolist()):
         groups[*bins].append(row)
-    doomed = set(members(with_doomed_rows(coarse).doomed, table.skip))
-    assert doomed
+    equivalent_points = set(members(with_equivalent_points(coarse).equivalent_points, table.skip))
+    assert equivalent_points
     for group in groups.values():
-        assert len(set(group) - doomed) == np.bincount(table.labels[group]).max()
+        assert len(set(group) - equivalent_points) == np.bincount(table.labels[group]).max()
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)

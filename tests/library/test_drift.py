@@ -44,7 +44,7 @@ def test_a_long_steady_stream_keeps_its_rows():
 
 def test_rounds_thin_out_as_the_tree_settles_and_return_with_a_drift():
     def gap():
-        schedule = model._current().schedule
+        schedule = model._engine._flushed().schedule
         return schedule.next_round - schedule.last_round
 
     model = learnt(signs(20_000))

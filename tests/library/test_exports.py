@@ -5,9 +5,7 @@ import graphviz
 import pytest
 
 from tests.streams import learnt, mixed
-from tsdt_stream import TSDTClassifier
-from tsdt_stream._exports.text import to_text
-from tsdt_stream._tree.document import from_dict
+from tsdt_stream import Tree, TSDTClassifier
 
 
 def colours(name="colour", red="red"):
@@ -16,7 +14,7 @@ def colours(name="colour", red="red"):
 
 
 def test_the_text_shows_every_route():
-    assert to_text(colours()._tree()).splitlines() == [
+    assert colours().export().splitlines() == [
         "├─ colour = red *† → stop (100% of 60)",
         "└─ colour = blue → go (100% of 40)",
         "* also missing values   † also unlisted categories",
@@ -38,7 +36,7 @@ def test_debug_one_ends_at_the_leaf_that_predicts():
 def test_names_stay_text():
     model = colours(name='<b>"x"\\</b>', red="\x1b[31m\n")
     assert r'label="<b>\"x\"\\</b>"' in model.draw().source
-    assert r"= '\x1b[31m\n'" in to_text(model._tree())
+    assert r"= '\x1b[31m\n'" in model.export()
 
 
 def test_a_drawing_is_well_formed_whatever_the_names():
@@ -99,4 +97,4 @@ def test_an_empty_model_says_so():
 
 def test_a_tree_comes_back_from_its_json():
     document = learnt(mixed(500)).to_dict()
-    assert from_dict(document).to_dict() == document
+    assert Tree.from_dict(document).to_dict() == document

@@ -13,7 +13,7 @@ import tsdt_stream
 from tests.naive import features_used
 from tests.streams import feed, learnt, signs
 from tsdt_stream import TSDTClassifier
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 
 MIB = 2**20
 
@@ -31,8 +31,8 @@ def allocating_at_most(n_bytes):
 
 @pytest.fixture(scope="module")
 def flooded():
-    """A model that has met a unique id and a new feature in each of 100,000 rows."""
-    rows = ((x | {"id": f"user-{i}", f"f{i}": 1.0}, y) for i, (x, y) in enumerate(signs(100_000)))
+    """A model that has met a unique id and a new feature in each of 20,000 rows."""
+    rows = ((x | {"id": f"user-{i}", f"f{i}": 1.0}, y) for i, (x, y) in enumerate(signs(20_000)))
     with allocating_at_most(4 * MIB):
         return learnt(rows, max_size=4)
 

@@ -5,7 +5,7 @@ SCRIPT = """
 import sys
 from numba.core.dispatcher import Dispatcher
 from tests.streams import learnt, mixed
-from tsdt_stream._warm_up import compile_kernels
+from tsdt_stream._engine import compile_kernels
 
 def n_compiled():
     modules = [vars(m) for name, m in sys.modules.items() if name.startswith("tsdt_")]

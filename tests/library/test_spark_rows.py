@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsdt_stream import ModelFileError, TSDTClassifier
+from tsdt_stream import ModelFileError
+from tsdt_stream._engine import Engine
+from tsdt_stream.spark import _state
 from tsdt_stream.spark._state import KeyState, Tally
 from tsdt_stream.spark._update import learn_rows, report
 
@@ -19,7 +21,7 @@ def rows(values, labels, order=None):
 
 
 def after(*batches):
-    state = KeyState(TSDTClassifier(seed=0), Tally())
+    state = KeyState(Engine(seed=0), Tally())
     for batch in batches:
         learn_rows(state, batch, ["a"])
         state = KeyState.unpack(*state.pack())
@@ -60,7 +62,7 @@ def test_a_column_that_changes_type_is_reported():
 
 
 def test_state_from_a_newer_release_is_refused():
-    model, tally = KeyState(TSDTClassifier(), Tally()).pack()
+    model, tally = KeyState(Engine(), Tally()).pack()
     with pytest.raises(ModelFileError, match="upgrade"):
         KeyState.unpack(model, json.dumps(json.loads(tally) | {"format": 2}))
 
@@ -69,3 +71,11 @@ def test_without_the_extra_the_import_says_what_to_install():
     script = "import sys; sys.modules['pyspark'] = None; import tsdt_stream.spark"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert b"install tsdt-stream[spark]" in result.stderr
+
+
+def test_older_state_goes_through_the_migrations(monkeypatch):
+    packed = KeyState(Engine(), Tally(n_late=1)).pack()
+    monkeypatch.setattr(
+        _state, "MIGRATIONS", [lambda tally: tally.update(n_late=tally["n_late"] + 1)]
+    )
+    assert KeyState.unpack(*KeyState.unpack(*packed).pack()).tally.n_late == 2

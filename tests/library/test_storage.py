@@ -1,3 +1,4 @@
+import io
 import json
 import random
 import zipfile
@@ -8,6 +9,7 @@ import pytest
 
 from tests.streams import feed, learnt, mixed, signs
 from tsdt_stream import ModelFileError, TSDTClassifier
+from tsdt_stream._storage import migrations
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
@@ -87,3 +89,34 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(OSError, match=r"No space left.*model\.tsdt"):
         learnt(signs(10)).save(path)
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+def edit_header(path, change):
+    def edited(text):
+        change(header := json.loads(text))
+        return json.dumps(header)
+
+    rewrite(path, "model.json", edited)
+
+
+def test_a_model_that_lacks_a_parameter_opens_whole_with_its_declared_value(path):
+    expected = TSDTClassifier.load(path)
+    edit_header(path, lambda header: header["settings"].pop("max_depth"))
+    model = TSDTClassifier.load(path)
+    assert (model.max_depth, model.tree) == (16, expected.tree)
+
+
+def test_a_parameter_from_a_newer_release_asks_for_an_upgrade(path):
+    edit_header(path, lambda header: header["settings"].update(colour="red"))
+    with pytest.raises(ModelFileError, match="no parameter 'colour'; upgrade"):
+        TSDTClassifier.load(path)
+
+
+def test_a_migration_runs_on_older_files_only(path, monkeypatch):
+    def raise_version(header, _arrays):
+        header["version"] += 1000
+
+    version = TSDTClassifier.load(path).tree.version
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, raise_version])
+    TSDTClassifier.load(path).save(path)
+    assert TSDTClassifier.load(io.BytesIO(path.read_bytes())).tree.version == version + 1000

@@ -5,10 +5,9 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import learnt, mixed, signs
-from tsdt_service._dashboard.changes import compare
 from tsdt_service._model.curve import Curve
-from tsdt_stream._exports.formats import Format
-from tsdt_stream._tree.document import from_dict
+from tsdt_stream import Tree
+from tsdt_stream._engine import EXPORTS, outline
 
 CONTENT = "/_dashboard/models/m"
 
@@ -17,7 +16,7 @@ def content(client, **query):
     return client.get(CONTENT, params=query).raise_for_status().json()
 
 
-@pytest.mark.parametrize("format", Format.__args__)
+@pytest.mark.parametrize("format", EXPORTS)
 def test_each_export_is_the_librarys(client, format):
     post(client, "events", as_events(mixed(600)))
     response = client.get(f"{MODEL}/tree", params={"format": format})
@@ -83,7 +82,8 @@ def test_the_page_is_the_same_after_a_kill_and_after_a_snapshot(start, crash):
 
 
 def leaf(label):
-    return {"prediction": label, "counts": [label == "a", label == "b"], "alpha": 1, "beta": 1}
+    counts = [int(label == "a"), int(label == "b")]
+    return {"prediction": label, "counts": counts, "proba": counts, "alpha": 1, "beta": 1}
 
 
 def split(feature, threshold, low="a"):
@@ -104,9 +104,8 @@ def split(feature, threshold, low="a"):
 )
 def test_changes_are_named_where_they_are(old, new, changes):
     frame = learnt([({}, "a"), ({}, "b")]).to_dict()
-    assert (
-        dict(compare(from_dict(frame | {"root": old}), from_dict(frame | {"root": new}))) == changes
-    )
+    before, after = (Tree.from_dict(frame | {"root": root}) for root in (old, new))
+    assert outline(after, before)[1] == changes
 
 
 def test_the_pages_files_need_no_token_and_its_content_does(start):

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.naive import old_fields
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
 from tsdt_service._disk import durable
 from tsdt_service._disk.backup import back_up
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._model.model import Model
+from tsdt_service._model.model import HostedModel
 from tsdt_stream import TSDTClassifier
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -65,7 +66,7 @@ def test_format_1_still_opens_with_its_snapshot_log_and_history(start, data):
     client = start()
     expected = json.loads((FORMATS / "service-1.json").read_text())
     expected[0]["parameters"]["learner"] = "tsdt"  # the file names none
-    assert state(client) == expected
+    assert old_fields(state(client), expected) == expected
     assert client.get(f"{MODEL}/tree", params={"version": 1}).json()["version"] == 1
     assert post(client, "events", as_events(ROWS[:1], 0))["duplicates"] == 1
     assert post(client, "labels", [{"id": i, "y": "stay"} for i in (99, 199)])["accepted"] == 2
@@ -138,14 +139,14 @@ def test_a_failed_snapshot_fails_no_write(start, crash, monkeypatch):
 
 def test_a_bug_halfway_through_a_write_leaves_no_trace(client, monkeypatch):
     teach(client, range(2))
-    before, apply = state(client), Model.apply
+    before, apply = state(client), HostedModel.apply
 
     def apply_and_fail(model, entry):
         apply(model, entry)
         raise ZeroDivisionError
 
     with monkeypatch.context() as bug, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        bug.setattr(Model, "apply", apply_and_fail)
+        bug.setattr(HostedModel, "apply", apply_and_fail)
         client.post(f"{MODEL}/events", json=as_events(ROWS))
     assert state(client) == before
 

@@ -6,9 +6,9 @@ from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import learnt, signs
 from tsdt_service._disk.folder import Folder
 from tsdt_service._errors import NotFoundError
+from tsdt_service._handle import ModelHandle
 from tsdt_service._model.entries import Entry
 from tsdt_service._parsing import Body
-from tsdt_service._slot import Slot
 
 
 def metrics(client, model=MODEL):
@@ -129,7 +129,7 @@ def test_a_prediction_under_an_id_already_learnt_is_not_kept(client):
 
 
 def test_labels_that_outlive_their_model_do_not_bring_it_back(data):
-    slot = Slot("m", Folder(data))
-    [outcome] = slot.commit([Entry("labels", 0.0, Body(b'[{"id": 1, "y": 1}]'))])
+    handle = ModelHandle("m", Folder(data))
+    [outcome] = handle.commit([Entry("labels", 0.0, Body(b'[{"id": 1, "y": 1}]'))])
     assert isinstance(outcome, NotFoundError)
-    assert not slot.exists
+    assert not handle.exists

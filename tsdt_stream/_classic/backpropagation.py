@@ -2,10 +2,10 @@
 
 import math
 
-from tsdt_stream._classic.settings import Rules
+from tsdt_stream._classic.parameters import Rules
 from tsdt_stream._classic.space import NONE, ORIGIN, Space, scores_of, weight_in
-from tsdt_stream._jit import kernel
-from tsdt_stream._posterior import beta_moments, normal_maximum
+from tsdt_stream._core.jit import kernel
+from tsdt_stream._core.posterior import beta_moments, normal_maximum
 
 
 @kernel
@@ -15,17 +15,17 @@ def backpropagate(space: Space, state_id: int, is_fast: bool) -> None:
         state = space.states[state_id]
         if state.last_child != NONE:
             child = space.states[state.last_child]
-            mean, variance = child.mean, child.std**2
+            mean, variance = child.value, child.value_std**2
             while child.previous > NONE:
                 child = space.states[child.previous]
                 if not is_fast:
-                    mean, variance = normal_maximum(mean, variance, child.mean, child.std**2)
-                elif child.mean >= mean:
-                    mean, variance = child.mean, child.std**2
+                    mean, variance = normal_maximum(mean, variance, child.value, child.value_std**2)
+                elif child.value >= mean:
+                    mean, variance = child.value, child.value_std**2
             std = math.sqrt(variance)
-            if (state.mean == mean) & (state.std == std):
+            if (state.value == mean) & (state.value_std == std):
                 return  # nothing above can change either
-            state.mean, state.std = mean, std
+            state.value, state.value_std = mean, std
         state_id = state.parent
 
 
@@ -41,7 +41,7 @@ def rate_children(space: Space, rules: Rules, state_id: int, mean: float, varian
         elif child.last_child == NONE:
             if child.node != leaf:
                 leaf, node = child.node, space.nodes[child.node]
-                cell = space.cell_of[node.attribute, node.branch]
+                cell = space.cell_of[node.attribute, node.outcome]
                 hits, misses = scores_of(space, node.parent, cell)
                 leaf_mean, leaf_variance = beta_moments(hits, misses)
                 share = share_of(space, leaf)
@@ -56,8 +56,8 @@ def rate_children(space: Space, rules: Rules, state_id: int, mean: float, varian
 def rate(space: Space, rules: Rules, state_id: int, mean: float, variance: float) -> None:
     """Set a state's posterior from that of its tree's accuracy."""
     state = space.states[state_id]
-    state.mean = mean - rules.split_penalty * state.n_splits
-    state.std = variance ** (rules.gamma / 2.0)
+    state.value = mean - rules.split_penalty * state.n_splits
+    state.value_std = variance ** (rules.gamma / 2.0)
 
 
 @kernel
@@ -98,6 +98,6 @@ def share_of(space: Space, node_id: int) -> float:
         cells = space.cell_of[node.attribute, : space.attributes[node.attribute].width]
         for cell in cells:
             total += weight_in(space, node.parent, cell)
-        share *= weight_in(space, node.parent, cells[node.branch]) / total
+        share *= weight_in(space, node.parent, cells[node.outcome]) / total
         node_id = node.parent
     return share

@@ -11,7 +11,7 @@ from tsdt_stream._classic.space import (
     add_state,
     weight_in,
 )
-from tsdt_stream._jit import kernel
+from tsdt_stream._core.jit import kernel
 
 
 @kernel
@@ -105,7 +105,7 @@ def _is_settled(space: Space, leaf: int, attribute_id: int) -> bool:
     while node.attribute != EVERY_ROW:
         used = space.attributes[node.attribute]
         if used.column == attribute.column:
-            beyond = (attribute.threshold - used.threshold) * (-1.0 if node.branch else 1.0)
+            beyond = (attribute.threshold - used.threshold) * (-1.0 if node.outcome else 1.0)
             if math.isnan(used.threshold) or beyond >= 0.0:
                 return True
         node = space.nodes[node.parent]

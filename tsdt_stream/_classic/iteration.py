@@ -4,18 +4,18 @@ import numpy as np
 
 from tsdt_stream._classic.backpropagation import backpropagate, rate, rate_children, tree_posterior
 from tsdt_stream._classic.expansion import expand
+from tsdt_stream._classic.parameters import Rules
 from tsdt_stream._classic.selection import select
 from tsdt_stream._classic.serving import serve, served_leaf
-from tsdt_stream._classic.settings import Rules
 from tsdt_stream._classic.simulation import find_cells, simulate
 from tsdt_stream._classic.space import NONE, Space, tree_of, weight_in
-from tsdt_stream._jit import Floats, Ints, kernel
+from tsdt_stream._core.jit import Floats, Ints, kernel
 
 
 @kernel
 def learn(
     space: Space, rules: Rules, columns: Floats, labels: Ints, weights: Floats, start: int,
-    forecasts: Floats, branches: Ints, cells: Ints,
+    forecasts: Floats, outcomes: Ints, cells: Ints,
 ) -> int:  # fmt: skip
     """Learn the rows from `start` on, until one needs more room, and return where it stopped.
 
@@ -25,9 +25,9 @@ def learn(
     tally, is_watched = space.tally[0], len(forecasts) > 0
     position = tally.n_seen % rules.samples_per_iteration
     for row in range(start, len(labels)):
-        if not find_cells(space, columns[:, np.uint32(row)], branches, cells) or is_cramped(space):
+        if not find_cells(space, columns[:, np.uint32(row)], outcomes, cells) or is_cramped(space):
             return row
-        node, cell = served_leaf(space, branches, cells)
+        node, cell = served_leaf(space, outcomes, cells)
         label, guess = labels[row], space.majority[node, cell]
         tally.n_errors += (guess != NONE) & (guess != label)
         if is_watched:
@@ -36,7 +36,7 @@ def learn(
             forecasts[row, 1] = space.counts[node, cell, label] / weight if weight else 0.0
         if position == 0:
             select(space, rules.policy)
-        simulate(space, branches, cells, label, weights[row])
+        simulate(space, outcomes, cells, label, weights[row])
         tally.n_seen, position = tally.n_seen + 1, position + 1
         if position == rules.samples_per_iteration:
             position = 0

@@ -2,11 +2,11 @@
 
 import math
 
-from tsdt_stream._bits import uniform
-from tsdt_stream._classic.settings import EPSILON_GREEDY, THOMPSON, UCB
+from tsdt_stream._classic.parameters import EPSILON_GREEDY, THOMPSON, UCB
 from tsdt_stream._classic.space import NONE, ROOT_STATE, Space, tree_of
 from tsdt_stream._classic.ziggurat import exact_normal
-from tsdt_stream._jit import kernel
+from tsdt_stream._core.bits import uniform
+from tsdt_stream._core.jit import kernel
 
 
 @kernel
@@ -41,9 +41,9 @@ def choose_child(space: Space, state_id: int, policy: int) -> int:
     while child_id > NONE:
         child = space.states[child_id]
         if policy == THOMPSON:
-            score = child.mean + child.std * exact_normal(space.random)
+            score = child.value + child.value_std * exact_normal(space.random)
         else:
-            score = uniform(space.random) if explores else child.mean + n_stds * child.std
+            score = uniform(space.random) if explores else child.value + n_stds * child.value_std
         if score >= best_score:
             best, best_score = child_id, score
         child_id = child.previous

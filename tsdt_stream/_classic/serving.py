@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tsdt_stream._bits import EMPTY, ONE, Word, bit, count_bits, scramble
 from tsdt_stream._classic.space import (
     NONE,
     ORIGIN,
@@ -13,8 +12,9 @@ from tsdt_stream._classic.space import (
     tree_of,
     weight_in,
 )
-from tsdt_stream._jit import Floats, Ints, kernel
-from tsdt_stream._window.bins import OTHER_BIN
+from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, count_bits, scramble
+from tsdt_stream._core.jit import Floats, Ints, kernel
+from tsdt_stream._data.binning import OTHER_BIN
 
 
 @kernel
@@ -34,20 +34,20 @@ def serve(space: Space) -> bool:
     while favourite != ROOT_STATE:
         split = space.states[favourite]
         node = space.nodes[split.node]
-        node.served_branches, node.fallback = _branches_taken(space, split.node, split.attribute)
-        node.served = split.attribute if node.served_branches else NONE
+        node.served_outcomes, node.fallback = _outcomes_taken(space, split.node, split.attribute)
+        node.served = split.attribute if node.served_outcomes else NONE
         favourite = split.parent
     return True
 
 
 @kernel
-def served_leaf(space: Space, branches: Ints, cells: Ints) -> tuple[int, int]:
+def served_leaf(space: Space, outcomes: Ints, cells: Ints) -> tuple[int, int]:
     """The node and cell that hold a row's leaf in the served tree."""
     holder, cell, below = ORIGIN, ROOT_CELL, space.child[ORIGIN, ROOT_CELL]
     while below > NONE and space.nodes[below].served > NONE:
         node = space.nodes[below]
         attribute = np.uint32(node.served)
-        is_served = node.served_branches >> Word(branches[attribute]) & ONE
+        is_served = node.served_outcomes >> Word(outcomes[attribute]) & ONE
         own = cells[attribute] if is_served else space.cell_of[attribute, node.fallback]
         holder, cell, below = below, own, space.child[np.uint32(below), np.uint32(own)]
     return holder, cell
@@ -66,7 +66,7 @@ def _signature(space: Space, state_id: int) -> Word:
     signature = EMPTY
     while state_id != ROOT_STATE:
         split = space.states[state_id]
-        taken, _ = _branches_taken(space, split.node, split.attribute)
+        taken, _ = _outcomes_taken(space, split.node, split.attribute)
         if count_bits(taken) > 1:
             signature += scramble(scramble(Word(split.node << 32 | split.attribute)) ^ taken)
         state_id = split.parent
@@ -74,13 +74,13 @@ def _signature(space: Space, state_id: int) -> Word:
 
 
 @kernel
-def _branches_taken(space: Space, node: int, attribute: int) -> tuple[Word, int]:
-    """The branches that rows have taken, and the one for other rows: as a rule, the largest."""
+def _outcomes_taken(space: Space, node: int, attribute: int) -> tuple[Word, int]:
+    """The outcomes that rows have taken, and the one for other rows: as a rule, the largest."""
     taken, largest, most = EMPTY, 0, 0.0
-    for branch in range(space.attributes[attribute].width):
-        weight = weight_in(space, node, space.cell_of[attribute, branch])
+    for outcome in range(space.attributes[attribute].width):
+        weight = weight_in(space, node, space.cell_of[attribute, outcome])
         if weight > 0.0:
-            taken |= bit(branch)
+            taken |= bit(outcome)
         if weight > most:
-            largest, most = branch, weight
+            largest, most = outcome, weight
     return taken, OTHER_BIN if taken & bit(OTHER_BIN) else largest

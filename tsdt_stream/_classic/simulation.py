@@ -12,12 +12,12 @@ from tsdt_stream._classic.space import (
     Space,
     add_node,
 )
-from tsdt_stream._jit import Floats, Ints, kernel
-from tsdt_stream._window.bins import MAX_CUTS, OTHER_BIN
+from tsdt_stream._core.jit import Floats, Ints, kernel
+from tsdt_stream._data.binning import MAX_CUTS, OTHER_BIN
 
 
 @kernel
-def branch_of(space: Space, attribute_id: int, row: Floats) -> int:
+def outcome_of(space: Space, attribute_id: int, row: Floats) -> int:
     """The side of a threshold; or a category's bin, in order of arrival."""
     if attribute_id == EVERY_ROW:
         return 0
@@ -31,18 +31,18 @@ def branch_of(space: Space, attribute_id: int, row: Floats) -> int:
 
 
 @kernel
-def find_cells(space: Space, row: Floats, branches: Ints, cells: Ints) -> bool:
-    """Write a row's branch and cell of each attribute. Return whether it has all its cells."""
+def find_cells(space: Space, row: Floats, outcomes: Ints, cells: Ints) -> bool:
+    """Write a row's outcome and cell of each attribute. Return whether it has all its cells."""
     is_whole = True
     for attribute in range(len(cells)):
-        branches[attribute] = branch = branch_of(space, attribute, row)
-        cells[attribute] = cell = space.cell_of[attribute, np.uint32(branch)]
+        outcomes[attribute] = outcome = outcome_of(space, attribute, row)
+        cells[attribute] = cell = space.cell_of[attribute, np.uint32(outcome)]
         is_whole &= cell != NONE
     return is_whole
 
 
 @kernel
-def simulate(space: Space, branches: Ints, cells: Ints, label: int, weight: float) -> None:
+def simulate(space: Space, outcomes: Ints, cells: Ints, label: int, weight: float) -> None:
     tally, node = space.tally[0], ORIGIN
     count(space, ORIGIN, cells[: EVERY_ROW + 1], label, weight)
     while space.nodes[np.uint32(node)].selected > NONE:
@@ -52,7 +52,7 @@ def simulate(space: Space, branches: Ints, cells: Ints, label: int, weight: floa
             if cells[attribute] == SPARE_CELL or tally.n_nodes >= tally.max_nodes:
                 tally.is_full = True
                 return
-            child = add_node(space, node, attribute, branches[attribute])
+            child = add_node(space, node, attribute, outcomes[attribute])
         node = child
         count(space, node, cells[EVERY_ROW + 1 :], label, weight)
 

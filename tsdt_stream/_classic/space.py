@@ -1,8 +1,8 @@
 """The search tree of states, and the decision-tree nodes that those states share.
 
 An *attribute* is what a split tests: a categorical feature, or a numeric one at a threshold.
-Each of its *branches* that has been seen has a *cell*, the same in every node. A node's cell counts
-the node's rows that take that branch, so it is also all that is known of that child as a leaf.
+Each of its *outcomes* that has been seen has a *cell*, the same in every node. A node's cell counts
+the node's rows that take that outcome, so it is also all that is known of that child as a leaf.
 
 A *state* is its parent's tree with one more split. The terminal action is a state with none.
 """
@@ -11,45 +11,47 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._jit import Floats, Ints, Records, Words, kernel
+from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
 
 NONE = -1  # hot loops test `> NONE`, which tells the compiler that an index cannot wrap around
 # So that the root is a leaf like any other, it is the only child of a node above it: the root
-# state splits the ORIGIN by the attribute EVERY_ROW, whose one branch has the ROOT_CELL.
+# state splits the ORIGIN by the attribute EVERY_ROW, whose one outcome has the ROOT_CELL.
 ROOT_STATE, ORIGIN, EVERY_ROW, ROOT_CELL = 0, 0, 0, 1
-SPARE_CELL = 0  # for the branches that came after the cells ran out; never read
+SPARE_CELL = 0  # for the outcomes that came after the cells ran out; never read
 MAX_DEPTH = 64
 
-ATTRIBUTE = np.dtype(
+ATTRIBUTE = record(
     [
         ("threshold", np.float64),  # NaN if it is categorical
         ("column", np.int64),
-        ("missing", np.int32),  # the branch of missing values
-        ("width", np.int32),  # no branch from here on has a cell
-    ]
+        ("missing", np.int32),  # the outcome of missing values
+        ("width", np.int32),  # no outcome from here on has a cell
+    ],
+    align=False,
 )
-NODE = np.dtype(
+NODE = record(
     [
-        ("served_branches", np.uint64),  # a bit for each child in the served tree
+        ("served_outcomes", np.uint64),  # a bit for each child in the served tree
         ("depth", np.int64),  # 1 in the root
-        # The split and the branch that lead to it.
+        # The split and the outcome that lead to it.
         ("parent", np.int32),
         ("attribute", np.int32),
-        ("branch", np.int32),
+        ("outcome", np.int32),
         # The attribute that splits it in the selected tree and in the served one, or NONE.
         ("selected", np.int32),
         ("served", np.int32),
-        ("fallback", np.int32),  # the served branch that takes the rows of unserved ones
+        ("fallback", np.int32),  # the served outcome that takes the rows of unserved ones
         # Scratch: a state, and the first attribute by which it has not split this node.
         ("noted_for", np.int32),
         ("untried", np.int32),
-    ]
+    ],
+    align=False,
 )
-STATE = np.dtype(
+STATE = record(
     [
         # The Normal posterior of the best `accuracy - λ * splits` that it leads to.
-        ("mean", np.float64),
-        ("std", np.float64),
+        ("value", np.float64),
+        ("value_std", np.float64),
         ("visits", np.int64),
         ("parent", np.int32),
         ("node", np.int32),  # NONE in a terminal state
@@ -59,9 +61,10 @@ STATE = np.dtype(
         ("previous", np.int32),  # sibling
         ("favourite", np.int32),  # the most visited child
         ("n_attributes", np.int32),  # those that there were when it became fully expanded
-    ]
+    ],
+    align=False,
 )
-TALLY = np.dtype(
+TALLY = record(
     [
         ("n_seen", np.int64),
         ("n_errors", np.int64),
@@ -75,7 +78,8 @@ TALLY = np.dtype(
         ("selected", np.int64),  # states
         ("served", np.int64),
         ("is_full", np.int64),
-    ]
+    ],
+    align=False,
 )
 
 
@@ -83,7 +87,7 @@ class Space(NamedTuple):
     tally: Records  # one element
     random: Words
     attributes: Records
-    cell_of: Ints  # (n_attributes, 64): by branch, or NONE
+    cell_of: Ints  # (n_attributes, 64): by outcome, or NONE
     states: Records
     nodes: Records
     # By node and cell, with room to spare on every axis:
@@ -105,13 +109,13 @@ def add_state(space: Space, parent_id: int, node: int, attribute: int) -> None:
 
 
 @kernel
-def add_node(space: Space, parent: int, attribute: int, branch: int) -> int:
+def add_node(space: Space, parent: int, attribute: int, outcome: int) -> int:
     tally = space.tally[0]
     node_id = int(tally.n_nodes)
     node = space.nodes[node_id]
-    node.parent, node.attribute, node.branch = parent, attribute, branch
+    node.parent, node.attribute, node.outcome = parent, attribute, outcome
     node.depth, node.selected, node.served = space.nodes[parent].depth + 1, NONE, NONE
-    space.child[parent, space.cell_of[attribute, branch]] = node_id
+    space.child[parent, space.cell_of[attribute, outcome]] = node_id
     tally.n_nodes += 1
     return node_id
 

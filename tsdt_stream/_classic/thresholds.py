@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsdt_stream._classic.growth import Attribute
-from tsdt_stream._encoding.encoder import MISSING
-from tsdt_stream._jit import Flags, Floats, Records
-from tsdt_stream._window.bins import LARGEST, MAX_BINS, add_thresholds
+from tsdt_stream._core.jit import Flags, Floats, Records
+from tsdt_stream._data.binning import LARGEST, MAX_BINS, add_thresholds
+from tsdt_stream._data.schema import MISSING
 
-SAMPLE_ROWS = 100
-MAX_THRESHOLDS = 15  # per feature
+SAMPLE_ROWS = 100  # As many as one iteration takes in the paper.
+MAX_THRESHOLDS = 15  # These cut a feature into 16 bins, of about 6 sampled rows each.
 
 
 @dataclass
@@ -27,12 +27,17 @@ class Sampler:
         self.rows = np.pad(self.rows, extra, constant_values=MISSING)
         self.due, self.gap = min(self.due, n_seen + SAMPLE_ROWS), SAMPLE_ROWS
 
-    def note(self, values: Floats, n_seen: int) -> Floats | None:
-        """Take in the rows that end at `n_seen`, and hand over the sample once it is whole."""
-        if (n_wanted := n_seen - (self.due - SAMPLE_ROWS)) > 0:
-            self.rows = np.concatenate([self.rows, values[-n_wanted:]])
-        if n_seen < self.due:
-            return None
+    def rows_up_to(self, n_seen: int) -> Floats:
+        """The sample so far, without the rows that were staged but never learnt."""
+        return self.rows[: max(n_seen - (self.due - SAMPLE_ROWS), 0)]
+
+    def stage(self, values: Floats, n_seen: int) -> None:
+        """Keep those of the rows after the first `n_seen` that belong in the sample."""
+        if (n_wanted := n_seen + len(values) - (self.due - SAMPLE_ROWS)) > 0:
+            self.rows = np.concatenate([self.rows_up_to(n_seen), values[-n_wanted:]])
+
+    def take(self) -> Floats:
+        """Hand over a whole sample, and plan the next."""
         sample, self.rows = self.rows, self.rows[:0].copy()
         self.due, self.gap = self.due + self.gap, 2 * self.gap
         return sample

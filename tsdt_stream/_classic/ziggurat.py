@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from tsdt_stream._bits import GOLDEN, Word, scramble, uniform
-from tsdt_stream._jit import Floats, Words, kernel
+from tsdt_stream._core.bits import GOLDEN, Word, scramble, uniform
+from tsdt_stream._core.jit import Floats, Words, kernel
 
 _N_LAYERS = 256
 _TAIL = 3.6541528853610088  # the lowest layer's corner, at which the layers end at the bell's top

@@ -1,6 +1,6 @@
 """Backpropagation: a branch takes the mean and variance of its best action."""
 
-from tsdt_stream._jit import Ints, kernel
+from tsdt_stream._core.jit import Ints, kernel
 from tsdt_stream._search.graph import NONE, TOLERANCE, Graph
 
 

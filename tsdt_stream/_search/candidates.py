@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from tsdt_stream._bits import EMPTY, ONE, Word, bit, lowest_bit
-from tsdt_stream._jit import Floats, Ints, kernel
+from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, lowest_bit
+from tsdt_stream._core.jit import Floats, Ints, kernel
+from tsdt_stream._data.binning import MISSING_BIN
+from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._search.graph import MULTIWAY, TOLERANCE, Scratch
-from tsdt_stream._window.bins import MISSING_BIN
-from tsdt_stream._window.index import Table
 
-MAX_BINS_FOR_ALL_SUBSETS = 10
+MAX_BINS_FOR_ALL_SUBSETS = 10  # Their 511 subsets and the multiway split fill `MAX_SUBSETS`.
 
 
 @kernel
-def build_histogram(table: Table, row_list: Ints, histogram: Floats) -> None:
+def build_histogram(table: BinnedRows, row_list: Ints, histogram: Floats) -> None:
     """The weight of each class in each bin of each feature."""
     n_columns = histogram.shape[1]
     for at in range(histogram.size):

@@ -1,7 +1,8 @@
 """Expansion: open one more split of a branch, and complete it greedily."""
 
-from tsdt_stream._bits import EMPTY, Word, count_bits, uniform
-from tsdt_stream._jit import Floats, Words, kernel
+from tsdt_stream._core.bits import EMPTY, Word, count_bits, uniform
+from tsdt_stream._core.jit import Floats, Words, kernel
+from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._search.backpropagation import backpropagate
 from tsdt_stream._search.candidates import (
     MAX_BINS_FOR_ALL_SUBSETS,
@@ -13,12 +14,16 @@ from tsdt_stream._search.graph import MULTIWAY, NONE, Graph, Scratch, gap
 from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import find_rows, keep_passing, list_rows
 from tsdt_stream._search.simulation import open_split
-from tsdt_stream._window.index import Table
 
 
 @kernel
 def expand(
-    graph: Graph, table: Table, objective: Objective, scratch: Scratch, start: int, n_above: int
+    graph: Graph,
+    table: BinnedRows,
+    objective: Objective,
+    scratch: Scratch,
+    start: int,
+    n_above: int,
 ) -> None:
     """Open a split of branch `start`, grow greedy subtrees below it, and back their values up.
 
@@ -54,7 +59,7 @@ def expand(
 
 @kernel
 def choose_split(
-    graph: Graph, table: Table, scratch: Scratch, branch_id: int, histogram: Floats
+    graph: Graph, table: BinnedRows, scratch: Scratch, branch_id: int, histogram: Floats
 ) -> tuple[int, Word, int]:
     """A split's feature (NONE if none is left), its mask, and its id if it is open already.
 
@@ -119,7 +124,7 @@ def _count_turns(graph: Graph, branch_id: int, feature: int) -> int:
 
 @kernel
 def _push_children(
-    graph: Graph, table: Table, scratch: Scratch, split_id: int, slot: int, n_pending: int
+    graph: Graph, table: BinnedRows, scratch: Scratch, split_id: int, slot: int, n_pending: int
 ) -> int:
     """Queue the children that are worth growing. Their parent's rows and histogram are in hand."""
     split = graph.splits[split_id]
@@ -152,7 +157,7 @@ def _is_worth_growing(graph: Graph, branch_id: int) -> bool:
 
 @kernel
 def _fill_histogram(
-    graph: Graph, table: Table, scratch: Scratch, rows: Words, histogram: Floats
+    graph: Graph, table: BinnedRows, scratch: Scratch, rows: Words, histogram: Floats
 ) -> None:
     n_rows = list_rows(rows, table.skip, scratch.row_list)
     build_histogram(table, scratch.row_list[:n_rows], histogram)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._bits import Word
-from tsdt_stream._jit import Floats, Ints, Records, Words, kernel
-from tsdt_stream._window.bins import MAX_BINS
-from tsdt_stream._window.index import Table
+from tsdt_stream._core.bits import Word
+from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
+from tsdt_stream._data.binning import MAX_BINS
+from tsdt_stream._data.bitsets import BinnedRows
 
 ROOT = 0
 NONE = -1
@@ -19,7 +19,7 @@ MULTIWAY = Word(0)  # in place of a split's mask: one child for each bin
 TOLERANCE = 1e-7  # in rows: what rounding may add to a sum of weights
 MAX_SUBSETS = 512
 
-BRANCH = np.dtype(
+BRANCH = record(
     [
         ("key", np.uint64),
         # One way to reach it: the rows of `parent` whose bin of `feature` is in `mask`.
@@ -41,10 +41,9 @@ BRANCH = np.dtype(
         ("n_splits", np.int32),
         ("expanded", np.bool_),  # its greedy split is open
         ("exhausted", np.bool_),  # all its splits are open
-    ],
-    align=True,
+    ]
 )
-SPLIT = np.dtype(
+SPLIT = record(
     [
         ("mask", np.uint64),  # the bins that lead to the first of two children
         ("charge", np.float64),
@@ -54,11 +53,10 @@ SPLIT = np.dtype(
         ("previous", np.int32),  # the branch's splits form a linked list
         ("visits", np.int32),
         ("credible", np.bool_),  # more likely than not to be more than chance
-    ],
-    align=True,
+    ]
 )
-EDGE = np.dtype([("mask", np.uint64), ("child", np.int32)], align=True)
-TALLY = np.dtype(
+EDGE = record([("mask", np.uint64), ("child", np.int32)])
+TALLY = record(
     [
         ("n_branches", np.int64),
         ("n_splits", np.int64),
@@ -67,11 +65,11 @@ TALLY = np.dtype(
         ("depth_matters", np.bool_),  # false if no path could be longer than `max_depth`
         ("full", np.bool_),
         ("dropped", np.bool_),  # some candidate split was never listed, so there is no proof
-    ],
-    align=True,
+    ]
 )
-PENDING = np.dtype([("branch", np.int32), ("slot", np.int32), ("ready", np.bool_)], align=True)
+PENDING = record([("branch", np.int32), ("slot", np.int32), ("ready", np.bool_)])
 
+# A split makes two branches unless they exist already, so this allows for three in four shared.
 _SPLITS_PER_BRANCH, _EDGES_PER_BRANCH = 2, 4
 BYTES_PER_BRANCH = (
     BRANCH.itemsize + _SPLITS_PER_BRANCH * SPLIT.itemsize + _EDGES_PER_BRANCH * EDGE.itemsize + 20
@@ -112,7 +110,7 @@ def new_graph(capacity: int, random: Words) -> Graph:
     )
 
 
-def new_scratch(table: Table, n_classes: int, capacity: int, histogram_bytes: int) -> Scratch:
+def new_scratch(table: BinnedRows, n_classes: int, capacity: int, histogram_bytes: int) -> Scratch:
     n_bins, n_rows = max(int(table.offsets[-1]), 1), len(table.labels)
     # Histograms only rank candidates, so classes may share a column where memory is short.
     n_columns = min(n_classes, max(histogram_bytes // (8 * n_bins), 2), 256)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tsdt_stream._bits import EMPTY, GOLDEN, ONE, Word, bit, count_bits, lowest_bit, scramble
-from tsdt_stream._jit import Floats, Ints, Words, kernel
+from tsdt_stream._core.bits import EMPTY, GOLDEN, ONE, Word, bit, count_bits, lowest_bit, scramble
+from tsdt_stream._core.jit import Floats, Ints, Words, kernel
+from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._search.graph import ROOT, Graph
-from tsdt_stream._window.index import Table
 
 
 @kernel
-def keep_passing(table: Table, feature: int, mask: Word, source: Words, target: Words) -> None:
+def keep_passing(table: BinnedRows, feature: int, mask: Word, source: Words, target: Words) -> None:
     """Put in `target` the rows of `source` whose bin of `feature` is in `mask`."""
     first = table.offsets[feature]
     last_bin = table.offsets[feature + 1] - first - 1
@@ -28,7 +28,7 @@ def keep_passing(table: Table, feature: int, mask: Word, source: Words, target: 
 
 
 @kernel
-def find_rows(graph: Graph, table: Table, branch_id: int, rows: Words, spare: Words) -> None:
+def find_rows(graph: Graph, table: BinnedRows, branch_id: int, rows: Words, spare: Words) -> None:
     """Put a branch's rows in `rows`: the AND of the tests on the way to it."""
     # The two bitsets take turns, and must end on `rows`.
     source, target = (spare, rows) if graph.branches[branch_id].depth % 2 else (rows, spare)
@@ -71,7 +71,7 @@ def list_rows(rows: Words, skip: int, row_list: Ints) -> int:
 
 
 @kernel
-def weigh_classes(table: Table, rows: Words, row_list: Ints, weights: Floats) -> None:
+def weigh_classes(table: BinnedRows, rows: Words, row_list: Ints, weights: Floats) -> None:
     if len(table.of_class) > 0:
         for label in range(len(weights)):
             weights[label] = count_common(rows, table.of_class[label])
@@ -83,7 +83,7 @@ def weigh_classes(table: Table, rows: Words, row_list: Ints, weights: Floats) ->
 
 
 @kernel
-def occupied_bins(table: Table, feature: int, rows: Words) -> Word:
+def occupied_bins(table: BinnedRows, feature: int, rows: Words) -> Word:
     """The bins of a feature that hold any of these rows."""
     occupied, first = EMPTY, table.offsets[feature]
     for bin_ in range(table.offsets[feature + 1] - first):

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tsdt_stream._bits import EMPTY, FULL, count_bits
-from tsdt_stream._jit import Ints, Records, Words, kernel
+from tsdt_stream._core.bits import EMPTY, FULL, count_bits
+from tsdt_stream._core.jit import Ints, Records, Words, kernel, record
+from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._search.backpropagation import backpropagate, split_posterior
 from tsdt_stream._search.expansion import expand
+from tsdt_stream._search.extraction import BinnedNode
 from tsdt_stream._search.graph import (
     BYTES_PER_BRANCH,
     NONE,
@@ -19,39 +21,37 @@ from tsdt_stream._search.graph import (
     new_graph,
     new_scratch,
 )
-from tsdt_stream._search.memory import REMEMBERED, remember, replay
 from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import find_rows, occupied_bins
 from tsdt_stream._search.selection import select
 from tsdt_stream._search.simulation import simulate
-from tsdt_stream._window.index import Table
+from tsdt_stream._search.warm_start import WARM_SPLIT, replay, save_warm_start
 
 _WORK_BETWEEN_CLOCK_READS = 2_000_000  # some milliseconds
 
-# A node of the best tree. Children are adjacent, and come after their parent.
-BEST_NODE = np.dtype(
+# The fields of a `BinnedNode`, and the branch that it stands for.
+_BEST_NODE = record(
     [
         ("bins", np.uint64),  # of its parent's feature, that lead here
         ("weight", np.float64),
-        ("branch", np.int32),
         ("majority", np.int32),
         ("feature", np.int32),  # NONE in a leaf
         ("first_child", np.int32),
         ("n_children", np.int32),
-    ],
-    align=True,
+        ("branch", np.int32),
+    ]
 )
 
 
 class Search:
-    """Starts from the splits in `memory`, and improves on them for as long as it is run."""
+    """Starts from the splits in `warm_start`, and improves on them for as long as it is run."""
 
     def __init__(
         self,
-        table: Table,
+        table: BinnedRows,
         objective: Objective,
         n_classes: int,
-        memory: Records,
+        warm_start: Records,
         random: Words,
         max_bytes: int,
         max_branches: int,
@@ -62,17 +62,17 @@ class Search:
         self._graph = graph = new_graph(max(capacity, 1), random)
         scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
         self._state = (graph, table, objective, scratch)
-        _start(*self._state, memory, np.empty((len(memory), 2), np.int32))
+        _start(*self._state, warm_start, np.empty((len(warm_start), 2), np.int32))
         self._update_all()
 
     @property
     def value(self) -> float:
-        """That of the best tree found, in rows."""
+        """The objective of the best tree found, in rows."""
         return float(self._graph.branches["value"][ROOT])
 
     @property
     def weight(self) -> float:
-        """That of all the rows."""
+        """The total weight of the rows that are searched."""
         return float(self._graph.branches["weight"][ROOT])
 
     @property
@@ -100,12 +100,13 @@ class Search:
         _run(*self._state, work)
         self._update_all()
 
-    def best_tree(self) -> Records:
+    def best_tree(self) -> list[BinnedNode]:
         graph, table, _, scratch = self._state
-        nodes = np.empty(graph.tally["n_branches"][0], BEST_NODE)
-        return nodes[: _list_best(graph, table, scratch, nodes)]
+        nodes = np.empty(graph.tally["n_branches"][0], _BEST_NODE)
+        listed = nodes[: _list_best(graph, table, scratch, nodes)].tolist()
+        return [BinnedNode._make(node[:-1]) for node in listed]
 
-    def rivals(self, n_new: int) -> Iterator[tuple[Records, float, float]]:
+    def rivals(self, n_new: int) -> Iterator[tuple[list[BinnedNode], float, float]]:
         """Open more splits of the root; then give each action's best tree, mean and variance."""
         graph = self._graph
         root = graph.branches[ROOT]
@@ -120,11 +121,13 @@ class Search:
             split_id = int(graph.splits["previous"][split_id])
         self._update_all()
 
-    def memory(self) -> Records:
+    def warm_start(self) -> Records:
         """What the next search starts from. Rivals are left out where they could fill its graph."""
-        memory = np.empty(2 * self._graph.tally["n_splits"][0], REMEMBERED)
-        split_ids = np.empty(len(memory), np.int32)
-        return memory[: remember(self._graph, memory, split_ids, not self.is_full)].copy()
+        warm_start = np.empty(2 * self._graph.tally["n_splits"][0], WARM_SPLIT)
+        split_ids = np.empty(len(warm_start), np.int32)
+        return warm_start[
+            : save_warm_start(self._graph, warm_start, split_ids, not self.is_full)
+        ].copy()
 
     def _update_all(self) -> None:
         """Let every parent of a shared branch catch up. A child is lighter than its parents."""
@@ -135,10 +138,10 @@ class Search:
 @kernel
 def _start(
     graph: Graph,
-    table: Table,
+    table: BinnedRows,
     objective: Objective,
     scratch: Scratch,
-    memory: Records,
+    warm_start: Records,
     places: Ints,
 ) -> None:
     longest_path = 0  # each test on a path rules out at least one bin
@@ -147,11 +150,13 @@ def _start(
             longest_path += count_bits(occupied_bins(table, feature, table.everything)) - 1
     graph.tally[0].depth_matters = longest_path > objective.max_depth
     simulate(graph, table, objective, scratch, table.everything, 0)
-    replay(graph, table, objective, scratch, memory, places)
+    replay(graph, table, objective, scratch, warm_start, places)
 
 
 @kernel
-def _run(graph: Graph, table: Table, objective: Objective, scratch: Scratch, work: int) -> None:
+def _run(
+    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch, work: int
+) -> None:
     tally = graph.tally[0]
     limit = -1
     while gap(graph, ROOT) > 0.0 and not tally.full and (limit < 0 or tally.work < limit):
@@ -166,7 +171,7 @@ def _run(graph: Graph, table: Table, objective: Objective, scratch: Scratch, wor
 
 
 @kernel
-def _list_best(graph: Graph, table: Table, scratch: Scratch, nodes: Records) -> int:
+def _list_best(graph: Graph, table: BinnedRows, scratch: Scratch, nodes: Records) -> int:
     nodes[0].branch, nodes[0].bins = ROOT, EMPTY
     position, n_nodes = 0, 1
     while position < n_nodes:

@@ -2,12 +2,13 @@
 
 import math
 
-from tsdt_stream._bits import normal, uniform
-from tsdt_stream._jit import Ints, kernel
+from tsdt_stream._core.bits import normal, uniform
+from tsdt_stream._core.jit import Ints, kernel
 from tsdt_stream._search.backpropagation import split_posterior
 from tsdt_stream._search.graph import NONE, ROOT, TOLERANCE, Graph, gap
 
-# The posterior alone stops exploring as counts grow; the gap to the bound does not.
+# A draw's spread mixes the posterior's standard deviation, which vanishes as counts grow, with the
+# gap to the bound, which does not. Both weights are empirical, from `make bench`.
 _POSTERIOR_SPREAD, _GAP_SPREAD = 0.5, 0.1
 
 
@@ -18,7 +19,8 @@ def select(graph: Graph, trail: Ints) -> int:
     while True:
         trail[depth] = branch_id
         branch = graph.branches[branch_id]
-        # Opening a split on about one visit in n keeps their number near the root of the visits.
+        # This is progressive widening: a branch with n splits opens another on about one visit in
+        # n, so n grows as the square root of its visits.
         widen = not branch.exhausted and uniform(graph.random) * (branch.n_splits + 2) < 1.0
         split_id = NONE if widen or not branch.expanded else draw_split(graph, branch_id)
         if split_id == NONE:

@@ -2,9 +2,10 @@
 
 import math
 
-from tsdt_stream._bits import EMPTY, FULL, ONE, Word, bit, count_bits, lowest_bit
-from tsdt_stream._jit import Words, kernel
-from tsdt_stream._posterior import beta_moments, surprise
+from tsdt_stream._core.bits import EMPTY, FULL, ONE, Word, bit, count_bits, lowest_bit
+from tsdt_stream._core.jit import Words, kernel
+from tsdt_stream._core.posterior import beta_moments, entropy_term
+from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._search.graph import (
     MULTIWAY,
     NONE,
@@ -22,12 +23,11 @@ from tsdt_stream._search.rowsets import (
     occupied_bins,
     weigh_classes,
 )
-from tsdt_stream._window.index import Table
 
 
 @kernel
 def simulate(
-    graph: Graph, table: Table, objective: Objective, scratch: Scratch, rows: Words, depth: int
+    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch, rows: Words, depth: int
 ) -> int:
     """The branch that holds these rows at this depth. A new one starts as a leaf."""
     tally = graph.tally[0]
@@ -48,7 +48,7 @@ def simulate(
         total += weights[label]
         majority = label if weights[label] > weights[majority] else majority
     for weight in weights:
-        entropy += surprise(weight, total)
+        entropy += entropy_term(weight, total)
     by_bitsets = len(weights) * len(table.labels) // 128
     counting = by_bitsets if len(table.of_class) else 3 * count_common(rows, rows)
     tally.work += 50 + 10 * len(weights) + counting
@@ -62,7 +62,7 @@ def simulate(
     branch.leaf_variance = branch.variance = variance
     # However the rows are split, their leaves are charged at least what one pure leaf would be.
     least_charge = objective.split_cost + objective.caution * math.sqrt(least_variance)
-    least_errors = table.lightest * count_common(rows, table.doomed)
+    least_errors = table.lightest * count_common(rows, table.equivalent_points)
     branch.ceiling = total - least_errors - least_charge
     branch.exhausted = depth >= objective.max_depth
     branch.bound = branch.value if branch.exhausted else max(branch.value, branch.ceiling)
@@ -74,7 +74,7 @@ def simulate(
 @kernel
 def open_split(
     graph: Graph,
-    table: Table,
+    table: BinnedRows,
     objective: Objective,
     scratch: Scratch,
     branch_id: int,
@@ -118,9 +118,9 @@ def open_split(
     split.feature, split.mask, split.visits = feature, mask, 1
     split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
     # The best of many splits on the same rows gains something even from noise.
-    chance = chance_of_fluke(evidence, objective.doubt, n_children)
-    luck = chance * objective.luck * math.sqrt(branch.leaf_variance)
-    split.charge, split.credible = objective.split_cost + luck, chance <= 0.5
+    chance = chance_of_fluke(evidence, objective.prior_log_odds, n_children)
+    selection_penalty = chance * objective.selection_penalty * math.sqrt(branch.leaf_variance)
+    split.charge, split.credible = objective.split_cost + selection_penalty, chance <= 0.5
     branch.last_split = tally.n_splits
     branch.n_splits += 1
     tally.n_splits += 1
@@ -129,6 +129,6 @@ def open_split(
 
 
 @kernel
-def chance_of_fluke(evidence: float, doubt: float, n_children: int) -> float:
-    """The posterior probability that a split tells nothing. Evidence and doubt are log odds."""
-    return 1.0 / (1.0 + math.exp(min(evidence - doubt - (n_children - 2), 50.0)))
+def chance_of_fluke(evidence: float, prior_log_odds: float, n_children: int) -> float:
+    """The posterior probability that a split tells nothing, given its log likelihood ratio."""
+    return 1.0 / (1.0 + math.exp(min(evidence - prior_log_odds - (n_children - 2), 50.0)))

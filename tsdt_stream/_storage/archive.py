@@ -13,12 +13,12 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tsdt_stream._errors import ModelFileError
+from tsdt_stream._core.errors import ModelFileError, require
+from tsdt_stream._storage.migrations import current_format, migrate
 
 Contents = tuple[dict[str, Any], dict[str, NDArray[Any]]]  # a header, and arrays
-
-FORMAT = 1
 _HEADER = "model.json"
+_MAX_MEMBERS = 32  # a model has at most half as many
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ArithmeticError,
     AttributeError, LookupError, TypeError, ValueError,
@@ -27,21 +27,18 @@ _DAMAGE = (
 
 class Archive:
     def __init__(self, members: zipfile.ZipFile) -> None:
-        self._members = members
         # Nothing is compressed, so nothing takes more memory than it takes on disk.
-        packed = [m for m in members.infolist() if m.compress_type != zipfile.ZIP_STORED]
-        require(not packed, "it has been repacked")
+        entries = members.infolist()
+        require(all(m.compress_type == zipfile.ZIP_STORED for m in entries), "it has been repacked")
+        require(len(entries) <= _MAX_MEMBERS, "it has too many parts")
         self.header: dict[str, Any] = json.loads(members.read(_HEADER))
-        if self.header["format"] != FORMAT:
-            raise ModelFileError(
-                f"the model is in format {self.header['format']!r}, and this release reads "
-                f"format {FORMAT}; upgrade tsdt-stream"
-            )
+        self._members = {name: members.read(name) for name in members.namelist()}
+        migrate(self.header, self._members)
 
     def array(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
         """An array of a known type and shape, in which the first size may be -1 for any."""
         kind = np.dtype(dtype)
-        data = np.frombuffer(self._members.read(name), kind.newbyteorder("<"))
+        data = np.frombuffer(self._members[name], kind.newbyteorder("<"))
         return data.reshape(shape).astype(kind)
 
 
@@ -50,7 +47,7 @@ def write_archive(
 ) -> None:
     with zipfile.ZipFile(file, "w") as members:
         # A bare `ZipInfo` has a fixed date, so that equal models give equal bytes.
-        text = json.dumps({"format": FORMAT, **header}, default=np.generic.item)
+        text = json.dumps({"format": current_format(), **header}, default=np.generic.item)
         members.writestr(zipfile.ZipInfo(_HEADER), text)
         for name, array in arrays.items():
             data = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
@@ -67,11 +64,6 @@ def open_archive(file: IO[bytes]) -> Iterator[Archive]:
         raise
     except _DAMAGE as error:
         raise ModelFileError(f"the file is damaged, or is not a saved model ({error})") from error
-
-
-def require(condition: object, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)
 
 
 def within(values: NDArray[Any], limit: Any, lowest: Any = 0) -> bool:

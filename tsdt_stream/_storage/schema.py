@@ -1,17 +1,17 @@
-"""An encoder's part of a saved model's header."""
+"""A schema's part of a saved model's header."""
 
 from typing import Any
 
-from tsdt_stream._encoding.encoder import Encoder
-from tsdt_stream._storage.shapes import as_tuples
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._tree.structure import as_tuples
 
 
-def describe_schema(encoder: Encoder) -> dict[str, Any]:
-    return {"features": encoder.features(), "classes": encoder.labels, "full": sorted(encoder.full)}
+def describe_schema(schema: Schema) -> dict[str, Any]:
+    return {"features": schema.features(), "classes": schema.labels, "full": sorted(schema.full)}
 
 
-def restore_schema(encoder: Encoder, header: dict[str, Any]) -> None:
-    encoder.set_features(as_tuples(header["features"]))
-    encoder.full = set(header["full"])
+def restore_schema(schema: Schema, header: dict[str, Any]) -> None:
+    schema.set_features(as_tuples(header["features"]))
+    schema.full = frozenset(header["full"])
     for label in header["classes"]:
-        encoder.admit_class(label)
+        schema.add_class(label)

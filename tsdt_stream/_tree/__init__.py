@@ -1,1 +1,1 @@
-"""The served tree: small, flat, and apart from the state of the search."""
+"""A finished tree: its structure, predictions, JSON and exports. It holds no rows."""

@@ -1,43 +1,202 @@
-"""A tree from the JSON that `Tree.to_dict` gives."""
+"""A tree to and from its JSON. Fields may be added to format 1, so unknown ones are ignored."""
 
-from typing import Any
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from tsdt_stream._tree.shape import CategoricalSplit, NumericSplit, Shape, Split
-from tsdt_stream._tree.tree import Tree
+from tsdt_stream._core.errors import require
+from tsdt_stream._data.scalars import Name, Scalar, clean_name, show
+from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, as_tuples
+
+FORMAT = 1
+_MAX_DEPTH = 100  # above any learner's, and far below Python's limit on recursion
+
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_Amount = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+_Pseudocount = Annotated[float, Meta(ge=1, le=sys.float_info.max)]
+_Share = Annotated[float, Meta(ge=0, le=1)]
+_Count = Annotated[int, Meta(ge=0)]
 
 
-def from_dict(document: dict[str, Any]) -> Tree:
-    """For the documents of trees that have learnt a row. It checks nothing."""
-    queue, splits = [document["root"]], []
-    for node in queue:
-        splits.append(_split(node, first_child=len(queue)))
-        queue += node.get("children", [])
-    counts, scores = np.zeros((len(queue), len(document["classes"]))), np.zeros((len(queue), 2))
-    for position, node in enumerate(queue):
-        if "prediction" in node:
-            counts[position], scores[position] = (
-                node["counts"],
-                (node["alpha"] - 1, node["beta"] - 1),
-            )
-    return Tree(
-        Shape(splits),
-        tuple(document["classes"]),
+class _Accuracy(Struct):
+    mean: _Share
+    std: _Amount
+
+
+class _Header(Struct):
+    version: _Count
+    n_seen: _Count
+    classes: list[Scalar]
+    split_penalty: _Amount
+    optimal: bool
+    accuracy: _Accuracy
+    root: dict[str, Any] | None
+
+
+class _Leaf(Struct):
+    prediction: Scalar
+    counts: list[_Amount]
+    proba: list[_Share]
+    alpha: _Pseudocount
+    beta: _Pseudocount
+
+
+class _Split(Struct):
+    feature: Any
+    missing: _Count
+    children: list[dict[str, Any]]
+    threshold: _Finite | UnsetType = UNSET
+    categories: list[list[Scalar]] | UnsetType = UNSET
+    other: _Count | UnsetType = UNSET
+
+
+def write_document(tree: FlatTree) -> dict[str, Any]:
+    mean, std = tree.accuracy
+    return {
+        "format": FORMAT,
+        "version": tree.version,
+        "n_seen": tree.n_seen,
+        "classes": list(tree.classes),
+        "n_leaves": len(tree.structure.leaves) if tree.n_seen else 0,
+        "n_splits": len(tree.structure.splits),
+        "split_penalty": tree.split_penalty,
+        "optimal": tree.optimal,
+        "accuracy": {"mean": mean, "std": std},
+        "root": _write_node(tree, 0) if tree.n_seen else None,
+    }
+
+
+def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
+    split = tree.structure.nodes[node]
+    counts = [_tidy(count) for count in tree.counts[node].tolist()]
+    if split is None:
+        hits, misses = tree.scores[node].tolist()
+        return {
+            "prediction": tree.prediction(node),
+            "counts": counts,
+            "proba": tree.proba(node),
+            "alpha": _tidy(1 + hits),
+            "beta": _tidy(1 + misses),
+        }
+    if isinstance(split, NumericSplit):
+        test: dict[str, Any] = {"threshold": split.threshold, "missing": split.missing}
+    else:
+        categories = [list(group) for group in split.categories]
+        test = {"categories": categories, "missing": split.missing, "other": split.other}
+    children = [_write_node(tree, child) for child in tree.structure.children(node)]
+    return {"feature": split.feature, **test, "counts": counts, "children": children}
+
+
+def _tidy(count: float) -> float:
+    return int(count) if count.is_integer() and count < 2**53 else count
+
+
+def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
+    try:
+        fields = json.loads(document) if isinstance(document, str | bytes) else document
+        require(isinstance(fields, Mapping) and "format" in fields, "it has no `format`")
+        require(
+            fields["format"] == FORMAT,
+            f"it is in format {show(fields['format'])}, and this release reads format {FORMAT}; "
+            "upgrade tsdt-stream",
+        )
+        return _read_tree(msgspec.convert(fields, _Header))
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise ValueError(f"this is not a tree's JSON: {error}") from None
+
+
+def _read_tree(header: _Header) -> FlatTree:
+    codes = {label: code for code, label in enumerate(header.classes)}
+    require(len(codes) == len(header.classes), "`classes` has a class twice")
+    require(_are_finite(header.classes), "`classes` has a number that is not finite")
+    is_empty = header.root is None
+    require(is_empty == (not header.n_seen) == (not codes), "`root` does not fit `n_seen`")
+    structure, leaves = (
+        (Structure(), {}) if header.root is None else _read_nodes(header.root, codes)
+    )
+    counts, scores = (np.zeros((len(structure.nodes), width)) for width in (len(codes), 2))
+    for node, leaf in leaves.items():
+        counts[node], scores[node] = leaf.counts, (leaf.alpha - 1, leaf.beta - 1)
+    require(is_empty or 0 < counts.max() < 1e200, "the leaves' `counts` are out of range")
+    return FlatTree(
+        structure,
+        tuple(codes),
         counts,
         scores,
-        document["version"],
-        document["n_seen"],
-        document["split_penalty"],
-        document["optimal"],
-        (document["accuracy"]["mean"], document["accuracy"]["std"]),
+        header.version,
+        header.n_seen,
+        header.split_penalty,
+        header.optimal,
+        (header.accuracy.mean, header.accuracy.std),
+        {node: (codes[leaf.prediction], leaf.proba) for node, leaf in leaves.items()},
     )
 
 
-def _split(node: dict[str, Any], first_child: int) -> Split | None:
-    if "prediction" in node:
-        return None
-    if "threshold" in node:
-        return NumericSplit(node["feature"], node["threshold"], node["missing"], first_child)
-    groups = tuple(map(tuple, node["categories"]))
-    return CategoricalSplit(node["feature"], groups, node["missing"], node["other"], first_child)
+def _read_nodes(
+    root: dict[str, Any], codes: dict[Scalar, int]
+) -> tuple[Structure, dict[int, _Leaf]]:
+    queue: list[tuple[dict[str, Any], tuple[int, ...]]] = [(root, ())]
+    splits: list[Split | None] = []
+    kinds: dict[Name, type] = {}
+    leaves, met = {}, set[int]()
+    for fields, path in queue:
+        try:
+            require(len(path) <= _MAX_DEPTH, f"the tree is over {_MAX_DEPTH} tests deep")
+            if "prediction" in fields:
+                leaves[len(splits)] = _read_leaf(fields, codes)
+                splits.append(None)
+                continue
+            # In a dict, unlike in text, a split could be its own child, or many splits' child.
+            require(id(fields["children"]) not in met, "it is in the tree twice")
+            met.add(id(fields["children"]))
+            stated = msgspec.convert(fields, _Split)
+            splits.append(split := _read_split(stated, first_child=len(queue)))
+            is_alike = kinds.setdefault(split.feature, type(split)) is type(split)
+            require(is_alike, f"{show(split.feature)} is both numeric and categorical")
+            queue += [(child, (*path, at)) for at, child in enumerate(stated.children)]
+        except (KeyError, ValueError, msgspec.ValidationError) as error:
+            cause = "it has no `prediction` or `children`" if type(error) is KeyError else error
+            place = "root" + "".join(f".children[{at}]" for at in path[:8]) + "…" * (len(path) > 8)
+            raise ValueError(f"in {place}, {cause}") from None
+    return Structure(splits), leaves
+
+
+def _read_leaf(fields: dict[str, Any], codes: dict[Scalar, int]) -> _Leaf:
+    leaf = msgspec.convert(fields, _Leaf)
+    require(leaf.prediction in codes, f"the prediction {show(leaf.prediction)} is not in `classes`")
+    require(
+        len(leaf.counts) == len(leaf.proba) == len(codes),
+        "`counts` and `proba` need a number for each class",
+    )
+    require(math.isclose(sum(leaf.proba), 1, abs_tol=0.01), "`proba` does not sum to 1")
+    return leaf
+
+
+def _read_split(stated: _Split, first_child: int) -> Split:
+    feature = clean_name(as_tuples(stated.feature))
+    split: Split
+    if stated.threshold is not UNSET and stated.categories is UNSET:
+        split = NumericSplit(feature, stated.threshold, stated.missing, first_child)
+    elif stated.threshold is UNSET and stated.categories is not UNSET and stated.other is not UNSET:
+        listed = [category for group in stated.categories for category in group]
+        require(len(set(listed)) == len(listed), "a category is listed twice")
+        require(_are_finite(listed), "a category is not finite")
+        require(stated.other < len(stated.children), "`other` names no child")
+        groups = tuple(map(tuple, stated.categories))
+        split = CategoricalSplit(feature, groups, stated.missing, stated.other, first_child)
+    else:
+        raise ValueError("a split needs either `threshold`, or `categories` and `other`")
+    require(1 < len(stated.children) == split.n_children, "`children` does not fit the test")
+    require(split.missing < split.n_children, "`missing` names no child")
+    return split
+
+
+def _are_finite(values: list[Scalar]) -> bool:
+    return all(isinstance(value, str) or abs(value) <= sys.float_info.max for value in values)

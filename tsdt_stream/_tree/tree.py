@@ -1,106 +1,134 @@
-"""An immutable tree with its counts and posteriors: what every learner serves."""
+"""The public tree: what every learner serves, and what people hand on."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
+import graphviz
 import numpy as np
+from river.utils.dataframe import to_native_frame, to_native_series
 
-from tsdt_stream._encoding.scalars import Scalar
-from tsdt_stream._jit import Floats
-from tsdt_stream._posterior import beta_moments
-from tsdt_stream._tree.shape import NumericSplit, Shape
+from tsdt_stream._data.frames import as_frame
+from tsdt_stream._data.scalars import Row, as_row
+from tsdt_stream._tree.document import read_document, write_document
+from tsdt_stream._tree.exports.dot import to_graph
+from tsdt_stream._tree.exports.formats import export
+from tsdt_stream._tree.exports.table import to_dataframe
+from tsdt_stream._tree.exports.text import explain
+from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.predictor import route_frame
 
-JSON_FORMAT = 1
 
-
-@dataclass(frozen=True, eq=False)
 class Tree:
-    shape: Shape
-    classes: tuple[Scalar, ...]
-    leaf_counts: Floats  # (n_nodes, n_classes), zero in splits
-    scores: Floats  # (n_nodes, 2): hits and misses of predictions made before the label was seen
-    version: int
-    n_seen: int
-    split_penalty: float
-    optimal: bool
-    accuracy: tuple[float, float]  # on rows to come: the posterior mean and standard deviation
+    """A decision tree with its predictions and probabilities. It is immutable, and holds no rows.
 
-    @cached_property
-    def counts(self) -> Floats:
-        """The weight of each class in each node."""
-        counts = self.leaf_counts.copy()
-        for child, parent in reversed(self.shape.parents.items()):
-            counts[parent] += counts[child]
-        return counts
+    Take one from `model.tree`, or read one's JSON with `Tree.from_dict`.
 
-    def proba(self, node: int) -> list[float]:
-        """A node's share of each class. One that no row has reached takes its parent's."""
-        return shares(self._nearest_counts(node))
+    Examples
+    --------
+    >>> from tsdt_stream import TSDTClassifier
+    >>> model = TSDTClassifier(seed=0)
+    >>> for age in range(200):
+    ...     model.learn_one({"age": age % 50}, "adult" if age % 50 >= 18 else "child")
+    >>> tree = Tree.from_dict(model.tree.to_dict())
+    >>> tree.n_leaves, tree.predict_one({"age": 12})
+    (2, 'child')
+    """
 
-    def proba_by_node(self) -> Floats:
-        return np.array([self.proba(node) for node in range(len(self.shape.nodes))])
+    __slots__ = ("_flat",)
 
-    def prediction(self, node: int) -> Scalar | None:
-        counts = self._nearest_counts(node)
-        return self.classes[counts.index(max(counts))] if counts else None
+    def __init__(self, flat: FlatTree, /) -> None:
+        """Private: trees come from models and from `from_dict`."""
+        self._flat = flat
 
-    def _nearest_counts(self, node: int) -> list[float]:
-        counts: list[float] = self.leaf_counts[node].tolist()
-        if not any(counts):
-            reached = [above for above in self.shape.path_to(node) if self.counts[above].any()]
-            counts = self.counts[reached[-1]].tolist() if reached else []
-        return counts
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any] | str | bytes, /) -> Self:
+        """The tree that `to_dict` described, as a dict or as JSON text.
+
+        Anything else raises a `ValueError` that says where the fault is.
+        """
+        return cls(read_document(document))
 
     def to_dict(self) -> dict[str, Any]:
-        mean, std = self.accuracy
-        return {
-            "format": JSON_FORMAT,
-            "version": self.version,
-            "n_seen": self.n_seen,
-            "classes": list(self.classes),
-            "n_leaves": len(self.shape.leaves) if self.n_seen else 0,
-            "n_splits": len(self.shape.splits),
-            "split_penalty": self.split_penalty,
-            "optimal": self.optimal,
-            "accuracy": {"mean": mean, "std": std},
-            "root": self._node_to_dict(0) if self.n_seen else None,
-        }
+        """The tree, ready for `json.dumps`."""
+        return write_document(self._flat)
 
-    def _node_to_dict(self, node: int) -> dict[str, Any]:
-        split = self.shape.nodes[node]
-        counts = [_tidy(count) for count in self.counts[node].tolist()]
-        if split is None:
-            hits, misses = self.scores[node].tolist()
-            return {
-                "prediction": self.prediction(node),
-                "counts": counts,
-                "proba": self.proba(node),
-                "alpha": _tidy(1 + hits),
-                "beta": _tidy(1 + misses),
-            }
-        if isinstance(split, NumericSplit):
-            test: dict[str, Any] = {"threshold": split.threshold, "missing": split.missing}
-        else:
-            categories = [list(group) for group in split.categories]
-            test = {"categories": categories, "missing": split.missing, "other": split.other}
-        children = [self._node_to_dict(child) for child in self.shape.children(node)]
-        return {"feature": split.feature, **test, "counts": counts, "children": children}
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self._flat.classes
 
+    @property
+    def n_leaves(self) -> int:
+        return len(self._flat.structure.leaves) if self.n_seen else 0
 
-def tree_of_table(shape: Shape, classes: tuple[Scalar, ...], leaf_counts: Floats) -> Tree:
-    """With no stream to test it on, its scores are those of its own rows."""
-    hits, sizes = leaf_counts.max(axis=1), leaf_counts.sum(axis=1)
-    scores = np.column_stack([hits, sizes - hits])
-    mean, variance = beta_moments.py_func(*scores.sum(axis=0).tolist())  # type: ignore[attr-defined]
-    history = (1, int(sizes.sum()), 0.0, False)
-    return Tree(shape, classes, leaf_counts, scores, *history, (mean, variance**0.5))
+    @property
+    def n_seen(self) -> int:
+        """The rows that its model had learnt."""
+        return self._flat.n_seen
 
+    @property
+    def version(self) -> int:
+        """The number of times that its model's tree had changed in structure."""
+        return self._flat.version
 
-def shares(counts: list[float]) -> list[float]:
-    total = sum(counts)
-    return [count / total for count in counts]
+    def predict_one(self, x: Row) -> Any:
+        """The class of the row's leaf, or None if no row was learnt."""
+        return self._flat.prediction(self._flat.structure.leaf_of(as_row(x)))
 
+    def predict_proba_one(self, x: Row) -> dict[Any, float]:
+        """Each class's probability in the row's leaf."""
+        proba = self._flat.proba(self._flat.structure.leaf_of(as_row(x)))
+        return dict(zip(self.classes, proba, strict=True))
 
-def _tidy(count: float) -> float:
-    return int(count) if count.is_integer() and count < 2**53 else count
+    def predict_many(self, X: Any) -> Any:
+        """A series of classes, of the same kind as the pandas, polars or pyarrow frame `X`."""
+        flat, frame = self._flat, as_frame(X)
+        kinds = set(map(type, flat.classes))
+        # Only pandas can hold values of several types in one series.
+        needs_one_type = len(kinds) > 1 and not frame.implementation.is_pandas_like()
+        if needs_one_type and str in kinds:
+            raise TypeError("the classes mix strings and numbers, which only pandas can hold")
+        by_node = [flat.prediction(node) for node in range(len(flat.structure.nodes))]
+        answers = np.array(by_node, float if needs_one_type else object)
+        leaf_ids = route_frame(frame, flat.structure)
+        return to_native_series(answers[leaf_ids].tolist(), name=None, like=frame)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A frame of probabilities with a column for each class, of the same kind as `X`."""
+        flat, frame = self._flat, as_frame(X)
+        proba = flat.probabilities[route_frame(frame, flat.structure)]
+        return to_native_frame(proba, like=frame, columns=flat.classes)
+
+    def debug_one(self, x: Row) -> str:
+        """The tests that a row passes, and what its leaf predicts."""
+        return explain(self._flat, as_row(x))
+
+    def export(self, format: str = "text") -> str:
+        """The tree as "text", "rules", "dot", "svg", "sql" or "python"."""
+        return export(self._flat, format)
+
+    def draw(self, max_depth: int | None = None) -> graphviz.Digraph:
+        """The tree as a Graphviz graph, down to `max_depth` tests if given."""
+        return to_graph(self._flat, max_depth)
+
+    def to_dataframe(self) -> Any:
+        """The tree as a pandas frame, with a row for each node."""
+        return to_dataframe(self._flat)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self._flat.structure.nodes, self.n_seen))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the versioned JSON, so that it outlives changes to the internals."""
+        return self.to_dict()
+
+    def __setstate__(self, document: dict[str, Any]) -> None:
+        self._flat = read_document(document)
+
+    def __repr__(self) -> str:
+        return f"<Tree: {self.n_leaves:,} leaves from {self.n_seen:,} rows>"
+
+    def _repr_html_(self) -> str:
+        return self.export("svg")

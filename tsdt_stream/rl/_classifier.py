@@ -1,7 +1,6 @@
 """The agent and its environment as a scikit-learn classifier."""
 
 import dataclasses
-import math
 import os
 from collections.abc import Callable, Collection, Hashable
 from typing import Any, Self
@@ -12,15 +11,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tsdt_stream._fitted import FittedTree
-from tsdt_stream._jit import Floats
-from tsdt_stream._settings import check_number
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.parameters import Number
 from tsdt_stream._tree.tree import Tree
-from tsdt_stream._views import TreeViews
+from tsdt_stream._tree.views import TreeViews
 from tsdt_stream.rl._agents import SOLVERS, SolverName
 from tsdt_stream.rl._config import GROUPS, Growth, Rewards, Training, check_choice, check_group
 from tsdt_stream.rl._data import to_frame
 from tsdt_stream.rl._environment import TreeEnv
+from tsdt_stream.rl._fitted import FittedTree
 from tsdt_stream.rl._states import State
 from tsdt_stream.rl._training import train
 
@@ -78,20 +77,40 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
         self.nominal_attributes = nominal_attributes
         self.seed = seed
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train a new agent on a frame or an array. On an error, the model is as it was."""
-        return self._fit(X, y, lambda _: None)
+    def fit(self, X: Any, y: Any, *, progress: Callable[[int], object] | None = None) -> Self:
+        """Train a new agent on a frame or an array. On an error, the model is as it was.
+
+        `progress` is called with the number of episodes done, after each one.
+        """
+        check_choice("solver", self.solver, SOLVERS)
+        check_group("training", self.training, Training)
+        if self.seed is not None:
+            Number(whole=True)("seed", self.seed)
+        solver, seed = SOLVERS[self.solver], self.seed and int(self.seed) % 2**64
+        env = TreeEnv(
+            X,
+            y,
+            state=self.state,
+            action="threshold" if solver.is_continuous else "feature",
+            growth=Growth() if self.growth is None else self.growth,
+            rewards=self.rewards,
+            nominal_attributes=self.nominal_attributes,
+        )
+        outcome = train(
+            env, solver, self.training or Training(), seed, progress or (lambda _: None)
+        )
+        validate_data(self, X, skip_check_array=True)
+        self.classes_, self._names = env._data.classes, env._data.names
+        self.policy_tree_, self.best_trees_ = outcome.policy_tree, outcome.best_trees
+        self.history_ = pd.DataFrame(outcome.history).rename_axis("episode")
+        return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        codes = self.best_tree_._codes(self._renamed(X))
+        return np.asarray(self.classes_[codes])
 
     def predict_proba(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        frame = to_frame(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        names = dict(zip(frame.columns, self._names, strict=True))
-        return self.best_tree_.predict_proba(frame.rename(names).to_native())
+        return self.best_tree_.predict_proba(self._renamed(X))
 
     @property
     def best_tree_(self) -> FittedTree:
@@ -130,27 +149,11 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
         drawn = {"text/html": self.export("svg")} if hasattr(self, "best_trees_") else {}
         return super()._repr_mimebundle_(**options) | drawn
 
-    def _fit(self, X: Any, y: Any, report: Callable[[int], object]) -> Self:
-        check_choice("solver", self.solver, SOLVERS)
-        check_group("training", self.training, Training)
-        if self.seed is not None:
-            check_number("seed", self.seed, -math.inf, math.inf, whole=True)
-        solver, seed = SOLVERS[self.solver], self.seed and int(self.seed) % 2**64
-        env = TreeEnv(
-            X,
-            y,
-            state=self.state,
-            action="threshold" if solver.is_continuous else "feature",
-            growth=Growth() if self.growth is None else self.growth,
-            rewards=self.rewards,
-            nominal_attributes=self.nominal_attributes,
-        )
-        outcome = train(env, solver, self.training or Training(), seed, report)
-        validate_data(self, X, skip_check_array=True)
-        self.classes_, self._names = env._data.classes, env._data.names
-        self.policy_tree_, self.best_trees_ = outcome.policy_tree, outcome.best_trees
-        self.history_ = pd.DataFrame(outcome.history).rename_axis("episode")
-        return self
+    def _renamed(self, X: Any) -> Any:
+        """A checked frame whose columns have the names that `fit` met."""
+        frame = to_frame(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return frame.rename(dict(zip(frame.columns, self._names, strict=True))).to_native()
 
-    def _tree(self) -> Tree:
-        return self.best_tree_._tree()
+    def _viewed(self) -> Tree:
+        return self.best_tree_.tree

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tsdt_stream._settings import check_number
+from tsdt_stream._core.parameters import Number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,11 +18,11 @@ class Growth:
     target_gini: float = 0.0  # the leaves' mean, weighted by their rows
 
     def __post_init__(self) -> None:
-        check_number("max_splits", self.max_splits, 1, 1000, whole=True)
-        check_number("max_depth", self.max_depth, 1, 64, whole=True)
-        check_number("min_leaf_rows", self.min_leaf_rows, 1, 10**9, whole=True)
-        check_number("target_f1", self.target_f1, 0, 1)
-        check_number("target_gini", self.target_gini, 0, 1)
+        Number(1, 1000, whole=True)("max_splits", self.max_splits)
+        Number(1, 64, whole=True)("max_depth", self.max_depth)
+        Number(1, 10**9, whole=True)("min_leaf_rows", self.min_leaf_rows)
+        Number(0, 1)("target_f1", self.target_f1)
+        Number(0, 1)("target_gini", self.target_gini)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class Rewards:
     def __post_init__(self) -> None:
         check_choice("measure", self.measure, ("gini", "f1"))
         for name in ("node_weight", "tree_weight", "early_tree_weight", "split_cost"):
-            check_number(name, getattr(self, name), 0, 1000)
+            Number(0, 1000)(name, getattr(self, name))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,13 +57,13 @@ class Training:
     guidance: float = 0.9  # the share of random moves whose odds grow with the Gini gain
 
     def __post_init__(self) -> None:
-        check_number("episodes", self.episodes, 1, 10**6, whole=True)
+        Number(1, 10**6, whole=True)("episodes", self.episodes)
         if not isinstance(self.hidden, tuple | list):
             raise ValueError(f"hidden must list widths, such as [64, 64], not {self.hidden!r}")
         for width in self.hidden:
-            check_number("a hidden layer's width", width, 1, 4096, whole=True)
+            Number(1, 4096, whole=True)("a hidden layer's width", width)
         for name in ("learning_rate", "gamma", "final_epsilon", "guidance"):
-            check_number(name, getattr(self, name), 0, 1)
+            Number(0, 1)(name, getattr(self, name))
 
 
 GROUPS: dict[str, Any] = {"growth": Growth, "rewards": Rewards, "training": Training}

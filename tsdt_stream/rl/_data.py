@@ -9,14 +9,14 @@ import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from tsdt_stream._base import clean_names
-from tsdt_stream._encoding.encoder import Encoder
-from tsdt_stream._encoding.frames import Features, Labels, as_frame
-from tsdt_stream._encoding.scalars import clean_label, show
-from tsdt_stream._settings import MAX_FEATURES, table_settings
-from tsdt_stream._window.bins import MAX_CUTS, choose_bins
-from tsdt_stream._window.index import Index
-from tsdt_stream._window.window import Rows
+from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._data.binning import MAX_CUTS, choose_bins
+from tsdt_stream._data.bitsets import Index
+from tsdt_stream._data.frames import Features, Labels, as_frame
+from tsdt_stream._data.scalars import clean_label, show
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.window import Rows
+from tsdt_stream._stream.parameters import check_names
 
 
 def to_frame(X: Any) -> nw.DataFrame[Any]:
@@ -31,25 +31,26 @@ def to_frame(X: Any) -> nw.DataFrame[Any]:
 
 class Dataset:
     def __init__(self, X: Any, y: Any, nominal_attributes: Collection[Hashable] | None) -> None:
-        frame, nominal = to_frame(X), clean_names(nominal_attributes)
+        frame, given = to_frame(X), () if nominal_attributes is None else nominal_attributes
+        nominal = check_names("nominal_attributes", given)
         self.names = frame.columns
         if not (len(frame) and 0 < len(self.names) <= MAX_FEATURES):
             raise ValueError(f"X needs a row, and 1 to {MAX_FEATURES:,} columns, not {frame.shape}")
         if unknown := [name for name in nominal if name not in self.names]:
             raise ValueError(f"nominal_attributes has {show(unknown[0])}, which is no column of X")
-        self.encoder = encoder = Encoder(table_settings(nominal))
+        self.schema = schema = Schema(nominal)
         # scikit-learn would turn pandas' nullable booleans and integers into floats.
         y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
         check_consistent_length(y, range(len(frame)))
-        labels = Labels(y, len(y), encoder)
+        labels = Labels(y, len(y), schema)
         check_classification_targets(y)
         self.classes = np.unique(y)
         for label in self.classes:
-            encoder.admit_class(clean_label(label))
-        features = Features(frame, encoder, self.names)
-        features.admit_all()
+            schema.add_class(clean_label(label))
+        features = Features(frame, schema, self.names)
+        features.extend_schema()
         values = np.require(features.encode(0, len(y)), requirements=["C", "W"])
         self.rows = Rows(values, labels.encode(0, len(y)), np.ones(len(y)), np.zeros(len(y), int))
-        self.bins, _ = choose_bins(values, encoder.categorical_flags(), {}, MAX_CUTS)
+        self.bins, _ = choose_bins(values, schema.categorical_flags(), {}, MAX_CUTS)
         self.table = Index(self.bins).table(self.rows, len(y), len(self.classes))
         self.n_bins = np.diff(self.bins.offsets)

@@ -9,12 +9,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from tsdt_stream._fitted import FittedTree
 from tsdt_stream.rl._branches import Branch, Cut, Splitter
 from tsdt_stream.rl._config import Growth, Rewards, check_choice, check_group
 from tsdt_stream.rl._data import Dataset
-from tsdt_stream.rl._harvest import Sketch, finish, sketch
-from tsdt_stream.rl._sapling import Sapling
+from tsdt_stream.rl._extraction import BinnedTree, binned_tree, finish
+from tsdt_stream.rl._fitted import FittedTree
+from tsdt_stream.rl._partial_tree import PartialTree
 from tsdt_stream.rl._states import STATES, Scene, State, observe
 
 Observation = NDArray[np.float32]
@@ -57,7 +57,7 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         self._state, self._growth, self._rewards = state, growth or THESIS, rewards or Rewards()
         self._data = Dataset(X, y, nominal_attributes)
         self._splitter = Splitter(self._data, self._growth.min_leaf_rows)
-        self._sapling = Sapling(self._splitter, self._growth)
+        self._partial = PartialTree(self._splitter, self._growth)
         self.render_mode = render_mode
         n_features = len(self._data.n_bins)
         self.observation_space = spaces.Box(0, 1, self._observe()[0].shape)
@@ -71,18 +71,18 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         super().reset(seed=seed)
-        self._sapling = Sapling(self._splitter, self._growth)
+        self._partial = PartialTree(self._splitter, self._growth)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
-        sapling, rewards = self._sapling, self._rewards
-        if sapling.n_steps and not sapling.bud:
+        partial, rewards = self._partial, self._rewards
+        if partial.n_steps and not partial.next_leaf:
             raise gymnasium.error.ResetNeeded("the tree is finished; call reset")
-        f1, gini = sapling.f1, sapling.gini
-        sapling.grow(self._cut(sapling.bud, action) if sapling.bud else None)
-        is_done = sapling.bud is None
-        gain = gini - sapling.gini if rewards.measure == "gini" else sapling.f1 - f1
-        worth = sapling.f1 * (1 + math.log(self._growth.max_splits / sapling.n_steps))
+        f1, gini = partial.f1, partial.gini
+        partial.grow(self._cut(partial.next_leaf, action) if partial.next_leaf else None)
+        is_done = partial.next_leaf is None
+        gain = gini - partial.gini if rewards.measure == "gini" else partial.f1 - f1
+        worth = partial.f1 * (1 + math.log(self._growth.max_splits / partial.n_steps))
         tree_weight = rewards.tree_weight if is_done else rewards.early_tree_weight
         reward = rewards.node_weight * gain + tree_weight * worth - rewards.split_cost
         observation, info = self._observe()
@@ -90,15 +90,15 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
 
     def tree(self) -> FittedTree:
         """The tree so far, without the splits that change no prediction."""
-        return self._finish(self._sketch())
+        return self._finish(self._binned_tree())
 
     def render(self) -> Any:
         return self.tree().export() if self.render_mode == "ansi" else None
 
-    def _sketch(self) -> Sketch:
-        return sketch(self._sapling, self._data)
+    def _binned_tree(self) -> BinnedTree:
+        return binned_tree(self._partial, self._data)
 
-    def _finish(self, drawn: Sketch) -> FittedTree:
+    def _finish(self, drawn: BinnedTree) -> FittedTree:
         return finish(drawn, self._data, self._growth.min_leaf_rows)
 
     def _cut(self, leaf: Branch, action: Any) -> Cut | None:
@@ -114,13 +114,13 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         return self._splitter.cut_at(leaf, feature, max(float(action[-1]) + 1, 0) / 2)
 
     def _observe(self) -> tuple[Observation, Info]:
-        sapling = self._sapling
-        scene = Scene(self._data, self._splitter, self._growth, sapling, self.np_random)
+        partial = self._partial
+        scene = Scene(self._data, self._splitter, self._growth, partial, self.np_random)
         options = self._splitter.options(scene.leaf)
         return observe(self._state, scene), {
-            "f1": sapling.f1,
-            "gini": sapling.gini,
-            "n_splits": len(sapling.cuts),
+            "f1": partial.f1,
+            "gini": partial.gini,
+            "n_splits": len(partial.cuts),
             "action_mask": options.allowed.astype(np.int8),
             "gains": options.gains.copy(),
         }

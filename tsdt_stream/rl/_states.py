@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsdt_stream._jit import Floats
+from tsdt_stream._core.jit import Floats
 from tsdt_stream.rl._branches import Branch, Cut, Splitter
 from tsdt_stream.rl._config import Growth
 from tsdt_stream.rl._data import Dataset
-from tsdt_stream.rl._sapling import Sapling
+from tsdt_stream.rl._partial_tree import PartialTree
 
 State = Literal["path", "tree", "samples", "features"]
 _N_SAMPLES = 20
@@ -20,18 +20,18 @@ class Scene(NamedTuple):
     data: Dataset
     splitter: Splitter
     growth: Growth
-    sapling: Sapling
+    partial: PartialTree
     random: np.random.Generator
 
     @property
     def leaf(self) -> Branch:
-        return self.sapling.bud or self.sapling.root
+        return self.partial.next_leaf or self.partial.root
 
 
 def observe(state: State, scene: Scene) -> NDArray[np.float32]:
     """Every state ends with the tree's progress, without which no return could be foreseen."""
-    sapling = scene.sapling
-    progress = (sapling.n_steps / scene.growth.max_splits, sapling.f1, sapling.gini)
+    partial = scene.partial
+    progress = (partial.n_steps / scene.growth.max_splits, partial.f1, partial.gini)
     return np.append(STATES[state](scene), progress).clip(0, 1).astype(np.float32)
 
 
@@ -45,7 +45,7 @@ def _path(scene: Scene) -> Floats:
 
 def _tree(scene: Scene) -> Floats:
     """Each split in turn, and then the leaf: where it hangs, its feature and its threshold."""
-    size, cuts = scene.growth.max_splits + 1, scene.sapling.cuts
+    size, cuts = scene.growth.max_splits + 1, scene.partial.cuts
     slots = {branch.path: slot for slot, branch in enumerate(cuts, 1)}
     nodes = np.zeros((size, 5))
     for node, branch in zip(nodes, [*cuts, scene.leaf], strict=False):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from tsdt_stream._fitted import FittedTree
 from tsdt_stream.rl._agents import Agent, Solver
 from tsdt_stream.rl._config import Training
 from tsdt_stream.rl._environment import TreeEnv
-from tsdt_stream.rl._harvest import Sketch
+from tsdt_stream.rl._extraction import BinnedTree
+from tsdt_stream.rl._fitted import FittedTree
 from tsdt_stream.rl._replay import Steps
 
 N_BEST = 50
@@ -42,7 +42,7 @@ def train(
 ) -> Outcome:
     random = np.random.default_rng(seed)
     state, info = env.reset(seed=int(random.integers(2**63)))
-    history, met = [], dict[Sketch, None]()
+    history, met = [], dict[BinnedTree, None]()
     with jax.default_device(jax.devices("cpu")[0]):
         n_steps = training.episodes * env._growth.max_splits
         agent = Agent(solver, training, (len(state), len(info["gains"])), n_steps, random)
@@ -50,14 +50,14 @@ def train(
             progress = min(episode / (_DECAY_SHARE * training.episodes), 1)
             epsilon = max(training.final_epsilon, _LEAST_EPSILON) ** progress
             history.append(_play(env, agent, epsilon, training.gamma))
-            met[env._sketch()] = None
+            met[env._binned_tree()] = None
             if len(met) > 4 * N_BEST:
                 met = dict.fromkeys(_shortlist(met))
             report(episode + 1)
         _play(env, agent, 0.0, None)
     policy_tree = env.tree()
     finished = [*map(env._finish, _shortlist(met)), policy_tree]
-    distinct = {tree._tree().shape.nodes: tree for tree in finished}.values()
+    distinct = {each.tree._flat.structure.nodes: each for each in finished}.values()
     ranked = sorted(distinct, key=lambda tree: _cost(tree.f1, tree.n_leaves - 1))
     return Outcome(policy_tree, ranked[:N_BEST], history)
 
@@ -78,7 +78,7 @@ def _play(env: TreeEnv, agent: Agent, epsilon: float, gamma: float | None) -> Ep
     return Episode(total, info["f1"], info["n_splits"], epsilon, float(loss))
 
 
-def _shortlist(met: dict[Sketch, None]) -> list[Sketch]:
+def _shortlist(met: dict[BinnedTree, None]) -> list[BinnedTree]:
     return sorted(met, key=lambda drawn: _cost(drawn.f1, drawn.n_splits))[: 2 * N_BEST]
 
 

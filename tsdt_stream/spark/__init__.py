@@ -1,11 +1,16 @@
 """A model for each key of a stream, on Spark Structured Streaming."""
 
-from tsdt_stream._errors import require_extra
+from importlib.util import find_spec
 
-require_extra("spark", "pyspark")
+if find_spec("pyspark") is None:
+    raise ModuleNotFoundError(
+        "tsdt_stream.spark needs pyspark: install tsdt-stream[spark], "
+        "with `pip install '.[spark]'` in the project's folder",
+        name="pyspark",
+    )
 
-from tsdt_stream.spark._checkpoint import load_model  # noqa: E402
-from tsdt_stream.spark._scoring import prediction  # noqa: E402
-from tsdt_stream.spark._stream import learn  # noqa: E402
+from tsdt_stream.spark._checkpoint import load_model
+from tsdt_stream.spark._scoring import prediction
+from tsdt_stream.spark._stream import learn
 
 __all__ = ["learn", "load_model", "prediction"]

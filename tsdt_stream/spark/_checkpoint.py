@@ -5,9 +5,9 @@ from typing import Any
 
 from pyspark.sql import SparkSession, functions
 
-from tsdt_stream._classifier import TSDTClassifier
+from tsdt_stream import TSDTClassifier
 from tsdt_stream.spark._columns import key_names
-from tsdt_stream.spark._state import KeyState
+from tsdt_stream.spark._state import open_state
 
 
 def load_model(
@@ -30,4 +30,4 @@ def load_model(
     found = states.select("value.groupState.*").collect()
     if not found:
         raise KeyError(f"the checkpoint has no model for {key!r}")
-    return KeyState.unpack(*found[0]).model
+    return TSDTClassifier.load(open_state(*found[0])[0])

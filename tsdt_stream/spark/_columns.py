@@ -1,11 +1,10 @@
 """A stream's columns, under plain names and in types that reach pandas unchanged."""
 
 from collections.abc import Collection, Sequence
+from reprlib import repr as show
 from typing import Any, NamedTuple
 
 from pyspark.sql import Column, DataFrame, functions, types
-
-from tsdt_stream._encoding.scalars import show
 
 LABEL, ORDER, FAULT = "label", "order", "fault"
 # By the code in the FAULT column, where 0 is a good row.

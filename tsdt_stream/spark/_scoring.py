@@ -1,60 +1,56 @@
 """A tree as a column expression, which Spark compiles and runs with no Python."""
 
-import json
+from collections import defaultdict
+from reprlib import repr as show
 from typing import Any
 
 from pyspark.sql import Column, functions
 
-from tsdt_stream._encoding.scalars import Name, show
-from tsdt_stream._exports.cases import Comparison, Test, cases
-from tsdt_stream._tree.document import from_dict
-from tsdt_stream._tree.shape import CategoricalSplit
-from tsdt_stream._tree.tree import JSON_FORMAT, Tree
+from tsdt_stream import Tree
 from tsdt_stream.spark._columns import column
 
+Node = dict[str, Any]  # of the tree's JSON
 
-def prediction(tree: str | dict[str, Any]) -> Column:
-    """What `predict_one` gives for each row. `tree` is any learner's JSON, as text or as a dict."""
-    document = json.loads(tree) if isinstance(tree, str) else tree
-    if not (isinstance(document, dict) and document.get("format") == JSON_FORMAT):
-        raise ValueError(f"tree must be JSON in format {JSON_FORMAT}, as `to_dict` gives it")
-    if document["root"] is None:
+
+def prediction(tree: Tree | str | dict[str, Any]) -> Column:
+    """What `predict_one` gives for each row. `tree` is a `Tree`, or its JSON as text or a dict."""
+    root = (tree if isinstance(tree, Tree) else Tree.from_dict(tree)).to_dict()["root"]
+    if root is None:
         return functions.lit(None).alias("prediction")
-    own = from_dict(document)
-    _kind("the classes", {own.prediction(leaf) for leaf in own.shape.leaves})
-    categories: dict[Name, set[Any]] = {}
-    for split in own.shape.splits.values():
-        if isinstance(split, CategoricalSplit):
-            categories.setdefault(split.feature, set()).update(*split.categories)
+    nodes, categories = [root], defaultdict[Any, set[Any]](set)
+    for node in nodes:
+        nodes += node.get("children", ())
+        if "categories" in node:
+            categories[node["feature"]].update(*node["categories"])
+    _kind("the classes", {node["prediction"] for node in nodes if "prediction" in node})
     kinds = {name: _kind(f"the categories of {show(name)}", c) for name, c in categories.items()}
-    return _outcome(own, 0, kinds).alias("prediction")
+    return _outcome(root, kinds).alias("prediction")
 
 
-def _outcome(tree: Tree, node: int, kinds: dict[Name, type]) -> Column:
-    if node not in tree.shape.splits:
-        return functions.lit(tree.prediction(node))
-    tests, otherwise = cases(tree.shape.splits[node])
-    chain: Any = functions  # whose `when` starts the chain that a column's goes on with
-    for child, test in tests.items():
-        chain = chain.when(_condition(test, kinds), _outcome(tree, child, kinds))
-    fallback = _outcome(tree, otherwise, kinds)
-    return chain.otherwise(fallback) if tests else fallback
+def _outcome(node: Node, kinds: dict[Any, type]) -> Column:
+    if "prediction" in node:
+        return functions.lit(node["prediction"])
+    children = [_outcome(child, kinds) for child in node["children"]]
+    values, missing = column(str(node["feature"])), node["missing"]
+    is_nan = functions.isnan(values.cast("double"))  # To Spark it is the largest number.
+    if "threshold" in node:
+        is_low = _is_up_to(values, node["threshold"])
+        test = is_low if missing else ~is_low & ~is_nan  # Missing values fail it.
+        return functions.when(test, children[1 - missing]).otherwise(children[missing])
+    is_missing = values.isNull() | (kinds[node["feature"]] is float and is_nan)
+    chain: Any = functions  # Its `when` starts the chain that a column's `when` goes on with.
+    for child, group in enumerate(node["categories"]):
+        if child != node["other"]:
+            chain = chain.when(
+                values.isin(group) | (child == missing and is_missing), children[child]
+            )
+    return chain.otherwise(children[node["other"]])  # type: ignore[no-any-return]
 
 
-def _condition(test: Test, kinds: dict[Name, type]) -> Column:
-    """To Spark, NaN is the largest number; to the tree, it is missing."""
-    values = column(str(test.feature))
-    is_nan = functions.isnan(values.cast("double"))
-    if isinstance(test, Comparison):
-        if 2**53 <= abs(test.threshold) < 2**63:  # where a long would round as a double
-            is_low = values <= int(test.threshold)
-        else:
-            is_low = values.cast("double") <= test.threshold
-        return is_low if test.operator == "<=" else ~is_low & ~is_nan
-    is_listed = values.isin(list(test.categories))
-    if not test.takes_missing:
-        return is_listed
-    return is_listed | values.isNull() | (kinds[test.feature] is float and is_nan)
+def _is_up_to(values: Column, threshold: float) -> Column:
+    if 2**53 <= abs(threshold) < 2**63:  # Here a long would be rounded as a double.
+        return values <= int(threshold)
+    return values.cast("double") <= threshold
 
 
 def _kind(what: str, values: set[Any]) -> type:

@@ -3,18 +3,20 @@
 import dataclasses
 import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import pyarrow as pa
 
-from tsdt_stream._classifier import TSDTClassifier
-from tsdt_stream._errors import ModelFileError
-from tsdt_stream._storage.learners import read_learner, write_learner
+from tsdt_stream import ModelFileError
+from tsdt_stream._engine import Engine
 
 # Spark refuses a checkpoint whose schema differs, so whatever may change lives inside these two.
 SCHEMA = "model binary, tally string"
-FORMAT = 1
+# Each changes the tally's fields in place. The first leads from format 1 to format 2, and so on.
+# The saved model inside has a format and migrations of its own.
+MIGRATIONS: list[Callable[[dict[str, Any]], None]] = []
 _CODEC = pa.Codec("zstd", compression_level=1)
 
 
@@ -28,24 +30,29 @@ class Tally:
 
 @dataclass
 class KeyState:
-    model: TSDTClassifier
+    engine: Engine
     tally: Tally
 
     def pack(self) -> tuple[bytes, str]:
-        file = io.BytesIO()
-        write_learner(self.model._current(), file)
-        header = {"format": FORMAT, "size": file.tell(), **dataclasses.asdict(self.tally)}
-        return _CODEC.compress(file.getbuffer(), asbytes=True), json.dumps(header)
+        self.engine.dump(file := io.BytesIO())
+        header = {"format": 1 + len(MIGRATIONS), "size": file.tell()}
+        tally = json.dumps(header | dataclasses.asdict(self.tally))
+        return _CODEC.compress(file.getbuffer(), asbytes=True), tally
 
     @classmethod
     def unpack(cls, model: bytes, tally: str) -> Self:
-        header = json.loads(tally)
-        if (found := header.pop("format")) != FORMAT:
-            raise ModelFileError(
-                f"the state is in format {found!r}, and this release reads format {FORMAT}; "
-                "upgrade tsdt-stream"
-            )
-        learner: Any = read_learner(
-            io.BytesIO(_CODEC.decompress(model, header.pop("size"), asbytes=True))
+        file, own = open_state(model, tally)
+        return cls(Engine.load(file), own)
+
+
+def open_state(model: bytes, tally: str) -> tuple[io.BytesIO, Tally]:
+    """A key's saved model, and its tally in this release's format."""
+    fields, latest = json.loads(tally), 1 + len(MIGRATIONS)
+    if (found := fields.pop("format")) not in range(1, latest + 1):
+        raise ModelFileError(
+            f"the state is in format {found!r}, and this release reads formats up to {latest}; "
+            "upgrade tsdt-stream"
         )
-        return cls(TSDTClassifier._around(learner), Tally(**header))
+    for migration in MIGRATIONS[found - 1 :]:
+        migration(fields)
+    return io.BytesIO(_CODEC.decompress(model, fields.pop("size"), asbytes=True)), Tally(**fields)

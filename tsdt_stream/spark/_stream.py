@@ -1,15 +1,15 @@
 """From a stream of events to a stream of trees."""
 
 import math
+import numbers
 from collections.abc import Sequence
+from reprlib import repr as show
 from typing import Any
 
 from pyspark.sql import DataFrame, types
 from pyspark.sql.streaming.state import GroupStateTimeout
 
-from tsdt_stream._classifier import TSDTClassifier
-from tsdt_stream._encoding.scalars import show
-from tsdt_stream._settings import check_number
+from tsdt_stream import TSDTClassifier
 from tsdt_stream.spark import _state
 from tsdt_stream.spark._columns import assign_roles, key_names, prepare
 from tsdt_stream.spark._update import REPORT, Updater
@@ -48,8 +48,9 @@ def learn(
     """
     if not (isinstance(events, DataFrame) and events.isStreaming):
         raise ValueError("events must be a streaming DataFrame, from `spark.readStream`")
-    if idle_seconds is not None:
-        check_number("idle_seconds", idle_seconds, 0.001, 10**9)
+    is_number = isinstance(idle_seconds, numbers.Real) and not isinstance(idle_seconds, bool)
+    if idle_seconds is not None and not (is_number and 0.001 <= idle_seconds <= 10**9):
+        raise ValueError(f"idle_seconds must be a number from 0.001 to 1e9, not {idle_seconds!r}")
     parameters = {"seed": 0} | parameters
     nominal = TSDTClassifier(**parameters).nominal_attributes or ()
     keys = [key] if isinstance(key, str) else list(key)

@@ -10,10 +10,8 @@ import numpy as np
 import pandas as pd
 from pyspark.sql.streaming.state import GroupState
 
-from tsdt_stream._classifier import TSDTClassifier
-from tsdt_stream._encoding.encoder import Checker
-from tsdt_stream._encoding.scalars import clean_label
-from tsdt_stream._errors import InvalidRowError
+from tsdt_stream import InvalidRowError
+from tsdt_stream._engine import Engine
 from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, feature_names
 from tsdt_stream.spark._state import KeyState, Tally
 
@@ -43,7 +41,7 @@ class Updater:
         if stored.exists:
             state = KeyState.unpack(*stored.get)
         else:
-            state = KeyState(TSDTClassifier(**self.parameters), Tally())
+            state = KeyState(Engine(**self.parameters), Tally())
         if stored.hasTimedOut:
             stored.remove()
         else:
@@ -61,14 +59,14 @@ def learn_rows(
     state: KeyState, rows: pd.DataFrame, features: Sequence[str], ids: Sequence[str] = ()
 ) -> None:
     """Learn the good rows in order, and count the late and the bad."""
-    model, tally = state.model, state.tally
+    engine, tally = state.engine, state.tally
     if (faults := rows[FAULT].to_numpy()).any():
         tally.error = FAULTS[faults.max()]
     good = _with_allowed_labels(state, _in_order(rows[faults == 0]))
     X = good[feature_names(len(features))].set_axis(list(features), axis=1)
     X = X.astype(dict.fromkeys(ids, "int64[pyarrow]")) if ids else X
     try:
-        model.learn_many(X, good[LABEL])
+        engine.learn_frame(X, good[LABEL])
     except InvalidRowError as error:  # a column's type has changed since the model met it
         tally.error, good = error.cause, good[:0]
     tally.n_bad += len(rows) - len(good)
@@ -79,13 +77,13 @@ def learn_rows(
 
 
 def report(state: KeyState) -> dict[str, Any]:
-    tree, tally = state.model.to_dict(), state.tally
+    tree, tally = state.engine.tree.to_dict(), state.tally
     n_scored = tree["n_seen"] - 1  # the first row met no prediction
     return {
         "tree": json.dumps(tree),
         "version": tree["version"],
         "n_seen": tree["n_seen"],
-        "accuracy": 1 - state.model.summary["n_errors"] / n_scored if n_scored > 0 else None,
+        "accuracy": 1 - state.engine.summary["n_errors"] / n_scored if n_scored > 0 else None,
         "n_late": tally.n_late,
         "n_bad": tally.n_bad,
         "error": tally.error,
@@ -105,16 +103,16 @@ def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_allowed_labels(state: KeyState, rows: pd.DataFrame) -> pd.DataFrame:
-    encoder, labels = state.model._encoder, rows[LABEL].unique().tolist()
-    if len({isinstance(label, str) for label in labels[:1] + encoder.labels[:1]}) > 1:
+    classes, labels = state.engine.classes, rows[LABEL].unique().tolist()
+    if len({isinstance(label, str) for label in [*labels[:1], *classes[:1]]}) > 1:
         state.tally.error = "the label has changed its type since the model met it"
         return rows[:0]
-    checker, allowed = Checker(encoder), []
+    checker, allowed = state.engine.checker(), []
     with suppress(InvalidRowError):
         for label in labels:
-            checker.check_label(clean_label(label))
+            checker.check_label(label)
             allowed.append(label)
     if len(allowed) == len(labels):
         return rows
     state.tally.error = "the label is one class too many; is it an id or an amount?"
-    return rows[rows[LABEL].isin([*allowed, *encoder.labels])]
+    return rows[rows[LABEL].isin([*allowed, *classes])]

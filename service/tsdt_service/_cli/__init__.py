@@ -2,11 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from tsdt_service._cli import options
+from tsdt_service._cli.choices import AGENTS, ListingCommand, check_choice
 from tsdt_service._cli.terminal import failing_plainly, notes, output, print_tree
 from tsdt_service._config import Config
 from tsdt_service._tables.layout import Layout
@@ -28,7 +29,10 @@ def _setting(name: str, meaning: str, **limits: Any) -> Any:
 DataDir = Annotated[Path, _setting("data-dir", "Where the models are kept.", file_okay=False)]
 
 
-@app.command(epilog="Example: tsdt learn churn.csv --label Churn --ignore id --save churn.tsdt")
+@app.command(
+    cls=ListingCommand,
+    epilog="Example: tsdt learn churn.csv --label Churn --ignore id --save churn.tsdt",
+)
 def learn(
     file: options.File,
     *,
@@ -41,9 +45,10 @@ def learn(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the tree's JSON.")] = False,
     learner: Annotated[
-        Literal["tsdt", "classic", "dqn", "ddqn", "naf"] | None,
+        str | None,
         typer.Option(
             help="classic is TSDT as published; the last three need the rl extra.",
+            callback=check_choice,
             show_default="tsdt",
         ),
     ] = None,
@@ -67,16 +72,15 @@ def learn(
     """Learn a tree from a file, and print it."""
     if resume and (learner or assignments or split_penalty is not None):
         raise typer.BadParameter("a saved model keeps its own parameters", param_hint="--resume")
-    is_agent = learner in ("dqn", "ddqn", "naf")
+    is_agent = learner in AGENTS
     if is_agent and split_penalty is not None:
         raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
     from tsdt_service._cli import learning
-    from tsdt_service._cli.models import Model
     from tsdt_service._tables.examples import Roles
 
     layout = Layout(file, missing, encoding, delimiter, decimal, header, skip)
     roles = Roles(label, ignore or (), categorical or ())
-    model: Model
+    model: Any
     with failing_plainly():
         if save:
             learning.check_writable(save, file)
@@ -87,17 +91,21 @@ def learn(
             model = growing.grow_on_file(agent, layout, roles)
             verdict = growing.verdict(model)
         else:
-            settings = {"split_penalty": split_penalty, "seed": seed}
-            start = resume or learning.new_model(learner or "tsdt", settings, assignments or ())
-            model = learning.learn_file(start, layout, roles, seed if shuffle else None)
-            learning.warn_of_forgetting(model)
+            flags = {"split_penalty": split_penalty, "seed": seed}
+            if resume:
+                model = learning.load_model(resume)
+            else:
+                model = learning.new_model(learner, flags, assignments or ())
+            order = seed if shuffle else None
+            model = learning.learn_file(model, layout, roles, order, is_new=not resume)
+            learning.print_warnings(model)
             verdict = learning.verdict(model)
         if save:
             model.save(save)
         if as_json:
-            typer.echo(json.dumps(model.to_dict()))
+            typer.echo(json.dumps(model.tree.to_dict()))
         else:
-            print_tree(model.export())
+            print_tree(model.tree.export())
             output.print(f"\n{verdict}")
         if save:
             notes.print(f"Saved to {save}")
@@ -119,27 +127,28 @@ def predict(
     skip: options.Skip = None,
 ) -> None:
     """Print a saved model's prediction for each row of a file."""
-    from tsdt_service._cli.models import load_model
     from tsdt_service._cli.predicting import predict_file
 
     with failing_plainly():
         layout = Layout(file, missing, encoding, delimiter, decimal, header, skip)
-        predict_file(load_model(model), layout, keep or (), with_proba=proba, as_json=as_json)
+        predict_file(model, layout, keep or (), with_proba=proba, as_json=as_json)
 
 
-@app.command(epilog="Example: tsdt show churn.tsdt --format svg > churn.svg")
+@app.command(cls=ListingCommand, epilog="Example: tsdt show churn.tsdt --format svg > churn.svg")
 def show(
     model: options.SavedModel,
     format: Annotated[
-        Literal["text", "rules", "json", "dot", "svg", "sql", "python"],
-        typer.Option("--format", "-f", help="sql and python are code that predicts."),
+        str,
+        typer.Option(
+            "--format", "-f", help="sql and python are code that predicts.", callback=check_choice
+        ),
     ] = "text",
 ) -> None:
     """Print a saved model's tree."""
-    from tsdt_service._cli.models import load_model
+    from tsdt_stream._engine import open_tree
 
     with failing_plainly():
-        loaded = load_model(model)
+        loaded, _ = open_tree(model)
         if format == "text":
             print_tree(loaded.export())
         else:

@@ -12,8 +12,7 @@ from tsdt_service._cli.terminal import progress_bar, warn
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.table import open_table
-from tsdt_stream.rl import FittedTree, RLTreeClassifier, Training
-from tsdt_stream.rl._config import GROUPS
+from tsdt_stream.rl import FittedTree, Growth, Rewards, RLTreeClassifier, Training
 
 MAX_CELLS = 20_000_000
 
@@ -21,7 +20,8 @@ MAX_CELLS = 20_000_000
 def new_agent(solver: Any, seed: int, assignments: Sequence[str]) -> RLTreeClassifier:
     """`--set` takes each group's options by their own names."""
     paths = {"state": "state"}
-    for group, kind in GROUPS.items():
+    for kind in (Growth, Rewards, Training):
+        group = kind.__name__.lower()
         paths |= {field.name: f"{group}__{field.name}" for field in dataclasses.fields(kind)}
     given = {paths[name]: value for name, value in read_assignments(assignments, paths).items()}
     return RLTreeClassifier(solver, seed=seed).set_params(**given)
@@ -44,8 +44,8 @@ def grow_on_file(agent: RLTreeClassifier, layout: Layout, roles: Roles) -> Fitte
     with progress_bar(
         "Training", lambda: (agent.training or Training()).episodes, "episodes"
     ) as advance:
-        return agent._fit(X, y, advance).best_tree_
+        return agent.fit(X, y, progress=advance).best_tree_
 
 
 def verdict(tree: FittedTree) -> str:
-    return f"{describe_size(tree)} F1 on those same rows: {tree.f1:.3f}."
+    return f"{describe_size(tree.tree)} F1 on those same rows: {tree.f1:.3f}."

@@ -34,7 +34,7 @@ File = Annotated[
     ),
 ]
 SavedModel = Annotated[
-    Path, typer.Argument(help="A file that `learn --save` wrote.", exists=True, dir_okay=False)
+    Path, typer.Argument(help="A saved model, or a tree's JSON.", exists=True, dir_okay=False)
 ]
 
 Label = Annotated[str, _column("The column to predict.", "--label", "-l")]

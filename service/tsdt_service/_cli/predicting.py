@@ -5,30 +5,31 @@ import json
 import re
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from reprlib import repr as show
 from typing import Any
 
 import pandas as pd
 
-from tsdt_service._cli.models import Model, feature_kinds
+from tsdt_service._cli.models import feature_kinds
 from tsdt_service._cli.terminal import output, progress_bar, warn
 from tsdt_service._tables.kinds import Kind
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.table import open_table
-from tsdt_stream._encoding.frames import as_frame
-from tsdt_stream._encoding.scalars import show
-from tsdt_stream._tree.tree import Tree
+from tsdt_stream import Tree
+from tsdt_stream._engine import open_tree
 
 # What a spreadsheet would run: not a lone sign, and not a number.
 _FORMULA = re.compile(r"(?![-+]?[\d.,]*$)[-+=@\t\r].", re.DOTALL)
 
 
 def predict_file(
-    model: Model, layout: Layout, keep: Sequence[str], *, with_proba: bool, as_json: bool
+    model: Path, layout: Layout, keep: Sequence[str], *, with_proba: bool, as_json: bool
 ) -> None:
-    tree, kinds = model._tree(), feature_kinds(model)
+    tree, known = open_tree(model)
     if not tree.n_seen:
         raise ValueError("the model has learnt no row")
-    tested = list(dict.fromkeys(split.feature for split in tree.shape.splits.values()))
+    tested, kinds = list(known), feature_kinds(known)
     with (
         open_table(layout, next(map(str, [*tested, *keep]), None), warn) as table,
         progress_bar("Predicting", table.count_rows, is_shown=not output.is_terminal) as advance,
@@ -41,43 +42,47 @@ def predict_file(
         texts: list[tuple[str, Kind | None]] = [(name, None) for name in kept or table.names[:1]]
         if features:
             table.kinds(table.sample(dict(features.values())), dict(features.values()))
-        write = (_json_writer if as_json else _csv_writer)(tree, kept, with_proba)
+        write = _json_writer(tree, kept) if as_json else _csv_writer(tree, kept, with_proba)
         n_rows = 0
         for read in table.batches([*features.values(), *texts]):
             # pandas, since a model's names need not be strings.
             X = {name: c.to_pandas() for name, c in zip(tested, read, strict=False)}
-            leaves = model._leaves_of(as_frame(pd.DataFrame(X, range(len(read[0]))))).tolist()
+            frame = pd.DataFrame(X, range(len(read[0])))
+            labels = tree.predict_many(frame).tolist()
+            shares = (
+                tree.predict_proba_many(frame).to_numpy() if with_proba else frame[[]].to_numpy()
+            )
             copied = [column.to_pylist() for column in read[len(tested) :][: len(kept)]]
-            for leaf, *cells in zip(leaves, *copied, strict=True):
-                write(leaf, cells)
-            n_rows += len(leaves)
+            for label, proba, *cells in zip(labels, shares.tolist(), *copied, strict=True):
+                write(label, proba, cells)
+            n_rows += len(labels)
             advance(n_rows)
         if n_empty := table.count_rows() - n_rows:
             warn(f"left out {n_empty:,} empty row(s); --keep tells which row each answer is for")
     sys.stdout.flush()
 
 
-_Write = Callable[[int, list[Any]], object]
+_Write = Callable[[Any, list[float], list[Any]], object]  # a prediction, its `proba`, kept cells
 
 
 def _csv_writer(tree: Tree, kept: list[str], with_proba: bool) -> _Write:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     shares = [f"P({label})" for label in tree.classes] * with_proba
     writer.writerow(map(_as_text, [*kept, "prediction", *shares]))
-    answers = {
-        leaf: [_as_text(tree.prediction(leaf)), *tree.proba(leaf) * with_proba]
-        for leaf in tree.shape.leaves
-    }
-    return lambda leaf, cells: writer.writerow([*map(_as_text, cells), *answers[leaf]])
+    texts = {label: _as_text(label) for label in tree.classes}
+    return lambda label, proba, cells: writer.writerow(
+        [*map(_as_text, cells), texts[label], *proba]
+    )
 
 
-def _json_writer(tree: Tree, kept: list[str], with_proba: bool) -> _Write:
-    answers = {
-        leaf: {"prediction": tree.prediction(leaf)}
-        | ({"classes": tree.classes, "proba": tree.proba(leaf)} if with_proba else {})
-        for leaf in tree.shape.leaves
-    }
-    return lambda leaf, row: print(json.dumps(dict(zip(kept, row, strict=True)) | answers[leaf]))
+def _json_writer(tree: Tree, kept: list[str]) -> _Write:
+    spelt = {label: label for label in tree.classes}  # In a series, 1 beside 2.5 becomes 1.0.
+
+    def write(label: Any, proba: list[float], cells: list[Any]) -> None:
+        answer = dict(zip(kept, cells, strict=True)) | {"prediction": spelt[label]}
+        print(json.dumps(answer | {"classes": tree.classes, "proba": proba} if proba else answer))
+
+    return write
 
 
 def _as_text(cell: Any) -> Any:

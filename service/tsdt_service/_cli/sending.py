@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from itertools import islice
+from reprlib import repr as show
 from typing import Any
 
 import httpx2
@@ -15,7 +16,6 @@ from tsdt_service._limits import MAX_BODY_BYTES, NAME_PATTERN
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.table import open_table
-from tsdt_stream._encoding.scalars import show
 
 _BATCH = 2000
 _PASSING_FAULTS = {429, 502, 503, 504}

@@ -14,10 +14,10 @@ from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapsho
 from tsdt_service._errors import RefusalError, not_found
 from tsdt_service._messages import Description, Receipt
 from tsdt_service._model.entries import Entry
-from tsdt_service._model.model import Model
-from tsdt_service._model.recorder import Happening
-from tsdt_service._parameters import PARAMETERS
-from tsdt_stream._tree.rival import Rival
+from tsdt_service._model.model import HostedModel
+from tsdt_service._model.recorder import ChangeEvent
+from tsdt_service._parameters import stored_parameters
+from tsdt_stream._engine import RootSplit
 
 Outcome = Receipt | RefusalError | None
 
@@ -30,13 +30,13 @@ _FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, t
 class DurableModel:
     """Used by one thread at a time. After any error, it must be closed and opened again."""
 
-    def __init__(self, folder: Folder, model: Model) -> None:
+    def __init__(self, folder: Folder, model: HostedModel) -> None:
         """A model that has no file yet."""
         self._folder, self._model = folder, model
         self.view = model.view()
         self.file: ModelFile | None = None
         self._log_bytes, self._snapshot_at = 0, _SHORTEST_LOG
-        self._rivals: tuple[int, list[Rival]] = 0, []  # with the rows seen by then
+        self._rivals: tuple[int, list[RootSplit]] = 0, []  # with the rows seen by then
 
     @classmethod
     def open(cls, folder: Folder, name: str) -> Self:
@@ -52,7 +52,7 @@ class DurableModel:
             except BaseException:
                 file.close()
                 raise
-        model.recorder.take_happenings()  # the history has them already
+        model.recorder.take_changes()  # the history has them already
         self.file, self._log_bytes = file, log_bytes
         self._snapshot_at += _LOG_PER_SNAPSHOT * sum(map(len, snapshot))
         return self
@@ -65,10 +65,10 @@ class DurableModel:
     def is_snapshot_due(self) -> bool:
         return self._log_bytes >= self._snapshot_at
 
-    def rivals(self) -> list[Rival]:
+    def rivals(self) -> list[RootSplit]:
         """They take a search, so however many readers ask, it runs once for each state."""
         if self._rivals[0] != self.view.tree.n_seen:
-            self._rivals = self.view.tree.n_seen, self._model.classifier._current().rivals()
+            self._rivals = self.view.tree.n_seen, self._model.engine.root_splits()
         return self._rivals[1]
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
@@ -86,13 +86,13 @@ class DurableModel:
             except RefusalError as refusal:
                 outcomes.append(refusal)
         if accepted:
-            view, happenings = model.view(), model.recorder.take_happenings()
+            view, changes = model.view(), model.recorder.take_changes()
             with writing(model.name):
                 file = start if isinstance(start, ModelFile) else self._create(start)
-                file.append(accepted, happenings, self.view)
+                file.append(accepted, changes, self.view)
             self.view = view
             self._log_bytes += sum(len(entry.body.data) for entry in accepted)
-            _report(model.name, happenings)
+            _report(model.name, changes)
         return outcomes
 
     def create(self) -> None:
@@ -129,11 +129,13 @@ def read_description(folder: Folder, name: str) -> Description | None:
         if stored is None:
             return None
         description: Description = from_json(stored)
-        parameters = PARAMETERS.validate_python(description["parameters"])
+        if not description.keys() >= Description.__required_keys__:  # An older release wrote it.
+            return None
+        parameters = stored_parameters(description["parameters"])
         return description | {"name": name, "parameters": parameters}
 
 
-def _report(name: str, happenings: Sequence[Happening]) -> None:
-    for change, _, tree in happenings:
+def _report(name: str, changes: Sequence[ChangeEvent]) -> None:
+    for change, _, tree in changes:
         if change != "structure":
             _log.info(change.replace("_", " "), extra={"model": name, "n_seen": tree.n_seen})

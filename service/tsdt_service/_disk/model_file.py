@@ -10,18 +10,17 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from tsdt_service._disk.migrations import check_format, current_format, migrate
 from tsdt_service._disk.snapshot import Snapshot
 from tsdt_service._errors import DamagedError
 from tsdt_service._messages import HistoryItem
 from tsdt_service._model.entries import Entry
-from tsdt_service._model.recorder import RETAINED_CHANGES, Happening
+from tsdt_service._model.recorder import RETAINED_CHANGES, ChangeEvent
 from tsdt_service._model.view import View
 from tsdt_service._parsing import Body
 
-FORMAT = 1
-_SCHEMA = f"""
+_SCHEMA = """
 PRAGMA page_size = 16384;
-PRAGMA user_version = {FORMAT};
 CREATE TABLE snapshot (checksum INT, description BLOB, state BLOB, pending BLOB, learner BLOB);
 CREATE TABLE log (
     id INTEGER PRIMARY KEY, checksum INT, kind TEXT, time REAL, is_ndjson INT, body BLOB
@@ -49,14 +48,9 @@ class ModelFile:
     def __init__(self, path: Path) -> None:
         self._db = connect(path, "rw")
         try:
-            [version] = self._db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise DamagedError(
-                    f"it is in format {version}, and this release reads format {FORMAT}; "
-                    "upgrade tsdt-stream"
-                )
-            _require(version == FORMAT, "the file holds no model")
+            found = check_format(self._db)
             self._db.executescript(_SETTINGS)
+            migrate(self._db, found)
         except BaseException:
             self.close()
             raise
@@ -68,6 +62,7 @@ class ModelFile:
         try:
             db.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; {_SCHEMA}")
             _insert_snapshot(db, snapshot)
+            db.execute(f"PRAGMA user_version = {current_format()}")
             db.execute("PRAGMA journal_mode = WAL")
         finally:
             db.close()
@@ -106,17 +101,17 @@ class ModelFile:
             db.execute("DELETE FROM log")
             _insert_snapshot(db, snapshot)
 
-    def append(self, entries: Sequence[Entry], happenings: Sequence[Happening], last: View) -> None:
+    def append(self, entries: Sequence[Entry], changes: Sequence[ChangeEvent], last: View) -> None:
         """Log writes with what they brought about. `last` is what readers saw until now."""
         # One statement, since each one gives up the interpreter and must wait to get it back.
         insert = "INSERT INTO log VALUES " + ",".join(["(NULL,?,?,?,?,?)"] * len(entries))
         rows = (
             (_entry_checksum(e), e.kind, e.time, e.body.is_ndjson, e.body.data) for e in entries
         )
-        with self._transaction() if happenings else nullcontext():
+        with self._transaction() if changes else nullcontext():
             self._db.execute(insert, [value for row in rows for value in row])
-            if happenings:
-                self._extend_history(happenings, last)
+            if changes:
+                self._extend_history(changes, last)
 
     def read_history(self) -> list[HistoryItem]:
         query = (
@@ -144,16 +139,16 @@ class ModelFile:
         self._db.execute("BEGIN IMMEDIATE")
         return self._db
 
-    def _extend_history(self, happenings: Sequence[Happening], last: View) -> None:
+    def _extend_history(self, changes: Sequence[ChangeEvent], last: View) -> None:
         db = self._db
         if last.tree.version == 0 and last.tree.n_seen:
             # The first leaf was no change, so it has no row yet. As number 0, it is trimmed first.
             db.execute(
                 "INSERT OR IGNORE INTO history (id, change, version) VALUES (0, 'structure', 0)"
             )
-        for change, time, tree in happenings:
+        for change, time, tree in changes:
             document = to_json(tree.to_dict()) if change == "structure" else b""
-            facts = (change, time, tree.n_seen, tree.version, len(tree.shape.leaves))
+            facts = (change, time, tree.n_seen, tree.version, tree.n_leaves)
             row = (*facts, _checksum(document), document)
             db.execute("INSERT INTO history VALUES (NULL,?,?,?,?,?,?,?)", row)
         # A version that readers saw is kept as they last saw it.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from pydantic_core import from_json, to_json
 
 from tsdt_service._model.known_ids import KnownIds
-from tsdt_service._model.model import Model
+from tsdt_service._model.model import HostedModel
 from tsdt_service._model.scoreboard import Scoreboard
-from tsdt_service._parameters import CLASSIFIERS, PARAMETERS
-from tsdt_stream._storage.learners import read_learner, write_learner
+from tsdt_service._parameters import stored_parameters
+from tsdt_stream._engine import Engine
 
 
 class Snapshot(NamedTuple):
@@ -19,12 +19,12 @@ class Snapshot(NamedTuple):
     learner: bytes  # as `save` writes it
 
 
-def take_snapshot(model: Model) -> Snapshot:
+def take_snapshot(model: HostedModel) -> Snapshot:
     view, learner = model.view(), io.BytesIO()
-    write_learner(model.classifier._current(), learner)
+    model.engine.dump(learner)
     state = {
         "parameters": model.parameters,
-        "incarnation": model.incarnation,
+        "incarnation": model.instance_id,
         "known_ids": list(model.known_ids.in_order),
         "scoreboard": view.scores.board.to_json(),
     }
@@ -32,17 +32,12 @@ def take_snapshot(model: Model) -> Snapshot:
     return Snapshot(to_json(view.description), to_json(state), pending, learner.getvalue())
 
 
-def restore_snapshot(name: str, snapshot: Snapshot) -> Model:
+def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     state = from_json(snapshot.state)
-    parameters = PARAMETERS.validate_python(state["parameters"])
-    learner = read_learner(io.BytesIO(snapshot.learner))
-    model = Model(
-        name,
-        parameters,
-        CLASSIFIERS[parameters.learner]._around(learner),
-        Scoreboard.from_json(state["scoreboard"], learner.n_seen),
-    )
-    model.incarnation, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
+    engine = Engine.load(io.BytesIO(snapshot.learner))
+    scoreboard = Scoreboard.from_json(state["scoreboard"], engine.n_seen)
+    model = HostedModel(name, stored_parameters(state["parameters"]), engine, scoreboard)
+    model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
     for line in snapshot.pending.splitlines():
         time, prediction = line.split(b" ", 1)
         model.pending.add(from_json(prediction), float(time))

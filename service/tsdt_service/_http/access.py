@@ -13,7 +13,7 @@ from tsdt_service._http.responses import refuse
 _OPEN_PATHS = frozenset(["/", "/health/live", "/health/ready", "/docs", "/openapi.json"])
 
 
-class Gate:
+class AuthenticationMiddleware:
     """Refuses a request before its body is read. A route is closed unless it is listed as open."""
 
     def __init__(self, app: ASGIApp, config: Config) -> None:

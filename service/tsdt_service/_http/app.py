@@ -14,7 +14,7 @@ from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._errors import RefusalError
 from tsdt_service._http import dashboard, health, learning, models, monitoring
-from tsdt_service._http.access import Gate, describe_tokens
+from tsdt_service._http.access import AuthenticationMiddleware, describe_tokens
 from tsdt_service._http.responses import refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
 from tsdt_service._registry import Registry
@@ -58,6 +58,6 @@ def create_app(
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
     served: ASGIApp = Shortcut(app)
     if config.write_token:
-        served = Gate(served, config)
+        served = AuthenticationMiddleware(served, config)
         describe_tokens(app)
     return monitoring.Observer(served, app.state.monitor)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
-from pydantic_core import from_json
 
 from tsdt_service import _dashboard
 from tsdt_service._dashboard.outline import outline
@@ -16,7 +15,7 @@ from tsdt_service._errors import NotFoundError
 from tsdt_service._http.models import Version, earlier_tree
 from tsdt_service._http.requests import Name, registry_of
 from tsdt_service._http.responses import json_response
-from tsdt_stream._tree.document import from_dict
+from tsdt_stream import Tree
 
 router = APIRouter(include_in_schema=False)
 
@@ -48,7 +47,7 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
     if not view.tree.n_seen:
         raise NotFoundError(f"{name!r} has no tree yet")
     earlier = await earlier_tree(registry, name, view, version)
-    tree = from_dict(from_json(earlier)) if earlier else view.tree
+    tree = Tree.from_dict(earlier) if earlier else view.tree
     stored = await registry.read(name, partial(ModelFile.read_tree, version=tree.version - 1))
     history = await registry.read(name, ModelFile.read_history)
 
@@ -58,10 +57,10 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
             {
                 "description": view.description,
                 "baseline": board.overall_scores()["majority_baseline"],
-                "tree": outline(tree, from_dict(from_json(stored)) if stored else None),
+                "tree": outline(tree, Tree.from_dict(stored) if stored else None),
                 "history": [item for item in history if item["n_seen"] <= view.tree.n_seen],
                 "curve": board.curve.points(),
-                "rivals": shortlist(rivals, view.tree.shape.nodes[0]),
+                "rivals": shortlist(rivals),
             }
         )
 

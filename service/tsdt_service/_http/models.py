@@ -2,11 +2,10 @@
 
 import asyncio
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BadInputError, NotFoundError
@@ -14,17 +13,18 @@ from tsdt_service._http.requests import Name, describe_optional, read_body, regi
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics
 from tsdt_service._model.view import View
-from tsdt_service._parameters import PARAMETERS, ClassicParameters, DefaultParameters
+from tsdt_service._parameters import KINDS, PARAMETERS
 from tsdt_service._registry import Registry
 from tsdt_service._tree_schema import TreeDocument
-from tsdt_stream._exports.formats import Format, export
-from tsdt_stream._tree.document import from_dict
+from tsdt_stream import Tree
+from tsdt_stream._engine import EXPORTS
 
 router = APIRouter(prefix="/v1/models", responses=REFUSALS)
 
 _SVG = "image/svg+xml"
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
 
+Format: Any = Literal["json", *EXPORTS]
 Version = Annotated[int | None, Query(ge=0, lt=2**63, description="An earlier one.")]
 
 
@@ -51,7 +51,7 @@ async def earlier_tree(
 async def get_tree(
     request: Request,
     name: Name,
-    format: Literal["json", Format] = "json",
+    format: Format = "json",
     version: Version = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
@@ -60,13 +60,13 @@ async def get_tree(
     view = await registry.view(name)
     earlier = await earlier_tree(registry, name, view, version)
     state = f"v{version}" if earlier else view.tree.n_seen
-    tag = f'"{view.incarnation}-{state}-{format}"'
+    tag = f'"{view.instance_id}-{state}-{format}"'
     if tag in if_none_match or if_none_match == "*":
         response = Response(status_code=304)
     elif format != "json":
-        tree = from_dict(from_json(earlier)) if earlier else view.tree
+        tree = Tree.from_dict(earlier) if earlier else view.tree
         try:
-            text = await asyncio.to_thread(export, tree, format)
+            text = await asyncio.to_thread(tree.export, format)
         except ValueError as error:
             raise BadInputError(str(error)) from None
         response = Response(text, 200, _INERT, _SVG if format == "svg" else "text/plain")
@@ -93,7 +93,7 @@ async def get_history(request: Request, name: Name) -> Response:
     response_model=Description,
     responses={201: {"model": Description}},
     openapi_extra=describe_optional(
-        {"anyOf": [kind.model_json_schema() for kind in (DefaultParameters, ClassicParameters)]}
+        {"anyOf": [kind.model_json_schema() for kind in KINDS.values()]}
     ),
 )
 async def create_model(request: Request, name: Name) -> Response:

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import betaincinv
 
 from tsdt_service._messages import CurvePoint
-from tsdt_stream._jit import Ints, Longs
-from tsdt_stream._posterior import credible_interval
-from tsdt_stream._witness import NO_GUESS
+from tsdt_service._model.arrays import Ints, Longs
 
 _MAX_STRETCHES = 256
 _SMOOTHING, _FEWEST_ROWS = 10, 100  # a point sums this many stretches, or enough for this many rows
@@ -24,7 +23,7 @@ class Curve:
         width = _width(n_rows)
         shape = (-(-n_rows // width), n_classes, 2)
         cells = (np.arange(self.n_rows, n_rows) // width * n_classes + labels) * 2
-        scored = (cells + (labels == guesses))[guesses != NO_GUESS]
+        scored = (cells + (labels == guesses))[guesses >= 0]
         tallies = np.bincount(scored, minlength=2 * shape[0] * n_classes).reshape(shape)
         earlier, n_merged = self.tallies, width // _width(self.n_rows)
         if n_merged > 1 and len(earlier):
@@ -41,7 +40,7 @@ class Curve:
             window = self.tallies[max(stop - span, 0) : stop].sum(axis=0)
             misses, hits = window.sum(axis=0).tolist()
             if n := hits + misses:
-                low, high = credible_interval(hits, misses)
+                low, high = betaincinv(1 + hits, 1 + misses, [0.025, 0.975]).tolist()
                 points.append(
                     CurvePoint(
                         n_seen=min(stop * width, self.n_rows),

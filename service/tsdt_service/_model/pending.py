@@ -20,9 +20,9 @@ class _Held(NamedTuple):
 class Pending:
     """The oldest go first: when they expire, or to make room."""
 
-    def __init__(self, parameters: Parameters) -> None:
+    def __init__(self, parameters: Parameters, max_size: float) -> None:
         self._lifetime, self._max_count = parameters.pending_seconds, parameters.max_pending
-        self._max_bytes = parameters.max_size * 2**20 / 2
+        self._max_bytes = max_size * 2**20 / 2
         self._held: OrderedDict[EventId, _Held] = OrderedDict()
         self.n_bytes = 0
 

@@ -8,9 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from tsdt_service._messages import Scores
+from tsdt_service._model.arrays import Floats, Ints, Longs
 from tsdt_service._model.curve import Curve
-from tsdt_stream._jit import Floats, Ints, Longs
-from tsdt_stream._witness import NO_GUESS
 
 RECENT = 1000
 _LEAST_PROBABILITY = 1e-15
@@ -29,7 +28,7 @@ class Scoreboard:
     def plus(self, labels: Ints, forecasts: Floats, n_classes: int) -> "Scoreboard":
         guesses, chances = forecasts.T
         losses = -np.log(np.maximum(chances, _LEAST_PROBABILITY)) / _NATS
-        rows = np.array([labels, guesses, losses]).T[guesses != NO_GUESS].astype(np.int64)
+        rows = np.array([labels, guesses, losses]).T[guesses >= 0].astype(np.int64)
         confusion = _confusion(rows, n_classes)
         confusion[: len(self.confusion), : len(self.confusion)] += self.confusion
         recent = np.concatenate([self.recent, rows[-RECENT:]])[-RECENT:]

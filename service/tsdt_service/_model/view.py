@@ -9,13 +9,11 @@ from pydantic_core import to_json
 
 from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._limits import MAX_LISTED_BYTES
-from tsdt_service._messages import Description, Metrics, PathStep, Prediction
+from tsdt_service._messages import Description, Metrics, Prediction
 from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._rows import Query
-from tsdt_stream import InvalidRowError
-from tsdt_stream._encoding.scalars import clean_row
-from tsdt_stream._exports.text import steps_to
-from tsdt_stream._tree.tree import Tree
+from tsdt_stream import InvalidRowError, Tree
+from tsdt_stream._engine import decide
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class View:
     scores: LazyScoreboard
     facts: dict[str, Any]
     n_pending: int
-    incarnation: str  # tells it from an earlier model of the same name
+    instance_id: str  # tells it from an earlier model of the same name
 
     @cached_property
     def tree_json(self) -> bytes:
@@ -68,12 +66,4 @@ class View:
         return len(to_json(self.tree.classes)) + 8 * len(self.tree.classes)
 
     def _predict_one(self, query: Query) -> Prediction:
-        tree, x = self.tree, clean_row(query.x)
-        leaf = tree.shape.leaf_of(x)
-        return {
-            "prediction": tree.prediction(leaf),
-            "classes": list(tree.classes),
-            "proba": tree.proba(leaf),
-            "path": [cast(PathStep, step._asdict()) for step in steps_to(tree.shape, leaf, x)],
-            "version": tree.version,
-        }
+        return cast(Prediction, decide(self.tree, query.x) | {"version": self.tree.version})

@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from reprlib import repr as show
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_service._tables.kinds import Kind, are_mostly_numbers, odd_one_out
-from tsdt_stream._encoding.scalars import show
 
 _ENOUGH = 20  # values, to tell a pattern from chance
 _ID_NAME = re.compile(r"(^|[\W_])(id|Id|ID)$|[a-z](Id|ID)$")

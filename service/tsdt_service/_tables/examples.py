@@ -1,6 +1,7 @@
 """A table as features and labels, with notes on whatever a person should know about them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from reprlib import repr as show
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -9,8 +10,7 @@ import pyarrow.compute as pc
 from tsdt_service._tables import advice
 from tsdt_service._tables.kinds import Kind
 from tsdt_service._tables.table import Table
-from tsdt_stream._encoding.scalars import show
-from tsdt_stream._settings import MAX_FEATURES
+from tsdt_stream._engine import MAX_FEATURES
 
 
 class Roles(NamedTuple):

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 from itertools import islice
+from reprlib import repr as show
 from typing import Literal
-
-from tsdt_stream._encoding.scalars import show
 
 Kind = Literal["number", "boolean", "text", "date"]
 

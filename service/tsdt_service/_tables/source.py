@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from reprlib import repr as show
 from typing import Any, NamedTuple
 
 import duckdb
 from xopen import xopen
 
 from tsdt_service._tables.layout import STDIN, Layout
-from tsdt_stream._encoding.scalars import show
 
 _FOREIGN = {".arff", ".xlsx", ".xls", ".ods", ".zip", ".tar", ".feather", ".sav", ".dta", ".pkl"}
 _JSON, _PARQUET, _CSV = {".jsonl", ".ndjson", ".json"}, {".parquet", ".pq"}, {".csv", ".tsv"}

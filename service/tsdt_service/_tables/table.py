@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from reprlib import repr as show
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,10 +10,8 @@ import pyarrow.compute as pc
 from tsdt_service._tables.faults import explain, explaining
 from tsdt_service._tables.kinds import Kind, are_codes, decimal_mark, kind_of_text, kind_of_type
 from tsdt_service._tables.layout import Layout
+from tsdt_service._tables.quoting import identifier, literal
 from tsdt_service._tables.source import Source, open_source
-from tsdt_stream._encoding.scalars import show
-from tsdt_stream._exports.sql import identifier, literal
-from tsdt_stream._exports.wording import spell
 
 _SAMPLE_ROWS, _BATCH_ROWS, _MAX_CELLS = 20_000, 65_536, 2**21
 _SQL_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
@@ -32,7 +31,7 @@ class Table:
         for spelled in (name, *self.names):
             if spelled in self.names and spelled.casefold() == name.strip().casefold():
                 return spelled
-        listed = ", ".join(spell(name)[:60] for name in self.names[:200])
+        listed = ", ".join((repr(n) if "," in n else n)[:60] for n in self.names[:200])
         hint = (
             "\nIf those are not its columns, see --skip, --delimiter and --header." * self._is_csv
         )

@@ -1,0 +1,31 @@
+"""The options whose choices the library lists. It is slow to import, so they are read when used."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+AGENTS = ("dqn", "ddqn", "naf")  # The solvers of tsdt_stream.rl, whose list needs the extra.
+
+
+def _choices() -> dict[str | None, tuple[str, ...]]:
+    from tsdt_stream._engine import EXPORTS, LEARNERS  # noqa: PLC0415
+
+    return {"learner": (*LEARNERS, *AGENTS), "format": (*EXPORTS, "json")}
+
+
+def check_choice(option: typer.CallbackParam, value: str | None) -> str | None:
+    if value is not None and value not in (choices := _choices()[option.name]):
+        raise typer.BadParameter(f"{value!r} is not one of {', '.join(choices)}")
+    return value
+
+
+class ListingCommand(TyperCommand):
+    """Names the choices in its help."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        option: Any
+        for option in self.params:
+            if choices := _choices().get(option.name):
+                option.help = f"One of {', '.join(choices)}. {option.help}"
+        super().format_help(ctx, formatter)

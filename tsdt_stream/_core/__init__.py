@@ -1,0 +1,1 @@
+"""What every layer uses: compiled kernels, errors, limits and declared parameters."""

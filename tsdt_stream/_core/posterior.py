@@ -1,0 +1,43 @@
+"""Beta posteriors on accuracy, their Normal approximation, and the evidence in class counts."""
+
+import math
+from typing import Any
+
+from scipy.special import betaincinv
+
+from tsdt_stream._core.jit import kernel
+
+
+@kernel
+def beta_moments(hits: float, misses: float) -> tuple[float, float]:
+    """The mean and variance of Beta(1 + hits, 1 + misses), and so of its Normal approximation."""
+    total = hits + misses + 2.0
+    mean = (hits + 1.0) / total
+    return mean, mean * (1.0 - mean) / (total + 1.0)
+
+
+def credible_interval(hits: Any, misses: Any) -> tuple[Any, Any]:
+    """The middle 95% of Beta(1 + hits, 1 + misses), for numbers or arrays."""
+    return betaincinv(1 + hits, 1 + misses, 0.025), betaincinv(1 + hits, 1 + misses, 0.975)
+
+
+@kernel
+def normal_maximum(
+    mean: float, variance: float, other_mean: float, other_variance: float
+) -> tuple[float, float]:
+    """The mean and variance of the larger of two independent Normals (Clark, 1961)."""
+    lead, spread = mean - other_mean, math.sqrt(variance + other_variance)
+    if abs(lead) >= 8.0 * spread:
+        return (mean, variance) if lead > 0.0 else (other_mean, other_variance)
+    wins = math.erfc(-lead / spread / math.sqrt(2.0)) / 2.0
+    overlap = spread * math.exp(-((lead / spread) ** 2) / 2.0) / math.sqrt(2.0 * math.pi)
+    # Moments about `other_mean`, since about 0 the variance would be lost to rounding.
+    first = lead * wins + overlap
+    second = (lead**2 + variance) * wins + other_variance * (1.0 - wins) + lead * overlap
+    return other_mean + first, max(second - first**2, 0.0)
+
+
+@kernel
+def entropy_term(count: float, total: float) -> float:
+    """The nats needed to code `count` of `total` rows at their own frequency."""
+    return count * math.log(total / count) if count > 0.0 else 0.0

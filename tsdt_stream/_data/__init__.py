@@ -1,0 +1,1 @@
+"""From rows as users give them to columns of numbers, bins and bitsets."""

@@ -1,0 +1,123 @@
+"""The window as the search reads it: binned rows, and bitsets that answer any test."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdt_stream._core.bits import EMPTY, bit
+from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Words, kernel
+from tsdt_stream._data.binning import Bins, assign_bins
+from tsdt_stream._data.window import Rows
+
+# A pass over one class's bitset reads 64 rows at a time. With over half that many classes, it is
+# quicker to visit a branch's rows one by one.
+_MAX_CLASS_BITSETS = 32
+
+
+class BinnedRows(NamedTuple):
+    binned: Bytes  # (n_rows, n_features)
+    labels: Ints
+    weights: Floats  # as `Rows.effective_weights` gives them
+    categorical: Flags
+    offsets: Ints  # as in `Bins`
+    # In every bitset, row r is bit number `skip + r`.
+    skip: int
+    everything: Words
+    up_to: Words  # (all bins, n_words or more): the rows in a bin or a lower one of its feature
+    of_class: Words  # (n_classes, n_words), or no bitsets where counting bits would not do
+    # For the equivalent points bound, `with_equivalent_points` marks the rows that every tree gets
+    # wrong, since rows of another class share all their bins, and notes the least weight of a row.
+    equivalent_points: Words = np.empty(0, np.uint64)
+    lightest: float = 0.0
+
+
+class Index:
+    """A cache over the window, valid for one set of bins. Each new row is binned once."""
+
+    def __init__(self, bins: Bins) -> None:
+        self.bins = bins
+        self._origin = self._stop = 0  # the stream's numbers of the first and the next row
+        self._binned = np.empty((0, len(bins.cuts)), np.uint8)
+        self._up_to = np.empty((bins.offsets[-1], 0), np.uint64)
+
+    @property
+    def n_bytes(self) -> int:
+        return self._binned.nbytes + self._up_to.nbytes + self.bins.cuts.nbytes
+
+    def table(self, rows: Rows, stop: int, n_classes: int) -> BinnedRows:
+        """Index the rows that end at number `stop` of the stream."""
+        n_rows = len(rows.labels)
+        start = stop - n_rows
+        if not self._origin <= start <= self._stop or stop - self._origin > len(self._binned):
+            self._restart(start, n_rows + n_rows // 2)
+        skip, done, end = start - self._origin, self._stop - self._origin, stop - self._origin
+        assign_bins(rows.values[done - skip :], self.bins, self._binned[done:end])
+        fill_bitsets(self._binned[:end], self.bins.offsets, done // 64, self._up_to)
+        self._stop = stop
+
+        weights = rows.effective_weights()
+        countable = weights.min() == 1.0 and n_classes <= _MAX_CLASS_BITSETS
+        bitsets = np.zeros((1 + n_classes * countable, (end + 63) // 64), np.uint64)
+        mark_classes(rows.labels, skip, bitsets[0], bitsets[1:])
+        return BinnedRows(
+            self._binned[skip:end],
+            rows.labels,
+            weights,
+            self.bins.categorical,
+            self.bins.offsets,
+            skip,
+            bitsets[0],
+            self._up_to,
+            bitsets[1:],
+        )
+
+    def _restart(self, start: int, capacity: int) -> None:
+        self._origin = self._stop = start
+        if len(self._binned) != capacity:
+            self._binned = np.empty((capacity, len(self.bins.cuts)), np.uint8)
+            # An odd length keeps one word of all the bitsets from sharing a cache set.
+            self._up_to = np.empty((len(self._up_to), (capacity // 64 + 1) | 1), np.uint64)
+
+
+def with_equivalent_points(table: BinnedRows) -> BinnedRows:
+    """Mark the errors that no tree can avoid. They tighten bounds, which shortens a proof."""
+    n_rows, n_features = table.binned.shape
+    if n_features == 0:
+        return table
+    groups = np.unique(table.binned.view(f"V{n_features}").ravel(), return_inverse=True)[1]
+    pairs = groups * (int(table.labels.max()) + 1) + table.labels
+    _, pair_ids, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+    rank = sizes[pair_ids] * n_rows + pair_ids  # of each row's label in its group, without ties
+    winners = np.zeros(n_rows, np.int64)
+    np.maximum.at(winners, groups, rank)
+    flags = np.zeros(64 * len(table.everything), np.bool_)
+    flags[table.skip : table.skip + n_rows] = rank < winners[groups]
+    equivalent_points = np.packbits(flags, bitorder="little").view(np.uint64)
+    return table._replace(equivalent_points=equivalent_points, lightest=float(table.weights.min()))
+
+
+@kernel
+def fill_bitsets(binned: Bytes, offsets: Ints, first_word: int, up_to: Words) -> None:
+    """Bring the bitsets up to date from `first_word` on."""
+    n_words = (len(binned) + 63) // 64 - first_word
+    for feature in range(binned.shape[1]):
+        bitsets = up_to[offsets[feature] : offsets[feature + 1]]
+        for bin_ in range(len(bitsets)):
+            words = bitsets[bin_][first_word:]
+            for word in range(n_words):
+                words[word] = EMPTY
+        for row in range(first_word * 64, len(binned)):
+            bitsets[binned[np.uint32(row), feature], np.uint32(row >> 6)] |= bit(row & 63)
+        for bin_ in range(1, len(bitsets)):
+            lower, upper = bitsets[bin_ - 1][first_word:], bitsets[bin_][first_word:]
+            for word in range(n_words):
+                upper[word] |= lower[word]
+
+
+@kernel
+def mark_classes(labels: Ints, skip: int, everything: Words, of_class: Words) -> None:
+    for row in range(len(labels)):
+        word, flag = (skip + row) >> 6, bit((skip + row) & 63)
+        everything[word] |= flag
+        if len(of_class) > 0:
+            of_class[labels[row], word] |= flag

@@ -1,0 +1,64 @@
+"""Single rows as packed bytes, which cost less to make and to join than lists of floats."""
+
+import struct
+from collections.abc import Callable, Sequence
+from operator import getitem, itemgetter
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._data.schema import Schema
+
+
+class Packer:
+    """Packs a row's numbers, codes, class and weight as floats. It fits one set of columns."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema, self._classes = schema, schema.classes
+        self._columns, self._width = schema.columns, len(schema.columns)
+        numeric = [name for name in schema.columns if name not in schema.vocabularies]
+        self._numbers_of = _getter(numeric)
+        self._categories_of = _getter(list(schema.vocabularies))
+        self._vocabularies = list(schema.vocabularies.values())
+        packed_columns = [schema.columns[name] for name in (*numeric, *schema.vocabularies)]
+        self._reorder = _getter(packed_columns)
+        self._places = np.argsort(packed_columns)
+        self._pack = struct.Struct(f"{self._width + 2}d").pack
+
+    @property
+    def is_outdated(self) -> bool:
+        return self._columns is not self._schema.columns or self._width != len(self._columns)
+
+    def pack_fast(self, x: Any, y: Any, weight: float) -> bytes | None:
+        """Pack an unchecked row, or return None if anything in it is new or odd."""
+        try:
+            # Most rows have every feature, and then C code does all the work.
+            if len(x) == self._width and type(x) is dict:
+                if not self._vocabularies:
+                    return self._pack(*self._numbers_of(x), self._classes[y], weight)
+                codes = map(getitem, self._vocabularies, self._categories_of(x))
+                return self._pack(*self._numbers_of(x), *codes, self._classes[y], weight)
+        except (KeyError, TypeError, struct.error):
+            pass
+        values = self._schema.encode_fast(x)
+        if values is None or type(y) not in (str, int, bool, float) or y not in self._classes:
+            return None
+        return self._pack(*self._reorder(values), self._classes[y], weight)
+
+    def pack_clean(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> bytes:
+        return self._pack(*self._reorder(self._schema.encode(x)), self._classes[y], weight)
+
+    def unpack(self, rows: Sequence[bytes]) -> tuple[Floats, Floats, Floats]:
+        """The values, in the schema's columns; the classes; and the weights."""
+        table = np.ndarray((len(rows), self._width + 2), np.float64, b"".join(rows))
+        values = table.take(self._places, axis=1) if self._vocabularies else table[:, :-2]
+        return values, table[:, -2], table[:, -1]
+
+
+def _getter(keys: list[Any]) -> Callable[[Any], Any]:
+    if len(keys) > 1:
+        return itemgetter(*keys)
+    # `itemgetter` takes no empty list, and returns a single item bare.
+    return (lambda row: (row[keys[0]],)) if keys else (lambda _row: ())

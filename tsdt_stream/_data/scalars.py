@@ -1,0 +1,125 @@
+"""What may stand as a feature's name, a value, a label or a weight."""
+
+import math
+import numbers
+import reprlib
+import sys
+from collections.abc import Hashable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._core.errors import InvalidRowError
+
+Name = Hashable
+Scalar = str | bool | int | float
+Row = Mapping[Any, Any]
+
+# Sums of weights, and their squares, stay far from overflow and underflow.
+MIN_WEIGHT, MAX_WEIGHT = 1e-100, 1e100
+
+show = reprlib.repr  # keeps a huge value from flooding a message
+
+
+def clean_name(name: object) -> Name:
+    if isinstance(name, tuple):
+        return tuple(map(clean_name, name))
+    plain = _plain(name)
+    if plain is None or not _is_finite(plain):
+        raise InvalidRowError(f"a feature's name must be a string or a number, not {show(name)}")
+    return plain
+
+
+def clean_value(name: Name, value: object) -> Scalar | None:
+    """A feature's value as a built-in type, or None if it is missing."""
+    if _is_missing(value):
+        return None
+    plain = _plain(value)
+    if plain is None:
+        raise InvalidRowError(
+            f"feature {show(name)} has a value of type {type(value).__name__}; "
+            "use a number, a string, a boolean or None"
+        )
+    if isinstance(plain, int) and abs(plain) > sys.float_info.max:
+        raise InvalidRowError(f"feature {show(name)} has a number too large for a float")
+    return plain
+
+
+def clean_label(label: object) -> Scalar:
+    if _is_missing(label):
+        raise InvalidRowError("the label y is missing")
+    plain = _plain(label)
+    if plain is None or not _is_finite(plain):
+        raise InvalidRowError(
+            f"the label y must be a string, a boolean or a finite number, not {show(label)}"
+        )
+    return plain
+
+
+def clean_weight(weight: object) -> float:
+    plain = _plain(weight)
+    if not isinstance(plain, int | float) or not (plain == 0 or MIN_WEIGHT <= plain <= MAX_WEIGHT):
+        raise InvalidRowError(
+            f"the weight w must be 0 or a number from {MIN_WEIGHT} to {MAX_WEIGHT}, "
+            f"not {show(weight)}"
+        )
+    return float(plain)
+
+
+def clean_row(x: object) -> dict[Name, Scalar]:
+    """The values that are present in a row, as built-in types."""
+    values = ((name, clean_value(name, value)) for name, value in as_row(x).items())
+    return {clean_name(name): value for name, value in values if value is not None}
+
+
+def as_row(x: object) -> Row:
+    if not isinstance(x, Mapping):
+        raise InvalidRowError(f"x must be a dict of features, not {type(x).__name__}")
+    return x
+
+
+def is_number(value: Scalar) -> bool:
+    """Whether a numeric feature can take this value. As in Python, booleans are 0 and 1."""
+    return not isinstance(value, str)
+
+
+def not_a_number(name: Name, value: object) -> InvalidRowError:
+    return InvalidRowError(
+        f"feature {show(name)} is numeric, but got {show(value)}; "
+        "if its values are categories, list it in nominal_attributes"
+    )
+
+
+def as_category(value: Scalar) -> Scalar | None:
+    """The one spelling of a category (1, not 1.0), or None if JSON cannot hold it."""
+    if not _is_finite(value):
+        return None
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _is_finite(value: Scalar) -> bool:
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    if isinstance(value, Decimal):
+        return value.is_nan()
+    # Going by name recognises pandas' markers without importing pandas.
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _plain(value: Any) -> Scalar | None:
+    if type(value) in (str, float, int, bool):
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if isinstance(value, str):
+        return str.__str__(value)  # the text itself, also of a string enum
+    if isinstance(value, numbers.Integral) and not isinstance(value, np.timedelta64):
+        return int(value)
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, np.timedelta64):
+        return float(value)
+    return None

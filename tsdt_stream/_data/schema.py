@@ -1,0 +1,238 @@
+"""The schema, learnt on the way: a column per feature, and a code per category and class."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._core.jit import Flags
+from tsdt_stream._core.limits import MAX_CATEGORIES, MAX_CLASSES, Budget
+from tsdt_stream._core.savepoint import Restore, savepoint
+from tsdt_stream._data.scalars import (
+    Name,
+    Row,
+    Scalar,
+    as_category,
+    clean_label,
+    clean_row,
+    is_number,
+    not_a_number,
+    show,
+)
+
+MISSING = math.nan
+UNNAMED = 0.0  # the code of every category that has no code of its own
+
+Vocabulary = dict[Scalar, float]  # a feature's categories, with codes that count from 1
+
+_ENTRY_BYTES = 160  # a slot in a dict, with a short key and its code
+
+
+class Schema:
+    """Turns a row into a list of floats. Features and categories past a limit go unnamed."""
+
+    def __init__(self, nominal: Iterable[Name] | None = None, budget: Budget | None = None) -> None:
+        self._budget = budget or Budget()
+        self.nominal = frozenset(nominal or ())
+        self.classes: dict[Scalar, int] = {}
+        self.labels: list[Scalar] = []  # the classes again, by code
+        self._class_bytes = 0
+        self.set_features([])
+
+    def set_features(self, features: Iterable[tuple[Name, Sequence[Scalar] | None]]) -> None:
+        """Replace all features, each given with its categories, or with None if it is numeric."""
+        self.columns: dict[Name, int] = {}
+        self.vocabularies: dict[Name, Vocabulary] = {}
+        self.full: frozenset[str] = frozenset()  # the limits that have turned something away
+        self._numeric_columns: dict[Name, int] = {}
+        self._blank: list[float] = []
+        self._feature_bytes = 0
+        for name, categories in features:
+            self._add_feature(name, categorical=categories is not None)
+            for category in categories or ():
+                self._add_category(name, category)
+
+    def features(self) -> list[tuple[Name, list[Scalar] | None]]:
+        """The features in column order, as `set_features` takes them."""
+        known = self.vocabularies
+        return [(name, list(known[name]) if name in known else None) for name in self.columns]
+
+    def savepoint(self) -> Restore:
+        """Its containers only ever grow or are replaced, so their lengths are all that it needs."""
+        containers: list[Any] = [self.classes, self.labels, self.columns, self.vocabularies]
+        containers += [self._numeric_columns, self._blank, *self.vocabularies.values()]
+        lengths, restore_attributes = list(map(len, containers)), savepoint([self])
+
+        def restore() -> None:
+            restore_attributes()
+            for container, length in zip(containers, lengths, strict=True):
+                while len(container) > length:
+                    container.popitem() if isinstance(container, dict) else container.pop()
+
+        return restore
+
+    @property
+    def n_bytes(self) -> int:
+        return self._feature_bytes + self._class_bytes
+
+    def categorical_flags(self) -> Flags:
+        return np.array([name in self.vocabularies for name in self.columns], np.bool_)
+
+    def encode_fast(self, x: Row) -> list[float] | None:
+        """Encode a row of known, built-in values, or else return None."""
+        row = self._blank.copy()
+        numeric = self._numeric_columns
+        try:
+            for name, value in x.items():
+                kind = type(value)
+                if kind is float and name in numeric:
+                    row[numeric[name]] = value
+                elif kind is int and name in numeric:
+                    row[numeric[name]] = float(value)
+                elif value is not None and value == value:
+                    row[self.columns[name]] = self.vocabularies[name][value]
+        except (KeyError, TypeError, ValueError, ArithmeticError, AttributeError):
+            return None
+        return row
+
+    def encode(self, x: dict[Name, Scalar]) -> list[float]:
+        """Encode a clean row. What the schema has no place for is missing or unnamed."""
+        row = self._blank.copy()
+        for name, value in x.items():
+            if name in self.columns:
+                row[self.columns[name]] = self.encode_value(name, value)
+        return row
+
+    def encode_value(self, name: Name, value: Scalar) -> float:
+        if name in self.vocabularies:
+            return self.vocabularies[name].get(value, UNNAMED)
+        return float(value) if is_number(value) else MISSING
+
+    def is_new(self, name: Name, value: Scalar) -> bool:
+        """Whether admitting this value would change anything, even only the limits met."""
+        if name not in self.columns:
+            return "max_features" not in self.full
+        vocabulary = self.vocabularies.get(name)
+        if vocabulary is None or value in vocabulary or as_category(value) is None:
+            return False
+        return "max_categories" not in self.full or self._has_room_for_category(name, value)
+
+    def extend(self, x: dict[Name, Scalar], y: Scalar) -> None:
+        """Give columns and codes to whatever is new in a checked row."""
+        self.add_class(y)
+        # Sorted, so that neither the order of a row's keys nor their case makes a difference.
+        for name in sorted((name for name in x if self.is_new(name, x[name])), key=_in_order):
+            if name not in self.columns:
+                self._add_feature_if_room(name, x[name])
+            if name in self.vocabularies:
+                self._add_category_if_room(name, x[name])
+
+    def add_class(self, label: Scalar) -> None:
+        if label not in self.classes:
+            self.classes[label] = len(self.classes)
+            self.labels.append(label)
+            self._class_bytes += _size(label)
+
+    def is_categorical(self, name: Name, first_value: Scalar) -> bool:
+        """A feature's kind, which its first value settles."""
+        if name in self.columns:
+            return name in self.vocabularies
+        return name in self.nominal or isinstance(first_value, str | bool)
+
+    def check_room_for_classes(self, labels: Collection[Scalar]) -> None:
+        """Raise unless all these new labels fit. Unlike a category, a class is never dropped."""
+        n_bytes = self._class_bytes + sum(map(_size, labels))
+        if len(self.classes) + len(labels) > MAX_CLASSES or n_bytes > self._budget.names_bytes:
+            raise InvalidRowError(
+                f"the label {show(list(labels)[-1])} is one class too many (the limit is "
+                f"{MAX_CLASSES}, or fewer if max_size is small); is the label an id or an amount?"
+            )
+
+    def _add_feature_if_room(self, name: Name, value: Scalar) -> None:
+        has_room = len(self.columns) < self._budget.max_features and self._fits(name)
+        if has_room and "max_features" not in self.full:
+            self._add_feature(name, categorical=self.is_categorical(name, value))
+        else:
+            self.full |= {"max_features"}
+
+    def _add_category_if_room(self, name: Name, value: Scalar) -> None:
+        category = as_category(value)
+        if category is not None and self._has_room_for_category(name, category):
+            self._add_category(name, category)
+        elif category is not None:
+            self.full |= {"max_categories"}
+
+    def _has_room_for_category(self, name: Name, value: Scalar) -> bool:
+        return len(self.vocabularies[name]) < MAX_CATEGORIES and self._fits(as_category(value))
+
+    def _fits(self, entry: Any) -> bool:
+        return self._feature_bytes + _size(entry) <= self._budget.names_bytes
+
+    def _add_feature(self, name: Name, *, categorical: bool) -> None:
+        if categorical:
+            self.vocabularies[name] = {}
+        else:
+            self._numeric_columns[name] = len(self.columns)
+        self.columns[name] = len(self.columns)
+        self._blank.append(MISSING)
+        self._feature_bytes += _size(name)
+
+    def _add_category(self, name: Name, category: Scalar) -> None:
+        vocabulary = self.vocabularies[name]
+        vocabulary[category] = len(vocabulary) + 1.0
+        self._feature_bytes += _size(category)
+
+
+class Checker:
+    """Checks rows against a schema and against each other, and changes nothing."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._is_categorical: dict[Name, bool] = {}
+        self._new_labels: dict[Scalar, None] = {}
+
+    @property
+    def n_classes(self) -> int:
+        return len(self._schema.classes) + len(self._new_labels)
+
+    def check_row(self, x: object) -> dict[Name, Scalar]:
+        """The values that are present in a row, as built-in types."""
+        row = clean_row(x)
+        for name, value in row.items():
+            self.check_value(name, value)
+        return row
+
+    def fitting_part(self, x: object) -> dict[Any, Scalar]:
+        """A row that was checked earlier, less its strings in features that are now numeric."""
+        fitting = {}
+        for name, value in clean_row(x).items():
+            with suppress(InvalidRowError):
+                self.check_value(name, value)
+                fitting[name] = value
+        return fitting
+
+    def check_value(self, name: Name, value: Scalar) -> None:
+        if name not in self._is_categorical:
+            self._is_categorical[name] = self._schema.is_categorical(name, value)
+        if not (self._is_categorical[name] or is_number(value)):
+            raise not_a_number(name, value)
+
+    def check_label(self, y: object) -> Scalar:
+        """The label, as a built-in type."""
+        label = clean_label(y)
+        if label not in self._schema.classes and label not in self._new_labels:
+            self._new_labels[label] = None
+            self._schema.check_room_for_classes(self._new_labels)
+        return label
+
+
+def _in_order(name: Name) -> tuple[str, str]:
+    return repr(name).casefold(), repr(name)
+
+
+def _size(entry: Any) -> int:
+    # Not `sys.getsizeof`: a string's own size varies with what has been done to it.
+    return _ENTRY_BYTES + (2 * len(entry) if isinstance(entry, str) else 0)

@@ -1,1 +1,0 @@
-"""Encoding: from rows of any shape to columns of numbers."""

@@ -1,0 +1,236 @@
+"""The one door for hosts: River's adapters, the service, the command line and Spark.
+
+An `Engine` learns, serves a `Tree`, reports events, and is dumped and loaded. The functions read a
+`Tree` in the ways that hosts need and its public methods do not offer.
+"""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Self
+
+from tsdt_stream._core.errors import ModelFileError
+from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._core.parameters import Parameter, declared, values_of
+from tsdt_stream._data.scalars import Name, Row, Scalar, as_row, clean_row
+from tsdt_stream._data.schema import Checker
+from tsdt_stream._learners import KINDS, name_of, read_learner, write_learner
+from tsdt_stream._online.learner import OnlineLearner
+from tsdt_stream._storage import fitted
+from tsdt_stream._storage.archive import replacing
+from tsdt_stream._stream.buffer import RowBuffer, Vet
+from tsdt_stream._stream.contract import StreamLearner
+from tsdt_stream._stream.listener import Change, Listener
+from tsdt_stream._stream.warnings import Inspector, Warnings
+from tsdt_stream._tree.diff import differences
+from tsdt_stream._tree.exports.formats import WRITERS
+from tsdt_stream._tree.exports.outline import Node, Outline, Test, to_outline
+from tsdt_stream._tree.exports.text import steps_to
+from tsdt_stream._tree.exports.wording import question
+from tsdt_stream._tree.tree import Tree
+
+__all__ = [
+    "DEFAULT_LEARNER", "EXPORTS", "LEARNERS", "MAX_FEATURES", "Change", "Engine", "Features",
+    "Node", "RootSplit", "Test", "compile_kernels", "decide", "open_tree", "outline",
+]  # fmt: skip
+
+LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
+DEFAULT_LEARNER = next(iter(LEARNERS))
+EXPORTS = tuple(WRITERS)
+
+Features = dict[Name, list[Scalar] | None]  # each one's categories, or None if it is numeric
+
+
+class RootSplit(NamedTuple):
+    """A way to begin the tree, with the Normal posterior of the best objective found under it."""
+
+    feature: Name | None  # None for a lone leaf
+    question: str
+    is_served: bool
+    mean: float
+    std: float
+
+
+class Engine:
+    """A streaming learner. A bad row or an interrupt leaves it whole. It is not thread-safe."""
+
+    def __init__(self, learner: str = DEFAULT_LEARNER, /, **parameters: Any) -> None:
+        kind = KINDS[learner]
+        self._host(kind.learner(kind.parameters(**parameters)))
+
+    @classmethod
+    def load(cls, file: IO[bytes]) -> Self:
+        """Open what `dump` wrote, in this release or an earlier one, or raise `ModelFileError`."""
+        engine = cls.__new__(cls)
+        engine._host(read_learner(file))
+        return engine
+
+    def dump(self, file: IO[bytes]) -> None:
+        write_learner(self._flushed(), file)
+
+    def save(self, path: Path) -> None:
+        """Dump to a file, which is replaced only once the write is complete."""
+        with replacing(path) as file:
+            self.dump(file)
+
+    def __getstate__(self) -> bytes:
+        """A pickle holds the versioned format, so that it outlives changes to the internals."""
+        self.dump(file := io.BytesIO())
+        return file.getvalue()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._host(read_learner(io.BytesIO(state)))
+
+    def learn_rows(
+        self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
+    ) -> None:
+        """Learn all the rows or none. `vet` may refuse those with an unseen or unusual value."""
+        self._buffer.learn_rows(xs, ys, ws, vet)
+
+    def learn_frame(self, X: Any, y: Any, w: Any = 1.0) -> None:
+        self._buffer.learn_frame(X, y, w)
+
+    def refine(self, seconds: float) -> None:
+        if not isinstance(self._learner, OnlineLearner):
+            raise ValueError(f"the {self.learner} learner does not offer refine")
+        self._buffer.atomically(self._learner.refine, seconds)
+
+    def checker(self) -> Checker:
+        """Tells whether rows and labels could be learnt one after another, and changes nothing."""
+        return Checker(self._learner.schema)
+
+    def listen(self, listener: Listener) -> None:
+        """Report each block of rows and each change. Rows still buffered come with `flush`."""
+        self._buffer.atomically(setattr, self._learner, "listener", listener)
+
+    def flush(self) -> None:
+        self._buffer.flush()
+
+    def predict_one(self, x: Row) -> Any:
+        """What `tree` would predict, for far less work."""
+        x = x if type(x) is dict else as_row(x)
+        answer = self._learner.predict_if_sure(x, self._buffer.pending_weight)
+        return self._flushed().predict_if_sure(x, 0.0) if answer is None else answer
+
+    def predict_proba_one(self, x: Row) -> dict[Any, float]:
+        learner = self._flushed()
+        return dict(zip(learner.schema.labels, learner.predict_proba(as_row(x)), strict=True))
+
+    @property
+    def tree(self) -> Tree:
+        return self._flushed().tree()
+
+    @property
+    def learner(self) -> str:
+        return name_of(self._learner)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return values_of(self._learner.parameters)
+
+    @property
+    def features(self) -> Features:
+        return dict(self._learner.schema.features())
+
+    @property
+    def classes(self) -> Sequence[Scalar]:
+        """In the order of their codes."""
+        return self._learner.schema.labels
+
+    @property
+    def n_seen(self) -> int:
+        return self._buffer.n_seen
+
+    @property
+    def n_bytes(self) -> int:
+        return self._learner.n_bytes
+
+    @property
+    def size(self) -> dict[str, int]:
+        """The served tree's, in River's words."""
+        return self._learner.structure.size(is_empty=not self.n_seen)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        learner = self._flushed()
+        return {
+            **self.size,
+            "n_seen": learner.n_seen,
+            "n_features": len(learner.schema.columns),
+            "n_classes": len(learner.schema.classes),
+            **learner.facts(),
+            "warnings": list(self.warnings.values()),
+        }
+
+    @property
+    def warnings(self) -> Warnings:
+        return self._inspector.warnings(self._learner)
+
+    def root_splits(self) -> list[RootSplit]:
+        """The search's rivals at the root. This takes a search, but changes nothing."""
+        served = question(self._learner.structure.nodes[0])
+        return [
+            RootSplit(split and split.feature, question(split), question(split) == served, *value)
+            for split, *value in self._flushed().rivals()
+        ]
+
+    def _host(self, learner: StreamLearner) -> None:
+        self._learner, self._buffer, self._inspector = learner, RowBuffer(learner), Inspector()
+        # Bound here, since one more call would show in the time per row.
+        self.learn_one = self._buffer.learn_one
+
+    def _flushed(self) -> StreamLearner:
+        self._buffer.flush()
+        return self._learner
+
+
+def open_tree(path: Path) -> tuple[Tree, Features]:
+    """The tree in any saved model or in a tree's JSON, with the features that it tests."""
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":  # A saved model is a zip file.
+            try:
+                tree = Tree.from_dict(path.read_bytes())
+            except ValueError as error:
+                raise ModelFileError(f"the file is not a saved model, and {error}") from None
+            return tree, tree._flat.structure.features
+        if fitted.holds_tree(file):
+            tree, schema = fitted.read_tree(file)
+        else:
+            learner = read_learner(file)
+            tree, schema = learner.tree(), learner.schema
+    known = dict(schema.features())
+    return tree, {name: known[name] for name in tree._flat.structure.features}
+
+
+def decide(tree: Tree, x: Row) -> dict[str, Any]:
+    """A row's `prediction`, `classes`, `proba` and `path`, as plain JSON."""
+    flat, x = tree._flat, clean_row(x)
+    leaf = flat.structure.leaf_of(x)
+    return {
+        "prediction": flat.prediction(leaf),
+        "classes": list(flat.classes),
+        "proba": flat.proba(leaf),
+        "path": [step._asdict() for step in steps_to(flat.structure, leaf, x)],
+    }
+
+
+def outline(tree: Tree, previous: Tree | None) -> tuple[Outline, dict[int, str]]:
+    """A tree in the words of the exports and, by node, how it differs from the version before."""
+    old = previous._flat if previous else None
+    return to_outline(tree._flat), dict(differences(old, tree._flat))
+
+
+def compile_kernels() -> None:
+    """Learn a short stream that calls every kernel: it has a drift, and outgrows its window."""
+    for learner in LEARNERS:
+        engine = Engine(learner, seed=0)
+        for row in range(512):
+            value = row * 0.618 % 1
+            x = {"value": value, "kind": row % 3 == 0}
+            engine.learn_one(x, (value > 0.5) == (row < 256), 1.0)
+        engine.__setstate__(engine.__getstate__())
+        engine.tree.to_dict()
+        engine.root_splits()
+    engine = Engine(window_size=4)
+    for row in range(32):
+        engine.learn_one({"value": row}, row % 2, 1.0)

@@ -1,0 +1,74 @@
+"""The one list of streaming learners, and a learner of any kind as a saved model.
+
+Kernels check no bounds, so each learner's `restore` checks whatever they use as an index.
+"""
+
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple
+
+from tsdt_stream._classic import state as classic_state
+from tsdt_stream._classic.learner import ClassicLearner
+from tsdt_stream._classic.parameters import ClassicParameters
+from tsdt_stream._core.errors import ModelFileError
+from tsdt_stream._core.parameters import Parameters, completed, declared, values_of
+from tsdt_stream._online import state as online_state
+from tsdt_stream._online.learner import OnlineLearner
+from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._storage import fitted
+from tsdt_stream._storage.archive import Archive, Contents, open_archive, write_archive
+from tsdt_stream._storage.schema import describe_schema, restore_schema
+from tsdt_stream._stream.contract import StreamLearner
+from tsdt_stream._tree.structure import as_tuples
+
+
+class Kind(NamedTuple):
+    parameters: type[Parameters]
+    learner: Callable[[Any], StreamLearner]
+    describe: Callable[[Any], Contents]
+    restore: Callable[[Any, Archive], None]
+
+
+# The first is the default.
+KINDS = {
+    "tsdt": Kind(OnlineParameters, OnlineLearner, online_state.describe, online_state.restore),
+    "classic": Kind(
+        ClassicParameters, ClassicLearner, classic_state.describe, classic_state.restore
+    ),
+}
+
+
+def name_of(learner: StreamLearner) -> str:
+    return next(name for name, kind in KINDS.items() if type(learner) is kind.learner)
+
+
+def write_learner(learner: StreamLearner, file: IO[bytes]) -> None:
+    name = name_of(learner)
+    own_header, arrays = KINDS[name].describe(learner)
+    header = {
+        "learner": name,
+        "settings": values_of(learner.parameters),
+        **describe_schema(learner.schema),
+    }
+    write_archive(file, header | own_header, arrays)
+
+
+def read_learner(file: IO[bytes]) -> StreamLearner:
+    with open_archive(file) as archive:
+        header = archive.header
+        if header["learner"] == fitted.KIND:
+            raise ModelFileError("the model is a FittedTree, which learns no more")
+        if header["learner"] not in KINDS:
+            raise ModelFileError(f"this release has no {header['learner']!r} learner; upgrade it")
+        kind = KINDS[header["learner"]]
+        learner = kind.learner(_read_parameters(kind.parameters, header["settings"]))
+        restore_schema(learner.schema, header)
+        kind.restore(learner, archive)
+    return learner
+
+
+def _read_parameters(kind: type[Parameters], stored: dict[str, Any]) -> Parameters:
+    if unknown := stored.keys() - {own.name for own in declared(kind)}:
+        raise ModelFileError(f"this release has no parameter {min(unknown)!r}; upgrade it")
+    # An empty list of names means the same as none.
+    values = {name: None if value == [] else as_tuples(value) for name, value in stored.items()}
+    return kind(**completed(kind, values))

@@ -1,0 +1,93 @@
+"""From a tree in bins, as the search has it, to a tree in the user's own values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tsdt_stream._data.binning import FIRST_NAMED_BIN, LARGEST, MISSING_BIN, OTHER_BIN, Bins
+from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._search.graph import NONE
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split
+
+_MAX_GROUPS = 256  # This bounds a cache, and has no effect on the tree.
+
+
+class BinnedNode(NamedTuple):
+    """A node of a tree in bins. Children are adjacent, and come after their parent."""
+
+    bins: int  # a mask of those of its parent's feature that lead here
+    weight: float
+    majority: int
+    feature: int  # NONE in a leaf
+    first_child: int
+    n_children: int
+
+
+class Extractor:
+    """Reads the search's trees, for as long as one set of bins lasts."""
+
+    def __init__(self, bins: Bins, schema: Schema) -> None:
+        self._cuts, self._schema = bins.cuts, schema
+        self._groups: dict[tuple[int, int], tuple[Scalar, ...]] = {}
+
+    def to_nodes(self, found: Sequence[BinnedNode]) -> tuple[Split | None, ...]:
+        """A tree in bins, as the nodes of a `Structure`."""
+        names, vocabularies = list(self._schema.columns), self._schema.vocabularies
+        queue = [found[0]]
+        nodes: list[Split | None] = []
+        for node in queue:
+            if node.feature == NONE:
+                nodes.append(None)
+                continue
+            children = list(found[node.first_child : node.first_child + node.n_children])
+            column, name = node.feature, names[node.feature]
+            if name in vocabularies:
+                # Ordered, so that the same split always reads the same.
+                children = sorted(_merge_like_leaves(children), key=lambda c: c.bins & -c.bins)
+                groups = tuple([self._group(name, column, child.bins) for child in children])
+                missing, other = _child_for(MISSING_BIN, children), _child_for(OTHER_BIN, children)
+                nodes.append(CategoricalSplit(name, groups, missing, other, len(queue)))
+            else:
+                low = children[0].bins
+                threshold = self._cuts.item(column, low.bit_length() - 2) if low > 1 else -LARGEST
+                nodes.append(NumericSplit(name, threshold, 1 - (low & 1), len(queue)))
+            queue += children
+        return tuple(nodes)
+
+    def _group(self, name: Name, column: int, mask: int) -> tuple[Scalar, ...]:
+        """The categories in some bins. Most groups come back round after round."""
+        if (column, mask) not in self._groups:
+            if len(self._groups) == _MAX_GROUPS:
+                self._groups.clear()
+            known = list(self._schema.vocabularies[name])
+            codes = enumerate(self._cuts[column, : mask.bit_length()].tolist(), FIRST_NAMED_BIN)
+            group = tuple(known[int(code) - 1] for bin_, code in codes if mask >> bin_ & 1)
+            self._groups[column, mask] = group
+        return self._groups[column, mask]
+
+
+def _merge_like_leaves(children: list[BinnedNode]) -> list[BinnedNode]:
+    """Leaves of a multiway split that predict the same class become one."""
+    if len(children) == 2:
+        return children
+    leaves: dict[int, BinnedNode] = {}
+    for leaf in (child for child in children if child.feature == NONE):
+        twin = leaves.get(leaf.majority)
+        leaves[leaf.majority] = (
+            leaf._replace(bins=leaf.bins | twin.bins, weight=leaf.weight + twin.weight)
+            if twin
+            else leaf
+        )
+    merged = [*leaves.values(), *(child for child in children if child.feature != NONE)]
+    return merged if len(merged) > 1 else children
+
+
+def _child_for(bin_: int, children: list[BinnedNode]) -> int:
+    """The child that holds such rows or, if there were none, the largest."""
+    largest = 0
+    for position, child in enumerate(children):
+        if child.bins >> bin_ & 1:
+            return position
+        if child.weight > children[largest].weight:
+            largest = position
+    return largest

@@ -1,0 +1,59 @@
+"""From a tree in the user's own values back to bins, so that a search can start from it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats, Records
+from tsdt_stream._data.binning import FIRST_NAMED_BIN, LARGEST, MISSING_BIN, OTHER_BIN, Bins
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._search.graph import MULTIWAY, NONE
+from tsdt_stream._search.warm_start import WARM_SPLIT
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
+
+_ALL_BINS = 2**64 - 1
+
+
+def cuts_used(splits: Iterable[Split], schema: Schema) -> dict[int, list[float]]:
+    """By column, the thresholds and category codes that bins need in order to express splits."""
+    cuts: dict[int, list[float]] = {}
+    for split in splits:
+        used = cuts.setdefault(schema.columns[split.feature], [])
+        if isinstance(split, CategoricalSplit):
+            codes = schema.vocabularies[split.feature]
+            used += [codes[value] for group in split.categories for value in group]
+        elif split.threshold > -LARGEST:
+            used.append(split.threshold)
+    return cuts
+
+
+def to_warm_start(structure: Structure, bins: Bins, schema: Schema) -> Records:
+    """A tree's splits, as near as these bins allow, for a search to start from."""
+    entries: list[tuple[int, int, int, int]] = []
+    origins = {0: (0, NONE)}  # for each node, the edge and the entry that lead to it
+    for node, split in structure.splits.items():
+        column = schema.columns[split.feature]
+        edges = _edge_masks(split, bins.cuts[column], schema)
+        if len(edges) == 2:
+            edges[1] = edges[0] ^ _ALL_BINS
+        for child, edge in zip(structure.children(node), edges, strict=True):
+            origins[child] = (edge, len(entries))
+        via, parent = origins[node]
+        entries.append((via, edges[0] if len(edges) == 2 else int(MULTIWAY), parent, column))
+    return np.array(entries, WARM_SPLIT)
+
+
+def _edge_masks(split: Split, cuts: Floats, schema: Schema) -> list[int]:
+    if isinstance(split, NumericSplit):
+        n_low_bins = int(np.searchsorted(cuts, split.threshold, side="right"))
+        return [(2 << n_low_bins) - 2 | (split.missing == 0 or n_low_bins == 0), 0]
+    codes = schema.vocabularies[split.feature]
+    bin_of = {code: bin_ for bin_, code in enumerate(cuts.tolist(), FIRST_NAMED_BIN)}
+    masks = [
+        sum(1 << bin_of[codes[value]] for value in group if codes[value] in bin_of)
+        for group in split.categories
+    ]
+    for child, bin_ in ((split.missing, MISSING_BIN), (split.other, OTHER_BIN)):
+        if len(masks) == 2 or not masks[child]:  # a multiway split's edge is a single bin
+            masks[child] |= 1 << bin_
+    return masks

@@ -1,0 +1,1 @@
+"""What the streaming learners share: their interface, their row buffer and their warnings."""

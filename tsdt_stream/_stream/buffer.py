@@ -1,0 +1,194 @@
+"""Checks and encodes rows as users give them, and hands them to a learner in blocks."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tsdt_stream._data.frames import Features, Labels, as_frame, at_row, read_weights
+from tsdt_stream._data.packing import Packer
+from tsdt_stream._data.scalars import Name, Row, Scalar, clean_label, clean_row, clean_weight
+from tsdt_stream._data.schema import Checker
+from tsdt_stream._stream.contract import StreamLearner
+
+# Takes a clean row, its label, and the number of classes once that label is among them.
+Vet = Callable[[dict[Name, Scalar], Scalar, int], None]
+
+_Result = TypeVar("_Result")
+
+
+class RowBuffer:
+    """Single rows wait here, since a call into a kernel costs more than learning one.
+
+    The buffer is flushed whenever the tree's structure could change, so only the counts in its
+    leaves are ever out of date, by at most `pending_weight`.
+
+    It also keeps the learner whole. Each event ends with a savepoint, and the rows since then stay
+    here. After an interrupt the learner goes back to the savepoint, and is given those rows again.
+    """
+
+    pending_weight: float
+    _rows: list[bytes]  # packed, since the savepoint
+    _first: int  # the stream's number for the first of them
+    _room: int  # the rows from the savepoint to the next event
+    _restore: Callable[[], None]
+
+    def __init__(self, learner: StreamLearner) -> None:
+        self.learner = learner
+        self._packer = Packer(learner.schema)
+        self._is_torn = False  # true while the learner is being changed
+        self._start_anew()
+
+    @property
+    def n_seen(self) -> int:
+        return self._first + len(self._rows)
+
+    def learn_one(self, x: Row, y: Any, w: Any) -> None:
+        weight = w if type(w) is float and w == 1.0 else clean_weight(w)
+        packed = self._packer.pack_fast(x, y, weight)
+        if packed is None:
+            checker = Checker(self.learner.schema)
+            self._learn_clean(checker.check_row(x), checker.check_label(y), weight)
+        elif weight:
+            try:  # This repeats `_append`, since one more call would show in the time per row.
+                self.pending_weight += weight
+                self._rows.append(packed)
+                if len(self._rows) == self._room:
+                    self.flush()
+            except BaseException:
+                self._roll_back()
+                raise
+
+    def learn_rows(
+        self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
+    ) -> None:
+        """Learn all the rows or, if one is bad, none. `vet` may refuse those off the fast path."""
+        packer, start = self._packer, 0
+        packed: list[Any] = list(map(packer.pack_fast, xs, ys, ws))
+        if all(packed) and ws.count(1.0) == len(ws):
+            while start < len(packed) and self._packer is packer:
+                part = packed[start : start + self._room - len(self._rows)]
+                self._append(part, len(part))
+                start += len(part)
+        else:
+            checker = Checker(self.learner.schema)
+            for position, (x, y, w) in enumerate(zip(xs, ys, ws, strict=True)):
+                if packed[position] is None or w != 1.0:
+                    with at_row(position):
+                        own = checker if clean_weight(w) else Checker(self.learner.schema)
+                        vet(own.check_row(x), own.check_label(y), own.n_classes)
+        for x, y, w in zip(xs[start:], ys[start:], ws[start:], strict=True):
+            row = self._packer.pack_fast(x, y, w)
+            if row is None:
+                self._learn_clean(clean_row(x), clean_label(y), w)
+            elif w:
+                self._append([row], w)
+
+    def learn_frame(self, X: Any, y: Any, w: Any) -> None:
+        learner, frame = self.learner, as_frame(X)
+        features = Features(frame, learner.schema, frame.columns)
+        labels = Labels(y, len(frame), learner.schema)
+        weights = read_weights(w, len(frame))
+        if not weights.all():
+            kept = np.flatnonzero(weights).tolist()
+            features.keep(kept)
+            labels.keep(kept)
+            weights = weights[kept]
+        start, lookahead = 0, len(weights)
+        while start < len(weights):
+            self.flush()
+            stop = min(start + min(lookahead, learner.longest_block()), len(weights))
+            unseen = [
+                *features.rows_with_unseen_values(start, stop),
+                *labels.rows_with_unseen_values(start, stop),
+            ]
+            stop = min(unseen, default=stop)
+            if stop == start:  # A row that extends the schema takes the path of single rows.
+                self._learn_clean(features.row(start), labels.row(start), weights[start])
+                n_taken = 1
+            else:
+                block = features.encode(start, stop), labels.encode(start, stop)
+                n_taken = self.atomically(learner.learn_block, *block, weights[start:stop])
+            start += n_taken
+            # Where blocks are cut short, looking far ahead again and again would be quadratic.
+            lookahead = 2 * n_taken
+        self.flush()
+
+    def flush(self) -> None:
+        """Bring the learner up to date."""
+        if self._is_torn:  # A second interrupt has stopped the way back from the first.
+            self._roll_back()
+        if not self.pending_weight:
+            return
+        try:
+            self._is_torn = True
+            if unlearnt := self._rows[self.learner.n_seen - self._first :]:
+                self.learner.learn_block(*self._packer.unpack(unlearnt))
+            if len(self._rows) == self._room:
+                self._start_anew()
+            self.pending_weight, self._is_torn = 0.0, False
+        except BaseException:
+            self._roll_back()
+            raise
+
+    def atomically(self, change: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Make any other change to the learner, which is left whole if that is interrupted."""
+        self.flush()
+        try:
+            self._is_torn = True
+            if self._rows:
+                self._start_anew()
+            result = change(*arguments)
+            self._start_anew()
+            self._is_torn = False
+        except BaseException:
+            self._roll_back()
+            raise
+        return result
+
+    def _learn_clean(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> None:
+        schema = self.learner.schema
+        if not weight:
+            return
+        if y not in schema.classes or any(map(schema.is_new, x, x.values())):
+            self.atomically(self._learn_unseen, x, y, weight)
+        else:
+            self._append([self._packer.pack_clean(x, y, weight)], weight)
+
+    def _learn_unseen(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> None:
+        learner, schema = self.learner, self.learner.schema
+        learner.extend_schema(x, y)
+        label = np.array([schema.classes[y]])
+        learner.learn_block(np.array([schema.encode(x)]), label, np.array([weight]))
+
+    def _append(self, rows: list[bytes], weight: float) -> None:
+        try:
+            self.pending_weight += weight
+            self._rows += rows
+            if len(self._rows) == self._room:
+                self.flush()
+        except BaseException:
+            self._roll_back()
+            raise
+
+    def _start_anew(self, unlearnt: Sequence[bytes] = ()) -> None:
+        """Take a savepoint, from which the buffer holds only these rows."""
+        learner = self.learner
+        room = learner.rows_to_next_event()
+        state = {
+            "_packer": Packer(learner.schema) if self._packer.is_outdated else self._packer,
+            "_restore": learner.savepoint(),
+            "_first": learner.n_seen,
+            "_room": room,
+            # The row that brings on an event belongs to the call that was interrupted.
+            "_rows": list(unlearnt[: room - 1]),
+            "pending_weight": math.inf if unlearnt else 0.0,
+        }
+        vars(self).update(state)  # An interrupt cannot fall within this one step.
+
+    def _roll_back(self) -> None:
+        self._is_torn = True
+        self._restore()
+        self._start_anew(self._rows[self.learner.n_seen - self._first :])
+        self._is_torn = False

@@ -1,0 +1,21 @@
+"""What a learner tells the host that keeps its records."""
+
+from typing import Literal, Protocol
+
+from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._tree.tree import Tree
+
+Change = Literal["structure", "drift", "false_alarm"]
+NO_GUESS = -1  # in place of a predicted class, for the first row of a stream
+
+
+class Listener(Protocol):
+    def predicted(self, labels: Ints, forecasts: Floats) -> None:
+        """Rows were learnt, with these class codes.
+
+        `forecasts` is (n_rows, 2): the code of the class that was predicted before the label was
+        seen, or -1 if there was none; and the probability that the true class was given.
+        """
+
+    def changed(self, change: Change, tree: Tree) -> None:
+        """This has just happened, at the latest row, and this tree is now served."""

@@ -1,0 +1,58 @@
+"""The one list of what is wrong with a model's data or fit, with what to do about each."""
+
+import re
+from collections.abc import Collection, Hashable, Iterator
+from itertools import islice
+
+from tsdt_stream._core.limits import MAX_CATEGORIES
+from tsdt_stream._data.scalars import Name, Scalar, show
+from tsdt_stream._stream.contract import StreamLearner
+
+# Sentences by their subject, which stays the same while the figures in a sentence change.
+Warnings = dict[Hashable, str]
+
+_NUMBER = re.compile(r"\s*[-+]?\d{1,15}([.,]\d{1,20})?\s*")
+_FEW = 10  # whole numbers, which may well be codes
+_MOST_OF_A_KIND = 10
+_LIMITS = {
+    "max_features": "new features are ignored until the rarest are forgotten; send fewer",
+    "max_categories": f"a feature's rarest categories count as one (at most {MAX_CATEGORIES:,} "
+    "are kept); group them, or leave the feature out",
+    "max_size": "it holds fewer rows, or searches less; raise max_size",
+}
+
+
+class Inspector:
+    """Finds a learner's warnings. It looks at a feature again only once that has changed."""
+
+    def __init__(self) -> None:
+        self._is_numeric: dict[Name, tuple[int, bool]] = {}  # with its number of categories
+
+    def warnings(self, learner: StreamLearner) -> Warnings:
+        found: Warnings = dict(islice(self._numbers_as_text(learner), _MOST_OF_A_KIND))
+        for limit in learner.facts()["limits_met"]:
+            found[limit] = f"the model met its limit {limit}, so {_LIMITS[limit]}"
+        return found
+
+    def _numbers_as_text(self, learner: StreamLearner) -> Iterator[tuple[Hashable, str]]:
+        known, schema = self._is_numeric, learner.schema
+        self._is_numeric = {
+            name: known[name]
+            if known.get(name, (None,))[0] == len(categories)
+            else (len(categories), _are_numbers(categories))
+            for name, categories in schema.vocabularies.items()
+            if name not in schema.nominal
+        }
+        for name in (name for name, (_, is_numeric) in self._is_numeric.items() if is_numeric):
+            yield (
+                ("numbers as text", name),
+                f"feature {show(name)} holds numbers as strings, which are learnt as categories; "
+                "to learn them as numbers, send them as numbers to a new model",
+            )
+
+
+def _are_numbers(categories: Collection[Scalar]) -> bool:
+    found = [_NUMBER.fullmatch(value) for value in categories if isinstance(value, str)]
+    numbers = [match for match in found if match]
+    is_telling = len(numbers) > _FEW or any(match[1] for match in numbers)
+    return is_telling and 2 * len(numbers) > len(categories)

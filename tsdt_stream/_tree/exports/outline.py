@@ -1,0 +1,67 @@
+"""The tree's nodes in the words of the exports, for a host that draws it in its own way."""
+
+from typing import Any, NamedTuple
+
+from tsdt_stream._core.posterior import credible_interval
+from tsdt_stream._data.scalars import Scalar
+from tsdt_stream._tree.exports.svg import COLOURS
+from tsdt_stream._tree.exports.wording import condition, edge_label, spell
+from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.structure import NumericSplit, Split
+
+
+class Test(NamedTuple):
+    feature: str
+    missing: int
+    threshold: float | None = None
+    categories: list[list[tuple[str, Scalar]]] | None = None  # by child, each with its spelling
+    other: int | None = None
+
+
+class Node(NamedTuple):
+    path: list[int]  # the nodes from the root down to this one
+    children: range
+    test: Test | None  # None in a leaf
+    condition: str  # what the values that come here pass
+    edge_label: str  # the same, with the missing and unlisted values that come here too
+    counts: list[float]
+    proba: list[float]
+    prediction: int  # a position in `classes`
+    interval: tuple[Any, Any] | None  # a leaf's accuracy, at 95%
+
+
+class Outline(NamedTuple):
+    classes: list[str]
+    nodes: list[Node]  # Parents come first.
+    palette: tuple[str, ...] = COLOURS
+
+
+def to_outline(tree: FlatTree) -> Outline:
+    nodes = [_node(tree, node) for node in range(len(tree.structure.nodes))]
+    return Outline(list(map(spell, tree.classes)), nodes)
+
+
+def _node(tree: FlatTree, node: int) -> Node:
+    structure, words = tree.structure, ("All rows", "All rows")
+    if node in structure.parents:
+        above = structure.splits[structure.parents[node]]
+        position = node - above.first_child
+        words = condition(above, position), edge_label(above, position)
+    split = structure.nodes[node]
+    return Node(
+        structure.path_to(node),
+        structure.children(node),
+        _test(split) if split else None,
+        *words,
+        tree.counts[node].tolist(),
+        tree.proba(node),
+        int(tree.codes[node]),
+        None if split else credible_interval(*tree.scores[node]),
+    )
+
+
+def _test(split: Split) -> Test:
+    if isinstance(split, NumericSplit):
+        return Test(spell(split.feature), split.missing, split.threshold)
+    groups = [[(spell(category), category) for category in group] for group in split.categories]
+    return Test(spell(split.feature), split.missing, categories=groups, other=split.other)

@@ -1,0 +1,76 @@
+"""The tree as one rule for each leaf, with one condition for each feature on its path."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tsdt_stream._core.posterior import credible_interval
+from tsdt_stream._data.binning import LARGEST
+from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._tree.exports.wording import MARKS, condition, legend, size, spell, verdict
+from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
+
+_Steps = list[tuple[Split, int]]  # one feature's splits on a path, each with the child taken
+
+
+def to_rules(tree: FlatTree) -> str:
+    """The rule with the most rows comes first. Every row fits exactly one."""
+    if not tree.n_seen:
+        return verdict(tree, 0)
+    structure, weights = tree.structure, tree.counts.sum(axis=1).tolist()
+    rules = []
+    for leaf in sorted(structure.leaves, key=lambda leaf: -weights[leaf]):
+        hits, misses = tree.scores[leaf].tolist()
+        low, high = credible_interval(hits, misses)
+        conditions = "\n AND ".join(_conditions(structure, leaf))
+        rules.append(
+            f"IF   {conditions or 'any row'}\nTHEN {spell(tree.prediction(leaf))}\n"
+            f"     support {size(weights[leaf])} ({weights[leaf] / weights[0]:.1%}), "
+            f"accuracy {low:.0%} to {high:.0%} (95% credible)"
+        )
+    return "\n\n".join([*rules, *legend(structure)])
+
+
+def _conditions(structure: Structure, leaf: int) -> Iterator[str]:
+    by_feature: dict[Name, _Steps] = defaultdict(list)
+    for node in structure.path_to(leaf)[1:]:
+        split = structure.splits[structure.parents[node]]
+        by_feature[split.feature].append((split, node - split.first_child))
+    for feature, steps in by_feature.items():
+        takes_missing = all(child == split.missing for split, child in steps)
+        takes_other = False
+        if (named := structure.features[feature]) is not None:
+            words, takes_other = _categories(steps, named)
+        else:
+            words = _span(steps)
+        if words is None:
+            yield f"{spell(feature)} is {'missing' if takes_missing else 'impossible'}"
+        else:
+            marks = MARKS["missing"] * takes_missing + MARKS["other"] * takes_other
+            yield f"{words} {marks}".rstrip()
+
+
+def _span(steps: _Steps) -> str | None:
+    """The numbers that pass all the steps, in words; None if none does."""
+    numeric = [(split, child) for split, child in steps if isinstance(split, NumericSplit)]
+    low = max((split.threshold for split, child in numeric if child), default=-math.inf)
+    high = min((split.threshold for split, child in numeric if not child), default=math.inf)
+    split = numeric[0][0]
+    if high <= max(low, -LARGEST):
+        return None
+    if high == math.inf:
+        return condition(split._replace(threshold=low), 1)
+    above = f"{spell(low)} < " if low > -LARGEST else ""
+    return above + condition(split._replace(threshold=high), 0)
+
+
+def _categories(steps: _Steps, named: list[Scalar]) -> tuple[str | None, bool]:
+    """The named categories that pass all the steps, in words; and whether all others do too."""
+    splits = [(split, child) for split, child in steps if isinstance(split, CategoricalSplit)]
+    group = tuple(c for c in named if all(split.child_for(c) == child for split, child in splits))
+    takes_other = all(child == split.other for split, child in splits)
+    if not (group or takes_other):
+        return None, False
+    merged = splits[0][0]._replace(categories=(group,), other=0)
+    return condition(merged, 0), takes_other and bool(group)

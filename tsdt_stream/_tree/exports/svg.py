@@ -1,0 +1,100 @@
+"""The tree as a picture that needs no other program: left to right, with a line for each leaf."""
+
+from unicodedata import east_asian_width
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from tsdt_stream._tree.exports.wording import legend, marked_condition, spell, verdict
+from tsdt_stream._tree.flat import FlatTree
+
+COLOURS = ("#3b82c4", "#e8833a", "#3fa56b", "#c8508c", "#8a6bd1", "#c9a227", "#2aa7ad", "#a56a4a")
+_LINE, _BOX, _GAP, _PADDING, _BAR = 40, 30, 32, 8, 4  # in pixels
+_LETTER = 7.3  # the width of a monospaced one, at 12 pixels
+_LONGEST = 100  # letters shown of a label; its tooltip has them all
+
+_Box = tuple[float, float, float]  # left, middle height, and width
+
+
+def to_svg(tree: FlatTree, max_depth: int | None = None) -> str:
+    structure, total = tree.structure, tree.counts[0].sum() or 1.0
+    labels, boxes = _lay_out(tree, len(structure.nodes) if max_depth is None else max_depth)
+    notes = legend(structure)
+    right = max(*(left + width for left, _, width in boxes.values()), _width("".join(notes)))
+    lowest = max(middle for _, middle, _ in boxes.values())
+    width, height = right + _PADDING, lowest + _BOX / 2 + _PADDING + _LINE / 2 * len(notes)
+    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
+    svg.attrib |= _attributes(width=width, height=height, viewBox=f"0 0 {width:g} {height:g}")
+    svg.attrib |= _attributes(font_family="monospace", font_size=12, fill="#1c2430")
+    _add(svg, "title").text = "A decision tree"
+    _add(svg, "rect", width="100%", height="100%", fill="white")
+    for node, (left, middle, _) in boxes.items():
+        if node in structure.parents:
+            rise = boxes[structure.parents[node]][1] - middle
+            path = f"M{left:g},{middle:g}c{-_GAP / 2},0 {-_GAP / 2},{rise:g} {-_GAP},{rise:g}"
+            thickness = 1 + 9 * tree.counts[node].sum() / total
+            _add(svg, "path", d=path, fill="none", stroke="#c3cad4", stroke_width=thickness)
+    for node, box in boxes.items():
+        _draw_node(svg, tree, node, labels[node], box)
+    for note in notes:
+        _add(svg, "text", x=_PADDING, y=height - _PADDING, fill="#5b6675").text = note
+    return tostring(svg, "unicode")
+
+
+def _lay_out(tree: FlatTree, max_depth: int) -> tuple[dict[int, str], dict[int, _Box]]:
+    structure, labels, boxes = tree.structure, {}, {}
+    n_lines = 0
+
+    def place(node: int, label: str, left: float, depth: int) -> float:
+        nonlocal n_lines
+        children = structure.children(node) if depth < max_depth else range(0)
+        if not children:
+            label += f" → {'…' if node in structure.splits else verdict(tree, node)}"
+            n_lines += 1
+        width, middles = _width(label), []
+        for position, child in enumerate(children):
+            words = _shortened(marked_condition(structure.splits[node], position))
+            middles.append(place(child, words, left + width + _GAP, depth + 1))
+        middle = (middles[0] + middles[-1]) / 2 if middles else _LINE * (n_lines - 0.5) + _BAR
+        labels[node], boxes[node] = label, (left, middle, width)
+        return middle
+
+    place(0, "all rows", _PADDING, 0)
+    return labels, boxes
+
+
+def _draw_node(svg: Element, tree: FlatTree, node: int, words: str, box: _Box) -> None:
+    """A box with its label, above a bar of its classes."""
+    left, middle, width = box
+    group, shares = _add(svg, "g"), tree.proba(node)
+    above = tree.structure.splits.get(tree.structure.parents.get(node, -1))
+    tip = [marked_condition(above, node - above.first_child)] if above else []
+    mix = zip(tree.classes, shares, strict=True)
+    tip += (f"{spell(label)}: {share:.0%}" for label, share in mix if share)
+    _add(group, "title").text = "\n".join(tip)
+    top = middle - _BOX / 2
+    _add(group, "rect", x=left, y=top, width=width, height=_BOX, rx=4, fill="#f1f4f8")
+    _add(group, "text", x=left + _PADDING, y=middle + 2).text = words
+    for code, share in enumerate(shares):
+        if share:
+            bar = {"y": top + _BOX - _BAR, "width": share * width, "height": _BAR}
+            _add(group, "rect", x=left, **bar, fill=COLOURS[code % len(COLOURS)])
+            left += share * width
+
+
+def _shortened(text: str) -> str:
+    half = _LONGEST // 2  # both ends matter: the feature, and the threshold or the marks
+    return text if len(text) <= _LONGEST else f"{text[:half]}…{text[1 - half :]}"
+
+
+def _width(text: str) -> float:
+    return _LETTER * sum(2 if east_asian_width(c) in "WF" else 1 for c in text) + 2 * _PADDING
+
+
+def _add(parent: Element, tag: str, **attributes: float | str) -> Element:
+    return SubElement(parent, tag, _attributes(**attributes))
+
+
+def _attributes(**attributes: float | str) -> dict[str, str]:
+    return {
+        name.replace("_", "-"): value if isinstance(value, str) else f"{round(value, 1):g}"
+        for name, value in attributes.items()
+    }

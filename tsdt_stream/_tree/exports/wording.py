@@ -1,0 +1,87 @@
+"""How conditions and leaves are put into words, the same in every export."""
+
+from typing import Any
+
+from tsdt_stream._data.binning import LARGEST
+from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
+
+MARKS = {"missing": "*", "other": "†"}
+
+
+def spell(value: Any) -> str:
+    """A name, category or label on one line, quoted where it would not read as itself."""
+    if isinstance(value, str):
+        is_plain = value.isprintable() and value == value.strip() != "" and "," not in value
+        return value if is_plain else repr(value)
+    return repr(value).removesuffix(".0")
+
+
+def condition(split: Split, child: int) -> str:
+    """The test that the values sent to a child pass, apart from missing ones."""
+    feature = spell(split.feature)
+    if isinstance(split, NumericSplit):
+        if split.threshold == -LARGEST:
+            return f"{feature} is {'present' if child else 'missing'}"
+        return f"{feature} {'>' if child else '≤'} {spell(split.threshold)}"
+    group = split.categories[child]
+    if not group:
+        return f"{feature} is {'another value' if child == split.other else 'missing'}"
+    listed = ", ".join(map(spell, group))
+    return f"{feature} = {listed}" if len(group) == 1 else f"{feature} in {{{listed}}}"
+
+
+def question(split: Split | None) -> str:
+    """A whole split, in few words."""
+    if split is None:
+        return "No split"
+    if split.n_children > 2:
+        return f"{spell(split.feature)}, {split.n_children} ways"
+    return min(condition(split, 0), condition(split, 1), key=len)
+
+
+def also_takes(split: Split, child: int) -> list[str]:
+    """Which of "missing" and "other" values go to a child, beyond what its condition says."""
+    if isinstance(split, NumericSplit):
+        return ["missing"] * (child == split.missing and split.threshold > -LARGEST)
+    if split.categories[child]:
+        return ["missing"] * (child == split.missing) + ["other"] * (child == split.other)
+    return ["missing"] * (child == split.missing == split.other)
+
+
+def edge_label(split: Split, child: int) -> str:
+    also = also_takes(split, child)
+    return condition(split, child) + (f" (or {', '.join(also)})" if also else "")
+
+
+def marked_condition(split: Split, child: int) -> str:
+    marks = "".join(MARKS[kind] for kind in also_takes(split, child))
+    return f"{condition(split, child)} {marks}".rstrip()
+
+
+def legend(structure: Structure) -> list[str]:
+    """A line that explains the marks, if the tree can have any."""
+    kinds = set(map(type, structure.splits.values()))
+    other = "   † also unlisted categories" * (CategoricalSplit in kinds)
+    return [f"* also missing values{other}"] if kinds else []
+
+
+def step_taken(split: Split, value: Any, child: int) -> str:
+    """Why a row with this clean value goes to a child."""
+    if value is None:
+        return f"{spell(split.feature)} is missing"
+    if not isinstance(split, NumericSplit) and value not in split.categories[child]:
+        return f"{spell(split.feature)} is another value ({spell(value)})"
+    return condition(split, child)
+
+
+def verdict(tree: FlatTree, leaf: int) -> str:
+    """A leaf's prediction, with its share of the leaf's rows."""
+    if not tree.n_seen:
+        return "no prediction: no row has been learnt"
+    share = max(tree.proba(leaf))
+    return f"{spell(tree.prediction(leaf))} ({share:.0%} of {size(tree.counts[leaf].sum())})"
+
+
+def size(weight: float) -> str:
+    return f"{weight:,.0f}" if weight >= 1 else f"{weight:.2g}"

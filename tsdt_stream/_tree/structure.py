@@ -1,0 +1,133 @@
+"""A tree's structure, in the user's own feature names and values."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+from tsdt_stream._data.scalars import Name, Row, Scalar, clean_value, is_number, not_a_number
+
+
+class NumericSplit(NamedTuple):
+    feature: Name
+    threshold: float
+    missing: int
+    first_child: int
+
+    @property
+    def n_children(self) -> int:
+        return 2
+
+    def child_for(self, value: Scalar) -> int:
+        if not is_number(value):
+            raise not_a_number(self.feature, value)
+        return int(value > self.threshold)  # type: ignore[operator]
+
+
+class CategoricalSplit(NamedTuple):
+    feature: Name
+    categories: tuple[tuple[Scalar, ...], ...]  # for each child
+    missing: int
+    other: int
+    first_child: int
+
+    @property
+    def n_children(self) -> int:
+        return len(self.categories)
+
+    def child_for(self, value: Scalar) -> int:
+        return next((i for i, group in enumerate(self.categories) if value in group), self.other)
+
+
+Split = NumericSplit | CategoricalSplit
+
+
+class Structure:
+    """An immutable list of nodes: None for a leaf. Children are adjacent and follow parents."""
+
+    def __init__(self, nodes: Sequence[Split | None] = (None,)) -> None:
+        self.nodes = tuple(nodes)
+        self.splits = {node: split for node, split in enumerate(nodes) if split is not None}
+        self._steps = self._nest()
+
+    @cached_property
+    def leaves(self) -> list[int]:
+        return [node for node, split in enumerate(self.nodes) if split is None]
+
+    @cached_property
+    def parents(self) -> dict[int, int]:
+        return {child: node for node in self.splits for child in self.children(node)}
+
+    @cached_property
+    def features(self) -> dict[Name, list[Scalar] | None]:
+        """Those that it tests, each with the categories that it names, or None if it is numeric."""
+        named: dict[Name, dict[Scalar, None] | None] = {}
+        for split in self.splits.values():
+            if isinstance(split, NumericSplit):
+                named[split.feature] = None
+            else:
+                known = named[split.feature] = named.get(split.feature) or {}
+                known.update(dict.fromkeys(chain.from_iterable(split.categories)))
+        return {name: None if known is None else list(known) for name, known in named.items()}
+
+    def size(self, *, is_empty: bool) -> dict[str, int]:
+        """As River counts: a lone leaf has height 1, and a tree that has seen no row has none."""
+        n_nodes, n_splits = len(self.nodes) * (not is_empty), len(self.splits)
+        return {
+            "n_nodes": n_nodes,
+            "n_branches": n_splits,
+            "n_leaves": n_nodes - n_splits,
+            "height": len(self.path_to(n_nodes - 1)) if n_nodes else 0,
+        }
+
+    def children(self, node: int) -> range:
+        split = self.nodes[node]
+        if split is None:
+            return range(0)
+        return range(split.first_child, split.first_child + split.n_children)
+
+    def path_to(self, node: int) -> list[int]:
+        """The nodes from the root down to this one."""
+        path = [node]
+        while path[-1] in self.parents:
+            path.append(self.parents[path[-1]])
+        return path[::-1]
+
+    def leaf_of(self, x: Row) -> int:
+        feature, kind, threshold, low, high, node = self._steps[0]
+        while low is not None:
+            value = x.get(feature)
+            if type(value) is kind and value == value:
+                step = low if value <= threshold else high
+            elif kind is None and type(value) in (str, int, bool):
+                step = low.get(value, high)
+            elif kind is float and type(value) is int:
+                step = low if value <= threshold else high
+            else:
+                split, value = self.splits[node], clean_value(feature, value)
+                child = split.missing if value is None else split.child_for(value)
+                step = self._steps[split.first_child + child]
+            feature, kind, threshold, low, high, node = step
+        return node  # type: ignore[no-any-return]
+
+    def _nest(self) -> list[Any]:
+        """Each node as a tuple that holds its children's, which Python walks fastest.
+
+        A numeric step has its two children. A categorical one has, in their place, a child for
+        each category and the child for all others. A leaf has neither.
+        """
+        steps: list[Any] = [(None, None, None, None, None, node) for node in range(len(self.nodes))]
+        for node, split in reversed(self.splits.items()):
+            children = steps[split.first_child : split.first_child + split.n_children]
+            if isinstance(split, NumericSplit):
+                steps[node] = (split.feature, float, split.threshold, *children, node)
+            else:
+                groups = zip(split.categories, children, strict=True)
+                lookup = {category: child for group, child in groups for category in group}
+                steps[node] = (split.feature, None, None, lookup, children[split.other], node)
+        return steps
+
+
+def as_tuples(value: Any) -> Any:
+    """JSON has only lists, where names and groups of categories were tuples."""
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value
