@@ -21,17 +21,18 @@ from tsdt_stream._storage.archive import replacing
 from tsdt_stream._stream.buffer import RowBuffer, Vet
 from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._stream.listener import Change, Listener
-from tsdt_stream._stream.warnings import Inspector, Warnings
+from tsdt_stream._stream.warnings import Announcer, Inspector, Warnings
 from tsdt_stream._tree.diff import differences
 from tsdt_stream._tree.exports.formats import WRITERS
 from tsdt_stream._tree.exports.outline import Node, Outline, Test, to_outline
 from tsdt_stream._tree.exports.text import steps_to
-from tsdt_stream._tree.exports.wording import question
+from tsdt_stream._tree.exports.wording import question, spell
 from tsdt_stream._tree.tree import Tree
 
 __all__ = [
     "DEFAULT_LEARNER", "EXPORTS", "LEARNERS", "MAX_FEATURES", "Change", "Engine", "Features",
-    "Node", "RootSplit", "Test", "compile_kernels", "decide", "open_tree", "outline",
+    "Node", "RootSplit", "Test", "class_position",
+    "compile_kernels", "decide", "open_tree", "outline", "spell",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -108,13 +109,14 @@ class Engine:
 
     def predict_one(self, x: Row) -> Any:
         """What `tree` would predict, for far less work."""
-        x = x if type(x) is dict else as_row(x)
-        answer = self._learner.predict_if_sure(x, self._buffer.pending_weight)
-        return self._flushed().predict_if_sure(x, 0.0) if answer is None else answer
+        if self._buffer.pending_weight > self._learner.patience:
+            self._buffer.flush()
+        return self._learner.predict(x if type(x) is dict else as_row(x))
 
     def predict_proba_one(self, x: Row) -> dict[Any, float]:
-        learner = self._flushed()
-        return dict(zip(learner.schema.labels, learner.predict_proba(as_row(x)), strict=True))
+        if self._buffer.pending_weight > self._learner.patience:
+            self._buffer.flush()
+        return self._learner.predict_proba(x if type(x) is dict else as_row(x))
 
     @property
     def tree(self) -> Tree:
@@ -166,6 +168,12 @@ class Engine:
     def warnings(self) -> Warnings:
         return self._inspector.warnings(self._learner)
 
+    def announce_warnings(self, n_new: int) -> None:
+        """Hand new warnings to Python's, for a host's caller that has just given so many rows."""
+        n_seen, is_table = self.n_seen, n_new > 1 and 2 * n_new >= self.n_seen
+        if is_table or n_seen >= self._announcer.next_look:
+            self._announcer.look(self.warnings, n_seen, at_once=is_table, stacklevel=3)
+
     def root_splits(self) -> list[RootSplit]:
         """The search's rivals at the root. This takes a search, but changes nothing."""
         served = question(self._learner.structure.nodes[0])
@@ -176,6 +184,7 @@ class Engine:
 
     def _host(self, learner: StreamLearner) -> None:
         self._learner, self._buffer, self._inspector = learner, RowBuffer(learner), Inspector()
+        self._announcer = Announcer(learner.n_seen)
         # Bound here, since one more call would show in the time per row.
         self.learn_one = self._buffer.learn_one
 
@@ -214,6 +223,11 @@ def decide(tree: Tree, x: Row) -> dict[str, Any]:
     }
 
 
+def class_position(tree: Tree, label: object) -> int:
+    """A label's place in `classes`, or a `ValueError` that lists them."""
+    return tree._flat.code_of(label)
+
+
 def outline(tree: Tree, previous: Tree | None) -> tuple[Outline, dict[int, str]]:
     """A tree in the words of the exports and, by node, how it differs from the version before."""
     old = previous._flat if previous else None
@@ -221,7 +235,7 @@ def outline(tree: Tree, previous: Tree | None) -> tuple[Outline, dict[int, str]]
 
 
 def compile_kernels() -> None:
-    """Learn a short stream that calls every kernel: it has a drift, and outgrows its window."""
+    """Learn short streams that call every kernel, so that no later call waits for the compiler."""
     for learner in LEARNERS:
         engine = Engine(learner, seed=0)
         for row in range(512):
@@ -229,8 +243,9 @@ def compile_kernels() -> None:
             x = {"value": value, "kind": row % 3 == 0}
             engine.learn_one(x, (value > 0.5) == (row < 256), 1.0)
         engine.__setstate__(engine.__getstate__())
+        engine.learn_one({"value": 0.5}, True, 1.0)
         engine.tree.to_dict()
         engine.root_splits()
-    engine = Engine(window_size=4)
-    for row in range(32):
-        engine.learn_one({"value": row}, row % 2, 1.0)
+    engine = Engine(objective="log_loss", seed=0)
+    for row in range(512):  # A narrow band of a rare class is a hot spot.
+        engine.learn_one({"value": row * 0.618 % 1}, row * 0.618 % 1 > 0.97, 1.0)

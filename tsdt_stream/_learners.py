@@ -15,7 +15,8 @@ from tsdt_stream._online import state as online_state
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._storage import fitted
-from tsdt_stream._storage.archive import Archive, Contents, open_archive, write_archive
+from tsdt_stream._storage.archive import open_archive, write_archive
+from tsdt_stream._storage.container import Archive, Contents
 from tsdt_stream._storage.schema import describe_schema, restore_schema
 from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._tree.structure import as_tuples
@@ -46,7 +47,7 @@ def write_learner(learner: StreamLearner, file: IO[bytes]) -> None:
     own_header, arrays = KINDS[name].describe(learner)
     header = {
         "learner": name,
-        "settings": values_of(learner.parameters),
+        "settings": {name: _to_json(v) for name, v in values_of(learner.parameters).items()},
         **describe_schema(learner.schema),
     }
     write_archive(file, header | own_header, arrays)
@@ -69,6 +70,15 @@ def read_learner(file: IO[bytes]) -> StreamLearner:
 def _read_parameters(kind: type[Parameters], stored: dict[str, Any]) -> Parameters:
     if unknown := stored.keys() - {own.name for own in declared(kind)}:
         raise ModelFileError(f"this release has no parameter {min(unknown)!r}; upgrade it")
-    # An empty list of names means the same as none.
-    values = {name: None if value == [] else as_tuples(value) for name, value in stored.items()}
-    return kind(**completed(kind, values))
+    return kind(**completed(kind, {name: _from_json(value) for name, value in stored.items()}))
+
+
+def _to_json(value: Any) -> Any:
+    """A dict goes as pairs, since JSON would turn its keys into strings."""
+    return {"pairs": list(value.items())} if isinstance(value, dict) else value
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return dict(as_tuples(value["pairs"]))
+    return None if value == [] else as_tuples(value)  # An empty list of names is as good as none.

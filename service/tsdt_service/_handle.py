@@ -73,7 +73,7 @@ class ModelHandle:
         with self._using(parameters) as model:
             if is_new := model.file is None:
                 model.create()
-        if model.view.description["parameters"] != parameters:
+        if not parameters.asks_for(model.view.description["parameters"]):
             raise ConflictError(f"{self.name!r} exists with other parameters; delete it first")
         return model.view, is_new
 

@@ -26,10 +26,7 @@ class Receipt(TypedDict):
     accepted: int
     duplicates: int
     n_seen: int
-
-
-class EventReceipt(Receipt):
-    warnings: NotRequired[list[str]]
+    warnings: NotRequired[Annotated[list[str], Field(description="Those that are new.")]]
 
 
 class LabelReceipt(Receipt):
@@ -87,6 +84,12 @@ class Damaged(TypedDict):
     damaged: Annotated[str, Field(description="Why the model cannot be loaded.")]
 
 
+_ByClass = Annotated[list[float | None], Field(description="In the order of `classes`.")]
+_OverClasses = Annotated[
+    float | None, Field(description="Of the rarer of two classes, or the mean over more.")
+]
+
+
 class Scores(TypedDict):
     """Each is null until a prediction has been scored."""
 
@@ -97,6 +100,15 @@ class Scores(TypedDict):
     log_loss: float | None
     majority_baseline: Annotated[float | None, Field(description="The commonest label's share.")]
     confusion: Annotated[list[list[int]], Field(description="By label, then by prediction.")]
+    log_loss_baseline: Annotated[float | None, Field(description="That of the labels' shares.")]
+    roc_auc: _OverClasses
+    roc_auc_baseline: float | None
+    average_precision: _OverClasses
+    average_precision_baseline: float | None
+    precision: _ByClass
+    precision_baseline: _ByClass
+    recall: _ByClass
+    recall_baseline: _ByClass
 
 
 class Metrics(TypedDict):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter, create_model
 
+from tsdt_service._limits import MAX_CLASSES
 from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, MAX_FEATURES, Engine
 
 _Names = Annotated[list[str], Field(max_length=MAX_FEATURES)]
@@ -13,6 +14,7 @@ _Names = Annotated[list[str], Field(max_length=MAX_FEATURES)]
 _TYPES: dict[str, Any] = {
     "nominal_attributes": _Names | None,
     "max_size": Annotated[float, Field(le=1024)],
+    "class_costs": Annotated[dict[str, float], Field(max_length=MAX_CLASSES)] | str | None,
 }
 _DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
 
@@ -25,6 +27,10 @@ class Parameters(BaseModel):
     learner: str
     max_pending: int = Field(default=100_000, ge=1, le=10_000_000)
     pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
+
+    def asks_for(self, existing: "Parameters") -> bool:
+        """Whether this request would have made that model, in this release or an earlier one."""
+        return existing in (self, stored_parameters(self.model_dump(exclude_unset=True)))
 
     def new_engine(self) -> Engine:
         """Raises `ValueError` if one is out of its range."""
@@ -68,5 +74,6 @@ def default_parameters() -> Parameters:
 
 def stored_parameters(stored: dict[str, Any]) -> Parameters:
     """A stored model's, with the values that it takes for those that were added since."""
-    added = {own.name: own.if_absent for own in LEARNERS[_learner_in(stored)]}
+    declared = LEARNERS[_learner_in(stored)]
+    added = {own.name: own.if_absent for own in declared if own.if_absent != own.default}
     return PARAMETERS.validate_python(added | stored)

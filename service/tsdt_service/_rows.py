@@ -34,3 +34,4 @@ class LateLabel(Struct, forbid_unknown_fields=True, gc=False):
 
     id: _Id
     y: _Label
+    w: float = 1.0

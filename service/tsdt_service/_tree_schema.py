@@ -1,5 +1,7 @@
 """The tree's JSON, as OpenAPI describes it."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 from tsdt_service._messages import Label, Posterior
@@ -8,6 +10,8 @@ from tsdt_service._messages import Label, Posterior
 class Leaf(TypedDict):
     prediction: Label
     counts: list[float]
+    row_counts: NotRequired[list[float]]
+    n_rows: NotRequired[int]
     proba: list[float]
     alpha: float
     beta: float
@@ -37,6 +41,7 @@ class TreeDocument(TypedDict):
     classes: list[Label]
     n_leaves: int
     n_splits: int
+    objective: NotRequired[str]
     split_penalty: float
     optimal: bool
     accuracy: Posterior

@@ -19,7 +19,7 @@ from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS, MISSING_BIN
 from tsdt_stream._data.scalars import Name, Row, Scalar
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._stream.contract import Rival
+from tsdt_stream._stream.contract import Finding, Rival
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._stream.parameters import new_random_state
 from tsdt_stream._tree.flat import FlatTree
@@ -31,6 +31,8 @@ _BLOCK_CELLS = 2**18  # A block of 2 MiB stays in the processor's cache.
 
 class ClassicLearner:
     """The `StreamLearner` of Chaouki, Read and Bifet."""
+
+    patience = 0.0
 
     def __init__(self, parameters: ClassicParameters) -> None:
         self.parameters, self.rules = parameters, make_rules(parameters)
@@ -66,15 +68,13 @@ class ClassicLearner:
         history = (served.version, self.n_seen, self.rules.split_penalty)
         return Tree(FlatTree(served.structure, classes, counts, scores, *history, False, accuracy))
 
-    def predict_if_sure(self, x: Row, unlearnt_weight: float) -> Scalar | None:
-        if unlearnt_weight:
-            return None
+    def predict(self, x: Row) -> Scalar | None:
         served = self.served
         place = served.places[served.structure.leaf_of(x)]
         return self.schema.labels[self.space.majority[place]] if self.n_seen else None
 
-    def predict_proba(self, x: Row) -> list[float]:
-        return list(self.tree().predict_proba_one(x).values())
+    def predict_proba(self, x: Row) -> dict[Any, float]:
+        return self.tree().predict_proba_one(x)
 
     def savepoint(self) -> Restore:
         """The counts are too large to copy, but the kernel leaves them whole after every row.
@@ -110,6 +110,9 @@ class ClassicLearner:
             "n_states": self._tally("n_states"),
             "best_value": {"mean": mean, "std": std},
         }
+
+    def findings(self) -> list[Finding]:
+        return []
 
     def longest_block(self) -> int:
         n_cells = min(_BLOCK_CELLS, self.budget.n_bytes // 256)

@@ -23,7 +23,7 @@ from tsdt_stream._classic.thresholds import SAMPLE_ROWS, Sampler
 from tsdt_stream._core.errors import require
 from tsdt_stream._data.binning import MAX_BINS
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._storage.archive import Archive, Contents, within
+from tsdt_stream._storage.container import Archive, Contents, within
 
 _BY_NODE = ("nodes", "counts", "unforeseen", "majority", "child")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from scipy.special import betaincinv
 
-from tsdt_stream._core.jit import kernel
+from tsdt_stream._core.jit import Floats, kernel
 
 
 @kernel
@@ -19,6 +19,13 @@ def beta_moments(hits: float, misses: float) -> tuple[float, float]:
 def credible_interval(hits: Any, misses: Any) -> tuple[Any, Any]:
     """The middle 95% of Beta(1 + hits, 1 + misses), for numbers or arrays."""
     return betaincinv(1 + hits, 1 + misses, 0.025), betaincinv(1 + hits, 1 + misses, 0.975)
+
+
+def rate_interval(count: float, total: float) -> tuple[float, float]:
+    """The exact 95% interval of the rate of `count` rows in `total` (Clopper and Pearson, 1934)."""
+    low = betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
+    high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
+    return float(low), float(high)
 
 
 @kernel
@@ -41,3 +48,14 @@ def normal_maximum(
 def entropy_term(count: float, total: float) -> float:
     """The nats needed to code `count` of `total` rows at their own frequency."""
     return count * math.log(total / count) if count > 0.0 else 0.0
+
+
+@kernel
+def entropy(counts: Floats) -> float:
+    """The nats needed to code all the rows, each class at its own frequency."""
+    total = nats = 0.0
+    for count in counts:
+        total += count
+    for count in counts:
+        nats += entropy_term(count, total)
+    return nats

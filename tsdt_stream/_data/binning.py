@@ -1,7 +1,7 @@
 """Each feature's values fall in at most 64 bins, so that any test is one 64-bit mask.
 
 Bin 0 holds the missing values. A number's bin is 1 plus the count of thresholds below it.
-A frequent category has a bin of its own, from 2 up, and all others share bin 1.
+A frequent category, or a group of like ones, has a bin from 2 up, and all others share bin 1.
 """
 
 import math
@@ -23,36 +23,89 @@ _BLOCK_ROWS = 64  # These stay in the cache while each feature takes its turn.
 
 
 class Bins(NamedTuple):
-    # (n_features, 64): ascending thresholds or category codes, padded with infinity
-    cuts: Floats
     categorical: Flags
+    cuts: Floats  # (n_features, 64): ascending thresholds, padded with infinity
+    has_minus_infinity: Flags  # If so, the first threshold parts it from the finite values.
+    bin_of: Bytes  # (n_features, n_codes): each category's bin; later codes are in `OTHER_BIN`
+    sizes: Ints  # (n_features, 64): the categories in each bin, where the unnamed count as one
     offsets: Ints  # (n_features + 1): where each feature's bins start in a list of all bins
 
+    def equals(self, other: "Bins") -> bool:
+        return all(map(np.array_equal, self[1:4], other[1:4]))
 
-def make_bins(cuts: Floats, categorical: Flags) -> Bins:
-    offsets = np.zeros(len(cuts) + 1, np.int32)
-    np.cumsum((cuts < np.inf).sum(axis=1) + 2, out=offsets[1:])
-    return Bins(cuts, categorical, offsets)
+
+def make_bins(categorical: Flags, cuts: Floats, has_minus_infinity: Flags, bin_of: Bytes) -> Bins:
+    sizes, offsets = np.zeros(cuts.shape, np.int32), np.zeros(len(cuts) + 1, np.int32)
+    bins = Bins(categorical, cuts, has_minus_infinity, bin_of, sizes, offsets)
+    _count_bins(bins)
+    return bins
+
+
+def no_bins() -> Bins:
+    flags = np.empty(0, np.bool_)
+    return make_bins(flags, np.empty((0, MAX_BINS)), flags, np.empty((0, 1), np.uint8))
+
+
+@kernel
+def _count_bins(bins: Bins) -> None:
+    for feature in range(len(bins.cuts)):
+        sizes, n_bins = bins.sizes[feature], FIRST_NAMED_BIN
+        if bins.categorical[feature]:
+            for bin_ in bins.bin_of[feature]:
+                sizes[bin_] += 1
+                n_bins = max(n_bins, bin_ + 1)
+            sizes[MISSING_BIN] = sizes[OTHER_BIN] = 1
+        else:
+            for cut in bins.cuts[feature]:
+                n_bins += cut < math.inf
+        bins.offsets[feature + 1] = bins.offsets[feature] + n_bins
 
 
 def choose_bins(
-    sample: Floats, categorical: Flags, pinned: Mapping[int, Sequence[float]], n_quantiles: int
+    sample: Floats, n_codes: Sequence[int], pinned: Mapping[int, Sequence[float]], n_quantiles: int
 ) -> tuple[Bins, bool]:
     """Bins that suit a sample of rows, and whether they tell all its values apart.
 
-    `pinned` gives, by column, thresholds or category codes that must be among the cuts.
+    `n_codes` is 0 for a numeric column. `pinned` gives, by column, the thresholds that must be
+    among the cuts, or the codes that must have a bin.
     """
-    cuts = np.full((len(categorical), MAX_BINS), np.inf)
+    cuts = np.full((len(n_codes), MAX_BINS), np.inf)
+    bin_of = np.full((len(n_codes), max(n_codes, default=1) or 1), OTHER_BIN, np.uint8)
+    has_minus_infinity = np.zeros(len(n_codes), np.bool_)
     counts, exact = np.empty(MAX_CATEGORIES + 1, np.int32), True
     for column, column_cuts in enumerate(cuts):
-        pins = sorted(set(pinned.get(column, ())))[:MAX_CUTS]
-        column_cuts[: len(pins)] = pins
-        if categorical[column]:
-            exact &= add_codes(sample[:, column].copy(), column_cuts, len(pins), counts)
+        pins, values = set(pinned.get(column, ())), sample[:, column].copy()
+        if not n_codes[column] and len(values):
+            values.sort()
+            if values[0] == -math.inf:
+                has_minus_infinity[column] = True
+                pins.add(_above_minus_infinity(values, min(pins, default=math.inf)))
+        n_pins = min(len(pins), MAX_CUTS)
+        column_cuts[:n_pins] = sorted(pins)[:n_pins]
+        if n_codes[column]:
+            exact &= add_codes(values, column_cuts, n_pins, counts)
+            name_bins(column_cuts, bin_of[column])
         else:
-            exact &= add_thresholds(np.sort(sample[:, column]), column_cuts, len(pins), n_quantiles)
+            exact &= add_thresholds(values, column_cuts, n_pins, n_quantiles)
     cuts.sort(axis=1)
-    return make_bins(cuts, categorical), exact
+    return make_bins(np.array(n_codes, np.bool_), cuts, has_minus_infinity, bin_of), exact
+
+
+def _above_minus_infinity(ordered: Floats, lowest_pin: float) -> float:
+    lowest = ordered[ordered > -math.inf].min(initial=0.0)
+    return lowest_pin if lowest_pin < lowest else threshold_between(-math.inf, lowest)
+
+
+@kernel
+def name_bins(codes: Floats, bin_of: Bytes) -> None:
+    """Give a bin to each finite code, in the order of the codes, and clear the list."""
+    for position in range(len(codes)):
+        if codes[position] < math.inf:
+            bin_of[int(codes[position])], codes[position] = FIRST_NAMED_BIN, math.inf
+    next_bin = FIRST_NAMED_BIN
+    for code in range(len(bin_of)):
+        if bin_of[code] != OTHER_BIN:
+            bin_of[code], next_bin = next_bin, next_bin + 1
 
 
 @kernel
@@ -107,7 +160,7 @@ def add_thresholds(ordered: Floats, cuts: Floats, n_pins: int, n_quantiles: int)
     total, n_gaps = _walk_gaps(ordered[:n_values], cuts, n_pins, heaviest, math.inf)
     step = 0.0 if n_gaps <= room else total / (room + 1)
     _walk_gaps(ordered[:n_values], cuts, n_pins, heaviest, step)
-    return n_gaps <= room and (n_values == 0 or ordered[0] > -LARGEST)
+    return n_gaps <= room and (n_values == 0 or ordered[0] != -LARGEST)
 
 
 @kernel
@@ -153,14 +206,26 @@ def assign_bins(values: Floats, bins: Bins, binned: Bytes) -> None:
     for start in range(0, len(values), _BLOCK_ROWS):
         stop = min(start + _BLOCK_ROWS, len(values))
         for feature in range(len(bins.cuts)):
-            cuts, categorical = bins.cuts[feature], bins.categorical[feature]
-            for position in range(start, stop):
-                row = np.uint32(position)
-                binned[row, feature] = _bin_of(values[row, feature], cuts, categorical)
+            cuts, bin_of = bins.cuts[feature], bins.bin_of[feature]
+            if bins.categorical[feature]:
+                for position in range(start, stop):
+                    row = np.uint32(position)
+                    binned[row, feature] = _bin_of_code(values[row, feature], bin_of)
+            else:
+                for position in range(start, stop):
+                    row = np.uint32(position)
+                    binned[row, feature] = _bin_of_number(values[row, feature], cuts)
 
 
 @kernel
-def _bin_of(value: float, cuts: Floats, categorical: bool) -> int:
+def _bin_of_code(code: float, bin_of: Bytes) -> int:
+    if math.isnan(code):
+        return MISSING_BIN
+    return int(bin_of[np.uint32(code)]) if code < len(bin_of) else OTHER_BIN
+
+
+@kernel
+def _bin_of_number(value: float, cuts: Floats) -> int:
     # A binary search with no branch on the value, which would be unpredictable.
     below = 0
     if cuts[7] < math.inf:
@@ -170,8 +235,4 @@ def _bin_of(value: float, cuts: Floats, categorical: bool) -> int:
     below += 4 * (cuts[np.uint8(below + 3)] < value)
     below += 2 * (cuts[np.uint8(below + 1)] < value)
     below += cuts[np.uint8(below)] < value
-    if math.isnan(value):
-        return MISSING_BIN
-    if categorical:
-        return FIRST_NAMED_BIN + below if cuts[np.uint8(below)] == value else OTHER_BIN
-    return 1 + int(below)
+    return MISSING_BIN if math.isnan(value) else 1 + int(below)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.bits import EMPTY, bit
+from tsdt_stream._core.bits import EMPTY, Word, bit
 from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Words, kernel
 from tsdt_stream._data.binning import Bins, assign_bins
 from tsdt_stream._data.window import Rows
@@ -12,18 +12,24 @@ from tsdt_stream._data.window import Rows
 # A pass over one class's bitset reads 64 rows at a time. With over half that many classes, it is
 # quicker to visit a branch's rows one by one.
 _MAX_CLASS_BITSETS = 32
+_SPARE_CELLS = 2**20  # Room for rows to come saves binning them all again, unless it is this dear.
+N_PLANES = 6  # the bits in a bin's number
+_LOW_BITS = Word(0x0101010101010101)
+_GATHER = Word(0x0102040810204080)  # A product with this has each byte's low bit in its top byte.
 
 
 class BinnedRows(NamedTuple):
     binned: Bytes  # (n_rows, n_features)
     labels: Ints
     weights: Floats  # as `Rows.effective_weights` gives them
-    categorical: Flags
-    offsets: Ints  # as in `Bins`
+    categorical: Flags  # These four are as in `Bins`.
+    has_minus_infinity: Flags
+    offsets: Ints
+    bin_sizes: Ints
     # In every bitset, row r is bit number `skip + r`.
     skip: int
     everything: Words
-    up_to: Words  # (all bins, n_words or more): the rows in a bin or a lower one of its feature
+    planes: Words  # (n_features, 6, n_words or more): the rows in whose bin each bit is set
     of_class: Words  # (n_classes, n_words), or no bitsets where counting bits would not do
     # For the equivalent points bound, `with_equivalent_points` marks the rows that every tree gets
     # wrong, since rows of another class share all their bins, and notes the least weight of a row.
@@ -38,21 +44,26 @@ class Index:
         self.bins = bins
         self._origin = self._stop = 0  # the stream's numbers of the first and the next row
         self._binned = np.empty((0, len(bins.cuts)), np.uint8)
-        self._up_to = np.empty((bins.offsets[-1], 0), np.uint64)
+        self._planes = np.empty((len(bins.cuts), N_PLANES, 0), np.uint64)
 
     @property
     def n_bytes(self) -> int:
-        return self._binned.nbytes + self._up_to.nbytes + self.bins.cuts.nbytes
+        return self._binned.nbytes + self._planes.nbytes + sum(a.nbytes for a in self.bins)
 
     def table(self, rows: Rows, stop: int, n_classes: int) -> BinnedRows:
         """Index the rows that end at number `stop` of the stream."""
         n_rows = len(rows.labels)
         start = stop - n_rows
         if not self._origin <= start <= self._stop or stop - self._origin > len(self._binned):
-            self._restart(start, n_rows + n_rows // 2)
+            self._restart(
+                start,
+                n_rows
+                + min(n_rows // 2, max(n_rows // 8, _SPARE_CELLS // (1 + len(self.bins.cuts)))),
+            )
         skip, done, end = start - self._origin, self._stop - self._origin, stop - self._origin
-        assign_bins(rows.values[done - skip :], self.bins, self._binned[done:end])
-        fill_bitsets(self._binned[:end], self.bins.offsets, done // 64, self._up_to)
+        for place, block in rows.values.part(done - skip, n_rows).blocks():
+            assign_bins(block, self.bins, self._binned[done:end][place])
+        fill_planes(self._binned[:end], done // 64, self._planes)
         self._stop = stop
 
         weights = rows.effective_weights()
@@ -64,10 +75,12 @@ class Index:
             rows.labels,
             weights,
             self.bins.categorical,
+            self.bins.has_minus_infinity,
             self.bins.offsets,
+            self.bins.sizes,
             skip,
             bitsets[0],
-            self._up_to,
+            self._planes,
             bitsets[1:],
         )
 
@@ -75,8 +88,8 @@ class Index:
         self._origin = self._stop = start
         if len(self._binned) != capacity:
             self._binned = np.empty((capacity, len(self.bins.cuts)), np.uint8)
-            # An odd length keeps one word of all the bitsets from sharing a cache set.
-            self._up_to = np.empty((len(self._up_to), (capacity // 64 + 1) | 1), np.uint64)
+            # An odd length keeps one word of all the planes from sharing a cache set.
+            self._planes = np.empty((*self._planes.shape[:2], (capacity // 64 + 1) | 1), np.uint64)
 
 
 def with_equivalent_points(table: BinnedRows) -> BinnedRows:
@@ -97,21 +110,19 @@ def with_equivalent_points(table: BinnedRows) -> BinnedRows:
 
 
 @kernel
-def fill_bitsets(binned: Bytes, offsets: Ints, first_word: int, up_to: Words) -> None:
-    """Bring the bitsets up to date from `first_word` on."""
-    n_words = (len(binned) + 63) // 64 - first_word
-    for feature in range(binned.shape[1]):
-        bitsets = up_to[offsets[feature] : offsets[feature + 1]]
-        for bin_ in range(len(bitsets)):
-            words = bitsets[bin_][first_word:]
-            for word in range(n_words):
-                words[word] = EMPTY
-        for row in range(first_word * 64, len(binned)):
-            bitsets[binned[np.uint32(row), feature], np.uint32(row >> 6)] |= bit(row & 63)
-        for bin_ in range(1, len(bitsets)):
-            lower, upper = bitsets[bin_ - 1][first_word:], bitsets[bin_][first_word:]
-            for word in range(n_words):
-                upper[word] |= lower[word]
+def fill_planes(binned: Bytes, first_word: int, planes: Words) -> None:
+    """Bring the planes up to date from `first_word` on, 8 rows at a time."""
+    for word in range(first_word, (len(binned) + 63) // 64):
+        for feature in range(binned.shape[1]):
+            for plane in range(N_PLANES):
+                planes[feature, plane, word] = EMPTY
+            for first in range(64 * word, min(64 * word + 64, len(binned)), 8):
+                eight = EMPTY
+                for offset in range(min(8, len(binned) - first)):
+                    eight |= Word(binned[np.uint32(first + offset), feature]) << Word(8 * offset)
+                for plane in range(N_PLANES):
+                    bits = (eight >> Word(plane) & _LOW_BITS) * _GATHER >> Word(56)
+                    planes[feature, plane, word] |= bits << Word(first & 63)
 
 
 @kernel

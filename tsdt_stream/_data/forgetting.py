@@ -8,41 +8,44 @@ from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._core.limits import MAX_CATEGORIES
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import MISSING, UNNAMED, Schema
+from tsdt_stream._data.window import Window
 
 
 def forget_rarest(
-    schema: Schema, values: Floats, in_use: Mapping[int, Collection[float]], max_features: int
-) -> Floats:
-    """Shrink the schema, and return the window's values in its new columns and codes.
+    schema: Schema, window: Window, in_use: Mapping[int, Collection[float]], max_features: int
+) -> None:
+    """Shrink the schema, and put the window's values in its new columns and codes.
 
     `in_use` has, by column, the features and category codes that a tree needs.
     """
-    features = schema.features()
-    presence = np.count_nonzero(~np.isnan(values[:, : len(features)]), axis=0)
-    columns = _commonest(presence, in_use, max_features * 7 // 8)
-    values = values[:, columns]
+    features, values = schema.features(), window.rows(window.start).values
+    presence = sum(np.count_nonzero(block == block, axis=0) for _, block in values.blocks())
+    columns = _commonest(np.asarray(presence)[: len(features)], in_use, max_features * 7 // 8)
     kept: list[tuple[Name, list[Scalar] | None]] = []
-    for codes, column in zip(values.T, columns, strict=True):
+    new_codes: dict[int, Floats] = {}  # by new column, and then by old code
+    for position, column in enumerate(columns):
         name, categories = features[column]
         if categories is not None:
-            survivors = _recode(codes, len(categories), in_use.get(column, ()))
+            codes = values.column(column)
+            counts = np.bincount(
+                codes[codes > UNNAMED].astype(np.intp), minlength=len(categories) + 1
+            )
+            survivors = _commonest(counts, in_use.get(column, ()), MAX_CATEGORIES // 2)
+            new_codes[position] = np.full(len(counts), UNNAMED)
+            new_codes[position][survivors] = np.arange(1, len(survivors) + 1)
             categories = [categories[code - 1] for code in survivors]
         kept.append((name, categories))
+
+    def recode(block: Floats) -> Floats:
+        block = block.take(columns, axis=1)
+        for position, new in new_codes.items():
+            missing = np.isnan(block[:, position])
+            old = np.where(missing, UNNAMED, block[:, position]).astype(np.intp)
+            block[:, position] = np.where(missing, MISSING, new[old])
+        return block
+
+    window.transform(recode, len(columns))
     schema.set_features(kept)
-    return values
-
-
-def _recode(codes: Floats, n_categories: int, in_use: Collection[float]) -> list[int]:
-    """Renumber a column's commonest categories from 1, in place. Return their old codes."""
-    missing = np.isnan(codes)
-    old = np.where(missing, UNNAMED, codes).astype(np.intp)
-    counts = np.bincount(old, minlength=n_categories + 1)
-    counts[int(UNNAMED)] = 0
-    survivors = _commonest(counts, in_use, MAX_CATEGORIES // 2)
-    new = np.full(len(counts), UNNAMED)
-    new[survivors] = np.arange(1, len(survivors) + 1)
-    codes[:] = np.where(missing, MISSING, new[old])
-    return survivors
 
 
 def _commonest(counts: Longs, needed: Collection[float], limit: int) -> list[int]:

@@ -1,10 +1,12 @@
 """What may stand as a feature's name, a value, a label or a weight."""
 
+import json
 import math
 import numbers
 import reprlib
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -55,6 +57,14 @@ def clean_label(label: object) -> Scalar:
             f"the label y must be a string, a boolean or a finite number, not {show(label)}"
         )
     return plain
+
+
+def find_label(wanted: object, labels: Sequence[Scalar]) -> int | None:
+    """A label's position. Text may stand for a number or a boolean, as in a flag or a JSON key."""
+    if wanted not in labels and isinstance(wanted, str):
+        with suppress(ValueError):
+            wanted = json.loads(wanted.lower()) if len(wanted) < 64 else wanted
+    return labels.index(wanted) if wanted in labels else None
 
 
 def clean_weight(weight: object) -> float:

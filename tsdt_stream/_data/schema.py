@@ -81,6 +81,11 @@ class Schema:
     def categorical_flags(self) -> Flags:
         return np.array([name in self.vocabularies for name in self.columns], np.bool_)
 
+    def n_codes(self) -> list[int]:
+        """By column: its categories and the code for the unnamed, or 0 if it is numeric."""
+        known = self.vocabularies
+        return [len(known[name]) + 1 if name in known else 0 for name in self.columns]
+
     def encode_fast(self, x: Row) -> list[float] | None:
         """Encode a row of known, built-in values, or else return None."""
         row = self._blank.copy()

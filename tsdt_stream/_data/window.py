@@ -1,17 +1,22 @@
 """The latest encoded rows, with how each was predicted before its label was seen."""
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsdt_stream._core.jit import Floats, Ints, Longs, kernel
-from tsdt_stream._core.savepoint import Restore, savepoint
+from tsdt_stream._core.jit import Floats, Ints, Longs
+from tsdt_stream._data.chunks import CHUNK_ROWS, Chunk, pack
 from tsdt_stream._data.schema import MISSING
+from tsdt_stream._data.values import Values
+
+KEPT_UNPACKED = 8  # the latest rows, which the counting kernel compares with each other
+_UNPACKED_CELLS = 2**17  # This is 1 MiB, which stays in the processor's cache.
 
 
 class Rows(NamedTuple):
-    values: Floats  # (n_rows, n_features or more), with NaN for the missing
+    values: Values
     labels: Ints
     weights: Floats
     misses: Longs  # wrong predictions in the whole stream, up to and including each row
@@ -26,101 +31,144 @@ class Rows(NamedTuple):
 
     def part(self, start: int, stop: int) -> "Rows":
         values, labels, weights, misses = self
-        return Rows(values[start:stop], labels[start:stop], weights[start:stop], misses[start:stop])
+        return Rows(
+            values.part(start, stop), labels[start:stop], weights[start:stop], misses[start:stop]
+        )
+
+
+class Latest(NamedTuple):
+    """The rows that are not yet packed, with room for more."""
+
+    values: Floats  # (capacity, n_features or more)
+    labels: Ints
+    weights: Floats
+    misses: Longs
 
 
 class Window:
-    """Rows lie in stream order in one buffer with spare room, so any stretch is a plain view.
+    """Rows are numbered from the start of the stream. Those from `start` to `stop` are held.
 
-    Rows are numbered from the start of the stream. Those from `start` to `stop` are held.
+    Nothing that is held is ever changed in place, so its attributes are all that a savepoint needs.
     """
 
-    def __init__(self, rows: Rows | None = None, stop: int = 0) -> None:
-        self.buffer = rows or _allocate(0, 0)
-        self.stop = stop
-        self.start = stop - len(self.buffer.labels)
-        # The number of the buffer's first row. It is in an array so that one kernel can move the
-        # rows and note where they now are, and no interrupt can fall between the two.
-        self._origin = np.array([self.start])
+    def __init__(self) -> None:
+        self.start = self.stop = 0
+        self.origin = 0  # the number of the first row in `latest`
+        self._chunks: tuple[tuple[int, Chunk], ...] = ()  # each with the number of its first row
+        self._first = 0  # the number of the first row in `_outcomes`
+        self._outcomes = _allocate(0)  # labels, weights and misses, of which `latest` has a view
+        self.latest = Latest(np.empty((0, 0)), *self._outcomes)
+
+    @classmethod
+    def of(
+        cls, chunks: Sequence[Chunk], outcomes: tuple[Ints, Floats, Longs], stop: int, width: int
+    ) -> "Window":
+        """A window that holds what `packed` gave."""
+        window = cls()
+        window.start = window._first = first = stop - len(outcomes[0])
+        for chunk in chunks:
+            window._chunks += ((first, chunk),)
+            first += chunk.n_rows
+        window.stop = window.origin = stop
+        window._outcomes, window.latest = (
+            outcomes,
+            window.latest._replace(values=np.empty((0, width))),
+        )
+        return window
 
     @property
-    def origin(self) -> int:
-        return int(self._origin.item())
-
-    def savepoint(self) -> Restore:
-        restore_attributes = savepoint([self])
-
-        def restore() -> None:
-            restore_attributes()
-            self.start = max(self.start, self.origin)
-
-        return restore
+    def n_bytes(self) -> int:
+        arrays = (self.latest.values, *self._outcomes)
+        return sum(a.nbytes for a in arrays) + sum(chunk.n_bytes for _, chunk in self._chunks)
 
     def rows(self, start: int) -> Rows:
         """A view of the rows held, from number `start` on."""
-        return self.buffer.part(max(start, self.start) - self.origin, self.stop - self.origin)
+        start, (labels, weights, misses) = max(start, self.start), self._outcomes
+        held = slice(start - self._first, self.stop - self._first)
+        values = Values(self._chunks, self.latest.values, self.origin, start, self.stop)
+        return Rows(values, labels[held], weights[held], misses[held])
 
     def stage(self, values: Floats, labels: NDArray[Any], weights: Floats, max_rows: int) -> None:
         """Write rows just past those held."""
         n_rows, n_features = values.shape
-        self._reserve(n_rows, n_features, max_rows)
-        buffer, at = self.buffer, self.stop - self.origin
-        buffer.values[at : at + n_rows, :n_features] = values
-        if n_features < buffer.values.shape[1]:
-            buffer.values[at : at + n_rows, n_features:] = MISSING
-        buffer.labels[at : at + n_rows] = labels
-        buffer.weights[at : at + n_rows] = weights
+        capacity, width = self.latest.values.shape
+        if self.stop + n_rows - self.origin > capacity or n_features > width:
+            self._make_room(n_rows, n_features, max_rows)
+        latest, at = self.latest, self.stop - self.origin
+        latest.values[at : at + n_rows, :n_features] = values
+        if n_features < latest.values.shape[1]:
+            latest.values[at : at + n_rows, n_features:] = MISSING
+        latest.labels[at : at + n_rows] = labels
+        latest.weights[at : at + n_rows] = weights
 
     def advance(self, n_rows: int, max_rows: int) -> None:
         """Take in staged rows, and let the oldest go."""
         self.stop += n_rows
         self.start = max(self.start, self.stop - max_rows)
 
-    def replace_values(self, values: NDArray[Any]) -> None:
-        """Swap in other columns for the rows held."""
-        self.buffer = self.rows(self.start)._replace(values=np.ascontiguousarray(values))
-        self._origin = np.array([self.start])
+    def packed(self, n_features: int) -> Iterator[Chunk]:
+        """Exactly the rows held, in chunks that do not depend on how the rows were batched."""
+        ready = {(first, c.n_rows, len(c.columns)): c for first, c in self._chunks}
+        for start, stop in stretches(self.start, self.stop):
+            chunk = ready.get((start, stop - start, n_features))
+            yield chunk or pack(self._matrix(start, stop, n_features))
 
-    def _reserve(self, n_rows: int, n_features: int, max_rows: int) -> None:
-        """Make room in the buffer for more rows, perhaps wider than those before."""
-        capacity, width = self.buffer.values.shape
-        if self.stop + n_rows - self.origin <= capacity and n_features <= width:
-            return
-        held = self.rows(self.stop - max_rows)
-        n_held = len(held.labels)
-        wanted = min(4 * (n_held + n_rows), max(2 * max_rows, n_held + n_rows))
-        self.start = self.stop - n_held
-        if n_features <= width and wanted == capacity:
-            _slide(*self.buffer, self._origin, self.start, n_held)
-            return
-        # Spare columns keep a stream of new features from copying the window for each one.
+    def transform(self, change: Callable[[Floats], Floats], n_features: int) -> None:
+        """Swap in other columns for the rows held, a block at a time."""
+        width = self.latest.values.shape[1]
+        chunks = [pack(change(self._matrix(*s, width))) for s in stretches(self.start, self.stop)]
+        _, *outcomes = self.rows(self.start)
+        vars(self).update(vars(Window.of(chunks, tuple(outcomes), self.stop, n_features)))  # type: ignore[arg-type]
+
+    def _make_room(self, n_rows: int, n_features: int, max_rows: int) -> None:
+        """Pack the older rows if they are many, and start a matrix for the rest and more."""
+        start, stop, width = (
+            max(self.start, self.stop - max_rows),
+            self.stop,
+            self.latest.values.shape[1],
+        )
+        # Spare columns keep a stream of new features from copying the matrix for each one.
         new_width = max(n_features, width + width // 4) if n_features > width else width
-        self.buffer, self._origin = _allocate(wanted, new_width), np.array([self.start])
-        self.buffer.values[:n_held, width:] = MISSING
-        self.buffer.values[:n_held, :width] = held.values
-        for target, source in zip(self.buffer[1:], held[1:], strict=True):
-            target[:n_held] = source  # type: ignore[index]
+        origin, most = max(start, self.origin), longest_unpacked(new_width)
+        if stop - origin + n_rows > most or stop - origin < KEPT_UNPACKED:
+            origin = max((stop - KEPT_UNPACKED) // CHUNK_ROWS * CHUNK_ROWS, start)
+        chunks = [(at, c) for at, c in self._chunks if start < at + c.n_rows <= origin]
+        for first, last in stretches(max(start, self.origin), origin):
+            rows = self.latest.values[first - self.origin : last - self.origin]
+            chunks.append(
+                (first, pack(rows if width <= n_features else rows[:, :n_features].copy()))
+            )
+        needed = stop - origin + n_rows
+        capacity = max(needed, min(4 * needed, 2 * max_rows, most))
+        values = np.empty((capacity, new_width))
+        values[: stop - origin, :width] = self._matrix(origin, stop, width)
+        values[: stop - origin, width:] = MISSING
+        if origin + capacity > self._first + len(self._outcomes[0]):
+            _, *held = self.rows(start)
+            self._first, self._outcomes = start, _allocate((origin + capacity - start) * 3 // 2)
+            for target, source in zip(self._outcomes, held, strict=True):
+                target[: stop - start] = source  # type: ignore[index]
+        self.start, self.origin, self._chunks = start, origin, tuple(chunks)
+        self.latest = Latest(values, *(own[origin - self._first :] for own in self._outcomes))  # type: ignore[arg-type]
+
+    def _matrix(self, start: int, stop: int, n_features: int) -> Floats:
+        matrix = np.empty((stop - start, n_features))
+        for place, block in self.rows(start).values.part(0, stop - start).blocks():
+            matrix[place] = block[:, :n_features]
+        return matrix
 
 
-@kernel
-def _slide(
-    values: Floats, labels: Ints, weights: Floats, misses: Longs, origin: Longs, start: int, n: int
-) -> None:
-    """Move the `n` rows from number `start` on to the front of the buffer."""
-    shift, width = start - origin[0], values.shape[1]
-    target, source = values[:n], values[shift : shift + n]
-    for cell in range(n * width):
-        target.flat[cell] = source.flat[cell]
-    for row in range(n):
-        old = np.uint64(row + shift)
-        labels[row], weights[row], misses[row] = labels[old], weights[old], misses[old]
-    origin[0] = start
+def longest_unpacked(n_features: int) -> int:
+    """The most rows that stay in a matrix."""
+    return max(_UNPACKED_CELLS // max(n_features, 8), 2 * CHUNK_ROWS)
 
 
-def _allocate(n_rows: int, n_features: int) -> Rows:
-    return Rows(
-        np.empty((n_rows, n_features)),
-        np.empty(n_rows, np.int32),
-        np.empty(n_rows),
-        np.empty(n_rows, np.int64),
-    )
+def stretches(start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """The parts of a range that lie between multiples of `CHUNK_ROWS`."""
+    while start < stop:
+        yield start, (end := min(start // CHUNK_ROWS * CHUNK_ROWS + CHUNK_ROWS, stop))
+        start = end
+
+
+def _allocate(n_rows: int) -> tuple[Ints, Floats, Longs]:
+    return np.empty(n_rows, np.int32), np.empty(n_rows), np.empty(n_rows, np.int64)

@@ -1,13 +1,14 @@
 """How the default learner shares out `max_size`."""
 
 from tsdt_stream._core.limits import Budget
+from tsdt_stream._data.window import longest_unpacked
 
-# With the names' tenth, these leave a fifth for the tree and for short-lived copies.
-_WINDOW_SHARE, _SEARCH_SHARE = 0.4, 0.3
-# A cell is a float (8 bytes) in a buffer of twice the window's length, and a bin (1) and a bit in
-# each of 64 bitsets (8) in an index of 1.5 times its length: 29.5 bytes. A row's label, weight and
-# error count take 40 in that buffer, and the search's lists of rows and weights the rest.
-_CELL_BYTES, _ROW_BYTES = 30, 72
+# With the names' tenth, these leave a tenth for the tree and for short-lived copies.
+_WINDOW_SHARE, _SEARCH_SHARE = 0.6, 0.2
+# A cell takes at most a float (8 bytes), and in the index a bin (1) and a bit in each of 6 planes,
+# with an eighth to spare. A row's label, weight and error count take 30 with their spare room, and
+# the search's lists of rows and weights the rest.
+_CELL_BYTES, _ROW_BYTES = 10, 72
 
 
 class OnlineBudget(Budget):
@@ -18,4 +19,10 @@ class OnlineBudget(Budget):
 
     def max_rows(self, n_features: int) -> int:
         """The length of the window: `window_size`, or less when the rows are too wide."""
-        return min(self._window_size, self._window_bytes // (_ROW_BYTES + _CELL_BYTES * n_features))
+        row_bytes, unpacked_bytes = _ROW_BYTES + _CELL_BYTES * n_features, 8 * n_features
+        # The latest rows also have a matrix, which in a short window has room for twice the rows.
+        beside_matrix = self._window_bytes - longest_unpacked(n_features) * unpacked_bytes
+        n_rows = max(
+            beside_matrix // row_bytes, self._window_bytes // (row_bytes + 2 * unpacked_bytes)
+        )
+        return min(self._window_size, n_rows)

@@ -1,84 +1,78 @@
 """Which rows belong to the current concept, and the way back from a false alarm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsdt_stream._core.jit import Ints
-from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.window import Rows, Window
-from tsdt_stream._online.drift import ALARM_Z, g_test_z, rows_since_change
-from tsdt_stream._tree.predictor import make_predictor, route
+from tsdt_stream._data.window import Window
+from tsdt_stream._online.counted import CountedTree, Grow
 from tsdt_stream._tree.structure import Structure
 
-# The rows after an alarm on which the old tree is tried. They measure an error rate to within about
-# 4 points and 1 point.
-_SHORTEST_TRIAL, _LONGEST_TRIAL = 128, 2048
-_CLEARED_Z = 1.0  # Errors within one standard deviation of their old rate have not risen.
+_FEWEST_ROWS = 8  # kept after an alarm
+_SHORTEST_TRIAL = 128  # rows, which measure an error rate to within about 4 points
+# A review searches all the rows, so they must have grown by this share to be worth it.
+_LEAST_GROWTH = 1 / 64
 
 
 @dataclass(frozen=True)
 class Fallback:
-    """The tree that was served when an alarm went off, on trial until the alarm is judged."""
+    """What was in use when an alarm went off, for as long as that may yet prove false."""
 
     structure: Structure
-    majority: Ints
     start: int  # of its concept
     alarm: int
-    old_misses: int  # its record in the `n_old` rows before the change
-    n_old: int
+    next_review: int
+    is_reviewed: bool = False
 
 
 @dataclass
 class Concept:
-    """Rows before `start` stay in the window, unused, in case the alarm was false."""
+    """Rows before `start` stay in the window, unused, in case nothing contradicts them."""
 
     start: int = 0
     n_drifts: int = 0
-    cleared: int = 0  # the errors before this row have been judged, and raise no alarm again
     fallback: Fallback | None = None
 
-    def begin_anew(self, window: Window, structure: Structure, majority: Ints) -> bool:
-        """After an alarm, keep only the rows since the change, unless their weights refute it."""
-        rows = window.rows(self.start)
-        misses = rows.misses
-        n_new = rows_since_change(misses, window.stop - self.cleared)
-        if _weighted_z(rows, n_new) < ALARM_Z:
-            self.cleared = window.stop
-            return False
-        if self.fallback is None:
-            change = len(misses) - 1 - n_new
-            n_old = change - change // 2  # the earlier half may still show the tree learning
-            old_misses = int(misses[change] - misses[change - n_old])
-            self.fallback = Fallback(
-                structure, majority.copy(), self.start, window.stop, old_misses, n_old
-            )
-        self.start = window.stop - n_new
+    def begin_anew(self, window: Window, n_changed: int, structure: Structure) -> None:
+        """After an alarm, keep only the rows since the change."""
+        n_held = window.stop - max(self.start, window.start)
+        if self.fallback is None or self.fallback.is_reviewed:
+            wait = max(_SHORTEST_TRIAL, n_changed, int(_LEAST_GROWTH * n_held))
+            self.fallback = Fallback(structure, self.start, window.stop, window.stop + wait)
+        self.start = window.stop - min(max(n_changed, _FEWEST_ROWS), n_held)
         self.n_drifts += 1
-        return True
 
-    def review_alarm(self, window: Window, schema: Schema) -> Structure | None:
-        """If the old tree does as well as ever, take its rows back and return it."""
-        fallback = self.fallback
-        if fallback is None or window.stop - fallback.alarm < _SHORTEST_TRIAL:
+    def review_alarm(self, window: Window, served: CountedTree, grow: Grow) -> Structure | None:
+        """If a tree on all the rows does as well on the latest, take them back and return it."""
+        fallback, n_seen = self.fallback, window.stop
+        if fallback is None or n_seen < fallback.next_review:
             return None
-        rows = window.rows(fallback.alarm)
-        n_rows = len(rows.labels)
-        leaves = route(make_predictor(fallback.structure, schema), rows.values)
-        wrong = fallback.majority[leaves] != rows.labels
-        record = (fallback.old_misses, fallback.n_old, int(wrong.sum()), n_rows)
-        half = n_rows // 2
-        beats_new_tree = np.count_nonzero(wrong[half + 1 :]) <= rows.misses[-1] - rows.misses[half]
-        if g_test_z(*map(float, record)) < _CLEARED_Z and beats_new_tree:
-            self.start, self.cleared, self.fallback = fallback.start, window.stop, None
-            return fallback.structure
-        if window.stop - fallback.alarm > min(_LONGEST_TRIAL, 2 * fallback.n_old):
-            self.fallback = None
+        n_old, n_new = fallback.alarm - max(fallback.start, window.start), n_seen - fallback.alarm
+        # Only the later half is judged, since a burst of bad labels may have outlasted the alarm.
+        latest = window.rows(n_seen - (n_seen - self.start) // 2)
+        if n_old > 0 and 2 * len(latest.labels) >= _SHORTEST_TRIAL:
+            rival = grow(window.rows(fallback.start), fallback.structure)
+            excess = rival.losses_on(latest) - served.losses_on(latest)
+            # The served tree was fitted to few rows besides these, and gains on them by chance.
+            optimism = len(served.structure.splits) / 2 * latest.weights.mean()
+            if excess.sum() <= optimism:
+                self.start, self.fallback = fallback.start, None
+                return rival.structure
+        next_review = n_seen + 2 * n_new
+        is_open = n_new < 4 * n_old
+        self.fallback = (
+            replace(fallback, next_review=next_review, is_reviewed=True) if is_open else None
+        )
         return None
 
 
-def _weighted_z(rows: Rows, n_new: int) -> float:
-    weights = rows.effective_weights()[1:]
-    missed = weights * np.diff(rows.misses)
-    parts = (missed[:-n_new], weights[:-n_new], missed[-n_new:], weights[-n_new:])
-    return g_test_z(*(float(part.sum()) for part in parts))
+def with_usual_shares(labels: Ints, n_kept: int) -> int:
+    """The fewest latest rows, doubling from `n_kept`, in which sorting has not inflated a class."""
+    shares = np.bincount(labels) / len(labels)
+    while n_kept < len(labels):
+        latest = np.bincount(labels[-n_kept:], minlength=len(shares)) / n_kept
+        if np.all((latest <= 2 * shares) & ((latest >= shares / 2) | (shares * len(labels) < 16))):
+            break
+        n_kept *= 2
+    return min(n_kept, len(labels))

@@ -1,38 +1,124 @@
-"""The kernel that every row goes through: predict it, count it, and watch for drift."""
+"""The kernel that every row goes through: predict it, watch for change, and count it."""
+
+import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, Longs, Records, kernel
-from tsdt_stream._data.window import Rows
-from tsdt_stream._online.drift import has_drifted, rows_to_next_check
-from tsdt_stream._online.leaves import Leaves, predict_and_count, rank_classes
+from tsdt_stream._data.window import Latest
+from tsdt_stream._online.drift import (
+    chart_loss,
+    rows_since_change,
+    rows_to_next_check,
+    set_expectations,
+    skip_row,
+)
+from tsdt_stream._online.label_shift import (
+    Trackers,
+    add_residual,
+    choose_tracker,
+    labels_persist,
+    publish,
+    track,
+)
+from tsdt_stream._online.leaves import Leaves, note_prediction
+from tsdt_stream._online.monitor import RECENT_ROWS, Monitor
+from tsdt_stream._online.runs import follow_run, is_repeat, seems_sorted, vote
+from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._tree.predictor import Predictor, find_leaves
+
+# Outputs are worked out anew once the counts have grown by this share. Until then a prediction need
+# not wait for the rows that are buffered.
+_REFRESH_GROWTH = 1 / 64
+_PERSISTENCE = 5.0  # Where labels persist, about this many rows are worth one. It is empirical.
 
 
 @kernel
 def count_block(
-    n_rows: int, at: int, age: int, n_suspect: int, n_watched: int, n_held: int,
+    n_rows: int, at: int, number: int, age: int, n_held: int, max_held: int, is_watching: bool,
     leaf_ids: Ints, forecasts: Floats,
     # Numba takes plain arrays far faster than named tuples, and this call is made most often.
     steps: Records, lookup: Ints,
-    counts: Floats, scores: Floats, majority: Ints, margins: Floats,
+    parents: Ints, counts: Floats, row_counts: Floats, scores: Floats, sizes: Floats, proba: Floats,
+    answers: Ints, losses: Floats, served_proba: Floats, served_answers: Ints,
+    tally: Records, classes: Records, charts: Records, recent_losses: Floats, runs: Records,
+    shift: Records, tracked: Floats, leads: Floats,
     values: Floats, labels: Ints, weights: Floats, misses: Longs,
-) -> tuple[int, bool]:  # fmt: skip
+) -> tuple[int, int, float]:  # fmt: skip
     """Count `n_rows` staged from position `at` of the window's buffer, or stop at a drift alarm.
 
-    Return the rows counted, and whether there was an alarm. Before this block the concept had
-    `age` rows, the window held `n_held`, and the last `n_suspect` could start an alarm. The test
-    reads at most `n_watched` rows.
+    The first has this `number` in the stream. Before it, the concept had `age` rows and the window
+    `n_held`. Return the rows counted; those since the change if there was an alarm, or else 0; and
+    the weight that may be learnt before the served outputs change.
     """
-    predictor, leaves = Predictor(steps, lookup), Leaves(counts, scores, majority, margins)
-    rows = Rows(values, labels, weights, misses)
-    done, drifted = 0, False
-    while done < n_rows and not drifted:
-        check = done + rows_to_next_check(age + done)
-        start, done = at + done, min(check, n_rows)
-        stop = at + done
-        find_leaves(predictor, values[start:stop], leaf_ids)
-        predict_and_count(leaves, rows, start, leaf_ids[: stop - start], forecasts[start - at :])
-        if done == check:
-            watched = misses[stop - min(n_watched, min(age, n_held) + done) : stop]
-            drifted = has_drifted(watched, age + done, n_suspect + done)
-    rank_classes(leaves)
-    return done, drifted
+    predictor, rows = Predictor(steps, lookup), Latest(values, labels, weights, misses)
+    leaves = Leaves(
+        parents, counts, row_counts, scores, sizes, proba, answers, losses, served_proba,
+        served_answers,
+    )  # fmt: skip
+    monitor = Monitor(tally, classes, charts, recent_losses, runs, shift, tracked, leads)
+    own = tally[0]
+    done = n_changed = 0
+    while done < n_rows and not n_changed:
+        first, check = done, done + rows_to_next_check(age + done)
+        done = min(check, n_rows)
+        find_leaves(predictor, values[at + first : at + done], leaf_ids)
+        for offset in range(first, done):
+            row, leaf = np.uint32(at + offset), np.uint32(leaf_ids[offset - first])
+            note_prediction(leaves, rows, row, leaf, forecasts[offset if forecasts.size else 0])
+            if is_watching:
+                n_before = min(n_held + offset, max_held)
+                _watch(monitor, leaves, rows, row, leaf, number + offset, n_before)
+            label, weight = np.uint32(labels[row]), weights[row]
+            counts[leaf, label] += weight
+            row_counts[leaf, label] += 1.0
+            own.to_refresh -= weight
+            own.to_publish -= weight
+            if offset + 1 == check and is_watching:
+                n_changed = _check(monitor, age + done)
+            if min(own.to_refresh, own.to_publish) <= 0.0:
+                update_outputs(leaves, monitor)
+    return done, n_changed, min(own.to_refresh, own.to_publish)
+
+
+@kernel
+def _watch(
+    monitor: Monitor, leaves: Leaves, rows: Latest, row: int, leaf: int, number: int, n_before: int
+) -> None:
+    tally, trackers = monitor.tally[0], Trackers(monitor.shift, monitor.tracked, monitor.leads)
+    label, weight = np.uint32(rows.labels[row]), rows.weights[row]
+    proba, loss = leaves.proba[leaf], leaves.losses[leaf, label]
+    is_new = n_before == 0 or not is_repeat(rows, row)
+    follow_run(monitor.runs, monitor.classes, label, number)
+    monitor.recent_losses[np.uint32(number % RECENT_ROWS)] = loss
+    if is_new and proba[label] > 0.0:  # The first row of a class had no chance.
+        chart_loss(monitor.charts, monitor.classes, label, loss, weight)
+    else:
+        skip_row(monitor.charts)
+    if proba[label] > 0.0:
+        relative = min(weight / tally.typical_weight, 64.0)
+        add_residual(trackers, monitor.classes, proba, label, relative, is_new)
+        if monitor.shift[0].is_awake:
+            if is_new:
+                vote(monitor.runs, rows.values, row, n_before)
+            track(trackers, monitor.runs, proba, label, relative, is_new)
+
+
+@kernel
+def _check(monitor: Monitor, age: int) -> int:
+    """Choose a tracker and test for drift. Return the rows since a change, or 0."""
+    tally, trackers = monitor.tally[0], Trackers(monitor.shift, monitor.tracked, monitor.leads)
+    if choose_tracker(trackers, monitor.runs):
+        tally.to_publish = 0.0
+    if not tally.raises_alarms or seems_sorted(monitor.runs):
+        return 0
+    persistence = _PERSISTENCE if labels_persist(trackers) else 1.0
+    return rows_since_change(monitor.charts, age, tally.typical_weight, persistence)
+
+
+@kernel
+def update_outputs(leaves: Leaves, monitor: Monitor) -> None:
+    """Publish the outputs, and first refresh them if that is due."""
+    tally, trackers = monitor.tally[0], Trackers(monitor.shift, monitor.tracked, monitor.leads)
+    if tally.to_refresh <= 0.0:
+        tally.to_refresh = _REFRESH_GROWTH * refresh_outputs(leaves, monitor.classes, tally.loss)
+        set_expectations(monitor.classes, leaves)
+    tally.to_publish = tally.mean_weight * publish(leaves, monitor.classes, trackers)

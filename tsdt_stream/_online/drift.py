@@ -1,18 +1,43 @@
-"""Drift: recent predictions that are significantly worse than earlier ones."""
+"""Drift: a loss that is significantly higher than that of earlier rows of the same classes.
+
+Since each row is compared with its own class, neither the order of the labels nor a change in
+their shares can raise an alarm. A few CUSUM charts propose where a change may have begun.
+"""
 
 import math
 
-from tsdt_stream._core.jit import Longs, kernel
-from tsdt_stream._core.posterior import entropy_term
+import numpy as np
 
-# The rows between two tests. They range from half the shortest change to a block that is long
-# enough to hide the cost of calling a kernel.
+from tsdt_stream._core.jit import Records, kernel, record
+from tsdt_stream._core.posterior import entropy_term
+from tsdt_stream._online.leaves import Leaves
+
+# The rows between two tests. They range from the shortest change to a block that is long enough to
+# hide the cost of calling a kernel.
 _CLOSEST_CHECKS, FARTHEST_CHECKS = 8, 256
-_SHORTEST = 16  # rows on either side of a change, which the G-test needs to be near its χ² law
-# The threshold is three standard deviations for a concept of up to `_YOUNG` rows. At a growth of 2,
-# false alarms would rise with the logarithm of a steady stream's length; above 2, their number is
-# finite. The age and the excess over 2 are empirical.
-ALARM_Z, _YOUNG, _GROWTH = 3.0, 125, 2.5
+# The threshold is on a deviance, which is χ² by chance. At a growth of 2, false alarms would rise
+# with the logarithm of a steady stream's length; above 2, their number is finite. The three figures
+# are empirical.
+_FIRST_THRESHOLD, _YOUNG, _GROWTH = 9.0, 125, 2.5
+# Each chart suits rises of twice its allowance, in standard deviations of one row's loss.
+_ALLOWANCES = (1 / 32, 1 / 8, 1 / 2)
+_LEAST_DISPERSION = 0.25  # of a typical row's weight, so that light rows raise no alarm
+_HALVING_ROWS = 32_768
+
+# Each sums over the rows since its `excess` was last zero.
+CHART = record(
+    [
+        ("excess", np.float64),  # the losses, less those expected and the allowance
+        ("loss", np.float64),
+        ("expected", np.float64),
+        ("squares", np.float64),  # the variances expected, and the squared deviations seen
+        ("n_rows", np.float64),
+    ]
+)
+
+
+def new_charts() -> Records:
+    return np.zeros(len(_ALLOWANCES), CHART)
 
 
 @kernel
@@ -25,51 +50,78 @@ def rows_to_next_check(age: int) -> int:
 
 
 @kernel
-def has_drifted(misses: Longs, age: int, n_suspect: int) -> bool:
-    """Test the last 16, 32, 64... rows, up to `n_suspect`, against the rest.
-
-    `misses` is a running total of errors. The threshold rises with the concept's age.
-    """
-    threshold = math.sqrt(ALARM_Z**2 + _GROWTH * math.log(max(age / _YOUNG, 1.0)))
-    n_new = _SHORTEST
-    while n_new + _SHORTEST < len(misses) and n_new <= n_suspect:
-        if _z_of_last(misses, n_new) > threshold:
-            return True
-        n_new *= 2
-    return False
-
-
-@kernel
-def rows_since_change(misses: Longs, n_suspect: int) -> int:
-    """The number of latest rows that stand out most from the rest."""
-    best_z, best = 0.0, _SHORTEST
-    for n_new in range(_SHORTEST // 2, min(len(misses) - _SHORTEST, n_suspect + 1)):
-        z = _z_of_last(misses, n_new)
-        if z > best_z:
-            best_z, best = z, n_new
-    return best
+def chart_loss(charts: Records, classes: Records, label: int, loss: float, weight: float) -> None:
+    own = classes[label]
+    own.n_losses += 1.0
+    own.loss_sum += loss
+    own.loss_squares += loss * loss
+    weighted, expected = weight * loss, weight * own.expected
+    spread = weight * math.sqrt(own.variance)
+    squares = spread**2 + (weighted - expected) ** 2
+    for position in range(len(_ALLOWANCES)):
+        chart = charts[position]
+        excess = chart.excess + weighted - expected - _ALLOWANCES[position] * spread
+        goes_on = 1.0 * (excess > 0.0)  # A branch here would be unpredictable.
+        chart.excess = goes_on * excess
+        chart.loss = goes_on * (chart.loss + weighted)
+        chart.expected = goes_on * (chart.expected + expected)
+        chart.squares = goes_on * (chart.squares + squares)
+        chart.n_rows = goes_on * (chart.n_rows + 1.0)
 
 
 @kernel
-def g_test_z(old_misses: float, n_old: float, new_misses: float, n_new: float) -> float:
-    """The z-score of a rise in the error rate, by likelihood ratio; 0 if it has not risen.
+def skip_row(charts: Records) -> None:
+    for position in range(len(charts)):
+        charts[position].n_rows += charts[position].excess > 0.0
 
-    Unlike the usual Normal test, this stays sound when errors are very rare.
+
+@kernel
+def set_expectations(classes: Records, leaves: Leaves) -> None:
+    """Expect of each class the higher of its past losses and those that the leaves foresee."""
+    for label in range(len(classes)):
+        own, total, mean, squares = classes[label], 0.0, 0.0, 0.0
+        for leaf in range(len(leaves.sizes)):
+            n_rows, loss = (
+                leaves.sizes[leaf] * leaves.proba[leaf, label],
+                leaves.losses[leaf, label],
+            )
+            total, mean, squares = total + n_rows, mean + n_rows * loss, squares + n_rows * loss**2
+        mean, squares = mean / total, squares / total
+        if own.n_losses > 0.0:
+            mean = max(mean, own.loss_sum / own.n_losses)
+            squares = max(squares, own.loss_squares / own.n_losses)
+        own.expected, own.variance = mean, max(squares - mean * mean, 0.0)
+        if own.n_losses > _HALVING_ROWS:
+            own.n_losses /= 2.0
+            own.loss_sum /= 2.0
+            own.loss_squares /= 2.0
+
+
+@kernel
+def rows_since_change(charts: Records, age: int, weight: float, persistence: float) -> int:
+    """The length of the stretch that stands out most, or 0 if none passes the threshold.
+
+    The concept has `age` rows of this typical weight, of which `persistence` are worth one.
     """
-    if new_misses * n_old <= old_misses * n_new:
+    highest, n_rows = _FIRST_THRESHOLD + _GROWTH * math.log(max(age / _YOUNG, 1.0)), 0
+    for position in range(len(charts)):
+        chart = charts[position]
+        if chart.n_rows + 2 * _CLOSEST_CHECKS <= age:
+            found = deviance(chart.loss, chart.expected, chart.squares, weight) / persistence
+            found *= 1.0 - chart.n_rows / age  # What was expected is itself an estimate.
+            if found > highest:
+                highest, n_rows = found, int(chart.n_rows)
+    return n_rows
+
+
+@kernel
+def deviance(loss: float, expected: float, squares: float, weight: float) -> float:
+    """Twice the log likelihood ratio of a rise in a scaled Poisson count; 0 if it has not risen.
+
+    Unlike the square of a z-score, this stays sound when losses are very rare. The scale pools what
+    was expected with what was seen, so that one very large loss counts as one event.
+    """
+    if loss <= expected or expected <= 0.0:
         return 0.0
-    pooled = _entropy(old_misses + new_misses, n_old + n_new)
-    ratio = pooled - _entropy(old_misses, n_old) - _entropy(new_misses, n_new)
-    return math.sqrt(2.0 * max(ratio, 0.0))
-
-
-@kernel
-def _entropy(misses: float, n_rows: float) -> float:
-    return entropy_term(misses, n_rows) + entropy_term(n_rows - misses, n_rows)
-
-
-@kernel
-def _z_of_last(misses: Longs, n_new: int) -> float:
-    cut = len(misses) - 1 - n_new
-    old_misses, new_misses = misses[cut] - misses[0], misses[-1] - misses[cut]
-    return g_test_z(float(old_misses), float(cut), float(new_misses), float(n_new))
+    scale = max(squares / (loss + expected), _LEAST_DISPERSION * weight)
+    return 2.0 * (expected - loss - entropy_term(loss, expected)) / scale

@@ -1,45 +1,40 @@
-"""The stream's loop: predict each row, count it, keep it, and search when a round is due."""
+"""The stream's loop: predict each row, count it and keep it; and decide when to search which rows."""
 
-import math
-import time
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._core.jit import Floats
-from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._core.savepoint import Restore, savepoint
+from tsdt_stream._data.binning import MAX_CUTS
 from tsdt_stream._data.forgetting import forget_rarest
 from tsdt_stream._data.scalars import Name, Row, Scalar
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.window import Rows, Window
+from tsdt_stream._data.window import Rows, Window, longest_unpacked
+from tsdt_stream._online.backtest import run_backtest
 from tsdt_stream._online.budget import OnlineBudget
-from tsdt_stream._online.concept import Concept
+from tsdt_stream._online.concept import Concept, with_usual_shares
 from tsdt_stream._online.counting import count_block
+from tsdt_stream._online.diagnosis import doubtful_features, unpredicted_classes
 from tsdt_stream._online.drift import FARTHEST_CHECKS, rows_to_next_check
-from tsdt_stream._online.leaves import (
-    Leaves,
-    measure_slack,
-    new_leaves,
-    recount,
-)
+from tsdt_stream._online.grower import Grower
+from tsdt_stream._online.memory import LENGTHS, ROUTINE_PERIOD, UNLIMITED, Memory
+from tsdt_stream._online.monitor import RECENT_ROWS
+from tsdt_stream._online.objective import LossChoice
 from tsdt_stream._online.parameters import OnlineParameters
-from tsdt_stream._online.planner import Planner
+from tsdt_stream._online.runs import is_sorted_within
 from tsdt_stream._online.schedule import Schedule
-from tsdt_stream._search.polishing import polish
 from tsdt_stream._search.rebinning import cuts_used
-from tsdt_stream._search.search import Search
-from tsdt_stream._stream.contract import Rival
-from tsdt_stream._stream.listener import Change, Listener
-from tsdt_stream._stream.parameters import new_random_state
-from tsdt_stream._tree.flat import FlatTree, shares
-from tsdt_stream._tree.predictor import make_predictor, route
+from tsdt_stream._stream.contract import Finding, Rival
+from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
+from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Structure
 from tsdt_stream._tree.tree import Tree
 
-# Sums of weights are rounded, so a lead must pass the unlearnt weight by more than they could err.
-_ROUNDING_MARGIN = 1.001
+# Sums of weights are rounded, so the buffer is flushed a little before the outputs are due.
+_ROUNDING_MARGIN = 0.999
+_NO_FORECASTS = np.empty((1, 0))
 
 
 class OnlineLearner:
@@ -50,84 +45,93 @@ class OnlineLearner:
         self.budget = OnlineBudget(parameters.max_size, parameters.window_size)
         self.schema = Schema(parameters.nominal_attributes, self.budget)
         self.window = Window()
-        random = new_random_state(parameters.seed)
-        self.planner = Planner(parameters, self.budget, self.schema, random)
-        self.schedule = Schedule()
-        self.concept = Concept()
-        self.structure = Structure()
-        self.predictor = make_predictor(self.structure, self.schema)
-        self.set_leaves(new_leaves(1, 0))
-        self.slack = 0.0  # in rows: how far the scores may be off, as earlier trees made them
-        self.version = 0
-        self.optimal = False
+        self.grower = Grower(parameters, self.budget, self.schema)
+        self.schedule, self.concept, self.memory = Schedule(), Concept(), Memory()
+        self.choice = LossChoice()
+        self.grower.monitor.tally["loss"] = self.choice.loss = parameters._first_loss
         self.limits_met: frozenset[str] = frozenset()
         self.listener: Listener | None = None
-        # The search that `refine` left unfinished, and whether its bins lose nothing.
-        self._refinement: tuple[Search, bool] | None = None
+        self._doubts: tuple[Floats | None, list[Finding]] = (None, [])
         self._leaf_ids = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
+        self.take_served()
 
-    def set_leaves(self, leaves: Leaves) -> None:
-        self.leaves = leaves
-        # For single predictions: Python reads an item twice as fast from a memoryview.
-        self._margins, self._majority = leaves.margins.data, leaves.majority.data
+    def take_served(self) -> None:
+        """Keep at hand what single predictions read."""
+        served, tally = self.grower.served, self.grower.monitor.tally
+        self.structure = served.structure
+        self._answers = served.leaves.served_answers.data  # A memoryview is twice as fast to read.
+        self._proba_by_leaf: dict[int, dict[Scalar, float]] = {}
+        self.patience = _ROUNDING_MARGIN * min(
+            tally["to_refresh"].item(), tally["to_publish"].item()
+        )
 
     def savepoint(self) -> Restore:
-        planner, bins = self.planner, self.planner.index.bins
-        owners, arrays = (
-            (self, planner, self.schedule, self.concept),
-            (planner.random, *self.leaves),
+        grower, planner = self.grower, self.grower.planner
+        owners = (
+            self,
+            self.window,
+            grower,
+            planner,
+            self.schedule,
+            self.concept,
+            self.memory,
+            self.choice,
         )
-        parts = (
-            savepoint(owners, arrays, caches=("_refinement", "index")),
-            self.schema.savepoint(),
-            self.window.savepoint(),
-        )
+        arrays, bins = (planner.random, *grower.served.leaves, *grower.monitor), planner.index.bins
+        parts = savepoint(owners, arrays, caches=("refinement", "index")), self.schema.savepoint()
 
         def restore() -> None:
             for restore_part in parts:
                 restore_part()
             planner.use_bins(bins)
-            self._refinement = None
+            grower.refinement, self._proba_by_leaf = None, {}
 
         return restore
 
-    def predict_if_sure(self, x: Row, unlearnt_weight: float) -> Scalar | None:
+    def predict(self, x: Row) -> Scalar | None:
         leaf = self.structure.leaf_of(x)
-        if unlearnt_weight and self._margins[leaf] <= _ROUNDING_MARGIN * unlearnt_weight:
-            return None
-        return self.schema.labels[self._majority[leaf]] if self.window.stop else None
+        return self.schema.labels[self._answers[leaf]] if self.window.stop else None
 
-    def predict_proba(self, x: Row) -> list[float]:
-        return shares(self.leaves.counts[self.structure.leaf_of(x)].tolist())
+    def predict_proba(self, x: Row) -> dict[Any, float]:
+        leaf = self.structure.leaf_of(x)
+        if leaf not in self._proba_by_leaf:
+            proba = self.grower.served.leaves.served_proba[leaf].tolist()
+            self._proba_by_leaf[leaf] = dict(zip(self.schema.labels, proba, strict=True))
+        return self._proba_by_leaf[leaf].copy()
 
     def tree(self) -> Tree:
-        hits, misses = self.leaves.scores.sum(axis=0).tolist()
-        mean, variance = beta_moments(hits, misses)
-        flat = FlatTree(
-            self.structure,
-            tuple(self.schema.labels),
-            self.leaves.counts.copy(),
-            self.leaves.scores.copy(),
-            self.version,
-            self.window.stop,
-            float(self.parameters.split_penalty),
-            self.optimal,
-            (mean, math.hypot(math.sqrt(variance), self.slack / (hits + misses + 2))),
-        )
-        return Tree(flat)
+        return self.grower.tree(self.n_seen, optimal=self.optimal)
 
     def rivals(self) -> list[Rival]:
-        return self.planner.rivals(self.rows(), self.n_seen, self.structure) if self.n_seen else []
+        return self.grower.rivals(self.rows(), self.n_seen) if self.n_seen else []
 
     def facts(self) -> dict[str, Any]:
-        rows = self.rows()
+        rows, limits_met = self.rows(), self.limits_met | self.schema.full
+        if self.grower.is_short_of_memory:
+            limits_met |= {"max_size"}
+        if self.structure.most_thresholds >= MAX_CUTS - 2:
+            limits_met |= {"max_thresholds"}
         return {
             "n_errors": int(rows.misses[-1]) if len(rows.misses) else 0,
             "n_rows_held": len(rows.labels),
             "n_drifts": self.concept.n_drifts,
             "optimal": self.optimal,
-            "limits_met": sorted(self.limits_met | self.schema.full),
+            "limits_met": sorted(limits_met),
         }
+
+    def findings(self) -> list[Finding]:
+        # The rows are looked at once for each round, since that takes far longer than learning one.
+        served, schema = self.grower.served, self.schema
+        if self._doubts[0] is not served.leaves.counts:
+            self._doubts = (
+                served.leaves.counts,
+                list(doubtful_features(self.rows(), served, schema)),
+            )
+        return [*self._doubts[1], *unpredicted_classes(served, schema, self.parameters.class_costs)]
+
+    @property
+    def optimal(self) -> bool:
+        return self.grower.is_proven and "max_features" not in self.limits_met | self.schema.full
 
     @property
     def n_seen(self) -> int:
@@ -135,110 +139,143 @@ class OnlineLearner:
 
     @property
     def n_bytes(self) -> int:
-        arrays = (*self.window.buffer, *self.leaves, self.planner.warm_start)
-        return sum(a.nbytes for a in arrays) + self.planner.index.n_bytes + self.schema.n_bytes
+        grower, planner = self.grower, self.grower.planner
+        arrays = sum(a.nbytes for a in (*grower.served.leaves, *grower.monitor, planner.warm_start))
+        return arrays + self.window.n_bytes + planner.index.n_bytes + self.schema.n_bytes
 
     def rows(self) -> Rows:
         """The rows that the tree is chosen for."""
         return self.window.rows(self.concept.start)
 
     def longest_block(self) -> int:
-        """Up to the next round, and within the window's spare room."""
-        spare = self.budget.max_rows(len(self.schema.columns)) // 2
-        return min(self.schedule.next_round - self.window.stop, spare)
+        """Up to the next round or backtest, and within the window's spare room."""
+        n_features = len(self.schema.columns)
+        spare = min(self.budget.max_rows(n_features), longest_unpacked(n_features)) // 2
+        return min(min(self.schedule.next_round, self.memory.next_test) - self.window.stop, spare)
 
     def rows_to_next_event(self) -> int:
         return min(self.longest_block(), rows_to_next_check(self.window.stop - self.concept.start))
 
     def extend_schema(self, x: dict[Name, Scalar], y: Scalar) -> None:
-        schema, leaves = self.schema, self.leaves
-        n_before = len(schema.columns) + len(schema.classes)
+        schema, n_before = self.schema, len(self.schema.columns) + len(self.schema.classes)
         schema.extend(x, y)
-        if len(schema.classes) > leaves.counts.shape[1]:
-            self.set_leaves(leaves._replace(counts=np.pad(leaves.counts, ((0, 0), (0, 1)))))
+        if len(schema.classes) > len(self.grower.monitor.classes):
+            self.grower.add_class()
+            self.take_served()
         if len(schema.columns) + len(schema.classes) > n_before:
             self.schedule.hurry(self.window.stop, len(self.rows().labels))
 
     def learn_block(self, values: Floats, labels: NDArray[Any], weights: Floats) -> int:
         """Learn a block of rows, and return how many: a drift alarm cuts the block short."""
-        window, parameters, concept = self.window, self.parameters, self.concept
-        max_rows = self.budget.max_rows(values.shape[1])
+        window, parameters, grower = self.window, self.parameters, self.grower
+        max_rows, forecasts = self.budget.max_rows(values.shape[1]), _NO_FORECASTS
         window.stage(values, labels, weights, max_rows)
-        state: Any = self.predictor + self.leaves + window.buffer
-        forecasts = np.empty((len(labels) if self.listener else 0, 2))
-        n_taken, alarm = count_block(
-            len(labels), window.stop - window.origin,
-            window.stop - concept.start, window.stop - concept.cleared,
-            max_rows if parameters.detect_drift else 0, window.stop - window.start,
-            self._leaf_ids, forecasts, *state,
+        if self.listener:
+            n_classes = len(self.schema.classes)
+            forecasts = np.empty((len(labels), 2 + n_classes * (n_classes <= MAX_FORECAST_CLASSES)))
+        state: Any = grower.served.predictor + grower.served.leaves + grower.monitor + window.latest
+        n_taken, n_changed, patience = count_block(
+            len(labels), window.stop - window.origin, window.stop,
+            window.stop - self.concept.start, window.stop - window.start, max_rows,
+            bool(parameters.detect_drift), self._leaf_ids, forecasts, *state,
         )  # fmt: skip
         window.advance(n_taken, max_rows)
+        self.patience, self._proba_by_leaf = _ROUNDING_MARGIN * patience, {}
         if self.listener:
             self.listener.predicted(labels[:n_taken].astype(np.int32), forecasts[:n_taken])
-        self.optimal, self._refinement = False, None
+        grower.is_proven, grower.refinement = False, None
         if max_rows < parameters.window_size and max_rows < window.stop:
             self.limits_met |= {"max_size"}
-        drifted = alarm and concept.begin_anew(window, self.structure, self.leaves.majority)
-        if drifted:
-            self.schedule.hurry(window.stop, 0)
-            self._report("drift")
-        if drifted or window.stop >= self.schedule.next_round:
-            self._run_round(after_alarm=drifted)
+        if n_changed:
+            self._begin_anew(n_changed)
+        elif window.stop >= self.schedule.next_round:
+            self._run_round()
+        if window.stop >= self.memory.next_test:
+            self._backtest()
         return n_taken
 
     def refine(self, seconds: float) -> None:
-        """Search the rows held until the time is up, or nothing is left to try."""
-        deadline = time.monotonic() + seconds
-        if self.window.stop == 0 or self.optimal:
+        if self.window.stop and not self.optimal:
+            self.grower.refine(
+                self.rows(), self.n_seen, self._bins_expiry(), seconds, self._on_served
+            )
+
+    def _begin_anew(self, n_changed: int) -> None:
+        n_seen, concept = self.n_seen, self.concept
+        if concept.n_drifts and (lasted := n_seen - concept.start) < ROUTINE_PERIOD:
+            self.memory.suspect(n_seen, lasted // 2)
+        concept.begin_anew(self.window, self._unsorted(n_changed), self.structure)
+        self.grower.monitor.forget_losses()
+        self.schedule.hurry(n_seen, 0)
+        self._report("drift")
+        self._run_round(renew=True)
+
+    def _backtest(self) -> None:
+        """Try one length of memory. This also finds a new pattern that has raised no alarm."""
+        memory, grower, n_seen = self.memory, self.grower, self.n_seen
+        rung = memory.take_turn(n_seen)
+        backtest = run_backtest(self.window, LENGTHS[rung], grower.served, grower.grow)
+        if backtest is None:
             return
-        while True:
-            search, exact = self._refinement or self._start_refinement()
-            search.run_until(deadline)
-            self._serve(search, exact=exact)
-            is_finished = search.is_solved
-            self._refinement = None if is_finished or search.is_full else (search, exact)
-            if search.is_full:  # the next one goes on from the best tree alone
-                self.limits_met |= {"max_size"}
-            del search  # before the next one takes its memory
-            if is_finished or time.monotonic() >= deadline:
-                return
+        runs, n_held = grower.monitor.runs, len(self.rows().labels)
+        may_forget = self.parameters.detect_drift and not is_sorted_within(
+            runs, RECENT_ROWS, n_seen
+        )
+        if may_forget and memory.weigh(
+            rung, backtest.evidence(grower.served, grower.monitor, n_seen), n_seen
+        ):
+            self.concept.start, self.concept.fallback = n_seen - LENGTHS[rung], None
+            grower.monitor.tally["raises_alarms"] = not memory.is_short
+            grower.monitor.charts.fill(0)
+            self.schedule.hurry(n_seen, 0)
+            self._run_round(renew=True)
+        elif backtest.n_rows < n_held and backtest.leads_somewhere(grower.served):
+            self._run_round(renew=True)
+            # If a tree on all the rows still lags there, the older ones contradict the new.
+            if may_forget and backtest.leads_somewhere(grower.served):
+                self._begin_anew(backtest.n_rows)
 
-    def _start_refinement(self) -> tuple[Search, bool]:
-        rows = self.rows()
-        exact = self.planner.renew_bins(rows, self.structure, self._bins_expiry(), sampled=False)
-        return self.planner.start_search(rows, self.window.stop, work=None), exact
+    def _unsorted(self, n_rows: int) -> int:
+        """At least this many of the latest rows, and more if they are a sorted batch's."""
+        if not is_sorted_within(self.grower.monitor.runs, n_rows, self.n_seen):
+            return n_rows
+        return with_usual_shares(self.window.rows(self.window.start).labels, n_rows)
 
-    def _run_round(self, *, after_alarm: bool) -> None:
-        planner, n_seen = self.planner, self.window.stop
-        restored = self.concept.review_alarm(self.window, self.schema)
-        if restored:
-            planner.drop_bins()
+    def _run_round(self, *, renew: bool = False) -> None:
+        grower, concept, n_seen, restored = self.grower, self.concept, self.n_seen, None
+        if self.memory.rung != UNLIMITED:
+            concept.start = max(concept.start, n_seen - self._unsorted(LENGTHS[self.memory.rung]))
+        elif restored := concept.review_alarm(self.window, grower.served, grower.grow):
+            grower.planner.drop_bins()
+            grower.monitor.forget_losses()
             self._report("false_alarm")
+        self._review_loss()
         exact = False
-        if after_alarm or restored or planner.bins_are_stale(n_seen):
-            exact = self._renew_bins(restored or self._polished_structure())
+        if renew or restored or grower.planner.bins_are_stale(n_seen):
+            exact = self._renew_bins(restored or grower.polished(self.rows()))
         rows = self.rows()
-        n_rows = len(rows.labels)
-        n_cells = n_rows * len(self.schema.columns)
+        n_cells = len(rows.labels) * len(self.schema.columns)
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
-        search = planner.start_search(rows, n_seen, work)
-        served_value = search.value
-        search.run(work)
-        if search.is_full and search.is_short_of_memory:
-            self.limits_met |= {"max_size"}
-        self._serve(search, exact=exact)
-        gain = (search.value - served_value) / search.weight
-        self.schedule.plan(n_seen, n_rows, n_seen - self.concept.start, gain)
+        gain = grower.run_round(rows, n_seen, work, exact=exact)
+        self.schedule.plan(n_seen, len(rows.labels), n_seen - concept.start, gain)
+        self._on_served()
 
-    def _polished_structure(self) -> Structure:
-        bins = self.planner.index.bins
-        return polish(self.structure, self.predictor, self.leaves.majority, self.rows(), bins)
+    def _review_loss(self) -> None:
+        monitor = self.grower.monitor
+        self.choice.review(self.parameters, self.window)
+        if self.grower.loss != self.choice.loss:
+            monitor.tally["loss"] = self.choice.loss
+            monitor.forget_losses()
+            self.memory.forget_evidence(self.n_seen + RECENT_ROWS)
 
     def _renew_bins(self, start_from: Structure) -> bool:
         self.limits_met |= self.schema.full
         if not self.limits_met.isdisjoint(("max_features", "max_categories")):
             self._forget_rarest(start_from)
-        return self.planner.renew_bins(self.rows(), start_from, self._bins_expiry(), sampled=True)
+        planner, served = self.grower.planner, self.grower.served
+        return planner.renew_bins(
+            self.rows(), served, start_from, self._bins_expiry(), sampled=True
+        )
 
     def _bins_expiry(self) -> int:
         """Bins last until their concept is half as old again, or the window has turned twice."""
@@ -246,30 +283,16 @@ class OnlineLearner:
         return n_seen + min((n_seen - self.concept.start) // 2, 2 * len(self.rows().labels))
 
     def _forget_rarest(self, start_from: Structure) -> None:
-        window, fallback = self.window, self.concept.fallback
+        grower, schema, fallback = self.grower, self.schema, self.concept.fallback
         structures = [self.structure, start_from, *([fallback.structure] if fallback else [])]
-        in_use = cuts_used((s for each in structures for s in each.splits.values()), self.schema)
-        held = window.rows(window.start).values
-        window.replace_values(forget_rarest(self.schema, held, in_use, self.budget.max_features))
-        self.planner.drop_bins()
-        self.predictor = make_predictor(self.structure, self.schema)
+        in_use = cuts_used((s for each in structures for s in each.splits.values()), schema)
+        forget_rarest(schema, self.window, in_use, self.budget.max_features)
+        grower.planner.drop_bins()
+        grower.served = grower.served._replace(predictor=make_predictor(self.structure, schema))
 
-    def _serve(self, search: Search, *, exact: bool) -> None:
-        """Put the search's best tree in service, with the window's rows counted in its leaves."""
-        self.planner.warm_start = search.warm_start()
-        nodes = self.planner.extractor.to_nodes(search.best_tree())
-        if is_new := nodes != self.structure.nodes:
-            self.structure = Structure(nodes)
-            self.predictor = make_predictor(self.structure, self.schema)
-            self.version += 1
-        rows = self.rows()
-        self.set_leaves(new_leaves(len(nodes), len(self.schema.classes)))
-        # Older predictions came from trees that had learnt much less than this one.
-        leaf_ids, first_scored = route(self.predictor, rows.values), len(rows.labels) // 2
-        recount(self.leaves, rows, leaf_ids, first_scored)
-        self.slack = measure_slack(self.leaves.majority, rows, leaf_ids, first_scored)
-        lacks_features = "max_features" in self.limits_met | self.schema.full
-        self.optimal = exact and search.is_proof and not lacks_features
+    def _on_served(self) -> None:
+        is_new = self.grower.served.structure is not self.structure
+        self.take_served()
         if is_new:
             self._report("structure")
 

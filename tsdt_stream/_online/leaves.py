@@ -1,86 +1,83 @@
-"""The counts in the served tree's leaves, which take in every row."""
+"""A tree's counts, which take in every row, and the outputs that follow from them."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints, kernel
+from tsdt_stream._core.jit import Floats, Ints, Longs, kernel
 from tsdt_stream._core.posterior import beta_moments
-from tsdt_stream._data.window import Rows
+from tsdt_stream._data.window import Latest
 from tsdt_stream._stream.listener import NO_GUESS
-
-_STALE = -1.0
+from tsdt_stream._tree.structure import Structure
 
 
 class Leaves(NamedTuple):
-    """Indexed by node. The entries of splits stay zero."""
+    """Indexed by node, and then by class. A split's counts are sums, as of the last refresh."""
 
-    counts: Floats  # (n_nodes, n_classes)
+    parents: Ints
+    counts: Floats
+    row_counts: Floats  # without the weights
     scores: Floats  # (n_nodes, 2): recent hits and misses, predicted before the label was seen
-    majority: Ints
-    margins: Floats  # the majority's lead over the next class
+    # These four follow from the counts at each refresh.
+    sizes: Floats  # a leaf's weight, and 0 in a split
+    proba: Floats
+    answers: Ints
+    losses: Floats
+    # The same outputs as they are served, which is after any correction for label shift.
+    served_proba: Floats
+    served_answers: Ints
 
 
-def new_leaves(n_nodes: int, n_classes: int) -> Leaves:
-    return Leaves(
-        np.zeros((n_nodes, n_classes)),
-        np.zeros((n_nodes, 2)),
-        np.zeros(n_nodes, np.int32),
-        np.zeros(n_nodes),
-    )
+def new_leaves(structure: Structure, n_classes: int) -> Leaves:
+    n_nodes = len(structure.nodes)
+    parents, answers, served_answers = np.zeros((3, n_nodes), np.int32)
+    parents[1:] = list(structure.parents.values())
+    counts, row_counts, proba, losses, served_proba = np.zeros((5, n_nodes, n_classes))
+    outputs = np.zeros(n_nodes), proba, answers, losses, served_proba, served_answers
+    return Leaves(parents, counts, row_counts, np.zeros((n_nodes, 2)), *outputs)
 
 
-def leaves_from_counts(counts: Floats, scores: Floats) -> Leaves:
-    leaves = new_leaves(*counts.shape)._replace(counts=counts, scores=scores)
-    leaves.margins[counts.any(axis=1)] = _STALE
-    rank_classes(leaves)
-    return leaves
+def with_another_class(leaves: Leaves) -> Leaves:
+    by_class = ("counts", "row_counts", "proba", "losses", "served_proba")
+    zeros = np.zeros((len(leaves.parents), 1))
+    return leaves._replace(**{name: np.hstack([getattr(leaves, name), zeros]) for name in by_class})
 
 
 @kernel
-def predict_and_count(
-    leaves: Leaves, rows: Rows, start: int, leaf_ids: Ints, forecasts: Floats
+def note_prediction(leaves: Leaves, rows: Latest, row: int, leaf: int, forecast: Floats) -> None:
+    """Score a leaf's answer on a row. Unless it is empty, fill `forecast` as `Listener` says."""
+    label, answer = np.uint32(rows.labels[row]), leaves.served_answers[leaf]
+    is_miss = np.uint32(label != answer)
+    if row == 0:  # Only the stream's first row has none before it, and no prediction.
+        rows.misses[row] = 0
+    else:
+        rows.misses[row] = rows.misses[row - 1] + is_miss
+        leaves.scores[leaf, is_miss] += 1.0
+    if len(forecast) > 0:
+        forecast[0] = float(answer) if row > 0 else float(NO_GUESS)
+        forecast[1] = leaves.served_proba[leaf, label]
+        for column in range(len(forecast) - 2):
+            forecast[2 + column] = leaves.served_proba[leaf, column]
+
+
+@kernel
+def recount(
+    leaves: Leaves, leaf_ids: Ints, labels: Ints, weights: Floats, misses: Longs, first_scored: int
 ) -> None:
-    """Predict each row from `start` on and note the result, then count it in its place.
-
-    Unless it is empty, `forecasts` gets each row's prediction and its label's probability.
-    """
-    n_misses = rows.misses[start - 1] if start > 0 else 0
-    for offset in range(len(leaf_ids)):
-        row, leaf = np.uint32(start + offset), np.uint32(leaf_ids[offset])
-        label, majority = np.uint32(rows.labels[row]), np.uint32(leaves.majority[leaf])
-        if row > 0:  # only the stream's first row has none before it, and no prediction
-            n_misses += label != majority
-            leaves.scores[leaf, np.uint32(label != majority)] += 1.0
-        rows.misses[row] = n_misses
-        if len(forecasts) > 0:
-            total = 0.0
-            for count in leaves.counts[leaf]:
-                total += count
-            forecasts[offset, 0] = float(majority) if row > 0 else float(NO_GUESS)
-            forecasts[offset, 1] = leaves.counts[leaf, label] / total if row > 0 else 0.0
-        leaves.counts[leaf, label] += rows.weights[row]
-        lead = leaves.counts[leaf, label] - leaves.counts[leaf, majority]
-        if (lead > 0.0) | ((lead == 0.0) & (label < majority)):
-            leaves.majority[leaf] = label
-        leaves.margins[leaf] = _STALE
-
-
-@kernel
-def recount(leaves: Leaves, rows: Rows, leaf_ids: Ints, first_scored: int) -> None:
     """Fill empty leaves from the window, with the scores of the rows from `first_scored` on."""
     for row in range(len(leaf_ids)):
-        leaf = np.uint32(leaf_ids[row])
-        leaves.counts[leaf, np.uint32(rows.labels[row])] += rows.weights[row]
-        leaves.margins[leaf] = _STALE
+        leaf, label = np.uint32(leaf_ids[row]), np.uint32(labels[row])
+        leaves.counts[leaf, label] += weights[row]
+        leaves.row_counts[leaf, label] += 1.0
         if row >= max(first_scored, 1):
-            leaves.scores[leaf, np.uint32(rows.misses[row] - rows.misses[row - 1])] += 1.0
-    rank_classes(leaves)
+            leaves.scores[leaf, np.uint32(misses[row] - misses[row - 1])] += 1.0
 
 
 @kernel
-def measure_slack(majority: Ints, rows: Rows, leaf_ids: Ints, first_scored: int) -> float:
+def measure_slack(
+    answers: Ints, leaf_ids: Ints, labels: Ints, misses: Longs, first_scored: int
+) -> float:
     """By how many rows the scores, which earlier trees made, may misjudge this tree.
 
     At most by the rows that it would have called differently, on balance. But the search has
@@ -89,25 +86,12 @@ def measure_slack(majority: Ints, rows: Rows, leaf_ids: Ints, first_scored: int)
     first, last = max(first_scored, 1), len(leaf_ids) - 1
     if first < 2:
         return 0.0
-    n_scored, n_misses = last + 1 - first, rows.misses[last] - rows.misses[first - 1]
+    n_scored, n_misses = last + 1 - first, misses[last] - misses[first - 1]
     n_wrong_now = 0
     for row in range(first, last + 1):
-        n_wrong_now += majority[np.uint32(leaf_ids[row])] != rows.labels[row]
+        n_wrong_now += answers[np.uint32(leaf_ids[row])] != labels[row]
     n_before = first // 2
-    misses_before = rows.misses[first - 1] - rows.misses[first - 1 - n_before]
+    misses_before = misses[first - 1] - misses[first - 1 - n_before]
     trend = max(misses_before * n_scored / n_before - n_misses, 0.0)
     chance = n_scored * math.sqrt(beta_moments(float(n_scored - n_misses), float(n_misses))[1])
     return min(float(abs(n_misses - n_wrong_now)), chance + trend / 2)
-
-
-@kernel
-def rank_classes(leaves: Leaves) -> None:
-    """Find the majority and margin of each leaf whose counts have changed."""
-    for leaf in range(len(leaves.margins)):
-        if leaves.margins[leaf] != _STALE:
-            continue
-        counts, best, second = leaves.counts[leaf], 0, 0.0
-        for label in range(1, len(counts)):
-            second = max(second, min(counts[label], counts[best]))
-            best = label if counts[label] > counts[best] else best
-        leaves.majority[leaf], leaves.margins[leaf] = best, counts[best] - second

@@ -1,43 +1,81 @@
-"""Sets the charges of a round's objective, from the parameters and the stream's noise."""
+"""Chooses the loss, and sets a round's objective from the parameters and the stream's noise."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, Longs, kernel
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._data.window import Rows
-from tsdt_stream._online.parameters import OnlineParameters
-from tsdt_stream._search.objective import Objective
+from tsdt_stream._data.window import Rows, Window
+from tsdt_stream._loss.losses import MAKE_OBJECTIVE
+from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, Objective, Sample
+from tsdt_stream._online.parameters import AUTO, OnlineParameters
+from tsdt_stream._tree.flat import DOMINANT
+
+_LEAST_MARGIN = 0.01  # A dominant share must fall by this, and by three standard deviations.
+_SHORTEST_WAIT, _LONGEST_WAIT = 16, 16_384  # rows
+
+
+@dataclass
+class LossChoice:
+    """Under "auto", the other loss must stay the right one while the stream doubles in length."""
+
+    loss: int = ACCURACY
+    switch_at: int | None = None  # as a count of rows seen
+    next_review: int = 0
+
+    def review(self, parameters: OnlineParameters, window: Window) -> None:
+        n_seen = window.stop
+        if parameters.objective != AUTO or not parameters.caution or n_seen < self.next_review:
+            return
+        rows, n_rows = window.rows(window.start), n_seen - window.start
+        self.next_review = n_seen + n_rows // 32
+        by_weight = np.bincount(rows.labels, rows.weights)
+        share = max(np.bincount(rows.labels).max() / n_rows, by_weight.max() / by_weight.sum())
+        margin = max(3 * math.sqrt(DOMINANT * (1 - DOMINANT) / n_rows), _LEAST_MARGIN)
+        is_dominated = share >= DOMINANT - margin * (self.loss == LOG_LOSS)
+        wanted = LOG_LOSS if is_dominated else ACCURACY
+        if wanted == self.loss:
+            self.switch_at = None
+        elif self.switch_at is None:
+            self.switch_at = n_seen + min(max(n_seen, _SHORTEST_WAIT), _LONGEST_WAIT)
+        elif n_seen >= self.switch_at:
+            self.loss, self.switch_at = wanted, None
 
 
 def make_objective(
-    parameters: OnlineParameters, rows: Rows, table: BinnedRows, n_classes: int
+    parameters: OnlineParameters, loss: int, costs: Floats, rows: Rows, table: BinnedRows
 ) -> Objective:
-    n_rows, caution = float(table.weights.sum()), float(parameters.caution)
-    noise = measure_noise(rows.labels, table.weights, rows.misses, np.zeros(n_classes))
-    n_candidates = max(int(table.offsets[-1]) - 2 * len(table.categorical), 1)
-    # The constants here are empirical, from `make bench` and from streams of pure noise. This
-    # factor is near 1 only once many rows have shown no tree beating the majority class.
-    no_signal = noise**8 * n_rows / (n_rows + 500)
-    return Objective(
-        split_cost=float(parameters.split_penalty * n_rows),
-        caution=caution,
-        selection_penalty=caution * (1.2 + 2 * no_signal),
-        # The more candidates and the more noise, the likelier that the best is a fluke.
-        prior_log_odds=math.log(n_candidates) * noise if caution else -math.inf,
-        max_depth=int(parameters.max_depth),
-    )
+    totals, squares, recent = np.zeros((3, len(costs)))
+    noise = measure_rows(rows.labels, table.weights, rows.misses, costs, totals, squares, recent)
+    n_features = max(len(table.categorical), 1)
+    n_candidates = max(int(table.offsets[-1]) - 2 * n_features, 1)
+    sample = Sample(totals, squares, costs, n_features, n_candidates, noise)
+    charges = float(parameters.split_penalty), float(parameters.caution)
+    return MAKE_OBJECTIVE[loss](sample, *charges, int(parameters.max_depth))
 
 
 @kernel
-def measure_noise(labels: Ints, weights: Floats, misses: Longs, by_class: Floats) -> float:
-    """The recent errors, as a share of those that the majority class alone would make."""
-    errors = total = largest = 0.0
-    for row in range(len(labels) // 2 + 1, len(labels)):
-        errors += weights[row] * (misses[row] - misses[row - 1])
-        total += weights[row]
-        by_class[np.uint32(labels[row])] += weights[row]
-    for weight in by_class:
-        largest = max(largest, weight)
+def measure_rows(
+    labels: Ints,
+    weights: Floats,
+    misses: Longs,
+    costs: Floats,
+    totals: Floats,
+    squares: Floats,
+    recent: Floats,
+) -> float:
+    """Sum the weights and their squares by class, and return the `noise` of a `Sample`."""
+    errors = 0.0
+    for row in range(len(labels)):
+        label, weight = np.uint32(labels[row]), weights[row]
+        totals[label] += weight
+        squares[label] += weight * weight
+        if row > len(labels) // 2:
+            errors += costs[label] * weight * (misses[row] - misses[row - 1])
+            recent[label] += costs[label] * weight
+    total = largest = 0.0
+    for cost in recent:
+        total, largest = total + cost, max(largest, cost)
     return min((errors + 1) / (total - largest + 1), 1.0)

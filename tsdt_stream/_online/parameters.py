@@ -1,10 +1,15 @@
 """The default learner's parameters. The estimator, the service, the command and Spark read them."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from tsdt_stream._core.parameters import Number, Parameters, one_of, parameter
+from tsdt_stream._loss.losses import NAMES
+from tsdt_stream._loss.objective import ACCURACY
+from tsdt_stream._online.costs import Costs, check_costs
 from tsdt_stream._stream import parameters as common
+
+AUTO = "auto"
 
 
 @dataclass(eq=False, repr=False)
@@ -30,6 +35,25 @@ class OnlineParameters(Parameters):
     detect_drift: bool = parameter(
         True,
         one_of((True, False)),
-        "Whether to set aside the rows from before a significant rise in errors.",
+        "Whether to follow change: to set aside the rows that later ones contradict, and to track "
+        "the classes' shares.",
     )
     seed: int | None = common.seed()
+    _: KW_ONLY
+    objective: str = parameter(
+        AUTO,
+        one_of((AUTO, *NAMES.values())),
+        "What the tree is chosen for. 'auto' is 'accuracy', or 'log_loss' where one class has nine "
+        "tenths of the rows.",
+        if_absent="accuracy",
+    )
+    class_costs: Costs = parameter(
+        None,
+        check_costs,
+        "The cost of missing each label, where it is not 1; or 'balanced'. Costs change the "
+        "predictions and the splits, and never the probabilities.",
+    )
+
+    @property
+    def _first_loss(self) -> int:
+        return next((loss for loss, name in NAMES.items() if name == self.objective), ACCURACY)

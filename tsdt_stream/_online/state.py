@@ -7,45 +7,60 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import require
-from tsdt_stream._data.binning import MAX_BINS, MAX_CUTS, make_bins
+from tsdt_stream._data.binning import MAX_BINS, MAX_CUTS, OTHER_BIN, make_bins
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.window import Rows, Window
+from tsdt_stream._data.window import Rows
+from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._online.concept import Concept, Fallback
+from tsdt_stream._online.counted import CountedTree, uncounted
+from tsdt_stream._online.label_shift import HORIZONS, NO_TRACKER
 from tsdt_stream._online.learner import OnlineLearner
-from tsdt_stream._online.leaves import leaves_from_counts
+from tsdt_stream._online.memory import LENGTHS, ROUTINE_PERIOD, UNLIMITED, Memory
+from tsdt_stream._online.monitor import Monitor, new_monitor
+from tsdt_stream._online.objective import LossChoice
 from tsdt_stream._online.planner import Planner
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._search.graph import NONE
 from tsdt_stream._search.warm_start import WARM_SPLIT
-from tsdt_stream._storage.archive import Archive, Contents, within
+from tsdt_stream._storage.container import Archive, Contents, within
 from tsdt_stream._storage.structure import structure_from_json, structure_to_json
+from tsdt_stream._storage.window import describe_window, read_window
 from tsdt_stream._tree.predictor import make_predictor
+from tsdt_stream._tree.structure import as_tuples
+
+_LEAF_ARRAYS = (
+    "counts", "row_counts", "scores", "proba", "answers", "losses", "served_proba", "served_answers",
+)  # fmt: skip
 
 
 def describe(learner: OnlineLearner) -> Contents:
-    schema, window, planner = learner.schema, learner.window, learner.planner
-    rows, concept = window.rows(window.start), learner.concept
-    fallback = concept.fallback
-    header = {
-        "limits_met": sorted(learner.limits_met),
-        "n_seen": window.stop,
+    grower, concept, fallback = learner.grower, learner.concept, learner.concept.fallback
+    planner, bins = grower.planner, grower.planner.index.bins
+    header, arrays = describe_window(learner.window, learner.schema)
+    header |= {
+        "limits_met": sorted(
+            learner.limits_met | ({"max_size"} if grower.is_short_of_memory else set())
+        ),
         "tree": structure_to_json(learner.structure),
-        "version": learner.version,
-        "optimal": learner.optimal,
-        "slack": learner.slack,
+        "version": grower.version,
+        "optimal": grower.is_proven,
+        "slack": grower.slack,
         "schedule": dataclasses.asdict(learner.schedule),
-        "concept": {key: value for key, value in vars(concept).items() if key != "fallback"},
+        "memory": dataclasses.asdict(learner.memory),
+        "choice": dataclasses.asdict(learner.choice),
+        "concept": {"start": concept.start, "n_drifts": concept.n_drifts},
         "fallback": fallback
-        and {key: value for key, value in vars(fallback).items() if key != "structure"}
-        | {"shape": structure_to_json(fallback.structure), "majority": fallback.majority.tolist()},
+        and vars(fallback) | {"structure": structure_to_json(fallback.structure)},
         "bins_expire": planner.bins_expire,
         "schema_size": planner.schema_size,
+        "n_codes": bins.bin_of.shape[1],
     }
-    arrays: dict[str, NDArray[Any]] = {
-        **rows._replace(values=rows.values[:, : len(schema.columns)])._asdict(),
-        "counts": learner.leaves.counts,
-        "scores": learner.leaves.scores,
-        "cuts": planner.index.bins.cuts,
+    arrays |= {
+        **{name: getattr(grower.served.leaves, name) for name in _LEAF_ARRAYS},
+        **grower.monitor._asdict(),
+        "cuts": bins.cuts,
+        "has_minus_infinity": bins.has_minus_infinity,
+        "bin_of": bins.bin_of,
         "memory": planner.warm_start,
         "random": planner.random,
     }
@@ -53,55 +68,63 @@ def describe(learner: OnlineLearner) -> Contents:
 
 
 def restore(learner: OnlineLearner, archive: Archive) -> None:
-    header = archive.header
-    learner.window = _read_window(archive, learner.schema)
-    _restore_tree(learner, archive)
-    _restore_planner(learner.planner, archive, learner.schema)
-    learner.concept = _read_concept(header, learner.schema)
+    header, schema, grower = archive.header, learner.schema, learner.grower
+    learner.window = window = read_window(archive, schema)
+    learner.concept = _read_concept(header, schema)
     learner.schedule = Schedule(**header["schedule"])
-    require(learner.schedule.next_round > learner.window.stop, "a round is overdue")
+    learner.memory = _read_memory(header)
+    learner.choice = LossChoice(**header.get("choice", {}))
     learner.limits_met = frozenset(header["limits_met"])
-
-
-def _read_window(archive: Archive, schema: Schema) -> Window:
-    labels, n_seen = archive.array("labels", np.int32, -1), archive.header["n_seen"]
-    rows = Rows(
-        archive.array("values", np.float64, len(labels), len(schema.columns)),
-        labels,
-        archive.array("weights", np.float64, len(labels)),
-        archive.array("misses", np.int64, len(labels)),
+    require(
+        min(learner.schedule.next_round, learner.memory.next_test) > window.stop,
+        "a round is overdue",
     )
-    require(min(n_seen, 1) <= len(labels) <= n_seen, "the rows do not match their count")
-    require(within(labels, len(schema.classes)), "a label is out of range")
-    require(within(np.diff(rows.misses), 2), "the record of errors is broken")
-    require(np.all((rows.weights > 0) & (rows.weights < np.inf)), "a weight is out of range")
-    for name, vocabulary in schema.vocabularies.items():
-        codes = rows.values[:, schema.columns[name]]
-        require(within(codes[~np.isnan(codes)], len(vocabulary) + 1), "a code is out of range")
-    return Window(rows, n_seen)
+    require(learner.choice.loss in NAMES, "the loss is unknown")
+    grower.served = _read_tree(archive, schema)
+    grower.monitor = _read_monitor(archive, learner.rows(), len(schema.classes))
+    grower.version, grower.is_proven = header["version"], header["optimal"]
+    grower.slack = float(header["slack"])
+    _restore_planner(grower.planner, archive, schema)
+    learner.take_served()
 
 
-def _restore_tree(learner: OnlineLearner, archive: Archive) -> None:
-    header, schema = archive.header, learner.schema
-    learner.structure = structure_from_json(header["tree"], schema)
-    learner.predictor = make_predictor(learner.structure, schema)
-    learner.version, learner.optimal = header["version"], header["optimal"]
-    learner.slack = float(header["slack"])
-    n_nodes = len(learner.structure.nodes)
-    learner.set_leaves(
-        leaves_from_counts(
-            archive.array("counts", np.float64, n_nodes, len(schema.classes)),
-            archive.array("scores", np.float64, n_nodes, 2),
-        )
-    )
+def _read_tree(archive: Archive, schema: Schema) -> CountedTree:
+    tree = uncounted(structure_from_json(archive.header["tree"], schema), schema)
+    for name in _LEAF_ARRAYS:
+        array = getattr(tree.leaves, name)
+        array[...] = archive.array(name, array.dtype, *array.shape)
+        limit = max(len(schema.classes), 1) if name.endswith("answers") else np.inf
+        require(within(array, limit), f"the leaves' {name} are out of range")
+    return tree
+
+
+def _read_monitor(archive: Archive, rows: Rows, n_classes: int) -> Monitor:
+    monitor = new_monitor(n_classes)
+    if "tally" not in archive:  # Format 1 had none, so it starts from the rows held.
+        monitor.classes["n_seen"] = np.bincount(rows.labels, minlength=n_classes)
+        monitor.runs["total"] = len(rows.labels)
+        if len(rows.labels):
+            monitor.note_weights(rows.weights)
+        return monitor
+    for name, array in monitor._asdict().items():
+        array[...] = archive.array(name, array.dtype, *array.shape)
+        for field in array.dtype.names or ():
+            require(not np.isnan(array[field]).any(), f"its {field} is not a number")
+    require(within(monitor.shift["served"], len(HORIZONS), NO_TRACKER), "a tracker is unknown")
+    require(monitor.tally["loss"][0] in NAMES, "the loss is unknown")
+    return monitor
 
 
 def _restore_planner(planner: Planner, archive: Archive, schema: Schema) -> None:
     cuts = archive.array("cuts", np.float64, -1, MAX_BINS)
+    bin_of: NDArray[Any] = archive.array("bin_of", np.uint8, len(cuts), archive.header["n_codes"])
+    has_minus_infinity = archive.array("has_minus_infinity", np.uint8, len(cuts)) > 0
     require(len(cuts) <= len(schema.columns), "there are bins for unknown features")
     require(np.all(cuts[:, MAX_CUTS:] == np.inf), "a feature has too many bins")
     require(np.all(cuts[:, :-1] <= cuts[:, 1:]), "the bins are out of order")
-    planner.use_bins(make_bins(cuts, schema.categorical_flags()[: len(cuts)]))
+    require(within(bin_of, MAX_BINS, OTHER_BIN), "a category's bin is out of range")
+    categorical = schema.categorical_flags()[: len(cuts)]
+    planner.use_bins(make_bins(categorical, cuts, has_minus_infinity, bin_of))
     planner.warm_start = warm_start = archive.array("memory", WARM_SPLIT, -1)
     require(within(warm_start["feature"], len(cuts)), "a split has an unknown feature")
     parents = warm_start["parent"]
@@ -113,12 +136,19 @@ def _restore_planner(planner: Planner, archive: Archive, schema: Schema) -> None
     planner.schema_size = archive.header["schema_size"]
 
 
+def _read_memory(header: dict[str, Any]) -> Memory:
+    stored = header.get("memory", {"next_test": header["n_seen"] + ROUTINE_PERIOD})
+    memory = Memory(**{key: as_tuples(value) for key, value in stored.items()})
+    is_known = memory.rung in range(UNLIMITED + 1) and memory.suspected in range(UNLIMITED)
+    require(is_known and np.shape(memory.evidence) == (len(LENGTHS), 3), "the memory is unknown")
+    return memory
+
+
 def _read_concept(header: dict[str, Any], schema: Schema) -> Concept:
     concept = Concept(**header["concept"])
     require(0 <= concept.start < max(header["n_seen"], 1), "the concept starts after its rows")
-    require(0 <= concept.cleared <= header["n_seen"], "an alarm is cleared before it is raised")
     if fallback := header["fallback"]:
-        structure = structure_from_json(fallback.pop("shape"), schema)
-        majority = np.array(fallback["majority"], np.int32)
-        concept.fallback = Fallback(**fallback | {"structure": structure, "majority": majority})
+        structure = structure_from_json(fallback["structure"], schema)
+        make_predictor(structure, schema)  # This fails on an unknown feature or category.
+        concept.fallback = Fallback(**fallback | {"structure": structure})
     return concept

@@ -31,11 +31,13 @@ class TreeClassifier(base.MiniBatchClassifier, TreeViews, Parameters):
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn a row. A bad one raises `InvalidRowError` and changes nothing."""
-        self._engine.learn_one(x, y, w)
+        if self._engine.learn_one(x, y, w):
+            self._engine.announce_warnings(1)
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Learn a pandas, polars or pyarrow frame in order: all of it or, if a row is bad, none."""
         self._engine.learn_frame(X, y, w)
+        self._engine.announce_warnings(len(X))
 
     def predict_one(self, x: Row, **_: Any) -> Any:
         """The class of the row's leaf, or None before the first row."""

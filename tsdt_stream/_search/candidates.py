@@ -1,4 +1,4 @@
-"""A feature's candidate splits, with their Gini gains, read off a class histogram."""
+"""A feature's candidate splits, with their gains, read off a class histogram."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, kernel
 from tsdt_stream._data.binning import MISSING_BIN
 from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._loss.losses import impurity, split_gain
 from tsdt_stream._search.graph import MULTIWAY, TOLERANCE, Scratch
 
 MAX_BINS_FOR_ALL_SUBSETS = 10  # Their 511 subsets and the multiway split fill `MAX_SUBSETS`.
@@ -34,29 +35,31 @@ def subtract_histogram(histogram: Floats, part: Floats) -> None:
 
 @kernel
 def list_candidates(
-    histogram: Floats, categorical: bool, thorough: bool, scratch: Scratch
+    loss: int, table: BinnedRows, feature: int, histogram: Floats, thorough: bool, scratch: Scratch
 ) -> tuple[int, Word]:
     """Fill `scratch.masks` and `scratch.gains`. Return their number, and the occupied bins.
 
-    `scratch.class_weights[1]` must hold the branch's totals. Only a `thorough` list of a
-    categorical feature has every subset, and only if there are few enough.
+    `histogram` is the feature's own part, and `scratch.class_weights[1]` must hold its totals.
+    Only a `thorough` list of a categorical feature has every subset, if there are few enough.
     """
+    categorical, floor = table.categorical[feature], int(table.has_minus_infinity[feature])
     if not categorical and histogram.shape[1] == 2:  # a constant unrolls the loops over classes
         order, occupied = _list_bins(histogram, 2, scratch)
-        return _list_thresholds(histogram, 2, order, scratch), occupied
-    order, occupied = _list_bins(histogram, histogram.shape[1], scratch)
+        return _list_thresholds(loss, histogram, 2, order, floor, scratch), occupied
+    n_columns = histogram.shape[1]
+    order, occupied = _list_bins(histogram, n_columns, scratch)
     n_bins = len(order)
     if n_bins < 2:
         return 0, occupied
     if not categorical:
-        return _list_thresholds(histogram, histogram.shape[1], order, scratch), occupied
+        return _list_thresholds(loss, histogram, n_columns, order, floor, scratch), occupied
     if thorough and n_bins <= MAX_BINS_FOR_ALL_SUBSETS:
-        n_listed = _list_all_subsets(histogram, order, scratch)
+        n_listed = _list_all_subsets(loss, histogram, order, scratch)
     else:
-        n_listed = _list_likely_subsets(histogram, order, scratch)
+        n_listed = _list_likely_subsets(loss, histogram, order, scratch)
     if n_bins > 2:
         scratch.masks[n_listed] = MULTIWAY
-        scratch.gains[n_listed] = _multiway_gain(histogram, order, scratch)
+        scratch.gains[n_listed] = _multiway_gain(loss, histogram, order, scratch)
         n_listed += 1
     return n_listed, occupied
 
@@ -76,27 +79,37 @@ def _list_bins(histogram: Floats, n_columns: int, scratch: Scratch) -> tuple[Int
 
 
 @kernel
-def _list_thresholds(histogram: Floats, n_columns: int, order: Ints, scratch: Scratch) -> int:
-    """A threshold midway in each gap, with the missing values on either side, or alone."""
+def _list_thresholds(
+    loss: int, histogram: Floats, n_columns: int, order: Ints, floor: int, scratch: Scratch
+) -> int:
+    """A threshold midway in each gap, with the missing values on either side, or alone.
+
+    `floor` is the last bin that no finite threshold can send high: 1 if that holds minus infinity.
+    """
     has_missing = order[0] == MISSING_BIN
-    left, totals = scratch.class_weights[2, :n_columns], scratch.class_weights[1]
+    left, totals = scratch.class_weights[2, :n_columns], scratch.class_weights[1, :n_columns]
+    n_all = 0.0
+    for weight in totals:
+        n_all += weight
     n_listed = 0
     for first in range(1 + has_missing):
         _clear(left)
+        n_left = 0.0
         for position in range(first, len(order) - 1):
             bin_, next_bin = order[np.uint8(position)], order[np.uint8(position + 1)]
-            last_bin = bin_ if bin_ == MISSING_BIN else (bin_ + next_bin - 1) >> 1
-            gain, is_larger = move_and_gain(histogram, bin_, 1.0, left, totals)
+            last_bin = floor if bin_ == MISSING_BIN else (bin_ + next_bin - 1) >> 1
+            gain = _move(loss, histogram, bin_, 1.0, left, totals)
+            n_left += scratch.bin_keys[np.uint8(position)]
             # Where no value is missing yet, those to come will join the larger side.
-            takes_missing = first == 0 if has_missing else is_larger
+            takes_missing = first == 0 if has_missing else 2.0 * n_left >= n_all
             scratch.masks[np.uint8(n_listed)] = (bit(last_bin + 1) - Word(2)) | Word(takes_missing)
             scratch.gains[np.uint8(n_listed)] = gain
-            n_listed += 1
+            n_listed += last_bin < next_bin
     return n_listed
 
 
 @kernel
-def _list_likely_subsets(histogram: Floats, order: Ints, scratch: Scratch) -> int:
+def _list_likely_subsets(loss: int, histogram: Floats, order: Ints, scratch: Scratch) -> int:
     """Each category against the rest, and each cut in their order by share of the top class."""
     left, totals = scratch.class_weights[2, : histogram.shape[1]], scratch.class_weights[1]
     top, keys = 0, scratch.bin_keys
@@ -114,19 +127,19 @@ def _list_likely_subsets(histogram: Floats, order: Ints, scratch: Scratch) -> in
     n_listed, mask = 0, EMPTY
     for bin_ in order[:-1]:
         mask |= bit(bin_)
-        scratch.gains[n_listed], _ = move_and_gain(histogram, bin_, 1.0, left, totals)
+        scratch.gains[n_listed] = _move(loss, histogram, bin_, 1.0, left, totals)
         scratch.masks[n_listed] = mask
         n_listed += 1
     for bin_ in order[1:-1]:
         _clear(left)
-        scratch.gains[n_listed], _ = move_and_gain(histogram, bin_, 1.0, left, totals)
+        scratch.gains[n_listed] = _move(loss, histogram, bin_, 1.0, left, totals)
         scratch.masks[n_listed] = bit(bin_)
         n_listed += 1
     return n_listed
 
 
 @kernel
-def _list_all_subsets(histogram: Floats, order: Ints, scratch: Scratch) -> int:
+def _list_all_subsets(loss: int, histogram: Floats, order: Ints, scratch: Scratch) -> int:
     """Every way to part the categories in two, in Gray code order: one moves at each step."""
     left, totals = scratch.class_weights[2, : histogram.shape[1]], scratch.class_weights[1]
     _clear(left)
@@ -135,47 +148,28 @@ def _list_all_subsets(histogram: Floats, order: Ints, scratch: Scratch) -> int:
         bin_ = order[lowest_bit(Word(subset) + ONE)]
         mask ^= bit(bin_)
         sign = 1.0 if mask & bit(bin_) else -1.0
-        scratch.gains[subset], _ = move_and_gain(histogram, bin_, sign, left, totals)
+        scratch.gains[subset] = _move(loss, histogram, bin_, sign, left, totals)
         scratch.masks[subset] = mask
     return n_subsets
 
 
 @kernel
-def _multiway_gain(histogram: Floats, order: Ints, scratch: Scratch) -> float:
+def _multiway_gain(loss: int, histogram: Floats, order: Ints, scratch: Scratch) -> float:
     """The gain for each extra child, so that it compares with that of a split in two."""
-    purity = -_purity(scratch.class_weights[1][: histogram.shape[1]])
+    gain = impurity(loss, scratch.class_weights[1][: histogram.shape[1]])
     for bin_ in order:
-        purity += _purity(histogram[bin_])
-    return max(purity, 0.0) / (len(order) - 1)
+        gain -= impurity(loss, histogram[bin_])
+    return max(gain, 0.0) / (len(order) - 1)
 
 
 @kernel
-def move_and_gain(
-    histogram: Floats, bin_: int, sign: float, left: Floats, totals: Floats
-) -> tuple[float, bool]:
-    """Move a bin to the left, or back. Return the Gini gain in rows, and if the left is larger."""
-    n_left = n_all = left_squares = cross = all_squares = 0.0
+def _move(
+    loss: int, histogram: Floats, bin_: int, sign: float, left: Floats, totals: Floats
+) -> float:
+    """Move a bin to the left, or back, and return the gain of the split that this makes."""
     for column in range(len(left)):
-        weight = left[column] + sign * histogram[np.uint8(bin_), column]
-        left[column] = weight
-        n_left += weight
-        n_all += totals[column]
-        left_squares += weight * weight
-        cross += weight * totals[column]
-        all_squares += totals[column] * totals[column]
-    n_right = n_all - n_left
-    # The squared distance of the left's counts from those expected if the split told nothing.
-    distance = n_all * (n_all * left_squares - 2.0 * n_left * cross) + n_left**2 * all_squares
-    return max(distance, 0.0) / max(n_all * n_left * n_right, TOLERANCE), n_left >= n_right
-
-
-@kernel
-def _purity(weights: Floats) -> float:
-    total = squares = 0.0
-    for weight in weights:
-        total += weight
-        squares += weight * weight
-    return squares / total
+        left[column] += sign * histogram[np.uint8(bin_), column]
+    return split_gain(loss, left, totals)
 
 
 @kernel

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tsdt_stream._data.binning import FIRST_NAMED_BIN, LARGEST, MISSING_BIN, OTHER_BIN, Bins
+import numpy as np
+
+from tsdt_stream._data.binning import LARGEST, MISSING_BIN, OTHER_BIN, Bins
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._search.graph import NONE
@@ -17,7 +19,7 @@ class BinnedNode(NamedTuple):
 
     bins: int  # a mask of those of its parent's feature that lead here
     weight: float
-    majority: int
+    answer: int  # Leaves with the same one may be merged, unless it is negative.
     feature: int  # NONE in a leaf
     first_child: int
     n_children: int
@@ -27,7 +29,7 @@ class Extractor:
     """Reads the search's trees, for as long as one set of bins lasts."""
 
     def __init__(self, bins: Bins, schema: Schema) -> None:
-        self._cuts, self._schema = bins.cuts, schema
+        self._cuts, self._bin_of, self._schema = bins.cuts, bins.bin_of, schema
         self._groups: dict[tuple[int, int], tuple[Scalar, ...]] = {}
 
     def to_nodes(self, found: Sequence[BinnedNode]) -> tuple[Split | None, ...]:
@@ -60,25 +62,28 @@ class Extractor:
             if len(self._groups) == _MAX_GROUPS:
                 self._groups.clear()
             known = list(self._schema.vocabularies[name])
-            codes = enumerate(self._cuts[column, : mask.bit_length()].tolist(), FIRST_NAMED_BIN)
-            group = tuple(known[int(code) - 1] for bin_, code in codes if mask >> bin_ & 1)
-            self._groups[column, mask] = group
+            bins = self._bin_of[column, 1 : len(known) + 1]
+            is_named = (np.uint64(mask) >> bins & np.uint64(1)).astype(np.bool_) & (
+                bins != OTHER_BIN
+            )
+            self._groups[column, mask] = tuple(known[at] for at in is_named.nonzero()[0].tolist())
         return self._groups[column, mask]
 
 
 def _merge_like_leaves(children: list[BinnedNode]) -> list[BinnedNode]:
-    """Leaves of a multiway split that predict the same class become one."""
+    """Leaves of a multiway split that have the same answer become one."""
     if len(children) == 2:
         return children
     leaves: dict[int, BinnedNode] = {}
-    for leaf in (child for child in children if child.feature == NONE):
-        twin = leaves.get(leaf.majority)
-        leaves[leaf.majority] = (
+    apart = [child for child in children if child.feature != NONE or child.answer < 0]
+    for leaf in (child for child in children if child.feature == NONE and child.answer >= 0):
+        twin = leaves.get(leaf.answer)
+        leaves[leaf.answer] = (
             leaf._replace(bins=leaf.bins | twin.bins, weight=leaf.weight + twin.weight)
             if twin
             else leaf
         )
-    merged = [*leaves.values(), *(child for child in children if child.feature != NONE)]
+    merged = [*leaves.values(), *apart]
     return merged if len(merged) > 1 else children
 
 

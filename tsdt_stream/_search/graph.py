@@ -1,7 +1,7 @@
 """The AND/OR graph of branches and splits, and the working memory of the search.
 
 A branch is the set of rows that pass some tests. It is stored once, under a hash of those rows,
-and serves every tree that contains it. All values are in rows: right predictions, less charges.
+and serves every tree that contains it. All values are in the unit of the objective's loss.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from tsdt_stream._data.bitsets import BinnedRows
 ROOT = 0
 NONE = -1
 MULTIWAY = Word(0)  # in place of a split's mask: one child for each bin
-TOLERANCE = 1e-7  # in rows: what rounding may add to a sum of weights
+TOLERANCE = 1e-7  # what rounding may add to a sum of weights
 MAX_SUBSETS = 512
 
 BRANCH = record(
@@ -27,7 +27,7 @@ BRANCH = record(
         ("parent", np.int32),
         ("feature", np.int32),
         ("depth", np.int32),
-        ("majority", np.int32),
+        ("answer", np.int32),  # as `evaluate_leaf` gives it
         ("weight", np.float64),
         ("entropy", np.float64),  # of all its labels together, in nats
         ("leaf_value", np.float64),  # the Normal posterior of stopping here
@@ -95,6 +95,7 @@ class Scratch(NamedTuple):
     bin_keys: Floats
     masks: Words  # one feature's candidate splits
     gains: Floats
+    doubts: Floats  # by feature, as `doubt_feature` gives them
     pending: Records
     trail: Ints  # the branches to update, parents first
 
@@ -125,6 +126,7 @@ def new_scratch(table: BinnedRows, n_classes: int, capacity: int, histogram_byte
         np.empty(MAX_BINS),
         np.empty(MAX_SUBSETS, np.uint64),
         np.empty(MAX_SUBSETS),
+        np.zeros(len(table.categorical)),
         np.empty(min(MAX_BINS * MAX_BINS, capacity) + 1, PENDING),
         np.empty(capacity + MAX_BINS + 1, np.int32),
     )

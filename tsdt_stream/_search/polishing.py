@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints, kernel
+from tsdt_stream._core.jit import Flags, Floats, Ints, kernel
 from tsdt_stream._data.binning import Bins, threshold_between
 from tsdt_stream._data.window import Rows
 from tsdt_stream._search.graph import TOLERANCE
@@ -13,24 +13,38 @@ from tsdt_stream._tree.structure import NumericSplit, Structure
 
 # A threshold may move across 2 bins on either side, in steps of a sixteenth of a bin.
 _N_SLICES, _REACH = 64, 2
+_ZOOM = 16  # Each further pass looks at the 2 slices on either side, in finer steps.
 _GAIN, _LOWEST, _HIGHEST = range(3)
 
 
 def polish(
-    structure: Structure, predictor: Predictor, majority: Ints, rows: Rows, bins: Bins
+    structure: Structure,
+    predictor: Predictor,
+    losses: Floats,
+    rows: Rows,
+    bins: Bins,
+    n_passes: int,
 ) -> Structure:
-    """The same tree, with each threshold moved to where it gets most rows right."""
+    """The same tree, with each threshold moved to where it loses least.
+
+    `losses` is (n_nodes, n_classes): what each leaf loses on a row of each class.
+    """
     numeric = {n: split for n, split in structure.splits.items() if isinstance(split, NumericSplit)}
     if not numeric:
         return structure
-    reach = np.zeros(len(structure.nodes))
+    predictor = predictor._replace(steps=predictor.steps.copy())
+    reach, is_near = np.zeros(len(structure.nodes)), np.ones(len(rows.labels), np.bool_)
     measure_reach(predictor, bins.cuts, reach)
     slices = np.empty((len(structure.nodes), _N_SLICES, 3))
-    slices[:] = 0.0, np.inf, -np.inf
-    tally_slices(predictor, majority, rows, reach, slices)
-    nodes = list(structure.nodes)
+    for _ in range(n_passes):
+        slices[:] = 0.0, np.inf, -np.inf
+        for place, block in rows.values.blocks(predictor.columns):
+            part = block, rows.labels[place], rows.weights[place], is_near[place]
+            tally_slices(predictor, losses, *part, reach, slices)
+        move_thresholds(predictor, reach, slices)
+    nodes, thresholds = list(structure.nodes), predictor.steps["threshold"].tolist()
     for node, split in numeric.items():
-        nodes[node] = split._replace(threshold=best_threshold(slices[node], split.threshold))
+        nodes[node] = split._replace(threshold=thresholds[node])
     return Structure(nodes)
 
 
@@ -51,25 +65,43 @@ def measure_reach(predictor: Predictor, cuts: Floats, reach: Floats) -> None:
 
 @kernel
 def tally_slices(
-    predictor: Predictor, majority: Ints, rows: Rows, reach: Floats, slices: Floats
-) -> None:
-    """For thin slices around each threshold, sum what their rows gain by going to child 0."""
-    for row in range(len(rows.labels)):
-        values, label, node = rows.values[row], rows.labels[row], 0
+    predictor: Predictor, losses: Floats,
+    block: Floats, labels: Ints, weights: Floats, is_near: Flags,
+    reach: Floats, slices: Floats,
+) -> None:  # fmt: skip
+    """For thin slices around each threshold, sum what their rows gain by going to child 0.
+
+    Only the rows that `is_near` marks are read, and those out of reach lose their mark.
+    """
+    for row in range(len(labels)):
+        if not is_near[row]:
+            continue
+        values, label, node, is_near[row] = block[row], labels[row], 0, False
         while predictor.steps[node].column != LEAF:
             step = predictor.steps[node]
             value = values[step.column]
             if abs(value - step.threshold) < reach[node]:
                 low = find_leaf(predictor, step.first_child, values)
                 high = find_leaf(predictor, step.first_child + 1, values)
-                gain = int(majority[low] == label) - int(majority[high] == label)
-                if gain != 0:
+                gain = losses[high, label] - losses[low, label]
+                if gain != 0.0:
                     offset = math.ceil((value - step.threshold) / reach[node] * (_N_SLICES // 2))
                     part = slices[node, max(offset + _N_SLICES // 2 - 1, 0)]
-                    part[_GAIN] += gain * rows.weights[row]
+                    part[_GAIN] += gain * weights[row]
                     part[_LOWEST] = min(part[_LOWEST], value)
                     part[_HIGHEST] = max(part[_HIGHEST], value)
+                    is_near[row] = True
             node = descend(predictor, node, values)
+
+
+@kernel
+def move_thresholds(predictor: Predictor, reach: Floats, slices: Floats) -> None:
+    """Take each node's best cut, and narrow its reach for the next pass."""
+    for node in range(len(reach)):
+        if reach[node] > 0.0:
+            step = predictor.steps[node]
+            step.threshold = best_threshold(slices[node], step.threshold)
+            reach[node] /= _ZOOM
 
 
 @kernel

@@ -1,11 +1,12 @@
 """From a tree in the user's own values back to bins, so that a search can start from it."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Records
-from tsdt_stream._data.binning import FIRST_NAMED_BIN, LARGEST, MISSING_BIN, OTHER_BIN, Bins
+from tsdt_stream._core.jit import Records
+from tsdt_stream._data.binning import LARGEST, MISSING_BIN, OTHER_BIN, Bins
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._search.graph import MULTIWAY, NONE
 from tsdt_stream._search.warm_start import WARM_SPLIT
@@ -33,7 +34,7 @@ def to_warm_start(structure: Structure, bins: Bins, schema: Schema) -> Records:
     origins = {0: (0, NONE)}  # for each node, the edge and the entry that lead to it
     for node, split in structure.splits.items():
         column = schema.columns[split.feature]
-        edges = _edge_masks(split, bins.cuts[column], schema)
+        edges = _edge_masks(split, bins, column, schema)
         if len(edges) == 2:
             edges[1] = edges[0] ^ _ALL_BINS
         for child, edge in zip(structure.children(node), edges, strict=True):
@@ -43,16 +44,21 @@ def to_warm_start(structure: Structure, bins: Bins, schema: Schema) -> Records:
     return np.array(entries, WARM_SPLIT)
 
 
-def _edge_masks(split: Split, cuts: Floats, schema: Schema) -> list[int]:
+def _edge_masks(split: Split, bins: Bins, column: int, schema: Schema) -> list[int]:
     if isinstance(split, NumericSplit):
-        n_low_bins = int(np.searchsorted(cuts, split.threshold, side="right"))
-        return [(2 << n_low_bins) - 2 | (split.missing == 0 or n_low_bins == 0), 0]
-    codes = schema.vocabularies[split.feature]
-    bin_of = {code: bin_ for bin_, code in enumerate(cuts.tolist(), FIRST_NAMED_BIN)}
-    masks = [
-        sum(1 << bin_of[codes[value]] for value in group if codes[value] in bin_of)
-        for group in split.categories
-    ]
+        n_low_bins = int(np.searchsorted(bins.cuts[column], split.threshold, side="right"))
+        takes_missing = split.missing == 0 or n_low_bins == 0
+        return [(2 << max(n_low_bins, int(bins.has_minus_infinity[column]))) - 2 | takes_missing, 0]
+    codes, bin_of = schema.vocabularies[split.feature], bins.bin_of[column].tolist()
+    # A bin that holds several categories goes where most of them went.
+    votes = Counter(
+        (bin_of[int(codes[value])], child)
+        for child, group in enumerate(split.categories)
+        for value in group
+    )
+    masks = [0] * split.n_children
+    for bin_, child in dict(pair for pair, _ in reversed(votes.most_common())).items():
+        masks[child] |= (bin_ != OTHER_BIN) << bin_
     for child, bin_ in ((split.missing, MISSING_BIN), (split.other, OTHER_BIN)):
         if len(masks) == 2 or not masks[child]:  # a multiway split's edge is a single bin
             masks[child] |= 1 << bin_

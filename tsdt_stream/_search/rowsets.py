@@ -4,27 +4,35 @@ import numpy as np
 
 from tsdt_stream._core.bits import EMPTY, GOLDEN, ONE, Word, bit, count_bits, lowest_bit, scramble
 from tsdt_stream._core.jit import Floats, Ints, Words, kernel
-from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._data.bitsets import N_PLANES, BinnedRows
 from tsdt_stream._search.graph import ROOT, Graph
 
 
 @kernel
 def keep_passing(table: BinnedRows, feature: int, mask: Word, source: Words, target: Words) -> None:
     """Put in `target` the rows of `source` whose bin of `feature` is in `mask`."""
-    first = table.offsets[feature]
-    last_bin = table.offsets[feature + 1] - first - 1
-    # A run of bins is the difference of two cumulative bitsets, so only a run's ends matter.
+    last_bin = table.offsets[feature + 1] - table.offsets[feature] - 1
+    # Passing changes only at the end of each run of bins, so only those need comparing with.
     ends = (mask ^ (mask >> ONE)) & (bit(last_bin) - ONE)
-    start = ~EMPTY if mask & bit(last_bin) else EMPTY
+    start = ~EMPTY if mask & ONE else EMPTY
     for word in range(len(target)):
         target[word] = start
     while ends:
-        bitset = table.up_to[first + lowest_bit(ends)]
-        for word in range(len(target)):
-            target[word] ^= bitset[word]
+        _flip_above(table.planes[feature], lowest_bit(ends), target)
         ends &= ends - ONE
     for word in range(len(target)):
         target[word] &= source[word]
+
+
+@kernel
+def _flip_above(planes: Words, bin_: int, target: Words) -> None:
+    """Flip the rows whose bin is higher, by comparing the two numbers from their lowest bit up."""
+    for word in range(len(target)):
+        above = EMPTY
+        for plane in range(N_PLANES):
+            is_clear = Word(bin_ >> plane & 1) - ONE  # all ones or all zeros
+            above = planes[plane, word] & (above | is_clear) | above & is_clear
+        target[word] ^= above
 
 
 @kernel
@@ -85,11 +93,14 @@ def weigh_classes(table: BinnedRows, rows: Words, row_list: Ints, weights: Float
 @kernel
 def occupied_bins(table: BinnedRows, feature: int, rows: Words) -> Word:
     """The bins of a feature that hold any of these rows."""
-    occupied, first = EMPTY, table.offsets[feature]
-    for bin_ in range(table.offsets[feature + 1] - first):
-        upper, lower = table.up_to[first + bin_], table.up_to[first + max(bin_ - 1, 0)]
-        for word in range(len(rows)):
-            if rows[word] & (upper[word] ^ lower[word] if bin_ > 0 else upper[word]):
-                occupied |= bit(bin_)
-                break
+    occupied, planes = EMPTY, table.planes[feature]
+    for word in range(len(rows)):
+        remaining = rows[word]
+        while remaining:  # Each turn finds one bin, and drops all the word's rows that are in it.
+            bin_ = table.binned[np.uint32(64 * word + lowest_bit(remaining) - table.skip), feature]
+            occupied |= bit(bin_)
+            differing = EMPTY
+            for plane in range(N_PLANES):
+                differing |= planes[plane, word] ^ ~(Word(bin_ >> plane & 1) - ONE)
+            remaining &= differing
     return occupied

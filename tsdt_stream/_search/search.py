@@ -8,8 +8,10 @@ import numpy as np
 from tsdt_stream._core.bits import EMPTY, FULL, count_bits
 from tsdt_stream._core.jit import Ints, Records, Words, kernel, record
 from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._loss.losses import doubts_features
+from tsdt_stream._loss.objective import Objective
 from tsdt_stream._search.backpropagation import backpropagate, split_posterior
-from tsdt_stream._search.expansion import expand
+from tsdt_stream._search.expansion import expand, weigh_features
 from tsdt_stream._search.extraction import BinnedNode
 from tsdt_stream._search.graph import (
     BYTES_PER_BRANCH,
@@ -21,7 +23,6 @@ from tsdt_stream._search.graph import (
     new_graph,
     new_scratch,
 )
-from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import find_rows, occupied_bins
 from tsdt_stream._search.selection import select
 from tsdt_stream._search.simulation import simulate
@@ -34,7 +35,7 @@ _BEST_NODE = record(
     [
         ("bins", np.uint64),  # of its parent's feature, that lead here
         ("weight", np.float64),
-        ("majority", np.int32),
+        ("answer", np.int32),
         ("feature", np.int32),  # NONE in a leaf
         ("first_child", np.int32),
         ("n_children", np.int32),
@@ -62,12 +63,14 @@ class Search:
         self._graph = graph = new_graph(max(capacity, 1), random)
         scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
         self._state = (graph, table, objective, scratch)
+        if doubts_features(objective) and len(table.categorical):
+            weigh_features(*self._state)
         _start(*self._state, warm_start, np.empty((len(warm_start), 2), np.int32))
         self._update_all()
 
     @property
     def value(self) -> float:
-        """The objective of the best tree found, in rows."""
+        """The objective of the best tree found."""
         return float(self._graph.branches["value"][ROOT])
 
     @property
@@ -178,7 +181,7 @@ def _list_best(graph: Graph, table: BinnedRows, scratch: Scratch, nodes: Records
         node = nodes[position]
         position += 1
         branch = graph.branches[node.branch]
-        node.weight, node.majority = branch.weight, branch.majority
+        node.weight, node.answer = branch.weight, branch.answer
         node.feature, node.first_child, node.n_children = NONE, n_nodes, 0
         if branch.best == NONE:
             continue

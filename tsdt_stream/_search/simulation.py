@@ -1,11 +1,12 @@
 """Simulation: replay the window through a branch, to give it its counts and its posterior."""
 
-import math
-
 from tsdt_stream._core.bits import EMPTY, FULL, ONE, Word, bit, count_bits, lowest_bit
 from tsdt_stream._core.jit import Words, kernel
-from tsdt_stream._core.posterior import beta_moments, entropy_term
+from tsdt_stream._core.posterior import entropy
 from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._loss.losses import charge_split, evaluate_leaf
+from tsdt_stream._loss.objective import Objective
+from tsdt_stream._search.description import describe_split
 from tsdt_stream._search.graph import (
     MULTIWAY,
     NONE,
@@ -15,7 +16,6 @@ from tsdt_stream._search.graph import (
     find_slot,
     has_room,
 )
-from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import (
     count_common,
     hash_rows,
@@ -43,27 +43,22 @@ def simulate(
 
     weights = scratch.class_weights[0]
     weigh_classes(table, rows, scratch.row_list, weights)
-    total, majority, entropy = 0.0, 0, 0.0
+    total, least_emphasis = 0.0, objective.emphasis[0]
     for label in range(len(weights)):
+        weights[label] *= objective.emphasis[label]
         total += weights[label]
-        majority = label if weights[label] > weights[majority] else majority
-    for weight in weights:
-        entropy += entropy_term(weight, total)
+        least_emphasis = min(least_emphasis, objective.emphasis[label])
     by_bitsets = len(weights) * len(table.labels) // 128
     counting = by_bitsets if len(table.of_class) else 3 * count_common(rows, rows)
     tally.work += 50 + 10 * len(weights) + counting
 
-    hits = weights[majority]
-    variance = total**2 * beta_moments(hits, total - hits)[1]
-    least_variance = total**2 * beta_moments(total, 0.0)[1]
+    least_errors = least_emphasis * table.lightest * count_common(rows, table.equivalent_points)
+    value, variance, ceiling, answer = evaluate_leaf(objective, weights, least_errors)
     branch.key, branch.depth, branch.parent = key, depth, NONE
-    branch.weight, branch.majority, branch.entropy = total, majority, entropy
-    branch.leaf_value = branch.value = hits - objective.caution * math.sqrt(variance)
+    branch.weight, branch.answer, branch.entropy = total, answer, entropy(weights)
+    branch.leaf_value = branch.value = value
     branch.leaf_variance = branch.variance = variance
-    # However the rows are split, their leaves are charged at least what one pure leaf would be.
-    least_charge = objective.split_cost + objective.caution * math.sqrt(least_variance)
-    least_errors = table.lightest * count_common(rows, table.equivalent_points)
-    branch.ceiling = total - least_errors - least_charge
+    branch.ceiling = ceiling
     branch.exhausted = depth >= objective.max_depth
     branch.bound = branch.value if branch.exhausted else max(branch.value, branch.ceiling)
     branch.best = branch.last_split = NONE
@@ -86,14 +81,17 @@ def open_split(
     Return NONE if the split would leave all rows together, or if the graph is full.
     """
     tally, branch = graph.tally[0], graph.branches[branch_id]
-    if mask == MULTIWAY:
+    bins, description = EMPTY, 0.0
+    if table.categorical[feature]:
         bins = occupied_bins(table, feature, scratch.rows)
+        description = describe_split(table.bin_sizes[feature], mask, bins)
+    if mask == MULTIWAY:
         n_children = count_bits(bins)
     else:
         keep_passing(table, feature, mask, scratch.rows, scratch.child_rows)
         n_passing = count_common(scratch.rows, scratch.child_rows)
         parts_rows = 0 < n_passing < count_common(scratch.rows, scratch.rows)
-        bins, n_children = EMPTY, 1 + parts_rows
+        n_children = 1 + parts_rows
     if n_children < 2 or not has_room(graph, n_children):
         return NONE
 
@@ -117,18 +115,11 @@ def open_split(
     split = graph.splits[tally.n_splits]
     split.feature, split.mask, split.visits = feature, mask, 1
     split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
-    # The best of many splits on the same rows gains something even from noise.
-    chance = chance_of_fluke(evidence, objective.prior_log_odds, n_children)
-    selection_penalty = chance * objective.selection_penalty * math.sqrt(branch.leaf_variance)
-    split.charge, split.credible = objective.split_cost + selection_penalty, chance <= 0.5
+    split.charge, split.credible = charge_split(
+        objective, evidence, description, n_children, scratch.doubts[feature], branch.leaf_variance
+    )
     branch.last_split = tally.n_splits
     branch.n_splits += 1
     tally.n_splits += 1
     tally.n_edges += n_children
     return int(branch.last_split)
-
-
-@kernel
-def chance_of_fluke(evidence: float, prior_log_odds: float, n_children: int) -> float:
-    """The posterior probability that a split tells nothing, given its log likelihood ratio."""
-    return 1.0 / (1.0 + math.exp(min(evidence - prior_log_odds - (n_children - 2), 50.0)))

@@ -5,6 +5,7 @@ import numpy as np
 from tsdt_stream._core.bits import EMPTY, ONE, Word
 from tsdt_stream._core.jit import Floats, Ints, Words, kernel
 from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._loss.objective import ACCURACY
 from tsdt_stream._search.candidates import build_histogram, list_candidates
 from tsdt_stream._search.graph import Scratch, new_scratch
 
@@ -45,7 +46,7 @@ def list_allowed(table: BinnedRows, scratch: Scratch, feature: int, min_rows: in
         for bin_ in range(len(part)):
             totals[column] += part[bin_, column]
         n_rows += totals[column]
-    n_listed, _ = list_candidates(part, table.categorical[feature], False, scratch)
+    n_listed, _ = list_candidates(ACCURACY, table, feature, part, False, scratch)
     sizes = scratch.bin_keys
     for bin_ in range(len(part)):
         sizes[bin_] = 0.0

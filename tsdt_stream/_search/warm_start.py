@@ -9,9 +9,9 @@ import numpy as np
 from tsdt_stream._core.bits import EMPTY, Word
 from tsdt_stream._core.jit import Ints, Records, kernel, record
 from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._loss.objective import Objective
 from tsdt_stream._search.backpropagation import split_posterior
 from tsdt_stream._search.graph import NONE, ROOT, Graph, Scratch
-from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import find_rows
 from tsdt_stream._search.simulation import open_split
 

@@ -1,73 +1,55 @@
-"""The container: a zip of one JSON header and NumPy arrays, each under a checksum."""
+"""A saved model's file: written in this release's format, and read from that of any so far.
 
-import json
+A new parameter needs no migration: its declaration says what value older models take.
+"""
+
 import os
 import secrets
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from tsdt_stream._core.errors import ModelFileError, require
-from tsdt_stream._storage.migrations import current_format, migrate
+from tsdt_stream._core.errors import ModelFileError
+from tsdt_stream._storage.container import Archive, write_container
+from tsdt_stream._storage.format_1 import to_format_2
 
-Contents = tuple[dict[str, Any], dict[str, NDArray[Any]]]  # a header, and arrays
-_HEADER = "model.json"
-_MAX_MEMBERS = 32  # a model has at most half as many
+# Each changes an archive in place. The first leads from format 1 to format 2, and so on.
+MIGRATIONS: list[Callable[[Archive], None]] = [to_format_2]
+
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ArithmeticError,
     AttributeError, LookupError, TypeError, ValueError,
 )  # fmt: skip
 
 
-class Archive:
-    def __init__(self, members: zipfile.ZipFile) -> None:
-        # Nothing is compressed, so nothing takes more memory than it takes on disk.
-        entries = members.infolist()
-        require(all(m.compress_type == zipfile.ZIP_STORED for m in entries), "it has been repacked")
-        require(len(entries) <= _MAX_MEMBERS, "it has too many parts")
-        self.header: dict[str, Any] = json.loads(members.read(_HEADER))
-        self._members = {name: members.read(name) for name in members.namelist()}
-        migrate(self.header, self._members)
-
-    def array(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-        """An array of a known type and shape, in which the first size may be -1 for any."""
-        kind = np.dtype(dtype)
-        data = np.frombuffer(self._members[name], kind.newbyteorder("<"))
-        return data.reshape(shape).astype(kind)
-
-
 def write_archive(
     file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
-    with zipfile.ZipFile(file, "w") as members:
-        # A bare `ZipInfo` has a fixed date, so that equal models give equal bytes.
-        text = json.dumps({"format": current_format(), **header}, default=np.generic.item)
-        members.writestr(zipfile.ZipInfo(_HEADER), text)
-        for name, array in arrays.items():
-            data = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-            members.writestr(zipfile.ZipInfo(name), data.reshape(-1).view(np.uint8).data)
+    write_container(file, {"format": 1 + len(MIGRATIONS), **header}, arrays)
 
 
 @contextmanager
 def open_archive(file: IO[bytes]) -> Iterator[Archive]:
     """Whatever goes wrong while the archive is read becomes a `ModelFileError`."""
     try:
-        with zipfile.ZipFile(file) as members:
-            yield Archive(members)
+        archive = Archive(file)
+        if (found := archive.header["format"]) not in range(1, 2 + len(MIGRATIONS)):
+            raise ModelFileError(
+                f"the model is in format {found!r}, and this release reads formats up to "
+                f"{1 + len(MIGRATIONS)}; upgrade tsdt-stream"
+            )
+        for migration in MIGRATIONS[found - 1 :]:
+            migration(archive)
+        yield archive
     except ModelFileError:
         raise
     except _DAMAGE as error:
         raise ModelFileError(f"the file is damaged, or is not a saved model ({error})") from error
-
-
-def within(values: NDArray[Any], limit: Any, lowest: Any = 0) -> bool:
-    return bool(np.all((values >= lowest) & (values < limit)))
 
 
 @contextmanager

@@ -6,7 +6,8 @@ import numpy as np
 
 from tsdt_stream._core.errors import ModelFileError, require
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._storage.archive import open_archive, within, write_archive
+from tsdt_stream._storage.archive import open_archive, write_archive
+from tsdt_stream._storage.container import within
 from tsdt_stream._storage.schema import describe_schema, restore_schema
 from tsdt_stream._storage.structure import structure_from_json, structure_to_json
 from tsdt_stream._tree.flat import FlatTree, tree_of_table

@@ -44,21 +44,25 @@ class RowBuffer:
     def n_seen(self) -> int:
         return self._first + len(self._rows)
 
-    def learn_one(self, x: Row, y: Any, w: Any) -> None:
+    def learn_one(self, x: Row, y: Any, w: Any) -> bool:
+        """Return False if the row has only been buffered, so that nothing can have changed."""
         weight = w if type(w) is float and w == 1.0 else clean_weight(w)
         packed = self._packer.pack_fast(x, y, weight)
         if packed is None:
             checker = Checker(self.learner.schema)
             self._learn_clean(checker.check_row(x), checker.check_label(y), weight)
-        elif weight:
+            return True
+        if weight:
             try:  # This repeats `_append`, since one more call would show in the time per row.
                 self.pending_weight += weight
                 self._rows.append(packed)
                 if len(self._rows) == self._room:
                     self.flush()
+                    return True
             except BaseException:
                 self._roll_back()
                 raise
+        return False
 
     def learn_rows(
         self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet

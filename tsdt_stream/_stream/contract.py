@@ -1,5 +1,6 @@
 """What the row buffer and the engine need of a learner."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._tree.structure import Split, Structure
 from tsdt_stream._tree.tree import Tree
+
+# A warning's subject, which stays the same while its sentence may change, and that sentence.
+Finding = tuple[Hashable, str]
 
 
 class Rival(NamedTuple):
@@ -27,6 +31,7 @@ class StreamLearner(Protocol):
     parameters: Any
     schema: Schema
     listener: Listener | None
+    patience: float  # the weight that it can learn before any prediction changes, short of an event
 
     @property
     def structure(self) -> Structure: ...
@@ -40,17 +45,18 @@ class StreamLearner(Protocol):
 
     def tree(self) -> Tree: ...
 
-    def predict_if_sure(self, x: Row, unlearnt_weight: float) -> Scalar | None:
-        """A row's class, or None if rows of this weight, still to be learnt, could change it."""
+    def predict(self, x: Row) -> Scalar | None: ...
 
-    def predict_proba(self, x: Row) -> list[float]:
-        """A row's probability of each class."""
+    def predict_proba(self, x: Row) -> dict[Any, float]: ...
 
     def rivals(self) -> list[Rival]:
         """The search's choices at the root. Asking changes nothing."""
 
     def facts(self) -> dict[str, Any]:
         """Its own part of the summary."""
+
+    def findings(self) -> list[Finding]:
+        """Its own warnings."""
 
     def longest_block(self) -> int:
         """The most rows that `learn_block` takes."""

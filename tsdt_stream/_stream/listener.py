@@ -6,6 +6,7 @@ from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._tree.tree import Tree
 
 Change = Literal["structure", "drift", "false_alarm"]
+MAX_FORECAST_CLASSES = 32  # With more, a forecast gives only the true class's probability.
 NO_GUESS = -1  # in place of a predicted class, for the first row of a stream
 
 
@@ -13,8 +14,9 @@ class Listener(Protocol):
     def predicted(self, labels: Ints, forecasts: Floats) -> None:
         """Rows were learnt, with these class codes.
 
-        `forecasts` is (n_rows, 2): the code of the class that was predicted before the label was
-        seen, or -1 if there was none; and the probability that the true class was given.
+        A row of `forecasts` has the code of the class that was predicted before the label was seen,
+        or -1 if there was none; the probability that the true class was given; and then, from a
+        learner that offers them, the probabilities of all the classes.
         """
 
     def changed(self, change: Change, tree: Tree) -> None:

@@ -1,10 +1,12 @@
 """The one list of what is wrong with a model's data or fit, with what to do about each."""
 
 import re
+import warnings
 from collections.abc import Collection, Hashable, Iterator
 from itertools import islice
 
 from tsdt_stream._core.limits import MAX_CATEGORIES
+from tsdt_stream._data.binning import MAX_CUTS
 from tsdt_stream._data.scalars import Name, Scalar, show
 from tsdt_stream._stream.contract import StreamLearner
 
@@ -14,10 +16,14 @@ Warnings = dict[Hashable, str]
 _NUMBER = re.compile(r"\s*[-+]?\d{1,15}([.,]\d{1,20})?\s*")
 _FEW = 10  # whole numbers, which may well be codes
 _MOST_OF_A_KIND = 10
+_CLOSEST_LOOKS, _FARTHEST_LOOKS, _FEWEST_FOR_FIT = 128, 65_536, 1000  # rows
+NOT_YET = "not yet"  # begins the subject of a fault that a young model may outgrow
 _LIMITS = {
     "max_features": "new features are ignored until the rarest are forgotten; send fewer",
     "max_categories": f"a feature's rarest categories count as one (at most {MAX_CATEGORIES:,} "
     "are kept); group them, or leave the feature out",
+    "max_thresholds": f"a feature is cut no finer (a tree has at most {MAX_CUTS} thresholds on "
+    "each); use fewer classes, or send the feature's steps as categories",
     "max_size": "it holds fewer rows, or searches less; raise max_size",
 }
 
@@ -30,6 +36,7 @@ class Inspector:
 
     def warnings(self, learner: StreamLearner) -> Warnings:
         found: Warnings = dict(islice(self._numbers_as_text(learner), _MOST_OF_A_KIND))
+        found |= islice(learner.findings(), 2 * _MOST_OF_A_KIND)
         for limit in learner.facts()["limits_met"]:
             found[limit] = f"the model met its limit {limit}, so {_LIMITS[limit]}"
         return found
@@ -49,6 +56,30 @@ class Inspector:
                 f"feature {show(name)} holds numbers as strings, which are learnt as categories; "
                 "to learn them as numbers, send them as numbers to a new model",
             )
+
+
+class Announcer:
+    """Hands each warning to Python's `warnings`, once.
+
+    A young tree outgrows many faults, so in a stream of single rows one must last from one look to
+    the next. The looks are ever further apart, so they cost little.
+    """
+
+    def __init__(self, n_seen: int) -> None:
+        self.next_look = n_seen + _CLOSEST_LOOKS
+        self._suspected: Collection[Hashable] = ()
+        self._announced: set[Hashable] = set()
+
+    def look(self, found: Warnings, n_seen: int, *, at_once: bool, stacklevel: int) -> None:
+        self.next_look = n_seen + min(max(n_seen // 2, _CLOSEST_LOOKS), _FARTHEST_LOOKS)
+        suspected, self._suspected = self._suspected, found.keys()
+        for subject, sentence in found.items():
+            is_lasting = subject in suspected and n_seen >= _FEWEST_FOR_FIT
+            may_pass = isinstance(subject, tuple) and subject[0] == NOT_YET
+            is_certain = at_once or is_lasting or not may_pass
+            if is_certain and subject not in self._announced:
+                self._announced.add(subject)
+                warnings.warn(sentence, UserWarning, stacklevel=stacklevel + 1)
 
 
 def _are_numbers(categories: Collection[Scalar]) -> bool:

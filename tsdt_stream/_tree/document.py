@@ -38,6 +38,7 @@ class _Header(Struct):
     optimal: bool
     accuracy: _Accuracy
     root: dict[str, Any] | None
+    objective: str | None = None
 
 
 class _Leaf(Struct):
@@ -46,6 +47,7 @@ class _Leaf(Struct):
     proba: list[_Share]
     alpha: _Pseudocount
     beta: _Pseudocount
+    row_counts: list[_Amount] | None = None
 
 
 class _Split(Struct):
@@ -66,6 +68,7 @@ def write_document(tree: FlatTree) -> dict[str, Any]:
         "classes": list(tree.classes),
         "n_leaves": len(tree.structure.leaves) if tree.n_seen else 0,
         "n_splits": len(tree.structure.splits),
+        **({"objective": tree.objective} if tree.objective else {}),
         "split_penalty": tree.split_penalty,
         "optimal": tree.optimal,
         "accuracy": {"mean": mean, "std": std},
@@ -78,9 +81,12 @@ def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
     counts = [_tidy(count) for count in tree.counts[node].tolist()]
     if split is None:
         hits, misses = tree.scores[node].tolist()
+        row_counts = [_tidy(count) for count in tree.row_counts[node].tolist()]
         return {
             "prediction": tree.prediction(node),
             "counts": counts,
+            **({"row_counts": row_counts} if row_counts != counts else {}),
+            **({"n_rows": sum(row_counts)} if tree.knows_rows else {}),
             "proba": tree.proba(node),
             "alpha": _tidy(1 + hits),
             "beta": _tidy(1 + misses),
@@ -121,10 +127,14 @@ def _read_tree(header: _Header) -> FlatTree:
     structure, leaves = (
         (Structure(), {}) if header.root is None else _read_nodes(header.root, codes)
     )
-    counts, scores = (np.zeros((len(structure.nodes), width)) for width in (len(codes), 2))
+    counts, row_counts, proba = np.zeros((3, len(structure.nodes), len(codes)))
+    scores, answers = np.zeros((len(counts), 2)), np.zeros(len(counts), np.int32)
     for node, leaf in leaves.items():
         counts[node], scores[node] = leaf.counts, (leaf.alpha - 1, leaf.beta - 1)
-    require(is_empty or 0 < counts.max() < 1e200, "the leaves' `counts` are out of range")
+        answers[node], proba[node] = codes[leaf.prediction], leaf.proba
+        row_counts[node] = leaf.row_counts or leaf.counts
+    for own in () if is_empty else (counts, row_counts):
+        require(0 < own.max() < 1e200, "the leaves' `counts` are out of range")
     return FlatTree(
         structure,
         tuple(codes),
@@ -135,7 +145,9 @@ def _read_tree(header: _Header) -> FlatTree:
         header.split_penalty,
         header.optimal,
         (header.accuracy.mean, header.accuracy.std),
-        {node: (codes[leaf.prediction], leaf.proba) for node, leaf in leaves.items()},
+        (answers, proba),
+        row_counts,
+        header.objective,
     )
 
 
@@ -172,7 +184,7 @@ def _read_leaf(fields: dict[str, Any], codes: dict[Scalar, int]) -> _Leaf:
     leaf = msgspec.convert(fields, _Leaf)
     require(leaf.prediction in codes, f"the prediction {show(leaf.prediction)} is not in `classes`")
     require(
-        len(leaf.counts) == len(leaf.proba) == len(codes),
+        len(leaf.counts) == len(leaf.proba) == len(leaf.row_counts or leaf.counts) == len(codes),
         "`counts` and `proba` need a number for each class",
     )
     require(math.isclose(sum(leaf.proba), 1, abs_tol=0.01), "`proba` does not sum to 1")

@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Longs, uncompiled
+from tsdt_stream._core.jit import Floats, Ints, Longs, uncompiled
 from tsdt_stream._core.posterior import beta_moments
-from tsdt_stream._data.scalars import Scalar
+from tsdt_stream._data.scalars import Scalar, find_label, show
 from tsdt_stream._tree.structure import Structure
+
+DOMINANT = 0.9  # With this share of the rows in one class, accuracy cannot tell trees apart.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +24,51 @@ class FlatTree:
     split_penalty: float
     optimal: bool
     accuracy: tuple[float, float]  # on rows to come: the posterior mean and standard deviation
-    # By leaf, the class code and the probabilities that a tree's JSON stated.
-    stated: dict[int, tuple[int, list[float]]] | None = None
+    # Each leaf's class code and probabilities, where they are more than its counts' shares.
+    stated: tuple[Ints, Floats] | None = None
+    leaf_rows: Floats | None = None  # as `leaf_counts`, but without the weights, if there are any
+    objective: str | None = None  # the loss that chose the tree
 
     @cached_property
     def counts(self) -> Floats:
         """The weight of each class in each node."""
-        counts = self.leaf_counts.copy()
+        return self._summed(self.leaf_counts)
+
+    @cached_property
+    def row_counts(self) -> Floats:
+        """The rows of each class in each node."""
+        return self.counts if self.leaf_rows is None else self._summed(self.leaf_rows)
+
+    @property
+    def knows_rows(self) -> bool:
+        """Whether `row_counts` is sure to be free of weights. Only the default learner's are."""
+        return self.objective is not None
+
+    @cached_property
+    def usual_class(self) -> int | None:
+        """The class that is no news, in a tree whose leaves are told apart by their risks."""
+        totals = self.row_counts[0]
+        if np.count_nonzero(totals) < 2:
+            return None
+        is_scorer = self.objective == "log_loss" and len(totals) == 2
+        return (
+            int(totals.argmax()) if is_scorer or totals.max() >= DOMINANT * totals.sum() else None
+        )
+
+    def class_of_interest(self, leaf: int) -> int:
+        """The class whose rate describes a leaf: its answer, unless that is the usual class."""
+        if self.codes[leaf] != self.usual_class:
+            return int(self.codes[leaf])
+        others = (code for code in range(len(self.classes)) if code != self.usual_class)
+        return max(others, key=lambda code: (self.row_counts[leaf, code], self.row_counts[0, code]))
+
+    def code_of(self, label: object) -> int:
+        if (code := find_label(label, self.classes)) is None:
+            raise ValueError(f"the tree has no class {show(label)}; it has {show(self.classes)}")
+        return code
+
+    def _summed(self, by_leaf: Floats) -> Floats:
+        counts = by_leaf.copy()
         for child, parent in reversed(self.structure.parents.items()):
             counts[parent] += counts[child]
         return counts
@@ -57,8 +97,9 @@ class FlatTree:
             counts[node] = counts[self.structure.parents[node]]
         codes = counts.argmax(axis=1) if self.n_seen else np.zeros(1, np.int64)
         probabilities = np.array([shares(row) for row in counts.tolist()])
-        for leaf, stated in (self.stated or {}).items():
-            codes[leaf], probabilities[leaf] = stated
+        if self.stated and self.n_seen:
+            leaves = self.structure.leaves
+            codes[leaves], probabilities[leaves] = (outputs[leaves] for outputs in self.stated)
         return codes, probabilities
 
 

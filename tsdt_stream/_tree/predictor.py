@@ -10,6 +10,7 @@ from tsdt_stream._core.bits import FULL, ONE, Word, lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, Records, kernel, record
 from tsdt_stream._data.frames import Features
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.values import Values
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
 _BLOCK_CELLS = 2**18  # A block of 2 MiB stays in the processor's cache.
@@ -31,6 +32,11 @@ STEP = record(
 class Predictor(NamedTuple):
     steps: Records
     lookup: Ints
+
+    @property
+    def columns(self) -> Ints:
+        """Those that it tests."""
+        return np.array(list({*self.steps["column"].tolist()} - {LEAF}), np.int32)
 
 
 def make_predictor(structure: Structure, schema: Schema) -> Predictor:
@@ -60,14 +66,15 @@ def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
     block = _BLOCK_CELLS // (1 + len(schema.columns))
     for start in range(0, len(frame), block):
         stop = min(start + block, len(frame))
-        leaves[start:stop] = route(predictor, features.encode(start, stop).copy("C"))
+        find_leaves(predictor, features.encode(start, stop).copy("C"), leaves[start:stop])
     return leaves
 
 
-def route(predictor: Predictor, values: Floats) -> Ints:
+def route(predictor: Predictor, values: Values) -> Ints:
     """The leaf of each encoded row."""
     leaves = np.empty(len(values), np.int32)
-    find_leaves(predictor, values, leaves)
+    for place, block in values.blocks(predictor.columns):
+        find_leaves(predictor, block, leaves[place])
     return leaves
 
 

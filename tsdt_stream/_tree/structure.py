@@ -1,9 +1,13 @@
 """A tree's structure, in the user's own feature names and values."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tsdt_stream._data.scalars import Name, Row, Scalar, clean_value, is_number, not_a_number
 
@@ -53,6 +57,17 @@ class Structure:
     @cached_property
     def leaves(self) -> list[int]:
         return [node for node, split in enumerate(self.nodes) if split is None]
+
+    @cached_property
+    def leaf_mask(self) -> NDArray[np.bool_]:
+        """(n_nodes, 1)."""
+        return np.array([[split is None] for split in self.nodes])
+
+    @cached_property
+    def most_thresholds(self) -> int:
+        """The number of distinct ones on the feature that has most."""
+        tests = {split[:2] for split in self.splits.values() if isinstance(split, NumericSplit)}
+        return max(Counter(feature for feature, _ in tests).values(), default=0)
 
     @cached_property
     def parents(self) -> dict[int, int]:

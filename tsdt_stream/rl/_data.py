@@ -15,6 +15,7 @@ from tsdt_stream._data.bitsets import Index
 from tsdt_stream._data.frames import Features, Labels, as_frame
 from tsdt_stream._data.scalars import clean_label, show
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows
 from tsdt_stream._stream.parameters import check_names
 
@@ -50,7 +51,9 @@ class Dataset:
         features = Features(frame, schema, self.names)
         features.extend_schema()
         values = np.require(features.encode(0, len(y)), requirements=["C", "W"])
-        self.rows = Rows(values, labels.encode(0, len(y)), np.ones(len(y)), np.zeros(len(y), int))
-        self.bins, _ = choose_bins(values, schema.categorical_flags(), {}, MAX_CUTS)
+        self.rows = Rows(
+            Values.of(values), labels.encode(0, len(y)), np.ones(len(y)), np.zeros(len(y), int)
+        )
+        self.bins, _ = choose_bins(values, schema.n_codes(), {}, MAX_CUTS)
         self.table = Index(self.bins).table(self.rows, len(y), len(self.classes))
         self.n_bins = np.diff(self.bins.offsets)

@@ -10,7 +10,7 @@ if find_spec("pyspark") is None:
     )
 
 from tsdt_stream.spark._checkpoint import load_model
-from tsdt_stream.spark._scoring import prediction
+from tsdt_stream.spark._scoring import prediction, probability
 from tsdt_stream.spark._stream import learn
 
-__all__ = ["learn", "load_model", "prediction"]
+__all__ = ["learn", "load_model", "prediction", "probability"]

@@ -1,12 +1,14 @@
 """A tree as a column expression, which Spark compiles and runs with no Python."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from reprlib import repr as show
 from typing import Any
 
 from pyspark.sql import Column, functions
 
 from tsdt_stream import Tree
+from tsdt_stream._engine import class_position
 from tsdt_stream.spark._columns import column
 
 Node = dict[str, Any]  # of the tree's JSON
@@ -14,23 +16,44 @@ Node = dict[str, Any]  # of the tree's JSON
 
 def prediction(tree: Tree | str | dict[str, Any]) -> Column:
     """What `predict_one` gives for each row. `tree` is a `Tree`, or its JSON as text or a dict."""
-    root = (tree if isinstance(tree, Tree) else Tree.from_dict(tree)).to_dict()["root"]
+    root = _as_tree(tree).to_dict()["root"]
     if root is None:
         return functions.lit(None).alias("prediction")
-    nodes, categories = [root], defaultdict[Any, set[Any]](set)
+    _kind("the classes", {node["prediction"] for node in _nodes(root) if "prediction" in node})
+    return _expression(root, lambda leaf: leaf["prediction"]).alias("prediction")
+
+
+def probability(tree: Tree | str | dict[str, Any], label: Any) -> Column:
+    """What `predict_proba_one` gives for a class, in each row. `tree` is as for `prediction`."""
+    tree = _as_tree(tree)
+    code, root = class_position(tree, label), tree.to_dict()["root"]
+    return _expression(root, lambda leaf: leaf["proba"][code]).alias("probability")
+
+
+def _as_tree(tree: Tree | str | dict[str, Any]) -> Tree:
+    return tree if isinstance(tree, Tree) else Tree.from_dict(tree)
+
+
+def _nodes(root: Node) -> list[Node]:
+    nodes = [root]
     for node in nodes:
         nodes += node.get("children", ())
+    return nodes
+
+
+def _expression(root: Node, result: Callable[[Node], Any]) -> Column:
+    categories = defaultdict[Any, set[Any]](set)
+    for node in _nodes(root):
         if "categories" in node:
             categories[node["feature"]].update(*node["categories"])
-    _kind("the classes", {node["prediction"] for node in nodes if "prediction" in node})
     kinds = {name: _kind(f"the categories of {show(name)}", c) for name, c in categories.items()}
-    return _outcome(root, kinds).alias("prediction")
+    return _outcome(root, kinds, result)
 
 
-def _outcome(node: Node, kinds: dict[Any, type]) -> Column:
+def _outcome(node: Node, kinds: dict[Any, type], result: Callable[[Node], Any]) -> Column:
     if "prediction" in node:
-        return functions.lit(node["prediction"])
-    children = [_outcome(child, kinds) for child in node["children"]]
+        return functions.lit(result(node))
+    children = [_outcome(child, kinds, result) for child in node["children"]]
     values, missing = column(str(node["feature"])), node["missing"]
     is_nan = functions.isnan(values.cast("double"))  # To Spark it is the largest number.
     if "threshold" in node:

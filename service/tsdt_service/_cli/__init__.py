@@ -39,6 +39,7 @@ def learn(
     label: options.Label,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    weight: options.Weight = None,
     save: Annotated[Path | None, typer.Option(help="Write the model here.", dir_okay=False)] = None,
     resume: Annotated[
         Path | None, typer.Option(help="Go on from this model.", exists=True, dir_okay=False)
@@ -56,6 +57,14 @@ def learn(
         float | None,
         typer.Option(help="The accuracy that a split must earn: 0.005 gives a small tree.", min=0),
     ] = None,
+    costs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--cost",
+            metavar="LABEL=COST",
+            help="What it costs to miss a label; the others cost 1. May be repeated, or `balanced`.",
+        ),
+    ] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Another parameter, such as max_depth=3."),
@@ -70,16 +79,20 @@ def learn(
     skip: options.Skip = None,
 ) -> None:
     """Learn a tree from a file, and print it."""
-    if resume and (learner or assignments or split_penalty is not None):
+    if resume and (learner or assignments or costs or split_penalty is not None):
         raise typer.BadParameter("a saved model keeps its own parameters", param_hint="--resume")
     is_agent = learner in AGENTS
     if is_agent and split_penalty is not None:
         raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
-    from tsdt_service._cli import learning
+    if costs and learner not in (None, "tsdt"):
+        raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint="--cost")
+    if weight and is_agent:
+        raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint="--weight")
+    from tsdt_service._cli import learning, report
     from tsdt_service._tables.examples import Roles
 
     layout = Layout(file, missing, encoding, delimiter, decimal, header, skip)
-    roles = Roles(label, ignore or (), categorical or ())
+    roles = Roles(label, ignore or (), categorical or (), weight=weight)
     model: Any
     with failing_plainly():
         if save:
@@ -91,15 +104,19 @@ def learn(
             model = growing.grow_on_file(agent, layout, roles)
             verdict = growing.verdict(model)
         else:
-            flags = {"split_penalty": split_penalty, "seed": seed}
+            flags = {
+                "split_penalty": split_penalty,
+                "seed": seed,
+                "class_costs": learning.read_costs(costs),
+            }
             if resume:
                 model = learning.load_model(resume)
             else:
                 model = learning.new_model(learner, flags, assignments or ())
             order = seed if shuffle else None
-            model = learning.learn_file(model, layout, roles, order, is_new=not resume)
-            learning.print_warnings(model)
-            verdict = learning.verdict(model)
+            model, scores = learning.learn_file(model, layout, roles, order, is_new=not resume)
+            report.print_warnings(model)
+            verdict = report.verdict(model, scores)
         if save:
             model.save(save)
         if as_json:
@@ -143,16 +160,23 @@ def show(
             "--format", "-f", help="sql and python are code that predicts.", callback=check_choice
         ),
     ] = "text",
+    proba_of: Annotated[
+        str | None,
+        typer.Option(metavar="LABEL", help="Make the SQL or Python give this class's probability."),
+    ] = None,
 ) -> None:
     """Print a saved model's tree."""
     from tsdt_stream._engine import open_tree
 
     with failing_plainly():
         loaded, _ = open_tree(model)
+        if format == "json" and proba_of is not None:
+            raise ValueError("proba_of is for the formats sql and python, not json")
+        is_json = format == "json"
+        text = json.dumps(loaded.to_dict()) if is_json else loaded.export(format, proba_of=proba_of)
         if format == "text":
-            print_tree(loaded.export())
+            print_tree(text)
         else:
-            text = json.dumps(loaded.to_dict()) if format == "json" else loaded.export(format)
             typer.echo(text.rstrip().encode())
 
 
@@ -170,6 +194,7 @@ def send(
     label: options.Label,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    weight: options.Weight = None,
     id: options.Id = None,
     seed: options.Seed = 0,
     shuffle: options.Shuffle = False,
@@ -188,7 +213,7 @@ def send(
         send_file(
             Remote(url, model, token, retries),
             Layout(file, missing, encoding, delimiter, decimal, header, skip),
-            Roles(label, ignore or (), categorical or (), id),
+            Roles(label, ignore or (), categorical or (), id, weight),
             seed if shuffle else None,
             after,
         )

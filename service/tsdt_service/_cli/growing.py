@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tsdt_service._cli.learning import describe_size, read_assignments
+from tsdt_service._cli.learning import read_assignments
+from tsdt_service._cli.report import describe_size
 from tsdt_service._cli.terminal import progress_bar, warn
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout

@@ -9,10 +9,13 @@ from typing import Any
 
 from tsdt_service._cli.models import feature_kinds, kind_of
 from tsdt_service._cli.terminal import progress_bar, warn
+from tsdt_service._messages import Scores
+from tsdt_service._model.recorder import Recorder
+from tsdt_service._model.scoreboard import Scoreboard
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.table import open_table
-from tsdt_stream import InvalidRowError, Tree
+from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, Engine
 
 
@@ -35,15 +38,29 @@ def read_assignments(assignments: Sequence[str], known: Collection[str]) -> dict
         if name not in known:
             raise ValueError(f"--set takes one of {', '.join(sorted(known))}, not {show(name)}")
         try:
-            parameters[name] = json.loads(text.lower())
+            parameters[name] = json.loads(text if text.startswith(("{", "[")) else text.lower())
         except ValueError:
             parameters[name] = text
     return parameters
 
 
+def read_costs(flags: Sequence[str] | None) -> dict[str, float] | str | None:
+    if not flags or flags == ["balanced"]:
+        return "balanced" if flags else None
+    costs = {}
+    for flag in flags:
+        try:
+            label, cost = flag.rsplit("=", 1)
+            costs[label] = float(cost)
+        except ValueError:
+            raise ValueError(f"--cost takes LABEL=COST, as in fraud=20, not {show(flag)}") from None
+    return costs
+
+
 def learn_file(
     model: Engine, layout: Layout, roles: Roles, shuffle_seed: int | None, *, is_new: bool
-) -> Engine:
+) -> tuple[Engine, Scores]:
+    """The model, and how its predictions fared on the file, each made before the row was learnt."""
     kinds = feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
     if roles.label.casefold() in map(str.casefold, known):
@@ -57,15 +74,18 @@ def learn_file(
         examples = Examples(table, roles, warn, known)
         examples.advise(is_shuffled=shuffle_seed is not None)
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
-        n_rows = 0
-        for X, y, _ in examples.batches(shuffle_seed):
+        n_rows, recorder = 0, Recorder(Scoreboard())
+        model.listen(recorder)
+        for X, y, w, _ in examples.batches(shuffle_seed):
             try:
-                model.learn_frame(X, y)
+                model.learn_frame(X, y, w)
             except InvalidRowError as error:
                 raise ValueError(error.cause) from None
+            recorder.take_changes()
+            scores = recorder.scoreboard(len(model.classes))
             n_rows += len(X)
             advance(n_rows)
-    return model
+    return model, scores.board.overall_scores()
 
 
 def _with_categories(model: Engine, names: set[str], *, is_new: bool) -> Engine:
@@ -83,28 +103,3 @@ def check_writable(path: Path, source: Path) -> None:
         raise ValueError(f"--save would replace {source}, the file to learn from")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise ValueError(f"cannot save to {path}: {path.parent} is not a folder that takes files")
-
-
-def describe_size(tree: Tree) -> str:
-    leaves = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}"
-    return f"{leaves} from {tree.n_seen:,} rows."
-
-
-def verdict(model: Engine) -> str:
-    summary, accuracy = model.summary, model.tree.to_dict()["accuracy"]
-    n_scored = max(summary["n_seen"] - 1, 1)
-    return (
-        f"{describe_size(model.tree)} Accuracy on new rows: {accuracy['mean']:.1%} "
-        f"± {200 * accuracy['std']:.1f} ({1 - summary['n_errors'] / n_scored:.1%} while learning)."
-    )
-
-
-def print_warnings(model: Engine) -> None:
-    summary, window = model.summary, model.parameters.get("window_size", 0)
-    if summary["n_drifts"] and summary["n_rows_held"] < min(summary["n_seen"], window):
-        warn(
-            f"the rows changed on the way, so the tree is for the last {summary['n_rows_held']:,}; "
-            "if their order means nothing, pass --shuffle"
-        )
-    for warning in summary["warnings"]:
-        warn(warning)

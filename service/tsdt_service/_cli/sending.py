@@ -8,6 +8,7 @@ from reprlib import repr as show
 from typing import Any
 
 import httpx2
+import numpy as np
 import tenacity
 from pydantic_core import to_json
 
@@ -48,6 +49,9 @@ class Remote:
         given = self._call("GET", "", None)["parameters"]["nominal_attributes"]
         if lacking := names.difference(given or ()):
             raise ValueError(f"the model exists, without {show(min(lacking))} as a category")
+
+    def warnings(self) -> list[str]:
+        return list(self._call("GET", "", None).get("warnings", ()))
 
     def post(self, events: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         """The receipts: several, if the events do not fit in one body."""
@@ -112,11 +116,15 @@ def send_file(
                 if n_done:
                     warn(f"{n_done:,} rows have arrived; to send the rest, pass --after {n_done}")
                 raise
+        for warning in remote.warnings() if any(totals.values()) else ():
+            warn(warning)
     output.print("Learnt {accepted:,} events; {duplicates:,} were there already.".format(**totals))
 
 
 def _events(examples: Examples, prefix: str, shuffle_seed: int | None) -> Iterator[dict[str, Any]]:
-    for X, y, ids in examples.batches(shuffle_seed, with_ids=True):
+    for X, y, w, ids in examples.batches(shuffle_seed, with_ids=True):
         labels = y if isinstance(y, list) else y.tolist()
-        for x, label, own in zip(X.to_pylist(), labels, ids.to_pylist(), strict=True):
-            yield {"x": x, "y": label, "id": own if isinstance(own, str) else f"{prefix}-{own}"}
+        columns = X.to_pylist(), labels, np.broadcast_to(w, len(X)).tolist(), ids.to_pylist()
+        for x, label, weight, own in zip(*columns, strict=True):
+            event = {"x": x, "y": label, "id": own if isinstance(own, str) else f"{prefix}-{own}"}
+            yield event if weight == 1 else event | {"w": weight}

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+_FIGURES = r"\([^()]*% of [^()]+\)$"  # of a leaf
 _PLAIN: dict[str, bool] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
 output = Console(**_PLAIN)  # type: ignore[arg-type]
 notes = Console(stderr=True, **_PLAIN)  # type: ignore[arg-type]
@@ -19,8 +20,8 @@ def warn(message: str) -> None:
 
 def print_tree(text: str) -> None:
     styled = Text(text.rstrip())
-    styled.highlight_regex(r"(?m)^[│├└─ ]+|^\* also.*|\(\d+% of [^()]+\)$", "dim")
-    styled.highlight_regex(r"(?m)(?<=→ ).*(?= \(\d+% of [^()]+\)$)", "bold cyan")
+    styled.highlight_regex(r"(?m)^[│├└─ ]+|^\* also.*|" + _FIGURES, "dim")
+    styled.highlight_regex(rf"(?m)(?<=→ ).*(?= {_FIGURES})", "bold cyan")
     output.print(styled)
 
 

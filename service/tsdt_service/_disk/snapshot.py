@@ -28,7 +28,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "known_ids": list(model.known_ids.in_order),
         "scoreboard": view.scores.board.to_json(),
     }
-    pending = b"\n".join(b"%r %b" % held for held in model.pending)
+    pending = b"\n".join(b"%r %b" % (held.time, held.prediction) for held in model.pending)
     return Snapshot(to_json(view.description), to_json(state), pending, learner.getvalue())
 
 

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from tsdt_service._http.access import require_write_access
 from tsdt_service._http.requests import Name, describe_batch, read_body, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._messages import EventReceipt, LabelReceipt, Prediction
+from tsdt_service._messages import LabelReceipt, Prediction, Receipt
 from tsdt_service._model.entries import EVENTS, LABELS
 from tsdt_service._parsing import Parser
 from tsdt_service._registry import has_ids
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS)
 _QUERIES = Parser(Query)
 
 
-@router.post("/events", response_model=EventReceipt, openapi_extra=describe_batch(EVENTS.schema))
+@router.post("/events", response_model=Receipt, openapi_extra=describe_batch(EVENTS.schema))
 async def learn_events(request: Request, name: Name) -> Response:
     """Learn events in order: all of them or, if one is bad, none. First use creates the model."""
     return json_response(await registry_of(request).learn(name, "events", await read_body(request)))

@@ -1,6 +1,7 @@
 """The routes that manage models and look into them."""
 
 import asyncio
+import zlib
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -53,20 +54,24 @@ async def get_tree(
     name: Name,
     format: Format = "json",
     version: Version = None,
+    proba_of: Annotated[str | None, Query(description="A class, for SQL or Python.")] = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
     """The best tree found so far, or an earlier version as it was last served."""
+    if format == "json" and proba_of is not None:
+        raise BadInputError("proba_of is for the formats sql and python, not json")
     registry = registry_of(request)
     view = await registry.view(name)
     earlier = await earlier_tree(registry, name, view, version)
     state = f"v{version}" if earlier else view.tree.n_seen
-    tag = f'"{view.instance_id}-{state}-{format}"'
+    variant = format if proba_of is None else f"{format}-{zlib.crc32(proba_of.encode()):x}"
+    tag = f'"{view.instance_id}-{state}-{variant}"'
     if tag in if_none_match or if_none_match == "*":
         response = Response(status_code=304)
     elif format != "json":
         tree = Tree.from_dict(earlier) if earlier else view.tree
         try:
-            text = await asyncio.to_thread(tree.export, format)
+            text = await asyncio.to_thread(tree.export, format, proba_of=proba_of)
         except ValueError as error:
             raise BadInputError(str(error)) from None
         response = Response(text, 200, _INERT, _SVG if format == "svg" else "text/plain")

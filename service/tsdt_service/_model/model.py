@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError
 from tsdt_service._limits import vet_row
-from tsdt_service._messages import EventReceipt, LabelReceipt, Receipt, Remembered
+from tsdt_service._messages import LabelReceipt, Receipt, Remembered
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
@@ -67,20 +67,20 @@ class HostedModel:
         else:
             self._remember(entry.parse(), entry.time)
         self.pending.expire(entry.time)
+        if receipt and (warnings := self._new_warnings()):
+            receipt["warnings"] = warnings
         return receipt
 
-    def _learn_events(self, events: Sequence[Event]) -> EventReceipt:
+    def _new_warnings(self) -> list[str]:
+        warnings, known = self.engine.warnings, self._warned_of
+        self._warned_of = warnings.keys()
+        return [text for subject, text in warnings.items() if subject not in known]
+
+    def _learn_events(self, events: Sequence[Event]) -> Receipt:
         positions = self.known_ids.find_new([event.id for event in events])
         self._learn([events[position] for position in positions], positions)
         n_new = len(positions)
-        receipt = EventReceipt(
-            accepted=n_new, duplicates=len(events) - n_new, n_seen=self.engine.n_seen
-        )
-        warnings = self.engine.warnings
-        if new := [text for subject, text in warnings.items() if subject not in self._warned_of]:
-            receipt["warnings"] = new
-        self._warned_of = warnings.keys()
-        return receipt
+        return Receipt(accepted=n_new, duplicates=len(events) - n_new, n_seen=self.engine.n_seen)
 
     def _learn_labels(self, labels: Sequence[LateLabel], entry: Entry) -> LabelReceipt:
         ids = [label.id for label in labels]
@@ -88,25 +88,36 @@ class HostedModel:
         unknown = [ids[position] for position, earlier in found.items() if earlier is None]
         if unknown and not entry.body.is_batch:
             raise NotFoundError(f"no prediction has the id {unknown[0]!r}; it may have expired")
-        joined = {at: (earlier, labels[at].y) for at, earlier in found.items() if earlier}
+        joined = {at: earlier for at, earlier in found.items() if earlier}
         if joined:
-            checker = self.engine.checker()
-            events = [Event(checker.fitting_part(p["x"]), y, p["id"]) for p, y in joined.values()]
-            self._learn(events, list(joined))
-            self.engine.flush()
-            codes = {label: code for code, label in enumerate(self.engine.classes)}
-            self.recorder.rescore(
-                [
-                    (codes.get(p["prediction"], -1), dict(p["proba"]).get(y, 0.0))
-                    for p, y in joined.values()
-                ]
-            )
+            # The order of the predictions is the stream's. That of the labels may be their outcome's.
+            order = sorted(joined, key=lambda at: self.pending.turn_of(ids[at]))
+            self._learn_late([(joined[at], labels[at]) for at in order], order)
         return {
             "accepted": len(joined),
             "duplicates": len(labels) - len(found),
             "unknown": unknown,
             "n_seen": self.engine.n_seen,
         }
+
+    def _learn_late(
+        self, pairs: Sequence[tuple[Remembered, LateLabel]], positions: Sequence[int]
+    ) -> None:
+        """Learn rows with their labels, and score the predictions that were made for them."""
+        fitting_part = self.engine.checker().fitting_part
+        self._learn([Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs], positions)
+        self.engine.flush()
+        codes = {label: code for code, label in enumerate(self.engine.classes)}
+        self.recorder.rescore(
+            [
+                (
+                    codes.get(p["prediction"], -1),
+                    {codes[c]: share for c, share in p["proba"] if c in codes},
+                )
+                for p, label in pairs
+                if label.w
+            ]
+        )
 
     def _learn(self, events: Sequence[Event], positions: Sequence[int]) -> None:
         """Learn events, which stood at `positions` in their request."""

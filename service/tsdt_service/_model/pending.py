@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
@@ -9,12 +10,13 @@ from pydantic_core import from_json, to_json
 from tsdt_service._messages import EventId, Remembered
 from tsdt_service._parameters import Parameters
 
-_ENTRY_BYTES = 350  # beside its JSON: the id, the time, and a slot in the dict
+_ENTRY_BYTES = 350  # beside its JSON: the id, the time, the turn, and a slot in the dict
 
 
 class _Held(NamedTuple):
     time: float
     prediction: bytes  # as JSON, which takes a fifth of the memory
+    turn: int  # Many may have the same time.
 
 
 class Pending:
@@ -24,6 +26,7 @@ class Pending:
         self._lifetime, self._max_count = parameters.pending_seconds, parameters.max_pending
         self._max_bytes = max_size * 2**20 / 2
         self._held: OrderedDict[EventId, _Held] = OrderedDict()
+        self._turns = count()
         self.n_bytes = 0
 
     def __len__(self) -> int:
@@ -37,7 +40,7 @@ class Pending:
 
     def add(self, prediction: Remembered, time: float) -> None:
         self.discard(prediction["id"])
-        self._held[prediction["id"]] = held = _Held(time, to_json(prediction))
+        self._held[prediction["id"]] = held = _Held(time, to_json(prediction), next(self._turns))
         self.n_bytes += _ENTRY_BYTES + len(held.prediction)
         while len(self) > self._max_count or self.n_bytes > self._max_bytes:
             self.discard(next(iter(self._held)))
@@ -45,6 +48,10 @@ class Pending:
     def find(self, event_id: EventId, now: float) -> Remembered | None:
         held = self._held.get(event_id)
         return from_json(held.prediction) if held and now - held.time <= self._lifetime else None
+
+    def turn_of(self, event_id: EventId) -> int:
+        """A number that rises with each prediction."""
+        return self._held[event_id].turn
 
     def discard(self, event_id: EventId) -> None:
         if held := self._held.pop(event_id, None):

@@ -31,11 +31,13 @@ class Recorder:
     def changed(self, change: Change, tree: Tree) -> None:
         self._changes.append(ChangeEvent(change, self.time, tree))
 
-    def rescore(self, forecasts: list[tuple[int, float]]) -> None:
-        """Put earlier forecasts in place of the learner's own, for the latest rows."""
-        for _, own in reversed(self._unscored):
-            if n_rows := min(len(own), len(forecasts)):
-                own[-n_rows:], forecasts = forecasts[-n_rows:], forecasts[:-n_rows]
+    def rescore(self, earlier: list[tuple[int, dict[int, float]]]) -> None:
+        """For the latest rows, score these answers and probabilities in place of the learner's."""
+        for labels, forecasts in reversed(self._unscored):
+            for row in range(-1, -1 - min(len(labels), len(earlier)), -1):
+                answer, proba = earlier.pop()
+                codes = labels.item(row), *range(forecasts.shape[1] - 2)
+                forecasts[row] = answer, *(proba.get(code, 0.0) for code in codes)
 
     def scoreboard(self, n_classes: int) -> LazyScoreboard:
         scores = LazyScoreboard(self._scoreboard, tuple(self._unscored), n_classes)

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import entr
 
 from tsdt_service._messages import Scores
 from tsdt_service._model.arrays import Floats, Ints, Longs
 from tsdt_service._model.curve import Curve
+from tsdt_service._model.ranking import Ranking, rank_scores
 
 RECENT = 1000
 _LEAST_PROBABILITY = 1e-15
@@ -24,22 +27,26 @@ class Scoreboard:
     # (n_rows, 3): each row's class, predicted class and loss
     recent: Longs = field(default_factory=lambda: np.zeros((0, 3), np.int64))
     curve: Curve = field(default_factory=Curve)
+    ranking: Ranking = field(default_factory=Ranking)
 
     def plus(self, labels: Ints, forecasts: Floats, n_classes: int) -> "Scoreboard":
-        guesses, chances = forecasts.T
+        """`forecasts` is as a learner's `Listener` gets it."""
+        guesses, chances = forecasts.T[:2]
         losses = -np.log(np.maximum(chances, _LEAST_PROBABILITY)) / _NATS
         rows = np.array([labels, guesses, losses]).T[guesses >= 0].astype(np.int64)
         confusion = _confusion(rows, n_classes)
         confusion[: len(self.confusion), : len(self.confusion)] += self.confusion
         recent = np.concatenate([self.recent, rows[-RECENT:]])[-RECENT:]
         curve = self.curve.plus(labels, guesses.astype(np.int64), n_classes)
-        return Scoreboard(confusion, self.loss + int(rows[:, 2].sum()), recent, curve)
+        ranking = self.ranking.plus(rows[:, 0], forecasts[guesses >= 0, 2:], RECENT)
+        return Scoreboard(confusion, self.loss + int(rows[:, 2].sum()), recent, curve, ranking)
 
     def overall_scores(self) -> Scores:
-        return _scores(self.confusion, self.loss)
+        return _scores(self.confusion, self.loss, self.ranking.tallies)
 
     def recent_scores(self) -> Scores:
-        return _scores(_confusion(self.recent, len(self.confusion)), int(self.recent[:, 2].sum()))
+        confusion, loss = _confusion(self.recent, len(self.confusion)), self.recent[:, 2].sum()
+        return _scores(confusion, int(loss), self.ranking.recent_tallies())
 
     def accuracies(self) -> tuple[float | None, float | None]:
         """Overall and recent, for less work than all the scores take."""
@@ -51,16 +58,23 @@ class Scoreboard:
 
     def to_json(self) -> Sequence[Any]:
         curve = self.curve.tallies.tolist()
-        return self.confusion.tolist(), self.loss, self.recent.tolist(), curve
+        return (
+            self.confusion.tolist(),
+            self.loss,
+            self.recent.tolist(),
+            curve,
+            self.ranking.to_json(),
+        )
 
     @classmethod
     def from_json(cls, stored: Sequence[Any], n_seen: int) -> Self:
-        """If no curve was stored, it starts here."""
-        confusion, loss, recent, *curves = stored
+        """If no curve or no ranking was stored, it starts here."""
+        confusion, loss, recent, *later = stored
         square = np.array(confusion, np.int64).reshape(len(confusion), len(confusion))
-        rows = curves[0] if curves else []
-        tallies = np.array(rows, np.int64).reshape(len(rows), len(confusion), 2)
-        return cls(square, loss, np.array(recent, np.int64).reshape(-1, 3), Curve(n_seen, tallies))
+        rows = later[0] if later else []
+        curve = Curve(n_seen, np.array(rows, np.int64).reshape(len(rows), len(confusion), 2))
+        ranking = Ranking.from_json(later[1]) if len(later) > 1 else Ranking()
+        return cls(square, loss, np.array(recent, np.int64).reshape(-1, 3), curve, ranking)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +87,11 @@ class LazyScoreboard:
 
     @cached_property
     def board(self) -> Scoreboard:
-        if not self.blocks:
-            return self.earlier
-        labels, forecasts = map(np.concatenate, zip(*self.blocks, strict=True))
-        return self.earlier.plus(labels, forecasts, self.n_classes)
+        board = self.earlier
+        for _, alike in groupby(self.blocks, key=lambda block: block[1].shape[1]):
+            labels, forecasts = map(np.concatenate, zip(*alike, strict=True))
+            board = board.plus(labels, forecasts, self.n_classes)
+        return board
 
 
 def _confusion(rows: Longs, n_classes: int) -> Longs:
@@ -84,13 +99,19 @@ def _confusion(rows: Longs, n_classes: int) -> Longs:
     return cells.reshape(n_classes, n_classes)
 
 
-def _scores(confusion: Longs, loss: int) -> Scores:
+def _scores(confusion: Longs, loss: int, tallies: Longs) -> Scores:
     hits, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     n_rows, occurs, either = int(actual.sum()), actual > 0, actual + predicted > 0
 
     def mean(total: Any, count: Any) -> float | None:
         return float(total / count) if n_rows else None
 
+    def ratios(parts: Longs, wholes: Any) -> list[float | None]:
+        return [
+            float(part / whole) if whole else None for part, whole in np.broadcast(parts, wholes)
+        ]
+
+    roc_auc, average_precision, share = rank_scores(tallies)
     return {
         "n": n_rows,
         "accuracy": mean(hits.sum(), n_rows),
@@ -99,4 +120,14 @@ def _scores(confusion: Longs, loss: int) -> Scores:
         "log_loss": mean(loss * _NATS, n_rows),
         "majority_baseline": mean(actual.max(initial=0), n_rows),
         "confusion": confusion.tolist(),
+        "log_loss_baseline": mean(entr(actual / max(n_rows, 1)).sum(), 1),
+        "roc_auc": roc_auc,
+        "roc_auc_baseline": None if roc_auc is None else 0.5,
+        "average_precision": average_precision,
+        "average_precision_baseline": share,
+        # The baselines are those of the same answers, given to rows at random.
+        "precision": ratios(hits, predicted),
+        "precision_baseline": ratios(actual, n_rows),
+        "recall": ratios(hits, actual),
+        "recall_baseline": ratios(predicted, n_rows),
     }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from reprlib import repr as show
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,11 +21,13 @@ class Roles(NamedTuple):
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     id: str | None = None
+    weight: str | None = None
 
 
 class Batch(NamedTuple):
     X: pa.Table
     y: Any
+    w: Any  # an array, or 1.0 for all
     ids: pa.Array  # None unless asked for
 
 
@@ -39,11 +42,14 @@ class Examples:
         """`known` has the kinds of a model's features, and under the label's name its classes'."""
         self._table, self._warn, self._has_warned = table, warn, False
         self._label, self._id = table.find(roles.label), roles.id and table.find(roles.id)
-        unused = {self._label, self._id, *map(table.find, roles.ignore)}
+        self._weight = [table.find(roles.weight)] if roles.weight else []
+        if self._label in self._weight:
+            raise ValueError(f"{show(self._label)} cannot be both the label and the weight")
+        unused = {self._label, self._id, *self._weight, *map(table.find, roles.ignore)}
         features = [name for name in table.names if name not in unused]
         if not 0 < len(features) <= MAX_FEATURES:
             raise ValueError(f"the file has {len(features):,} features; 1 to {MAX_FEATURES:,} fit")
-        self._sample = table.sample([*features, self._label])
+        self._sample = table.sample([*features, self._label, *self._weight])
         in_use = set(self._sample.column_names)
         categorical = [name for name in map(table.find, roles.categorical) if name in in_use]
         spelled = {name.casefold(): name for name in self._sample.column_names}
@@ -52,6 +58,7 @@ class Examples:
         for name, kind in (known or {}).items():
             if own := name if name in in_use else spelled.get(name.casefold()):
                 kinds[own], self._names[own] = kind, name
+        kinds |= dict.fromkeys(self._weight, "number")
         self._kinds = table.kinds(self._sample, kinds, categorical, self._label)
         self._features = [name for name in features if self._kinds[name] != "date"]
         numbers = (name for name in categorical if self._kinds[name] == "number")
@@ -66,7 +73,9 @@ class Examples:
     def batches(self, shuffle_seed: int | None, *, with_ids: bool = False) -> Iterator[Batch]:
         """Rows with no label are left out. With no column of ids, an id is the row's place."""
         names = [self._names[name] for name in self._features]
-        columns = [(name, self._kinds[name]) for name in (*self._features, self._label)]
+        columns = [
+            (name, self._kinds[name]) for name in (*self._features, self._label, *self._weight)
+        ]
         if with_ids and self._id:
             columns.append((self._id, "text"))
         n_rows = n_kept = 0
@@ -76,9 +85,10 @@ class Examples:
             kept = [column.filter(has_label) for column in read] if has_label.false_count else read
             if has_label.true_count:
                 X, (y, *ids) = pa.table(kept[: len(names)], names), kept[len(names) :]
+                w = _weights(self._weight[0], ids.pop(0)) if self._weight else 1.0
                 if self._id and ids and ids[0].null_count:
                     raise ValueError(f"a row has no id in {show(self._id)}")
-                yield Batch(X, _classes(y), ids[0] if ids else None)
+                yield Batch(X, _classes(y), w, ids[0] if ids else None)
         if not n_kept:
             raise ValueError(f"no row has a value in {show(self._label)}")
         if n_kept < n_rows and not self._has_warned:
@@ -96,6 +106,14 @@ class Examples:
             notes += advice.on_feature(name, sample[name], kinds[name])
         for note in notes:
             self._warn(note)
+
+
+def _weights(name: str, column: pa.Array) -> Any:
+    weights = column.to_numpy(zero_copy_only=False)
+    if len(bad := weights[~(np.isfinite(weights) & (weights >= 0))]):
+        found = "an empty cell" if np.isnan(bad[0]) else f"{bad[0]:g}"
+        raise ValueError(f"each row needs a weight of 0 or more, but {show(name)} has {found}")
+    return weights
 
 
 def _classes(labels: pa.Array) -> Any:

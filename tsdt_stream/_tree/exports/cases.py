@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import NumericSplit, Split
 
 
@@ -21,6 +22,15 @@ class Membership(NamedTuple):
 
 
 Test = Comparison | Membership
+Results = dict[int, Scalar | None]  # what the code gives, by leaf
+
+
+def results(tree: FlatTree, proba_of: object) -> Results:
+    """Each leaf's class or, unless `proba_of` is None, its probability of that class."""
+    if proba_of is None:
+        return {leaf: tree.prediction(leaf) for leaf in tree.structure.leaves}
+    code = tree.code_of(proba_of)
+    return {leaf: tree.probabilities.item(leaf, code) for leaf in tree.structure.leaves}
 
 
 def cases(split: Split) -> tuple[dict[int, Test], int]:

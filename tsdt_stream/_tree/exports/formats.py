@@ -1,6 +1,7 @@
 """Every text form of a tree, by name."""
 
 from collections.abc import Callable
+from inspect import signature
 
 from tsdt_stream._tree.exports.dot import to_graph
 from tsdt_stream._tree.exports.python import to_python
@@ -10,8 +11,9 @@ from tsdt_stream._tree.exports.svg import to_svg
 from tsdt_stream._tree.exports.text import to_text
 from tsdt_stream._tree.flat import FlatTree
 
-# The service and the command offer whatever is listed here.
-WRITERS: dict[str, Callable[[FlatTree], str]] = {
+# The service and the command offer whatever is listed here. A writer's arguments after the tree are
+# the options that its format takes.
+WRITERS: dict[str, Callable[..., str]] = {
     "text": to_text,
     "rules": to_rules,
     "dot": lambda tree: to_graph(tree).source.rstrip(),
@@ -21,7 +23,13 @@ WRITERS: dict[str, Callable[[FlatTree], str]] = {
 }
 
 
-def export(tree: FlatTree, format: str) -> str:
+def export(tree: FlatTree, format: str, **options: object) -> str:
+    """An option that is None is not given."""
     if format not in WRITERS:
         raise ValueError(f"format must be one of {', '.join(WRITERS)}, not {format!r}")
-    return WRITERS[format](tree) + "\n"
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        takers = [each for each, writer in WRITERS.items() if name in signature(writer).parameters]
+        if format not in takers:
+            raise ValueError(f"{name} is for the formats {' and '.join(takers)}, not {format}")
+    return WRITERS[format](tree, **given) + "\n"

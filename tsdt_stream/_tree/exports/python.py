@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 
-from tsdt_stream._tree.exports.cases import Comparison, Test, cases
+from tsdt_stream._tree.exports.cases import Comparison, Results, Test, cases, results
 from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.structure import Structure
 
 _HEAD = '''\
 def predict(x):
-    """The class of a dict of features. An absent key, None, NaN and pandas' NA are missing."""
+    """Takes a dict of features. An absent key, None, NaN and pandas' NA are missing."""
     x = {k: v for k, v in x.items() if v is not None and type(v).__name__ != "NAType" and v == v}'''
 
 
-def to_python(tree: FlatTree) -> str:
-    return "\n".join([_HEAD, *_lines(tree, 0, "    ")])
+def to_python(tree: FlatTree, proba_of: object = None) -> str:
+    return "\n".join([_HEAD, *_lines(tree.structure, results(tree, proba_of), 0, "    ")])
 
 
-def _lines(tree: FlatTree, node: int, indent: str) -> Iterator[str]:
-    while node in tree.structure.splits:
-        tests, node = cases(tree.structure.splits[node])
+def _lines(structure: Structure, by_leaf: Results, node: int, indent: str) -> Iterator[str]:
+    while node in structure.splits:
+        tests, node = cases(structure.splits[node])
         for child, test in tests.items():
             yield f"{indent}if {_expression(test)}:"
-            yield from _lines(tree, child, indent + "    ")
-    yield f"{indent}return {tree.prediction(node)!r}"
+            yield from _lines(structure, by_leaf, child, indent + "    ")
+    yield f"{indent}return {by_leaf[node]!r}"
 
 
 def _expression(test: Test) -> str:

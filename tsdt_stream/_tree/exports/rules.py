@@ -4,10 +4,18 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tsdt_stream._core.posterior import credible_interval
+from tsdt_stream._core.posterior import rate_interval
 from tsdt_stream._data.binning import LARGEST
 from tsdt_stream._data.scalars import Name, Scalar
-from tsdt_stream._tree.exports.wording import MARKS, condition, legend, size, spell, verdict
+from tsdt_stream._tree.exports.wording import (
+    MARKS,
+    condition,
+    legend,
+    percent,
+    size,
+    spell,
+    verdict,
+)
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
 
@@ -15,21 +23,37 @@ _Steps = list[tuple[Split, int]]  # one feature's splits on a path, each with th
 
 
 def to_rules(tree: FlatTree) -> str:
-    """The rule with the most rows comes first. Every row fits exactly one."""
+    """Every row fits exactly one rule. The riskiest comes first or, with no risk, the largest."""
     if not tree.n_seen:
         return verdict(tree, 0)
-    structure, weights = tree.structure, tree.counts.sum(axis=1).tolist()
+    structure, usual = tree.structure, tree.usual_class
+    ranks = -tree.row_counts.sum(axis=1) if usual is None else tree.probabilities[:, usual]
     rules = []
-    for leaf in sorted(structure.leaves, key=lambda leaf: -weights[leaf]):
-        hits, misses = tree.scores[leaf].tolist()
-        low, high = credible_interval(hits, misses)
+    for leaf in sorted(structure.leaves, key=ranks.__getitem__):
         conditions = "\n AND ".join(_conditions(structure, leaf))
-        rules.append(
-            f"IF   {conditions or 'any row'}\nTHEN {spell(tree.prediction(leaf))}\n"
-            f"     support {size(weights[leaf])} ({weights[leaf] / weights[0]:.1%}), "
-            f"accuracy {low:.0%} to {high:.0%} (95% credible)"
-        )
+        answer = spell(tree.prediction(leaf))
+        rules.append(f"IF   {conditions or 'any row'}\nTHEN {answer}\n     {_evidence(tree, leaf)}")
     return "\n\n".join([*rules, *legend(structure)])
+
+
+def _evidence(tree: FlatTree, leaf: int) -> str:
+    """A rule's rows, and one class's rate among them, with its interval and its lift."""
+    own, everywhere, code = tree.row_counts[leaf], tree.row_counts[0], tree.class_of_interest(leaf)
+    n_rows, count = own.sum(), own[code]
+    support = (
+        f"{size(n_rows)} row{'s' * int(n_rows != 1)}"
+        if tree.knows_rows
+        else f"support {size(n_rows)}"
+    )
+    support += f" ({percent(n_rows / everywhere.sum())})"
+    if not (n_rows and everywhere[code]):
+        return support
+    rate, (low, high) = count / n_rows, rate_interval(count, n_rows)
+    return (
+        f"{support}, {size(count)} of them {spell(tree.classes[code])}: "
+        f"rate {percent(rate)} (95% interval {percent(low)} to {percent(high)}), "
+        f"lift {rate * everywhere.sum() / everywhere[code]:,.2f}"
+    )
 
 
 def _conditions(structure: Structure, leaf: int) -> Iterator[str]:

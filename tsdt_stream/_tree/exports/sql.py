@@ -7,26 +7,30 @@ tests that its rows pass, and none that they fail.
 from collections.abc import Iterator
 
 from tsdt_stream._data.scalars import Scalar, show
-from tsdt_stream._tree.exports.cases import Comparison, Test, cases
+from tsdt_stream._tree.exports.cases import Comparison, Test, cases, results
 from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.structure import Structure
 
 
-def to_sql(tree: FlatTree) -> str:
-    if len({isinstance(tree.prediction(leaf), str) for leaf in tree.structure.leaves}) > 1:
+def to_sql(tree: FlatTree, proba_of: object = None) -> str:
+    by_leaf = results(tree, proba_of)
+    if len({isinstance(result, str) for result in by_leaf.values()}) > 1:
         raise ValueError("the classes mix strings and numbers, which one SQL column cannot hold")
-    *whens, (_, otherwise) = _outcomes(tree, 0, ())
-    lines = ("  WHEN " + "\n   AND ".join(tests) + f"\n  THEN {label}" for tests, label in whens)
+    outcomes = [(tests, literal(by_leaf[leaf])) for tests, leaf in _paths(tree.structure, 0, ())]
+    *whens, (_, otherwise) = outcomes
+    lines = ("  WHEN " + "\n   AND ".join(tests) + f"\n  THEN {result}" for tests, result in whens)
     return "\n".join(["CASE", *lines, f"  ELSE {otherwise}", "END"]) if whens else otherwise
 
 
-def _outcomes(
-    tree: FlatTree, node: int, passed: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], str]]:
-    while node in tree.structure.splits:
-        tests, node = cases(tree.structure.splits[node])
+def _paths(
+    structure: Structure, node: int, passed: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Each leaf, after the tests that lead to it."""
+    while node in structure.splits:
+        tests, node = cases(structure.splits[node])
         for child, test in tests.items():
-            yield from _outcomes(tree, child, (*passed, _expression(test)))
-    yield passed, literal(tree.prediction(node))
+            yield from _paths(structure, child, (*passed, _expression(test)))
+    yield passed, node
 
 
 def _expression(test: Test) -> str:

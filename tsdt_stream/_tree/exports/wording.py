@@ -1,5 +1,6 @@
 """How conditions and leaves are put into words, the same in every export."""
 
+import math
 from typing import Any
 
 from tsdt_stream._data.binning import LARGEST
@@ -76,12 +77,22 @@ def step_taken(split: Split, value: Any, child: int) -> str:
 
 
 def verdict(tree: FlatTree, leaf: int) -> str:
-    """A leaf's prediction, with its share of the leaf's rows."""
+    """A leaf's prediction, with the share of its rows that have that class, or a rare one."""
     if not tree.n_seen:
         return "no prediction: no row has been learnt"
-    share = max(tree.proba(leaf))
-    return f"{spell(tree.prediction(leaf))} ({share:.0%} of {size(tree.counts[leaf].sum())})"
+    rows, code = tree.row_counts[leaf], tree.class_of_interest(leaf)
+    rate = rows[code] / rows.sum() if rows.any() else tree.probabilities[leaf, code]
+    share = f"{rate:.0%}" if tree.usual_class is None else percent(rate)
+    subject = "" if code == tree.codes[leaf] else f"{spell(tree.classes[code])}: "
+    return f"{spell(tree.prediction(leaf))} ({subject}{share} of {size(rows.sum())})"
+
+
+def percent(rate: float) -> str:
+    """With two figures at least, so that a small risk does not read as none."""
+    distance = 100 * min(rate, 1 - rate)
+    n_decimals = min(max(1 - math.floor(math.log10(distance)), 0), 6) if distance > 0 else 0
+    return f"{rate:.{n_decimals}%}"
 
 
 def size(weight: float) -> str:
-    return f"{weight:,.0f}" if weight >= 1 else f"{weight:.2g}"
+    return f"{weight:,.0f}" if weight >= 1 or not weight else f"{weight:.2g}"

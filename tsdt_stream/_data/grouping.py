@@ -1,0 +1,63 @@
+"""Bins chosen by the labels, for a feature with more categories than there are bins.
+
+Categories whose shrunken class rates are alike share a bin. The rows that choose the groups are
+those that judge them, so there are two guards: a feature is grouped only on strong evidence that
+its categories differ, and the search charges a split for each category that it names.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import gammaln, logit
+
+from tsdt_stream._core.jit import Bytes, Floats, Ints, Longs
+from tsdt_stream._data.binning import FIRST_NAMED_BIN, MAX_CUTS, OTHER_BIN
+
+_STRENGTHS = 4.0 ** np.arange(-1, 7)  # in rows: the weights tried for the prior on a category
+_LEAST_EVIDENCE = math.log(1000)
+_FINEST_STEP = 0.25  # between two groups, in log odds
+_MAX_CLASSES = MAX_CUTS  # Each that has groups needs a bin, so rarer ones are pooled.
+
+
+def group_categories(codes: Floats, labels: Ints, n_codes: int) -> Bytes | None:
+    """Each code's bin, or None if every category can have its own, or they do not differ."""
+    counts = _count(codes, labels, n_codes)
+    present = np.flatnonzero(counts.any(axis=1))
+    if len(present) <= MAX_CUTS or counts.shape[1] < 2:
+        return None
+    counts = counts[present]
+    shares, sizes = counts.sum(axis=0) / counts.sum(), counts.sum(axis=1, keepdims=True)
+    evidence = [evidence_of_difference(counts, shares, strength) for strength in _STRENGTHS]
+    if max(evidence) < _LEAST_EVIDENCE:
+        return None
+    strength = _STRENGTHS[np.argmax(evidence)]
+    rates = (counts + strength * shares) / (sizes + strength)
+    favoured = (rates - shares).argmax(axis=1)
+    lifts = logit(rates[np.arange(len(rates)), favoured]) - logit(shares[favoured])
+    bin_of, step = np.full(n_codes, OTHER_BIN, np.uint8), _FINEST_STEP
+    while True:
+        levels = np.floor(np.maximum(lifts, 0.0) / step)
+        groups, members = np.unique(levels * _MAX_CLASSES + favoured, return_inverse=True)
+        if len(groups) <= MAX_CUTS:
+            bin_of[present] = FIRST_NAMED_BIN + members
+            return bin_of
+        step *= 2
+
+
+def evidence_of_difference(counts: Longs, shares: Floats, strength: float) -> float:
+    """The log Bayes factor of a Dirichlet-multinomial for each category, over shared rates."""
+    rows, classes = counts.nonzero()
+    cells, prior = counts[rows, classes], strength * shares[classes]
+    by_cell = gammaln(cells + prior) - gammaln(prior) - cells * np.log(shares[classes])
+    by_category = gammaln(counts.sum(axis=1) + strength) - gammaln(strength)
+    return float(by_cell.sum() - by_category.sum())
+
+
+def _count(codes: Floats, labels: Ints, n_codes: int) -> Longs:
+    """(n_codes, classes that occur): the rows of each named category."""
+    named = codes > 0
+    sizes = np.bincount(labels[named], minlength=1)
+    ranks = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), _MAX_CLASSES - 1)
+    width = min(int(np.count_nonzero(sizes)), _MAX_CLASSES)
+    cells = codes[named].astype(np.intp) * width + ranks[labels[named]]
+    return np.bincount(cells, minlength=n_codes * width).reshape(n_codes, width)

@@ -1,0 +1,89 @@
+"""The seam: each question that the learner asks of a loss, answered by the loss in use."""
+
+import math
+
+from tsdt_stream._core.jit import Floats, kernel
+from tsdt_stream._core.posterior import entropy
+from tsdt_stream._loss import accuracy, log_loss
+from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, Objective
+
+NAMES = {ACCURACY: "accuracy", LOG_LOSS: "log_loss"}
+MAKE_OBJECTIVE = {ACCURACY: accuracy.make_objective, LOG_LOSS: log_loss.make_objective}
+
+
+@kernel
+def evaluate_leaf(
+    objective: Objective, statistics: Floats, least_errors: float
+) -> tuple[float, float, float, int]:
+    """A leaf's value and variance; a ceiling on what splitting it is worth; and its answer.
+
+    Every tree errs on rows of weight `least_errors`. Leaves with the same answer may be merged at
+    no loss, unless it is negative.
+    """
+    if objective.loss == LOG_LOSS:
+        return log_loss.evaluate_leaf(objective, statistics, least_errors)
+    return accuracy.evaluate_leaf(objective, statistics, least_errors)
+
+
+@kernel
+def charge_split(
+    objective: Objective,
+    evidence: float,
+    description: float,
+    n_children: int,
+    doubt: float,
+    variance: float,
+) -> tuple[float, bool]:
+    """A split's charge, and whether it is more likely than not to be more than chance.
+
+    `evidence` is its log likelihood ratio, `description` the nats that name its categories, and
+    `doubt` what `doubt_feature` gave its feature.
+    """
+    log_odds = evidence - objective.prior_log_odds - description - (n_children - 2)
+    if objective.loss == LOG_LOSS:
+        return log_loss.charge_split(objective, description, n_children, doubt), log_odds >= 0.0
+    fluke = 1.0 / (1.0 + math.exp(min(log_odds, 50.0)))
+    return accuracy.charge_split(objective, fluke, description, variance), log_odds >= 0.0
+
+
+@kernel
+def doubts_features(objective: Objective) -> bool:
+    return objective.loss == LOG_LOSS and objective.selection_penalty > 0.0
+
+
+@kernel
+def doubt_feature(objective: Objective, gain: float) -> float:
+    """The extra charge on a feature's splits, given the gain of its best split of all the rows."""
+    return log_loss.doubt_feature(objective, gain)
+
+
+@kernel
+def split_gain(loss: int, left: Floats, totals: Floats) -> float:
+    """The fall in `impurity` from a split in two. It only ranks candidates."""
+    if loss == LOG_LOSS:
+        return log_loss.split_gain(left, totals)
+    return accuracy.split_gain(left, totals)
+
+
+@kernel
+def impurity(loss: int, statistics: Floats) -> float:
+    return entropy(statistics) if loss == LOG_LOSS else accuracy.impurity(statistics)
+
+
+@kernel
+def gain_per_nat(loss: int, totals: Floats) -> float:
+    return 1.0 if loss == LOG_LOSS else accuracy.gain_per_nat(totals)
+
+
+@kernel
+def row_loss(loss: int, probability: float, is_answer: bool, cost: float) -> float:
+    """What a leaf loses on a row, given the probability and the cost of the row's class."""
+    if loss == LOG_LOSS:
+        return -math.log(max(probability, 1e-15))
+    return 0.0 if is_answer else cost
+
+
+@kernel
+def values_answers(loss: int) -> bool:
+    """Whether the search valued each leaf by its answer, which shrinking must then leave alone."""
+    return loss == ACCURACY

@@ -1,0 +1,34 @@
+"""What a search maximises: the sum of its leaves' values, less a charge for each split."""
+
+from typing import NamedTuple
+
+from tsdt_stream._core.jit import Floats
+
+ACCURACY, LOG_LOSS = range(2)
+
+
+class Objective(NamedTuple):
+    """Values and charges are in the loss's own unit: rows for accuracy, and nats for log loss."""
+
+    loss: int
+    emphasis: Floats  # by class, the factor that turns a branch's weights into its statistics
+    costs: Floats  # by class, where the loss takes costs apart from its statistics; or empty
+    prior: Floats  # by class, where the loss has one on a leaf's rates; or empty
+    split_cost: float
+    caution: float  # the standard deviations charged to a leaf
+    # The best of many splits gains something even from noise. These two say how much a split that
+    # is surely chance is charged for that, and the log odds that a split is chance.
+    selection_penalty: float
+    prior_log_odds: float
+    max_depth: int
+
+
+class Sample(NamedTuple):
+    """What a loss may know of the rows, in order to set its charges."""
+
+    totals: Floats  # by class, the sum of the weights, which are scaled to the effective size
+    squares: Floats  # by class, the sum of their squares
+    costs: Floats  # by class
+    n_features: int
+    n_candidates: int  # the splits on offer at the root
+    noise: float  # the recent errors, as a share of those that a lone leaf would make

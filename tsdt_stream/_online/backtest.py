@@ -1,0 +1,72 @@
+"""A backtest grows a tree on a stretch of the latest rows, and tries it on the rows after those."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._data.window import Rows, Window
+from tsdt_stream._online.counted import CountedTree, Grow
+from tsdt_stream._online.monitor import RECENT_ROWS, Monitor
+
+_SHORTEST_TEST = 8
+_LOCAL_Z = 4.0  # By chance, a leaf passes this once in 30,000 tests.
+
+
+# The loss that a backtest saved, in rows of mean weight; its variance; and the rows tested.
+Evidence = tuple[float, float, float]
+
+
+class Backtest(NamedTuple):
+    tree: CountedTree
+    tested: Rows
+    leaf_ids: Ints  # of the tested rows
+    n_rows: int  # grown on and tested
+
+    def losses(self) -> Floats:
+        return self.tree.leaves.losses[self.leaf_ids, self.tested.labels]  # type: ignore[no-any-return]
+
+    def evidence(self, served: CountedTree, monitor: Monitor, n_seen: int) -> Evidence:
+        """How it compares with the predictions that were really made for the tested rows."""
+        n_rows = len(self.leaf_ids)
+        recent = monitor.recent_losses[np.arange(n_seen - n_rows, n_seen) % RECENT_ROWS]
+        weights = self.tested.weights / self.tested.weights.mean()
+        saved = weights * (recent - self.losses())
+        variance = self._variances(served, served.route(self.tested)).sum()
+        return float(saved.sum()), float(max(np.square(saved).sum(), variance)), n_rows
+
+    def leads_somewhere(self, served: CountedTree) -> bool:
+        """Whether it does significantly better on the rows of any one of the served leaves."""
+        rows, leaf_ids = self.tested, served.route(self.tested)
+        saved = served.leaves.losses[leaf_ids, rows.labels] - self.losses()
+        saved *= rows.weights / rows.weights.mean()
+        variances = np.bincount(leaf_ids, self._variances(served, leaf_ids))
+        spreads = np.sqrt(np.maximum(np.bincount(leaf_ids, saved**2), variances))
+        return bool(np.any(np.bincount(leaf_ids, saved) > _LOCAL_Z * spreads))
+
+    def _variances(self, served: CountedTree, leaf_ids: Ints) -> Floats:
+        """By row, if the served tree is right. Unlike the losses seen, this allows for rare ones."""
+        leaves = served.leaves
+        class_weights = leaves.counts[0] / np.maximum(leaves.row_counts[0], 1.0)
+        class_weights *= leaves.row_counts[0].sum() / leaves.counts[0].sum()
+        # Rows that share both leaves are alike, so many classes cost little.
+        pairs, inverse = np.unique(
+            leaf_ids * np.int64(len(self.tree.leaves.losses)) + self.leaf_ids, return_inverse=True
+        )
+        own, other = np.divmod(pairs, len(self.tree.leaves.losses))
+        squares = np.square(leaves.losses[own] - self.tree.leaves.losses[other])
+        return ((leaves.proba[own] * squares) @ class_weights)[inverse]  # type: ignore[no-any-return]
+
+
+def n_tested(length: int) -> int:
+    """The rows on which a tree of this many rows is tried: about as many as it would serve."""
+    return min(max(length // 4, _SHORTEST_TEST), RECENT_ROWS)
+
+
+def run_backtest(window: Window, length: int, served: CountedTree, grow: Grow) -> Backtest | None:
+    n_rows = length + n_tested(length)
+    if n_rows > window.stop - window.start:
+        return None
+    rows = window.rows(window.stop - n_rows)
+    tree, tested = grow(rows.part(0, length), served.structure), rows.part(length, n_rows)
+    return Backtest(tree, tested, tree.route(tested), n_rows)

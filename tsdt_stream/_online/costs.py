@@ -1,0 +1,48 @@
+"""`class_costs`: how it is checked, and what it makes a miss of each class cost."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._data.scalars import Scalar, clean_label, find_label, show
+
+BALANCED = "balanced"
+Costs = Mapping[Any, float] | str | None
+
+_LOWEST, _HIGHEST = 1e-9, 1e9
+
+
+def check_costs(name: str, costs: Any) -> Costs:
+    if costs is None or (isinstance(costs, str) and costs == BALANCED):
+        return costs
+    if not isinstance(costs, Mapping):
+        raise ValueError(
+            f"{name} must be {BALANCED!r}, or a dict from labels to the costs of missing them, "
+            f"not {show(costs)}"
+        )
+    for label, cost in costs.items():
+        is_number = isinstance(cost, numbers.Real) and not isinstance(cost, bool)
+        if not (is_number and _LOWEST <= cost <= _HIGHEST):
+            raise ValueError(
+                f"in {name}, the cost of {show(label)} must be a number from {_LOWEST:g} to "
+                f"{_HIGHEST:g}, not {show(cost)}"
+            )
+    return {clean_label(label): cost for label, cost in costs.items()}
+
+
+def costs_by_class(costs: Costs, labels: Sequence[Scalar], totals: Floats) -> Floats:
+    """In the order of `labels`, whose weights are `totals`, and scaled to a mean of 1 by row."""
+    by_class = np.ones(len(labels))
+    if costs is None:
+        return by_class
+    if isinstance(costs, str):
+        np.divide(totals.max(), totals, out=by_class, where=totals > 0)
+    else:
+        for label, cost in costs.items():
+            if (code := find_label(label, labels)) is not None:
+                by_class[code] = cost
+    scaled: Floats = by_class / (by_class @ totals / totals.sum())
+    return scaled

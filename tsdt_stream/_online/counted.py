@@ -1,0 +1,45 @@
+"""A tree with its leaves counted, as the learner holds it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.window import Rows
+from tsdt_stream._online.leaves import Leaves, new_leaves, recount
+from tsdt_stream._tree.predictor import Predictor, make_predictor, route
+from tsdt_stream._tree.structure import Structure
+
+
+class CountedTree(NamedTuple):
+    structure: Structure
+    predictor: Predictor
+    leaves: Leaves
+
+    def route(self, rows: Rows) -> Ints:
+        return route(self.predictor, rows.values)
+
+    def losses_on(self, rows: Rows) -> Floats:
+        """Each row's weighted loss."""
+        losses: Floats = self.leaves.losses[self.route(rows), rows.labels] * rows.weights
+        return losses
+
+    def count(self, rows: Rows, first_scored: int) -> Ints:
+        """Fill the empty leaves, and return each row's."""
+        leaf_ids = self.route(rows)
+        recount(self.leaves, leaf_ids, *rows[1:], first_scored)
+        return leaf_ids
+
+    def surprises(self, rows: Rows) -> Ints:
+        """The positions of the rows whose class is less likely than not."""
+        return np.flatnonzero((self.leaves.proba < 0.5)[self.route(rows), rows.labels])
+
+
+Grow = Callable[[Rows, Structure], CountedTree]  # finds a tree for some rows, starting from one
+
+
+def uncounted(structure: Structure, schema: Schema) -> CountedTree:
+    leaves = new_leaves(structure, len(schema.classes))
+    return CountedTree(structure, make_predictor(structure, schema), leaves)

@@ -1,0 +1,65 @@
+"""Chooses the search's grid: quantiles of a sample, the served tree's tests, and by the labels."""
+
+import math
+
+import numpy as np
+
+from tsdt_stream._core.jit import Ints, Longs
+from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, make_bins
+from tsdt_stream._data.grouping import group_categories
+from tsdt_stream._data.hot_spots import find_hot_spots
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.window import Rows
+from tsdt_stream._search.rebinning import cuts_used
+from tsdt_stream._tree.structure import Structure
+
+_SAMPLE_ROWS = 2048  # This leaves 32 rows between two of 62 quantiles.
+# Few thresholds keep a small sample from being overfitted. Both numbers are empirical.
+_FEWEST_QUANTILES, _ROWS_PER_QUANTILE = 12, 256
+_MOST_CELLS = 2**21  # in the sample of a search that goes for a proof
+_FEWEST_ROWS_TO_SCAN = 256  # Below this, a bin has some 20 rows, and hides no rule.
+
+
+def choose_grid(
+    rows: Rows, surprises: Ints, schema: Schema, keeping: Structure, *, sampled: bool
+) -> tuple[Bins, bool]:
+    """Bins in which a tree can be expressed, and whether they tell all the rows' values apart.
+
+    `surprises` has the positions of the rows that the tree gets wrong.
+    """
+    n_rows, n_codes = len(rows.labels), schema.n_codes()
+    n_sampled = min(n_rows, _SAMPLE_ROWS if sampled else _MOST_CELLS // max(len(n_codes), 1))
+    sample = rows.values.take(_spread(n_rows, n_sampled))
+    is_scanned = n_rows >= _FEWEST_ROWS_TO_SCAN
+    errors = rows.values.take(surprises[_spread(len(surprises), _SAMPLE_ROWS * is_scanned)])
+    n_quantiles = (
+        min(_FEWEST_QUANTILES + n_rows // _ROWS_PER_QUANTILE, MAX_CUTS) if sampled else MAX_CUTS
+    )
+    pinned = cuts_used(keeping.splits.values(), schema)
+    if is_scanned:
+        numeric = [column for column, n in enumerate(n_codes) if not n]
+        spots = find_hot_spots(rows.values, sample, errors, numeric, n_quantiles)
+        for column, edges in spots.items():
+            used = pinned.get(column, [])
+            pinned[column] = list(dict.fromkeys(used + edges))[:MAX_CUTS]
+    is_whole = len(sample) == n_rows
+    if not is_whole:  # A rare value that matters shows among the errors.
+        sample = np.concatenate([sample, errors[::4]])
+    bins, exact = choose_bins(sample, n_codes, pinned, n_quantiles)
+    for column in (column for column, n in enumerate(n_codes) if n > MAX_CUTS + 1):
+        groups = group_categories(rows.values.column(column), rows.labels, n_codes[column])
+        if groups is not None:
+            bins.bin_of[column, : len(groups)] = groups
+            bins = make_bins(*bins[:4])
+    return bins, exact and is_whole
+
+
+def _spread(n_items: int, most: int) -> Longs:
+    """Some positions, in order: one from each of `most` equal stretches."""
+    if n_items <= most:
+        return np.arange(n_items)
+    # Multiples of the golden ratio keep step with no periodic stream.
+    steps = np.arange(most)
+    return ((steps + steps * (math.sqrt(5) - 1) / 2 % 1) * (n_items / max(most, 1))).astype(
+        np.int64
+    )

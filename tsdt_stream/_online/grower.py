@@ -1,0 +1,158 @@
+"""Grows the served tree: each round searches some rows, and puts the best tree found in service."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.posterior import beta_moments
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.window import Rows
+from tsdt_stream._loss.losses import NAMES
+from tsdt_stream._online.budget import OnlineBudget
+from tsdt_stream._online.costs import costs_by_class
+from tsdt_stream._online.counted import CountedTree, uncounted
+from tsdt_stream._online.counting import update_outputs
+from tsdt_stream._online.leaves import measure_slack, new_leaves, with_another_class
+from tsdt_stream._online.monitor import new_monitor
+from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._online.planner import Planner
+from tsdt_stream._online.shrinkage import refresh_outputs
+from tsdt_stream._search.polishing import polish
+from tsdt_stream._search.search import Search
+from tsdt_stream._stream.contract import Rival
+from tsdt_stream._stream.parameters import new_random_state
+from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.structure import Structure
+from tsdt_stream._tree.tree import Tree
+
+_POLISHING_PASSES = 3  # The last tells apart values that are 1/4096 of a bin from each other.
+
+
+class Grower:
+    """It is told which rows to use, and when. The last of them is number `n_seen` in the stream."""
+
+    def __init__(self, parameters: OnlineParameters, budget: OnlineBudget, schema: Schema) -> None:
+        self._parameters, self._schema = parameters, schema
+        self.planner = Planner(parameters, budget, schema, new_random_state(parameters.seed))
+        self.served, self.monitor = uncounted(Structure(), schema), new_monitor()
+        self.slack = 0.0  # in rows: how far the scores may be off, as earlier trees made them
+        self.version = 0
+        self.is_proven = False  # for the features in the schema
+        self.is_short_of_memory = False
+        # The search that `refine` left unfinished, and whether its bins lose nothing.
+        self.refinement: tuple[Search, bool] | None = None
+
+    @property
+    def loss(self) -> int:
+        return int(self.monitor.tally["loss"][0])
+
+    def tree(self, n_seen: int, *, optimal: bool) -> Tree:
+        structure, _, leaves = self.served
+        hits, misses = leaves.scores.sum(axis=0).tolist()
+        mean, variance = beta_moments(hits, misses)
+        flat = FlatTree(
+            structure,
+            tuple(self._schema.labels),
+            leaves.counts * structure.leaf_mask,
+            leaves.scores.copy(),
+            self.version,
+            n_seen,
+            float(self._parameters.split_penalty),
+            optimal,
+            (mean, math.hypot(math.sqrt(variance), self.slack / (hits + misses + 2))),
+            (leaves.served_answers.copy(), leaves.served_proba.copy()),
+            leaves.row_counts * structure.leaf_mask,
+            NAMES[self.loss],
+        )
+        return Tree(flat)
+
+    def add_class(self) -> None:
+        self.monitor = self.monitor.with_another_class()
+        self.monitor.tally["to_refresh"] = 0.0
+        self.served = self.served._replace(leaves=with_another_class(self.served.leaves))
+
+    def polished(self, rows: Rows) -> Structure:
+        structure, predictor, leaves = self.served
+        bins = self.planner.index.bins
+        return polish(structure, predictor, leaves.losses, rows, bins, _POLISHING_PASSES)
+
+    def run_round(self, rows: Rows, n_seen: int, work: int, *, exact: bool) -> float:
+        """Search and serve. Return what was gained over the tree served before, per row."""
+        search = self._start_search(rows, n_seen, work)
+        served_value = search.value
+        search.run(work)
+        self.is_short_of_memory |= search.is_full and search.is_short_of_memory
+        self._serve(search, rows, exact=exact)
+        return (search.value - served_value) / search.weight
+
+    def refine(
+        self, rows: Rows, n_seen: int, expiry: int, seconds: float, on_served: Callable[[], None]
+    ) -> None:
+        """Search until the time is up, or nothing is left to try."""
+        deadline = time.monotonic() + seconds
+        while True:
+            if self.refinement:
+                search, exact = self.refinement
+            else:
+                served = self.served
+                exact = self.planner.renew_bins(
+                    rows, served, served.structure, expiry, sampled=False
+                )
+                search = self._start_search(rows, n_seen, work=None)
+            search.run_until(deadline)
+            self._serve(search, rows, exact=exact)
+            on_served()
+            is_finished = search.is_solved
+            # After a full graph, the next search goes on from the best tree alone.
+            self.refinement = None if is_finished or search.is_full else (search, exact)
+            self.is_short_of_memory |= search.is_full
+            del search  # before the next one takes its memory
+            if is_finished or time.monotonic() >= deadline:
+                return
+
+    def grow(self, rows: Rows, start_from: Structure) -> CountedTree:
+        """A rival to the served tree, for other rows. It leaves no trace."""
+        classes, served = self.monitor.classes, self.served
+        structure = self.planner.grow(rows, self.loss, classes["cost"].copy(), served, start_from)
+        rival = uncounted(structure, self._schema)
+        rival.count(rows, first_scored=len(rows.labels))
+        # With the served tree's class shares, it can gain nothing from label shift or sorted rows.
+        own, wanted = rival.leaves.counts.sum(axis=0), served.leaves.proba[0]
+        rival.leaves.counts[:] *= np.divide(wanted, own, out=np.zeros(len(own)), where=own > 0)
+        refresh_outputs(rival.leaves, classes, self.loss)
+        return rival
+
+    def rivals(self, rows: Rows, n_seen: int) -> list[Rival]:
+        return self.planner.rivals(rows, n_seen, self.loss, self._costs(rows), self.served)
+
+    def _costs(self, rows: Rows) -> Floats:
+        costs, labels = self._parameters.class_costs, self._schema.labels
+        if costs is None:
+            return np.ones(len(labels))
+        return costs_by_class(costs, labels, np.bincount(rows.labels, rows.weights, len(labels)))
+
+    def _start_search(self, rows: Rows, n_seen: int, work: int | None) -> Search:
+        self.monitor.classes["cost"] = costs = self._costs(rows)
+        return self.planner.start_search(rows, n_seen, self.loss, costs, work)
+
+    def _serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
+        """Put the search's best tree in service, with the rows counted in its leaves."""
+        self.planner.warm_start = search.warm_start()
+        nodes, served = self.planner.extractor.to_nodes(search.best_tree()), self.served
+        if nodes == served.structure.nodes:
+            served = served._replace(leaves=new_leaves(served.structure, len(self._schema.classes)))
+        else:
+            served = uncounted(Structure(nodes), self._schema)
+            self.version += 1
+        # Older predictions came from trees that had learnt much less than this one.
+        first_scored = len(rows.labels) // 2
+        leaf_ids = served.count(rows, first_scored)
+        self.monitor.note_weights(rows.weights)
+        self.monitor.tally["to_refresh"] = 0.0
+        update_outputs(served.leaves, self.monitor)
+        answers = served.leaves.answers
+        self.slack = measure_slack(answers, leaf_ids, rows.labels, rows.misses, first_scored)
+        self.served, self.is_proven = served, exact and search.is_proof

@@ -1,0 +1,72 @@
+"""A window's part of a saved model: its chunks as they are, and the rest as narrow as it can be."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsdt_stream._core.errors import require
+from tsdt_stream._data.chunks import COLUMN, checked_chunk
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.window import Window, stretches
+from tsdt_stream._storage.container import Archive, Contents, within
+
+
+def describe_window(window: Window, schema: Schema) -> Contents:
+    _, labels, weights, misses = window.rows(window.start)
+    chunks = list(window.packed(len(schema.columns)))
+    header = {
+        "n_seen": window.stop,
+        "n_rows": len(labels),
+        "n_errors": int(misses[-1]) if len(misses) else 0,
+        "chunk_bytes": [len(chunk.data) for chunk in chunks],
+    }
+    arrays: dict[str, NDArray[Any]] = {
+        "columns": np.frombuffer(b"".join(chunk.columns.data for chunk in chunks), COLUMN),
+        "values": np.frombuffer(b"".join(chunk.data.data for chunk in chunks), np.uint8),
+        "labels": labels.astype(_label_type(schema)),
+        "weights": weights[:1] if np.all(weights == weights[:1]) else weights,
+        "misses": np.packbits(misses[1:] != misses[:-1]),
+    }
+    return header, arrays
+
+
+def read_window(archive: Archive, schema: Schema) -> Window:
+    header, n_features = archive.header, len(schema.columns)
+    n_seen, n_rows = header["n_seen"], header["n_rows"]
+    labels = archive.array("labels", _label_type(schema), n_rows).astype(np.int32)
+    weights = np.broadcast_to(archive.array("weights", np.float64, -1), n_rows).copy()
+    missed = np.unpackbits(archive.array("misses", np.uint8, (n_rows + 6) // 8))[: n_rows - 1]
+    misses = np.zeros(n_rows, np.int64)
+    np.cumsum(missed, out=misses[1:])
+    misses += header["n_errors"] - missed.sum(dtype=np.int64)
+    require(min(n_seen, 1) <= n_rows <= n_seen < 2**62, "the rows do not match their count")
+    require(within(labels, len(schema.classes)), "a label is out of range")
+    require(within(misses, n_seen), "the record of errors is broken")
+    require(np.all((weights > 0) & (weights < np.inf)), "a weight is out of range")
+
+    lengths = [stop - start for start, stop in stretches(n_seen - n_rows, n_seen)]
+    columns = archive.array("columns", COLUMN, len(lengths), n_features)
+    *parts, rest = np.split(
+        archive.array("values", np.uint8, -1), np.cumsum(header["chunk_bytes"], dtype=int)
+    )
+    require(not len(rest), "there are values past the last chunk")
+    # As copies, the chunks free their memory one by one.
+    chunks = [
+        checked_chunk(n, c.copy(), d.copy())
+        for n, c, d in zip(lengths, columns, parts, strict=True)
+    ]
+    window = Window.of(chunks, (labels, weights, misses), n_seen, n_features)
+    _check_codes(window, np.array(schema.n_codes(), np.int32))
+    return window
+
+
+def _check_codes(window: Window, n_codes: NDArray[np.int32]) -> None:
+    columns = np.flatnonzero(n_codes).astype(np.int32)
+    for _, block in window.rows(window.start).values.blocks(columns) if len(columns) else ():
+        codes = block[:, columns]
+        require(not np.any((codes < 0) | (codes >= n_codes[columns])), "a code is out of range")
+
+
+def _label_type(schema: Schema) -> type:
+    return np.uint8 if len(schema.classes) <= 256 else np.uint16
