@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
+import numpy as np
+
 from tsdt_stream._core.errors import ModelFileError
 from tsdt_stream._core.limits import MAX_FEATURES
 from tsdt_stream._core.parameters import Parameter, declared, values_of
@@ -27,6 +29,7 @@ from tsdt_stream._tree.exports.formats import WRITERS
 from tsdt_stream._tree.exports.outline import Node, Outline, Test, to_outline
 from tsdt_stream._tree.exports.text import steps_to
 from tsdt_stream._tree.exports.wording import question, spell
+from tsdt_stream._tree.predictor import find_leaves_by_column
 from tsdt_stream._tree.tree import Tree
 
 __all__ = [
@@ -109,14 +112,17 @@ class Engine:
 
     def predict_one(self, x: Row) -> Any:
         """What `tree` would predict, for far less work."""
-        if self._buffer.pending_weight > self._learner.patience:
+        learner = self._learner
+        if self._buffer.pending_weight > learner.patience:
             self._buffer.flush()
-        return self._learner.predict(x if type(x) is dict else as_row(x))
+        return learner.answers[learner.structure.leaf_of(x if type(x) is dict else as_row(x))]
 
     def predict_proba_one(self, x: Row) -> dict[Any, float]:
-        if self._buffer.pending_weight > self._learner.patience:
+        learner = self._learner
+        if self._buffer.pending_weight > learner.patience:
             self._buffer.flush()
-        return self._learner.predict_proba(x if type(x) is dict else as_row(x))
+        leaf = learner.structure.leaf_of(x if type(x) is dict else as_row(x))
+        return learner.probabilities[leaf].copy()  # type: ignore[no-any-return]
 
     @property
     def tree(self) -> Tree:
@@ -249,3 +255,7 @@ def compile_kernels() -> None:
     engine = Engine(objective="log_loss", seed=0)
     for row in range(512):  # A narrow band of a rare class is a hot spot.
         engine.learn_one({"value": row * 0.618 % 1}, row * 0.618 % 1 > 0.97, 1.0)
+    if isinstance(default := engine._flushed(), OnlineLearner):
+        default.grower.shows_a_flaw(default.rows())
+        predictor = default.grower.served.predictor
+        find_leaves_by_column(predictor, np.zeros((1, 1)), np.zeros(1, np.int32))

@@ -17,9 +17,9 @@ from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._core.limits import Budget
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS, MISSING_BIN
-from tsdt_stream._data.scalars import Name, Row, Scalar
+from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._stream.contract import Finding, Rival
+from tsdt_stream._stream.contract import Finding, Memo, Rival
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._stream.parameters import new_random_state
 from tsdt_stream._tree.flat import FlatTree
@@ -68,13 +68,18 @@ class ClassicLearner:
         history = (served.version, self.n_seen, self.rules.split_penalty)
         return Tree(FlatTree(served.structure, classes, counts, scores, *history, False, accuracy))
 
-    def predict(self, x: Row) -> Scalar | None:
-        served = self.served
-        place = served.places[served.structure.leaf_of(x)]
-        return self.schema.labels[self.space.majority[place]] if self.n_seen else None
+    @property
+    def answers(self) -> Memo:
+        return Memo(self._answer)
 
-    def predict_proba(self, x: Row) -> dict[Any, float]:
-        return self.tree().predict_proba_one(x)
+    @property
+    def probabilities(self) -> Memo:
+        flat = self.tree()._flat
+        return Memo(lambda leaf: dict(zip(flat.classes, flat.proba(leaf), strict=True)))
+
+    def _answer(self, leaf: int) -> Scalar | None:
+        place = self.served.places[leaf]
+        return self.schema.labels[self.space.majority[place]] if self.n_seen else None
 
     def savepoint(self) -> Restore:
         """The counts are too large to copy, but the kernel leaves them whole after every row.

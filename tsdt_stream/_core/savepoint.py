@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Restore = Callable[[], None]  # may be called more than once
@@ -15,16 +16,16 @@ def savepoint(
 
     The attributes named in `caches` are left out, so that their memory can be freed.
     """
-    attributes = [(vars(owner), vars(owner).copy()) for owner in objects]
+    attributes = [(own, own.copy()) for own in map(vars, objects)]
     for name in caches:
         for _, saved in attributes:
             saved.pop(name, None)
-    contents = [(array, array.copy()) for array in arrays]
+    contents = [(array, array.tobytes()) for array in arrays]  # `copy` goes field by field.
 
     def restore() -> None:
         for current, saved in attributes:
             current.update(saved)
         for array, content in contents:
-            array[...] = content
+            array[...] = np.ndarray(array.shape, array.dtype, content)
 
     return restore

@@ -134,8 +134,7 @@ def write_columns(values: Floats, columns: Records, data: Bytes) -> None:
         column = columns[position]
         own, is_sparse = data[8 * column.start :], column.n_stored < len(values)
         places = own[(column.n_stored * _SIZES[column.type] + 7) // 8 * 8 :].view(np.uint16)
-        shorts, longs = own.view(np.uint16), own.view(np.uint32)
-        singles, doubles, at = own.view(np.float32), own.view(np.float64), np.uint32(0)
+        doubles, at = own.view(np.float64), 0
         if column.type == _FLOAT64 and not is_sparse:
             for row in range(len(values)):
                 doubles[row] = values[row, position]
@@ -144,23 +143,28 @@ def write_columns(values: Floats, columns: Records, data: Bytes) -> None:
             value = values[row, position]
             if is_sparse and _are_same(value, column.fill):
                 continue
-            if column.type == _FLOAT64:
-                doubles[at] = value
-            elif column.type == _FLOAT32:
-                singles[at] = value
-            else:
-                code = (1 << 8 * _SIZES[column.type]) - 1
-                if not math.isnan(value):
-                    code = int(np.rint(value * _DIVISORS[column.decimals]) - column.base)
-                if column.type == _UINT8:
-                    own[at] = code
-                elif column.type == _UINT16:
-                    shorts[at] = code
-                else:
-                    longs[at] = code
+            _write(column, own, at, value)
             if is_sparse:
                 places[at] = row
-            at += np.uint32(1)
+            at += 1
+
+
+@kernel
+def _write(column: Any, own: NDArray[Any], at: int, value: float) -> None:
+    if column.type == _FLOAT64:
+        own.view(np.float64)[at] = value
+    elif column.type == _FLOAT32:
+        own.view(np.float32)[at] = value
+    else:
+        code = (1 << 8 * _SIZES[column.type]) - 1
+        if not math.isnan(value):
+            code = int(np.rint(value * _DIVISORS[column.decimals]) - column.base)
+        if column.type == _UINT8:
+            own[at] = code
+        elif column.type == _UINT16:
+            own.view(np.uint16)[at] = code
+        else:
+            own.view(np.uint32)[at] = code
 
 
 @kernel

@@ -32,6 +32,18 @@ def as_frame(X: Any) -> nw.DataFrame[Any]:
     return frame
 
 
+def take_series(values: list[Any], positions: NDArray[Any], *, like: nw.DataFrame[Any]) -> Any:
+    """A series of the frame's kind, with its index. Its type is that which holds all `values`."""
+    backend = nw.get_native_namespace(like)
+    distinct = nw.new_series(None, values, backend=backend).to_native()  # type: ignore[arg-type]
+    if like.implementation.is_pandas_like():
+        taken = distinct.array.take(positions)
+        return backend.Series(taken, nw.maybe_get_index(like), distinct.dtype, copy=False)
+    return (
+        distinct.gather(positions) if like.implementation.is_polars() else distinct.take(positions)
+    )
+
+
 class Features:
     """The columns of a frame, checked against a schema."""
 

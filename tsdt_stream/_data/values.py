@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._core.jit import Floats, Ints, Longs
 from tsdt_stream._data.chunks import CHUNK_ROWS, Chunk, read_columns
 
 _POSITIONS = np.arange(CHUNK_ROWS, dtype=np.int32)
@@ -54,7 +54,7 @@ class Values:
             low = max(start, origin)
             yield slice(low - start, stop - start), self._latest[low - origin : stop - origin]
 
-    def take(self, positions: Ints) -> Floats:
+    def take(self, positions: Longs) -> Floats:
         """The rows at some positions, which are in order."""
         if self._start >= self._origin:
             return self._latest.take(positions + (self._start - self._origin), axis=0)

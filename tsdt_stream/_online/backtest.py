@@ -24,7 +24,7 @@ class Backtest(NamedTuple):
     n_rows: int  # grown on and tested
 
     def losses(self) -> Floats:
-        return self.tree.leaves.losses[self.leaf_ids, self.tested.labels]  # type: ignore[no-any-return]
+        return self.tree.leaves.losses[self.leaf_ids, self.tested.labels]
 
     def evidence(self, served: CountedTree, monitor: Monitor, n_seen: int) -> Evidence:
         """How it compares with the predictions that were really made for the tested rows."""
@@ -45,7 +45,7 @@ class Backtest(NamedTuple):
         return bool(np.any(np.bincount(leaf_ids, saved) > _LOCAL_Z * spreads))
 
     def _variances(self, served: CountedTree, leaf_ids: Ints) -> Floats:
-        """By row, if the served tree is right. Unlike the losses seen, this allows for rare ones."""
+        """By row, if the served tree is right. Unlike those seen, they allow for rare losses."""
         leaves = served.leaves
         class_weights = leaves.counts[0] / np.maximum(leaves.row_counts[0], 1.0)
         class_weights *= leaves.row_counts[0].sum() / leaves.counts[0].sum()

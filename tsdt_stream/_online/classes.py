@@ -21,4 +21,6 @@ CLASS = record(
 
 
 def with_one_more(classes: Records) -> Records:
-    return np.append(classes, np.array([(1.0, *[0.0] * (len(CLASS) - 1))], CLASS)).view(CLASS)
+    more = np.zeros(len(classes) + 1, CLASS)
+    more[:-1], more["cost"][-1] = classes, 1.0
+    return more

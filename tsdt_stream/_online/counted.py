@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._core.jit import Floats, Ints, Longs
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._online.leaves import Leaves, new_leaves, recount
@@ -26,13 +26,13 @@ class CountedTree(NamedTuple):
         losses: Floats = self.leaves.losses[self.route(rows), rows.labels] * rows.weights
         return losses
 
-    def count(self, rows: Rows, first_scored: int) -> Ints:
-        """Fill the empty leaves, and return each row's."""
+    def fill(self, rows: Rows, first_scored: int) -> Ints:
+        """Count rows in the empty leaves, and return each row's."""
         leaf_ids = self.route(rows)
         recount(self.leaves, leaf_ids, *rows[1:], first_scored)
         return leaf_ids
 
-    def surprises(self, rows: Rows) -> Ints:
+    def surprises(self, rows: Rows) -> Longs:
         """The positions of the rows whose class is less likely than not."""
         return np.flatnonzero((self.leaves.proba < 0.5)[self.route(rows), rows.labels])
 

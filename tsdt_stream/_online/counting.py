@@ -42,12 +42,12 @@ def count_block(
     tally: Records, classes: Records, charts: Records, recent_losses: Floats, runs: Records,
     shift: Records, tracked: Floats, leads: Floats,
     values: Floats, labels: Ints, weights: Floats, misses: Longs,
-) -> tuple[int, int, float]:  # fmt: skip
+) -> tuple[int, int, bool, float]:  # fmt: skip
     """Count `n_rows` staged from position `at` of the window's buffer, or stop at a drift alarm.
 
     The first has this `number` in the stream. Before it, the concept had `age` rows and the window
-    `n_held`. Return the rows counted; those since the change if there was an alarm, or else 0; and
-    the weight that may be learnt before the served outputs change.
+    `n_held`. Return the rows counted; those since the change if there was an alarm, or else 0;
+    whether the served outputs have changed; and the weight that may be learnt before they next do.
     """
     predictor, rows = Predictor(steps, lookup), Latest(values, labels, weights, misses)
     leaves = Leaves(
@@ -55,14 +55,14 @@ def count_block(
         served_answers,
     )  # fmt: skip
     monitor = Monitor(tally, classes, charts, recent_losses, runs, shift, tracked, leads)
-    own = tally[0]
+    own, is_published = tally[0], False
     done = n_changed = 0
     while done < n_rows and not n_changed:
         first, check = done, done + rows_to_next_check(age + done)
         done = min(check, n_rows)
         find_leaves(predictor, values[at + first : at + done], leaf_ids)
         for offset in range(first, done):
-            row, leaf = np.uint32(at + offset), np.uint32(leaf_ids[offset - first])
+            row, leaf = int(np.uint32(at + offset)), int(np.uint32(leaf_ids[offset - first]))
             note_prediction(leaves, rows, row, leaf, forecasts[offset if forecasts.size else 0])
             if is_watching:
                 n_before = min(n_held + offset, max_held)
@@ -76,7 +76,8 @@ def count_block(
                 n_changed = _check(monitor, age + done)
             if min(own.to_refresh, own.to_publish) <= 0.0:
                 update_outputs(leaves, monitor)
-    return done, n_changed, min(own.to_refresh, own.to_publish)
+                is_published = True
+    return done, n_changed, is_published, min(own.to_refresh, own.to_publish)
 
 
 @kernel
@@ -84,7 +85,7 @@ def _watch(
     monitor: Monitor, leaves: Leaves, rows: Latest, row: int, leaf: int, number: int, n_before: int
 ) -> None:
     tally, trackers = monitor.tally[0], Trackers(monitor.shift, monitor.tracked, monitor.leads)
-    label, weight = np.uint32(rows.labels[row]), rows.weights[row]
+    label, weight = int(np.uint32(rows.labels[row])), rows.weights[row]
     proba, loss = leaves.proba[leaf], leaves.losses[leaf, label]
     is_new = n_before == 0 or not is_repeat(rows, row)
     follow_run(monitor.runs, monitor.classes, label, number)

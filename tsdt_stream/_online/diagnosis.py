@@ -1,4 +1,4 @@
-"""What the rows and the served tree show to be wrong: a class that is never predicted, ids, leaks."""
+"""What the rows and the served tree show to be wrong: a class never predicted, an id, a leak."""
 
 from collections.abc import Iterator
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tsdt_stream._core.jit import Ints, Longs
+from tsdt_stream._core.jit import Longs
 from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, make_bins
 from tsdt_stream._data.grouping import group_categories
 from tsdt_stream._data.hot_spots import find_hot_spots
@@ -21,7 +21,7 @@ _FEWEST_ROWS_TO_SCAN = 256  # Below this, a bin has some 20 rows, and hides no r
 
 
 def choose_grid(
-    rows: Rows, surprises: Ints, schema: Schema, keeping: Structure, *, sampled: bool
+    rows: Rows, surprises: Longs, schema: Schema, keeping: Structure, *, sampled: bool
 ) -> tuple[Bins, bool]:
     """Bins in which a tree can be expressed, and whether they tell all the rows' values apart.
 
@@ -60,6 +60,5 @@ def _spread(n_items: int, most: int) -> Longs:
         return np.arange(n_items)
     # Multiples of the golden ratio keep step with no periodic stream.
     steps = np.arange(most)
-    return ((steps + steps * (math.sqrt(5) - 1) / 2 % 1) * (n_items / max(most, 1))).astype(
-        np.int64
-    )
+    places = (steps + steps * (math.sqrt(5) - 1) / 2 % 1) * (n_items / max(most, 1))
+    return np.asarray(places, np.int64)

@@ -19,6 +19,7 @@ from tsdt_stream._online.leaves import measure_slack, new_leaves, with_another_c
 from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.planner import Planner
+from tsdt_stream._online.screen import shows_a_flaw
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._search.polishing import polish
 from tsdt_stream._search.search import Search
@@ -118,12 +119,18 @@ class Grower:
         classes, served = self.monitor.classes, self.served
         structure = self.planner.grow(rows, self.loss, classes["cost"].copy(), served, start_from)
         rival = uncounted(structure, self._schema)
-        rival.count(rows, first_scored=len(rows.labels))
+        rival.fill(rows, first_scored=len(rows.labels))
         # With the served tree's class shares, it can gain nothing from label shift or sorted rows.
         own, wanted = rival.leaves.counts.sum(axis=0), served.leaves.proba[0]
         rival.leaves.counts[:] *= np.divide(wanted, own, out=np.zeros(len(own)), where=own > 0)
         refresh_outputs(rival.leaves, classes, self.loss)
         return rival
+
+    def shows_a_flaw(self, rows: Rows) -> bool:
+        """Whether these rows might have a better tree. A feature that has no bins yet might."""
+        bins = self.planner.index.bins
+        is_blind = len(bins.cuts) < len(self._schema.columns) or not len(bins.cuts)
+        return is_blind or shows_a_flaw(rows, bins, self.served, self.monitor)
 
     def rivals(self, rows: Rows, n_seen: int) -> list[Rival]:
         return self.planner.rivals(rows, n_seen, self.loss, self._costs(rows), self.served)
@@ -132,7 +139,8 @@ class Grower:
         costs, labels = self._parameters.class_costs, self._schema.labels
         if costs is None:
             return np.ones(len(labels))
-        return costs_by_class(costs, labels, np.bincount(rows.labels, rows.weights, len(labels)))
+        totals = np.bincount(rows.labels, rows.weights, len(labels)).astype(float)
+        return costs_by_class(costs, labels, totals)
 
     def _start_search(self, rows: Rows, n_seen: int, work: int | None) -> Search:
         self.monitor.classes["cost"] = costs = self._costs(rows)
@@ -149,7 +157,7 @@ class Grower:
             self.version += 1
         # Older predictions came from trees that had learnt much less than this one.
         first_scored = len(rows.labels) // 2
-        leaf_ids = served.count(rows, first_scored)
+        leaf_ids = served.fill(rows, first_scored)
         self.monitor.note_weights(rows.weights)
         self.monitor.tally["to_refresh"] = 0.0
         update_outputs(served.leaves, self.monitor)

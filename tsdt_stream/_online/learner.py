@@ -1,4 +1,4 @@
-"""The stream's loop: predict each row, count it and keep it; and decide when to search which rows."""
+"""The stream's loop: predict, count and keep each row, and decide when to search which rows."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS
 from tsdt_stream._data.forgetting import forget_rarest
-from tsdt_stream._data.scalars import Name, Row, Scalar
+from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows, Window, longest_unpacked
 from tsdt_stream._online.backtest import run_backtest
@@ -26,7 +26,7 @@ from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.runs import is_sorted_within
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._search.rebinning import cuts_used
-from tsdt_stream._stream.contract import Finding, Rival
+from tsdt_stream._stream.contract import Finding, Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
 from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Structure
@@ -59,8 +59,11 @@ class OnlineLearner:
         """Keep at hand what single predictions read."""
         served, tally = self.grower.served, self.grower.monitor.tally
         self.structure = served.structure
-        self._answers = served.leaves.served_answers.data  # A memoryview is twice as fast to read.
-        self._proba_by_leaf: dict[int, dict[Scalar, float]] = {}
+        labels, leaves = self.schema.labels, served.leaves
+        self.answers = Memo(lambda leaf: labels[leaves.served_answers[leaf]] if labels else None)
+        self.probabilities = Memo(
+            lambda leaf: dict(zip(labels, leaves.served_proba[leaf].tolist(), strict=True))
+        )
         self.patience = _ROUNDING_MARGIN * min(
             tally["to_refresh"].item(), tally["to_publish"].item()
         )
@@ -84,20 +87,10 @@ class OnlineLearner:
             for restore_part in parts:
                 restore_part()
             planner.use_bins(bins)
-            grower.refinement, self._proba_by_leaf = None, {}
+            grower.refinement = None
+            self.take_served()
 
         return restore
-
-    def predict(self, x: Row) -> Scalar | None:
-        leaf = self.structure.leaf_of(x)
-        return self.schema.labels[self._answers[leaf]] if self.window.stop else None
-
-    def predict_proba(self, x: Row) -> dict[Any, float]:
-        leaf = self.structure.leaf_of(x)
-        if leaf not in self._proba_by_leaf:
-            proba = self.grower.served.leaves.served_proba[leaf].tolist()
-            self._proba_by_leaf[leaf] = dict(zip(self.schema.labels, proba, strict=True))
-        return self._proba_by_leaf[leaf].copy()
 
     def tree(self) -> Tree:
         return self.grower.tree(self.n_seen, optimal=self.optimal)
@@ -174,13 +167,16 @@ class OnlineLearner:
             n_classes = len(self.schema.classes)
             forecasts = np.empty((len(labels), 2 + n_classes * (n_classes <= MAX_FORECAST_CLASSES)))
         state: Any = grower.served.predictor + grower.served.leaves + grower.monitor + window.latest
-        n_taken, n_changed, patience = count_block(
+        n_taken, n_changed, is_published, patience = count_block(
             len(labels), window.stop - window.origin, window.stop,
             window.stop - self.concept.start, window.stop - window.start, max_rows,
             bool(parameters.detect_drift), self._leaf_ids, forecasts, *state,
         )  # fmt: skip
         window.advance(n_taken, max_rows)
-        self.patience, self._proba_by_leaf = _ROUNDING_MARGIN * patience, {}
+        self.patience = _ROUNDING_MARGIN * patience
+        if is_published:
+            self.answers.clear()
+            self.probabilities.clear()
         if self.listener:
             self.listener.predicted(labels[:n_taken].astype(np.int32), forecasts[:n_taken])
         grower.is_proven, grower.refinement = False, None
@@ -213,7 +209,9 @@ class OnlineLearner:
     def _backtest(self) -> None:
         """Try one length of memory. This also finds a new pattern that has raised no alarm."""
         memory, grower, n_seen = self.memory, self.grower, self.n_seen
-        rung = memory.take_turn(n_seen)
+        may_skip, rung = memory.may_skip_turn(n_seen - self.concept.start), memory.take_turn(n_seen)
+        if may_skip and not grower.shows_a_flaw(self.window.rows(n_seen - LENGTHS[rung])):
+            return
         backtest = run_backtest(self.window, LENGTHS[rung], grower.served, grower.grow)
         if backtest is None:
             return

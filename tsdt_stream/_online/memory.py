@@ -11,6 +11,9 @@ UNLIMITED = len(LENGTHS)
 _ROUTINE = LENGTHS.index(4096)
 # A new pattern fills a routine backtest's rows after 5,120 rows, and the next is at most this far.
 ROUTINE_PERIOD = 8192
+# From this age on, a concept's routine backtests run only if a screen asks for them, and once in so
+# many turns, for a slow change that shows in no one leaf.
+_STEADY_AGE, _STEADY_TURNS = 4 * ROUTINE_PERIOD, 32
 _CLOSEST_TESTS = 32  # rows
 _EXTRA_TESTS = 6  # They span about as many rows as the concept that raised the suspicion.
 # A shorter memory must lead by this many standard deviations, and by a few rows' losses as well.
@@ -39,6 +42,11 @@ class Memory:
     def is_short(self) -> bool:
         """Whether it forgets about as fast as an alarm could, and so needs none."""
         return self.rung <= 1
+
+    def may_skip_turn(self, age: int) -> bool:
+        """Whether the coming test is a routine one, in a concept of this age that seems steady."""
+        is_routine = self.rung == UNLIMITED and not self.n_extra
+        return is_routine and age > _STEADY_AGE and self.turn % _STEADY_TURNS > 0
 
     def suspect(self, n_seen: int, longest: int) -> None:
         """Try the lengths just under this one, since the stream may be moving."""

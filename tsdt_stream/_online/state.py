@@ -15,6 +15,7 @@ from tsdt_stream._online.concept import Concept, Fallback
 from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.label_shift import HORIZONS, NO_TRACKER
 from tsdt_stream._online.learner import OnlineLearner
+from tsdt_stream._online.leaves import Leaves
 from tsdt_stream._online.memory import LENGTHS, ROUTINE_PERIOD, UNLIMITED, Memory
 from tsdt_stream._online.monitor import Monitor, new_monitor
 from tsdt_stream._online.objective import LossChoice
@@ -28,9 +29,7 @@ from tsdt_stream._storage.window import describe_window, read_window
 from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import as_tuples
 
-_LEAF_ARRAYS = (
-    "counts", "row_counts", "scores", "proba", "answers", "losses", "served_proba", "served_answers",
-)  # fmt: skip
+_LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in ("parents", "sizes"))
 
 
 def describe(learner: OnlineLearner) -> Contents:

@@ -1,13 +1,13 @@
 """What the row buffer and the engine need of a learner."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.savepoint import Restore
-from tsdt_stream._data.scalars import Name, Row, Scalar
+from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._tree.structure import Split, Structure
@@ -23,6 +23,17 @@ class Rival(NamedTuple):
     split: Split | None  # None for a lone leaf
     mean: float
     std: float
+
+
+class Memo(dict[int, Any]):
+    """Works out a leaf's output when it is first asked for."""
+
+    def __init__(self, work_out: Callable[[int], Any]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, leaf: int) -> Any:
+        self[leaf] = output = self._work_out(leaf)
+        return output
 
 
 class StreamLearner(Protocol):
@@ -45,9 +56,13 @@ class StreamLearner(Protocol):
 
     def tree(self) -> Tree: ...
 
-    def predict(self, x: Row) -> Scalar | None: ...
+    @property
+    def answers(self) -> Memo:
+        """Each leaf's class, or None before the first row."""
 
-    def predict_proba(self, x: Row) -> dict[Any, float]: ...
+    @property
+    def probabilities(self) -> Memo:
+        """Each leaf's, as a dict by class."""
 
     def rivals(self) -> list[Rival]:
         """The search's choices at the root. Asking changes nothing."""

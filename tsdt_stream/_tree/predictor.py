@@ -13,7 +13,7 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.values import Values
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
-_BLOCK_CELLS = 2**18  # A block of 2 MiB stays in the processor's cache.
+_BLOCK_CELLS = 2**16  # A block of 512 KiB stays in the processor's cache.
 LEAF = -1
 STEP = record(
     [
@@ -66,7 +66,8 @@ def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
     block = _BLOCK_CELLS // (1 + len(schema.columns))
     for start in range(0, len(frame), block):
         stop = min(start + block, len(frame))
-        find_leaves(predictor, features.encode(start, stop).copy("C"), leaves[start:stop])
+        columns = np.require(features.encode(start, stop).T, requirements=["C", "W"])
+        find_leaves_by_column(predictor, columns, leaves[start:stop])
     return leaves
 
 
@@ -97,6 +98,12 @@ def find_leaf(predictor: Predictor, node: int, row: Floats) -> int:
     while predictor.steps[np.uint32(node)].column != LEAF:
         node = descend(predictor, node, row)
     return node
+
+
+@kernel
+def find_leaves_by_column(predictor: Predictor, columns: Floats, leaves: Ints) -> None:
+    """For values that lie as a frame holds them, which saves turning them round."""
+    find_leaves(predictor, columns.T, leaves)
 
 
 @kernel

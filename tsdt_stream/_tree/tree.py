@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import graphviz
 import numpy as np
-from river.utils.dataframe import to_native_frame, to_native_series
+from river.utils.dataframe import to_native_frame
 
-from tsdt_stream._data.frames import as_frame
+from tsdt_stream._data.frames import as_frame, take_series
 from tsdt_stream._data.scalars import Row, as_row
 from tsdt_stream._tree.document import read_document, write_document
 from tsdt_stream._tree.exports.dot import to_graph
@@ -87,15 +87,14 @@ class Tree:
         needs_one_type = len(kinds) > 1 and not frame.implementation.is_pandas_like()
         if needs_one_type and str in kinds:
             raise TypeError("the classes mix strings and numbers, which only pandas can hold")
-        by_node = [flat.prediction(node) for node in range(len(flat.structure.nodes))]
-        answers = np.array(by_node, float if needs_one_type else object)
-        leaf_ids = route_frame(frame, flat.structure)
-        return to_native_series(answers[leaf_ids].tolist(), name=None, like=frame)
+        labels = np.array(flat.classes or [None], float if needs_one_type else object)
+        codes = flat.codes.take(route_frame(frame, flat.structure))
+        return take_series(labels.tolist(), codes, like=frame)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of probabilities with a column for each class, of the same kind as `X`."""
         flat, frame = self._flat, as_frame(X)
-        proba = flat.probabilities[route_frame(frame, flat.structure)]
+        proba = flat.probabilities.take(route_frame(frame, flat.structure), axis=0)
         return to_native_frame(proba, like=frame, columns=flat.classes)
 
     def debug_one(self, x: Row) -> str:

@@ -62,7 +62,7 @@ def learn(
         typer.Option(
             "--cost",
             metavar="LABEL=COST",
-            help="What it costs to miss a label; the others cost 1. May be repeated, or `balanced`.",
+            help="The cost of missing a label; others cost 1. May be repeated, or `balanced`.",
         ),
     ] = None,
     assignments: Annotated[
@@ -84,10 +84,9 @@ def learn(
     is_agent = learner in AGENTS
     if is_agent and split_penalty is not None:
         raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
-    if costs and learner not in (None, "tsdt"):
-        raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint="--cost")
-    if weight and is_agent:
-        raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint="--weight")
+    if (costs and learner not in (None, "tsdt")) or (weight and is_agent):
+        flag = "--cost" if costs else "--weight"
+        raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint=flag)
     from tsdt_service._cli import learning, report
     from tsdt_service._tables.examples import Roles
 

@@ -90,7 +90,7 @@ class HostedModel:
             raise NotFoundError(f"no prediction has the id {unknown[0]!r}; it may have expired")
         joined = {at: earlier for at, earlier in found.items() if earlier}
         if joined:
-            # The order of the predictions is the stream's. That of the labels may be their outcome's.
+            # The stream's order is that of the predictions. Labels may be sorted by outcome.
             order = sorted(joined, key=lambda at: self.pending.turn_of(ids[at]))
             self._learn_late([(joined[at], labels[at]) for at in order], order)
         return {
