@@ -5,17 +5,24 @@ PIP := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 PLAIN := .venv/plain
 INSTALLED := .venv/installed
 
-.PHONY: demo install test test-uncompiled test-browser test-spark lint bench bench-peers loadtest \
-	crashtest constraints
+# Kernels check no bounds in use, so the tests compile their own copy, which does.
+PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pytest
+# Each worker starts on another part of the tests, so that two seldom compile the same kernels.
+PARALLEL := -n auto --dist worksteal
+
+.PHONY: demo install test test-slow test-uncompiled test-browser test-spark lint bench bench-peers \
+	loadtest crashtest constraints
 
 demo: $(PLAIN)
 	$(BIN)/tsdt demo
 
 install: $(INSTALLED)
 
-# Kernels check no bounds in use, so the tests compile their own copy, which does.
 test: $(INSTALLED)
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pytest -n auto $(ARGS)
+	$(PYTEST) $(PARALLEL) -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(PYTEST) $(PARALLEL) -m slow $(ARGS)
 
 # The kernels as plain Python, where a debugger and a coverage tool can see into them.
 test-uncompiled: $(INSTALLED)
@@ -23,11 +30,11 @@ test-uncompiled: $(INSTALLED)
 
 # Needs `chromium` on the PATH, or CHROMIUM set to a browser of its kind.
 test-browser: $(INSTALLED)
-	$(BIN)/pytest tests/browser $(ARGS)
+	$(PYTEST) tests/browser $(ARGS)
 
 # Needs Java 17 or 21.
 test-spark: $(INSTALLED)
-	$(BIN)/pytest tests/spark $(ARGS)
+	$(PYTEST) tests/spark $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -64,5 +71,5 @@ $(INSTALLED): $(PLAIN)
 
 .venv-peers/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --editable . capymoa==0.15.1 pystreed==1.4.0 psutil
+	.venv-peers/bin/pip install --quiet --editable . capymoa==0.15.1 pystreed==1.4.0 lightgbm==4.7.0 psutil
 	touch $@

@@ -1,19 +1,37 @@
 """The command line of the benchmarks."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchmarks import classic, compare, files, learners, optima, reliability, speed
+from benchmarks import (
+    change,
+    classic,
+    compare,
+    files,
+    learners,
+    optima,
+    rare,
+    reliability,
+    speed,
+    storage,
+)
 from benchmarks.streams import load_streams
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
+# The streams are as they are, so warnings about their data would only break up the tables.
+app.callback()(lambda: warnings.simplefilter("ignore", UserWarning))
 
 Folder = Annotated[
     Path | None,
     typer.Option(exists=True, file_okay=False, help="More streams: CSV files, the label last."),
 ]
+Suite = Annotated[
+    Path, typer.Argument(exists=True, file_okay=False, help="CSV files, the label last.")
+]
+Forests = Annotated[bool, typer.Option(help="Add the ensembles, which are slow.")]
 Tables = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Small CSV tables.")]
 Only = Annotated[list[str] | None, typer.Option(help="Run only this stream. May be repeated.")]
 
@@ -33,6 +51,24 @@ def compare_with_peers(
     names += learners.CLASSIC if fast_tsdt else ()
     compare.compare(load_streams(data, only), names, pictures)
     print(f"The pictures are in {pictures}")
+
+
+@app.command("rare")
+def rare_events(suite: Suite, *, forests: Forests = False) -> None:
+    """ROC AUC, log loss and cost on rare events, beside other learners."""
+    rare.compare(suite, forests=forests)
+
+
+@app.command()
+def drift(suite: Suite, *, forests: Forests = False) -> None:
+    """Accuracy on streams that change, beside other learners."""
+    change.compare(suite, forests=forests)
+
+
+@app.command("storage")
+def window_sizes(data: Folder = None, only: Only = None) -> None:
+    """The bytes of saved models, and the rows that fit in memory."""
+    storage.measure(load_streams(data, only))
 
 
 @app.command()
@@ -99,6 +135,11 @@ def on_spark(
 
 
 app.command("speed", help="A million rows, beside River's Rust tree.")(speed.race)
+app.command("scoring", help="Frames, beside scikit-learn's tree.")(speed.race_in_scoring)
+app.command(help="The rows until a quiet change is served.")(change.freshness)
+app.command("intervals", help="Whether rules' intervals cover their rates.")(
+    reliability.cover_rates
+)
 app.command("files", help="`tsdt learn` on a million-row CSV.")(files.race)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)
 app.command(help="The time to a first prediction.")(speed.start_up)

@@ -1,7 +1,6 @@
 """Accuracy, size, speed and memory on every stream: beside the peers, and by `effort`."""
 
 import gc
-import math
 from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
@@ -9,7 +8,7 @@ from statistics import fmean, geometric_mean
 
 from benchmarks import plots
 from benchmarks.learners import HAT, OURS, REFIT, ours
-from benchmarks.report import print_table, with_progress
+from benchmarks.report import figure, print_table, with_progress
 from benchmarks.streams import Stream
 from benchmarks.trial import Result, run_isolated_trial, run_trial
 from tsdt_stream._engine import compile_kernels
@@ -27,7 +26,7 @@ def compare(streams: Sequence[Stream], learners: Sequence[str], pictures: Path) 
         print_table(["stream", *learners], rows)
 
     print("Accuracy in percent, and leaves:\n")
-    table(lambda result: f"{result.accuracy:.1f} ({_figure(result.leaves, '.0f')})")
+    table(lambda result: f"{result.accuracy:.1f} ({figure(result.leaves, '.0f')})")
     print("Thousand rows/s, and peak memory in MiB; ᴿ ran in Rust:\n")
     table(lambda r: f"{r.rows_per_second / 1e3:.0f}{'ᴿ' * r.rust} ({r.peak_mib:.1f})")
     timed = [s.name for s in streams if s.is_file] or list(results[OURS])
@@ -43,11 +42,7 @@ def _sum_up(results: dict[str, dict[str, Result]], learner: str, timed: list[str
     speeds = [own[name].rows_per_second / results[HAT][name].rows_per_second for name in timed]
     accuracy = fmean(result.accuracy for result in own.values())
     size, speed = geometric_mean(sizes), geometric_mean(speeds)
-    return [f"{accuracy:.2f}", _figure(size, ".2f"), f"{speed:.1f}"]
-
-
-def _figure(number: float, form: str) -> str:
-    return "?" if math.isnan(number) else format(number, form)
+    return [f"{accuracy:.2f}", figure(size, ".2f"), f"{speed:.1f}"]
 
 
 def vary_effort(streams: Sequence[Stream]) -> None:

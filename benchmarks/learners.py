@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from river import base, tree
+from river import base, forest, tree
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.tree import DecisionTreeClassifier
 
@@ -103,7 +103,9 @@ MOA: dict[str, Build] = {
 CLASSIC: dict[str, Build] = {
     "Fast-TSDT": lambda stream: ClassicTSDTClassifier(nominal_attributes=stream.nominal, seed=0)
 }
-ALL = STANDARD | EFDT | MOA | CLASSIC
+LAST: dict[str, Build] = {"River LAST": _river(tree.LASTClassifier)}
+FOREST: dict[str, Build] = {"River's forest of 10": _river(forest.ARFClassifier, seed=0)}
+ALL = STANDARD | EFDT | MOA | CLASSIC | LAST | FOREST
 
 
 def runs_in_rust(model: Any) -> bool:

@@ -1,5 +1,6 @@
 """Tables in Markdown, ready for the docs, and progress beside them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -13,6 +14,10 @@ def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(str, row)), "|")
     print(flush=True)
+
+
+def figure(number: float, form: str) -> str:
+    return "?" if math.isnan(number) else format(number, form)
 
 
 def with_progress(items: Sequence[_Item], description: str) -> Iterable[_Item]:

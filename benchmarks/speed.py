@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any
 
 from river.tree import HoeffdingTreeClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.learners import runs_in_rust
 from benchmarks.report import print_table, with_progress
@@ -23,7 +24,7 @@ from tsdt_stream._engine import compile_kernels
 Build = Callable[..., Any]
 Task = Callable[[Any], None]  # for a model
 
-_MILLION, _FRAME_ROWS, _REPEATS = 1_000_000, 10_000, 5
+_MILLION, _FRAME_ROWS, _WINDOW, _REPEATS = 1_000_000, 10_000, 65_536, 5
 
 
 def race() -> None:
@@ -57,13 +58,37 @@ def _race_on(concept: str) -> list[list[str]]:
     X, y = noisy_frame(_MILLION, concept=concept)
     rows = _rows(X, y)
     in_turn = partial(_test_then_train, rows)
+    scoring = partial(_score_then_train, rows)
     table = [
+        [
+            concept,
+            "`predict_proba_one`, `learn_one`",
+            *_race(TSDTClassifier, scoring, scoring, len(X)),
+        ],
         [concept, "`predict_one`, `learn_one`", *_race(TSDTClassifier, in_turn, in_turn, len(X))],
         [concept, "`learn_many`; HT `learn_one`", *race_on_frames(TSDTClassifier, X, y)],
     ]
     model = TSDTClassifier(seed=0)
     longest = max(_seconds(partial(model.learn_one, x, label)) for x, label in rows)
     return [*table, [concept, "the longest `learn_one`", f"{longest * 1e3:.0f} ms", "", ""]]
+
+
+def race_in_scoring() -> None:
+    rows = []
+    for concept in CONCEPTS:
+        (X, y), model = noisy_frame(_MILLION, concept=concept), TSDTClassifier(seed=0)
+        model.learn_many(X[:_WINDOW], y[:_WINDOW])
+        cart = DecisionTreeClassifier(max_leaf_nodes=model.n_leaves).fit(X[:_WINDOW], y[:_WINDOW])
+        pairs = (model.predict_many, cart.predict), (model.predict_proba_many, cart.predict_proba)
+        for n_rows in with_progress((1000, 100_000, _MILLION), concept):
+            ratios = (_speed_over_peer(*pair, X[:n_rows]) for pair in pairs)
+            rows.append([concept, model.n_leaves, f"{n_rows:,}", *ratios])
+    print_table(["concept", "leaves", "rows", "`predict_many`", "`predict_proba_many`"], rows)
+
+
+def _speed_over_peer(own: Callable[[Any], Any], peer: Callable[[Any], Any], X: Any) -> str:
+    ratios = (_seconds(partial(peer, X)) / _seconds(partial(own, X)) for _ in range(3 * _REPEATS))
+    return f"{median(ratios):.2f}"
 
 
 def growth() -> None:
@@ -131,6 +156,12 @@ def _frames(X: Any, y: Any, n_rows: int = _FRAME_ROWS) -> list[tuple[Any, Any]]:
 def _test_then_train(rows: list[Row], model: Any) -> None:
     for x, y in rows:
         model.predict_one(x)
+        model.learn_one(x, y)
+
+
+def _score_then_train(rows: list[Row], model: Any) -> None:
+    for x, y in rows:
+        model.predict_proba_one(x)
         model.learn_one(x, y)
 
 

@@ -27,11 +27,26 @@ class Stream:
 def load_streams(folder: Path | None, only: Collection[str] | None) -> list[Stream]:
     """The built-in streams and the folder's, or only those named."""
     loaders = {name: partial(_generate, name) for name in _SOURCES}
-    files = sorted(folder.glob("*.csv")) if folder else []
-    loaders |= {path.stem: partial(read_stream, path) for path in files}
+    loaders |= {
+        _name(path): partial(read_stream, path) for path in (_files(folder) if folder else ())
+    }
     if unknown := set(only or ()) - set(loaders):
         raise SystemExit(f"no stream is named {min(unknown)}; there are {', '.join(loaders)}")
     return [load() for name, load in loaders.items() if not only or name in only]
+
+
+def read_folder(folder: Path) -> list[Stream]:
+    return list(map(read_stream, _files(folder)))
+
+
+def _files(folder: Path) -> list[Path]:
+    if files := sorted([*folder.glob("*.csv"), *folder.glob("*.csv.gz")]):
+        return files
+    raise SystemExit(f"there is no CSV file in {folder}")
+
+
+def _name(path: Path) -> str:
+    return path.name.removesuffix(".gz").removesuffix(".csv")
 
 
 def read_stream(path: Path) -> Stream:
@@ -45,7 +60,7 @@ def read_stream(path: Path) -> Stream:
     numeric = features.select_dtypes("number")
     is_binary = bool(numeric.isin([0, 1]).all(axis=None))
     nominal = [name for name in features if is_binary or name not in numeric]
-    return Stream(path.stem, list(zip(xs, labels, strict=True)), nominal, is_file=True)
+    return Stream(_name(path), list(zip(xs, labels, strict=True)), nominal, is_file=True)
 
 
 def xor3(seed: int) -> Iterator[Row]:

@@ -37,7 +37,8 @@ def run_trial(build: learners.Build, stream: Stream) -> Result:
     checkpoints = evaluate.iter_progressive_val_score(stream.rows, model, metric, step=step)
     curve = [(checkpoint["Step"], 100 * metric.get()) for checkpoint in checkpoints]
     rate = len(stream.rows) / (time.perf_counter() - start)
-    return Result(100 * metric.get(), model.n_leaves, rate, learners.runs_in_rust(model), curve)
+    n_leaves = getattr(model, "n_leaves", float("nan"))  # A forest has no one size.
+    return Result(100 * metric.get(), n_leaves, rate, learners.runs_in_rust(model), curve)
 
 
 def run_isolated_trial(learner: str, stream: Stream) -> Result:

@@ -33,24 +33,41 @@ def features_used(tree):
     return {split["feature"] for split in splits(tree)}
 
 
+def leaves(tree):
+    nodes = [tree["root"], *(child for split in splits(tree) for child in split["children"])]
+    return [node for node in nodes if "prediction" in node]
+
+
 def objective(tree, rows):
     accuracy = sum(walk(tree, x)["prediction"] == y for x, y in rows) / len(rows)
     return accuracy - tree["split_penalty"] * tree["n_splits"]
 
 
-def best_objective(rows, split_penalty, max_depth):
-    """The value of the best tree, by trying every threshold, subset and multiway split."""
+def best_value(rows, leaf_value, charge, max_depth):
+    """The value of the best tree, by trying every threshold, subset and multiway split.
+
+    `leaf_value` takes a leaf's counts by label, and `charge` a split's number of children.
+    """
 
     @cache
     def best(members, depth):
-        value = max(Counter(rows[i][1] for i in members).values()) / len(rows)
+        value = leaf_value(Counter(rows[i][1] for i in members))
         for name in rows[0][0] if depth < max_depth else ():
             for groups in _partitions(sorted({rows[i][0][name] for i in members})):
                 parts = [tuple(i for i in members if rows[i][0][name] in g) for g in groups]
-                value = max(value, sum(best(part, depth + 1) for part in parts) - split_penalty)
+                value = max(value, sum(best(p, depth + 1) for p in parts) - charge(len(parts)))
         return value
 
     return best(tuple(range(len(rows))), 0)
+
+
+def log_marginal(counts, prior):
+    """The log probability of a leaf's labels, each predicted from those before it."""
+    seen, total = dict(prior), 0.0
+    for label in Counter(counts).elements():
+        total += math.log(seen[label] / sum(seen.values()))
+        seen[label] += 1
+    return total
 
 
 def _partitions(values):
@@ -70,6 +87,14 @@ def gini_gain(parts):
     return impurity([sum(column) for column in zip(*parts, strict=True)]) - sum(
         map(impurity, parts)
     )
+
+
+def nats(weights):
+    return -sum(w * math.log(w / sum(weights)) for w in weights if w > 0)
+
+
+def entropy_gain(parts):
+    return nats([sum(column) for column in zip(*parts, strict=True)]) - sum(map(nats, parts))
 
 
 def members(bitset, skip=0):

@@ -2,11 +2,20 @@
 
 import random
 
+import numpy as np
+import pandas as pd
+
 from tsdt_stream import TSDTClassifier
 
 
 def learnt(rows, **parameters):
     return feed(TSDTClassifier(**{"seed": 0} | parameters), rows)
+
+
+def fitted(X, y, w=1.0, **parameters):
+    model = TSDTClassifier(**{"seed": 0} | parameters)
+    model.learn_many(X, y, w)
+    return model
 
 
 def feed(model, rows):
@@ -55,3 +64,9 @@ def parity(n_rows, *, n_bits, n_relevant, noise=0.0, seed=0):
         x = {f"bit{i}": bit for i, bit in enumerate(bits)} | {"decoy": y ^ (rng.random() > 0.7)}
         rows.append((x, y ^ (rng.random() < noise)))
     return rows
+
+
+def uniform(n_rows, seed=0):
+    """A frame of four uniform features, and one more uniform number for each row."""
+    values = np.random.default_rng(seed).random((n_rows, 5))
+    return pd.DataFrame(values[:, :4], columns=list("abcd")), values[:, 4]

@@ -1,3 +1,4 @@
+import re
 from itertools import islice
 
 import numpy as np
@@ -11,6 +12,7 @@ from benchmarks.learners import RefitTree
 from benchmarks.streams import CONCEPTS, noisy_frame, read_stream, xor3
 
 
+@pytest.mark.slow
 def test_a_comparison_takes_a_folder_and_gives_tables_and_pictures(tmp_path):
     lines = [f"{i % 7},{'ab'[i % 2]},{i % 7 > 3}" for i in range(300)]
     (tmp_path / "own.csv").write_text("\n".join(["n,letter,class", *lines]))
@@ -19,6 +21,18 @@ def test_a_comparison_takes_a_folder_and_gives_tables_and_pictures(tmp_path):
     [summary] = [line for line in result.stdout.splitlines() if line.startswith("| TSDT |")]
     assert float(summary.split("|")[2]) > 95
     assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_the_suites_run_every_learner_on_a_folder(tmp_path):
+    X, y = noisy_frame(600, concept="boxes", n_features=4)
+    X.assign(event=y).to_csv(tmp_path / "own.csv.gz", index=False)
+    rare, drift = (
+        CliRunner().invoke(app, [command, str(tmp_path)], catch_exceptions=False).stdout
+        for command in ("rare", "drift")
+    )
+    for learner in ("TSDT", "refit"):
+        assert float(re.search(rf"^\| {learner} \| ([\d.]+)", rare, re.MULTILINE)[1]) > 0.8
+    assert float(re.search(r"\| mean accuracy \| ([\d.]+)", drift)[1]) > 75
 
 
 def test_a_published_row_is_rerun_by_every_learner(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -53,7 +54,7 @@ def test_shuffling_depends_on_the_seed_alone(write):
     file = write(TABLE.sort_values("Churn").to_csv(index=False))
     first, again, other = (learn(file, "--shuffle", "--seed", seed) for seed in (1, 1, 2))
     assert first == again != other
-    assert first["root"]["counts"] != learn(file)["root"]["counts"]
+    assert first != learn(file)
     assert sum(first["root"]["counts"]) == 600
 
 
@@ -150,3 +151,35 @@ def test_predict_and_show_open_a_trees_json(write, tmp_path):
 def test_help_lists_the_librarys_choices():
     assert "classic, dqn" in " ".join(tsdt("learn", "--help").stdout.replace("│", "").split())
     assert tsdt("show", __file__, "--format", "png").exit_code == 2
+
+
+def test_costs_and_weights_reach_the_learner(write):
+    table = TABLE.assign(size=1 + TABLE.index % 3)
+    model = TSDTClassifier(seed=0, class_costs={"Yes": 20})
+    model.learn_many(TABLE.iloc[:, :-1], TABLE.Churn, table["size"])
+    file = write(table.to_csv(index=False))
+    assert learn(file, "--cost", "Yes=20", "--weight", "Size") == model.to_dict()
+    assert learn(file, "--set", 'class_costs={"Yes": 20}', "--weight", "size") == model.to_dict()
+    assert learn(write(CSV), "--cost", "balanced") == tree_of(TABLE, class_costs="balanced")
+
+
+def test_bad_costs_and_weights_are_refused(write):
+    command = ["learn", write(CSV), "-l", "Churn"]
+    assert "LABEL=COST" in refusal(*command, "--cost", "20")
+    assert "'dépense' has an empty cell" in refusal(*command, "--weight", "dépense")
+    assert "class_costs has 'yse'" in tsdt(*command, "--cost", "yse=2").stderr
+    assert "does not offer" in tsdt(*command, "--cost", "Yes=2", "--learner", "classic").stderr
+
+
+def test_learn_prints_each_score_beside_its_baseline(write):
+    output = tsdt("learn", write(CSV), "--label", "Churn").stdout
+    for name in ("ROC AUC", "average precision", "precision of Yes", "recall of No"):
+        [own, baseline] = re.search(rf"{name} +([\d.]+) +([\d.]+)", output).groups()
+        assert float(own) > float(baseline) + 0.3
+
+
+def test_show_gives_a_probability_as_code(saved):
+    expected = TSDTClassifier.load(saved).export("sql", proba_of="Yes")
+    assert tsdt("show", saved, "-f", "sql", "--proba-of", "Yes").stdout == expected
+    assert "no class 'maybe'" in refusal("show", saved, "-f", "sql", "--proba-of", "maybe")
+    assert "proba_of is for" in refusal("show", saved, "-f", "json", "--proba-of", "Yes")

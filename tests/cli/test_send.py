@@ -92,3 +92,10 @@ def test_refusals_are_passed_on(send, write):
 def test_an_id_that_different_rows_share_is_refused_before_any_is_sent(server, send, write):
     assert "different rows have the id" in refusal(*send(write(CSV), "shared"), "--id", "visits")
     assert server.client.get("/v1/models/shared").status_code == 404
+
+
+def test_weights_are_sent_and_the_models_warnings_come_back(server, send, write):
+    table = TABLE.assign(size=1 + TABLE.index % 3, row=TABLE.index)
+    result = tsdt(*send(write(table.to_csv(index=False)), "weighed"), "--weight", "size")
+    assert sum(tree(server, "weighed")["root"]["counts"]) == table["size"].sum()
+    assert "feature 'row' looks like an id" in result.stderr

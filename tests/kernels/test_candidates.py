@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.naive import gini_gain
+from tests.naive import entropy_gain, gini_gain
+from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
 from tsdt_stream._search.candidates import build_histogram, list_candidates, subtract_histogram
 from tsdt_stream._search.graph import MULTIWAY, new_scratch
 
@@ -12,12 +13,12 @@ def histogram_of(table, row_list):
     return histogram
 
 
-def candidates(table, feature, *, thorough):
+def candidates(table, feature, *, thorough, loss=ACCURACY):
     histogram = histogram_of(table, range(len(table.labels)))
     part = histogram[table.offsets[feature] : table.offsets[feature + 1]]
     scratch = new_scratch(table, 3, 100, 2**20)
     scratch.class_weights[1] = part.sum(axis=0)
-    n_listed, _ = list_candidates(part, bool(table.categorical[feature]), thorough, scratch)
+    n_listed, _ = list_candidates(loss, table, feature, part, thorough, scratch)
     return part, scratch.masks[:n_listed].tolist(), scratch.gains[:n_listed].tolist()
 
 
@@ -38,8 +39,9 @@ def test_subtraction_gives_the_sibling(table):
 
 @pytest.mark.parametrize("thorough", [False, True])
 @pytest.mark.parametrize("feature", range(4))
-def test_each_candidate_has_its_gini_gain(table, feature, thorough):
-    part, masks, gains = candidates(table, feature, thorough=thorough)
+@pytest.mark.parametrize(("loss", "gain_of"), [(ACCURACY, gini_gain), (LOG_LOSS, entropy_gain)])
+def test_each_candidate_has_its_gain(table, feature, thorough, loss, gain_of):
+    part, masks, gains = candidates(table, feature, thorough=thorough, loss=loss)
     assert masks
     for mask, gain in zip(masks, gains, strict=True):
         if mask == MULTIWAY:
@@ -47,7 +49,7 @@ def test_each_candidate_has_its_gini_gain(table, feature, thorough):
         else:
             left = np.array([mask >> bin_ & 1 for bin_ in range(len(part))], bool)
             parts = [part[left].sum(axis=0), part[~left].sum(axis=0)]
-        assert gain == pytest.approx(gini_gain(parts) / (len(parts) - 1), abs=1e-8)
+        assert gain == pytest.approx(gain_of(parts) / (len(parts) - 1), abs=1e-8)
 
 
 def test_a_thorough_list_has_every_subset_once(table):

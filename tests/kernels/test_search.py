@@ -1,5 +1,6 @@
 """The graph after a search, checked against what its own tests imply."""
 
+import math
 from collections import Counter
 from functools import cache
 
@@ -10,17 +11,27 @@ from scipy import stats
 from tests.naive import members
 from tsdt_stream._data.binning import choose_bins
 from tsdt_stream._data.bitsets import Index
+from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows
-from tsdt_stream._online.objective import measure_noise
+from tsdt_stream._loss.objective import ACCURACY, Objective
+from tsdt_stream._online.objective import measure_rows
+from tsdt_stream._search.description import describe_split
 from tsdt_stream._search.graph import NONE, ROOT
-from tsdt_stream._search.objective import Objective
 from tsdt_stream._search.rowsets import keep_passing, list_rows, occupied_bins
 from tsdt_stream._search.search import Search
 from tsdt_stream._search.selection import draw_child, draw_split
 from tsdt_stream._search.warm_start import WARM_SPLIT
 
 OBJECTIVE = Objective(
-    split_cost=1.0, caution=1.2, selection_penalty=1.8, prior_log_odds=3.0, max_depth=4
+    ACCURACY,
+    emphasis=np.ones(3),
+    costs=np.empty(0),
+    prior=np.empty(0),
+    split_cost=1.0,
+    caution=1.2,
+    selection_penalty=1.8,
+    prior_log_odds=3.0,
+    max_depth=4,
 )
 NOTHING = np.empty(0, WARM_SPLIT)
 
@@ -65,7 +76,19 @@ def test_noise_is_the_later_errors_over_those_of_the_majority(rows):
     labels, weights = rows.labels[later], rows.weights[later]
     errors = weights @ np.diff(rows.misses, prepend=0)[later]
     expected = (errors + 1) / (weights.sum() - np.bincount(labels, weights).max() + 1)
-    assert measure_noise(*rows[1:], np.zeros(3)) == pytest.approx(min(expected, 1))
+    totals, squares, recent = np.zeros((3, 3))
+    noise = measure_rows(*rows[1:], np.ones(3), totals, squares, recent)
+    assert noise == pytest.approx(min(expected, 1))
+    assert totals == pytest.approx(np.bincount(rows.labels, rows.weights))
+    assert squares == pytest.approx(np.bincount(rows.labels, rows.weights**2))
+
+
+def test_a_subset_is_charged_for_the_ways_to_choose_its_categories():
+    sizes, occupied = np.array([1, 1, 30, 5, 1, 9], np.int32), np.uint64(0b111100)
+    assert describe_split(sizes, np.uint64(0b1000), occupied) == pytest.approx(
+        math.log(math.comb(45, 5) / 45)
+    )
+    assert describe_split(sizes, np.uint64(0b10000), occupied) == pytest.approx(0, abs=1e-9)
 
 
 def test_row_sets_match_a_filter(table, rng):
@@ -147,8 +170,10 @@ def test_a_replayed_memory_is_worth_at_least_what_was_found(search, table):
 def test_a_subtree_is_raised_over_a_needless_test(rng):
     values = rng.integers(2, size=(400, 3)).astype(float)
     labels = (values[:, 1] != values[:, 2]).astype(np.int32)
-    bins, _ = choose_bins(values, np.zeros(3, bool), {}, 1)
-    table = Index(bins).table(Rows(values, labels, np.ones(400), np.zeros(400, int)), 400, 3)
+    bins, _ = choose_bins(values, [0, 0, 0], {}, 1)
+    table = Index(bins).table(
+        Rows(Values.of(values), labels, np.ones(400), np.zeros(400, int)), 400, 3
+    )
     low, high = 0b11, 2**64 - 4
     # Feature 0, which tells nothing, above two copies of the XOR of features 1 and 2.
     entries = [(0, low, NONE, 0), (low, low, 0, 1), (high, low, 0, 1)]
@@ -164,5 +189,5 @@ def test_a_full_graph_still_gives_a_whole_tree(rows, table):
     tree = search.best_tree()
     assert search.is_full
     assert not search.is_proof
-    whole = rows.part(-len(table.labels), None).effective_weights().sum()
+    whole = rows.part(37, len(rows.labels)).effective_weights().sum()
     assert sum(node.weight for node in tree if node.feature == NONE) == pytest.approx(whole)

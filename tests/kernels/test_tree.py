@@ -5,17 +5,12 @@ from scipy import stats
 from tests.naive import walk
 from tests.streams import learnt, mixed
 from tsdt_stream._data.binning import MAX_CUTS, choose_bins
+from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows
-from tsdt_stream._online.leaves import (
-    measure_slack,
-    new_leaves,
-    predict_and_count,
-    rank_classes,
-    recount,
-)
+from tsdt_stream._online.leaves import measure_slack
 from tsdt_stream._search.polishing import polish
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.predictor import make_predictor, route
+from tsdt_stream._tree.predictor import find_leaves_by_column, make_predictor, route
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
 
@@ -32,34 +27,11 @@ def test_the_predictor_agrees_with_the_json():
     model = learnt(mixed(300))
     learner, tree = model._engine._flushed(), model.to_dict()
     xs = [x for x, _ in mixed(300, seed=1)] + [{"plan": "unseen"}, {}]
-    leaves = route(learner.predictor, np.array(list(map(learner.schema.encode, xs))))
-    assert learner.leaves.counts[leaves].tolist() == [walk(tree, x)["counts"] for x in xs]
-
-
-def test_each_row_is_predicted_before_it_is_counted(rows, schema):
-    counts, misses, expected = np.zeros((3, 3)), [], []
-    for value, label, weight in zip(rows.values[:, 0], rows.labels, rows.weights, strict=True):
-        leaf = 1 if value <= 0 else 2
-        misses.append(bool(misses) and counts[leaf].argmax() != label)
-        with np.errstate(invalid="ignore"):
-            expected.append([counts[leaf].argmax(), counts[leaf, label] / counts[leaf].sum()])
-        counts[leaf, label] += weight
-    predictor, leaves, again = (
-        make_predictor(stump(0.0), schema),
-        new_leaves(3, 3),
-        new_leaves(3, 3),
-    )
-    leaf_ids = route(predictor, rows.values)
-    forecasts = np.empty((len(leaf_ids), 2))
-    predict_and_count(leaves, rows, 0, leaf_ids, forecasts)
-    np.testing.assert_allclose(forecasts, [[-1, 0], *expected[1:]])
-    rank_classes(leaves)
-    assert rows.misses.tolist() == np.cumsum(misses).tolist()
-    np.testing.assert_allclose(leaves.counts, counts)
-    np.testing.assert_allclose(leaves.margins, np.diff(np.sort(counts))[:, -1])
-    recount(again, rows, leaf_ids, 0)
-    for recounted, counted in zip(again, leaves, strict=True):
-        np.testing.assert_allclose(recounted, counted)
+    served, encoded = learner.grower.served, np.array(list(map(learner.schema.encode, xs)))
+    leaves, by_column = route(served.predictor, Values.of(encoded)), np.empty(len(xs), np.int32)
+    assert served.leaves.counts[leaves].tolist() == [walk(tree, x)["counts"] for x in xs]
+    find_leaves_by_column(served.predictor, encoded.T.copy(), by_column)
+    assert by_column.tolist() == leaves.tolist()
 
 
 def test_slack_is_the_lesser_of_what_changed_and_what_chance_and_trend_explain(rows, rng):
@@ -71,17 +43,17 @@ def test_slack_is_the_lesser_of_what_changed_and_what_chance_and_trend_explain(r
         changed = abs(recent.mean() - (leaf_ids != rows.labels)[half:].mean())
         chance = stats.beta.std(1 + (1 - recent).sum(), 1 + recent.sum())
         expected = min(changed, chance + max(before.mean() - recent.mean(), 0) / 2) * len(recent)
-        assert measure_slack(majority, rows, leaf_ids, half) == pytest.approx(expected)
+        slack = measure_slack(majority, leaf_ids, rows.labels, rows.misses, half)
+        assert slack == pytest.approx(expected)
 
 
 def test_polishing_finds_a_boundary_between_bins(rng, schema):
-    values = rng.random((20_000, 1))
-    rows = Rows(
-        values, (values[:, 0] > 0.507).astype(np.int32), np.ones(20_000), np.zeros(20_000, int)
-    )
-    bins, _ = choose_bins(values, np.array([False]), {0: [0.5]}, MAX_CUTS)
-    majority = np.array([0, 0, 1], np.int32)
-    polished = polish(stump(0.5), make_predictor(stump(0.5), schema), majority, rows, bins)
+    values = rng.random((5000, 1))
+    labels = (values[:, 0] > 0.507).astype(np.int32)
+    rows = Rows(Values.of(values), labels, np.ones(len(labels)), np.zeros(len(labels), int))
+    bins, _ = choose_bins(values, [0], {0: [0.5]}, MAX_CUTS)
+    losses = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]])
+    polished = polish(stump(0.5), make_predictor(stump(0.5), schema), losses, rows, bins, 2)
     assert polished.splits[0].threshold == pytest.approx(0.507, abs=0.001)
 
 

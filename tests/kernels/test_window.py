@@ -2,6 +2,7 @@ import math
 from collections import Counter, defaultdict
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -10,26 +11,24 @@ from tsdt_stream._data.binning import LARGEST, MAX_CUTS, choose_bins, threshold_
 from tsdt_stream._data.bitsets import with_equivalent_points
 from tsdt_stream._data.window import Window
 
-NUMERIC = np.array([False])
+NUMERIC = [0]
 
 
-def naive_bin(value, cuts, categorical):
+def naive_bin(value, cuts, categorical, bin_of):
     if math.isnan(value):
         return 0
-    if categorical:
-        return 2 + cuts.index(value) if value in cuts else 1
-    return 1 + sum(cut < value for cut in cuts)
+    return bin_of[int(value)] if categorical else 1 + sum(cut < value for cut in cuts)
 
 
 def finite(cuts):
     return cuts[cuts < np.inf].tolist()
 
 
-def test_rows_get_the_bins_that_a_scan_gives(rows, bins, table):
-    features = list(zip(map(finite, bins.cuts), bins.categorical, strict=True))
+def test_rows_get_the_bins_that_a_scan_gives(values, bins, table):
+    features = list(zip(map(finite, bins.cuts), bins.categorical, bins.bin_of, strict=True))
     expected = [
         [naive_bin(value, *feature) for value, feature in zip(row, features, strict=True)]
-        for row in rows.values[37:]
+        for row in values[37:]
     ]
     assert table.binned.tolist() == expected
 
@@ -37,18 +36,20 @@ def test_rows_get_the_bins_that_a_scan_gives(rows, bins, table):
 def test_the_commonest_categories_get_bins_beside_the_pinned_one(rng):
     n_categories = int(rng.choice([20, 200]))
     codes = rng.integers(2, n_categories, 2000)
-    bins, exact = choose_bins(codes[:, None].astype(float), np.array([True]), {0: [1.0]}, 1)
+    bins, exact = choose_bins(codes[:, None].astype(float), [n_categories], {0: [1.0]}, 1)
     counts = Counter(codes.tolist())
     commonest = sorted(counts, key=lambda code: (-counts[code], code))[: MAX_CUTS - 1]
-    assert finite(bins.cuts[0]) == sorted([1, *commonest])
+    named = np.flatnonzero(bins.bin_of[0] > 1)
+    assert named.tolist() == sorted([1, *commonest])
+    assert bins.bin_of[0, named].tolist() == list(range(2, 2 + len(named)))
     assert exact == (n_categories == 20)
 
 
-def test_bitsets_hold_the_rows_up_to_each_bin(table):
+def test_bitsets_hold_the_bits_of_each_rows_bin(table):
     for feature, column in enumerate(table.binned.T):
-        for bin_, bitset in enumerate(table.up_to[slice(*table.offsets[feature : feature + 2])]):
+        for plane, bitset in enumerate(table.planes[feature]):
             held = bitset[: len(table.everything)] & table.everything
-            assert members(held, table.skip) == np.flatnonzero(column <= bin_).tolist()
+            assert members(held, table.skip) == np.flatnonzero(column >> plane & 1).tolist()
     for label, bitset in enumerate(table.of_class):
         assert members(bitset, table.skip) == np.flatnonzero(table.labels == label).tolist()
 
@@ -95,13 +96,17 @@ def test_many_values_get_even_bins_and_keep_their_pins(rng):
     assert np.bincount(np.searchsorted(bins.cuts[0], values[:, 0])).max() < 110
 
 
-def test_the_window_holds_the_latest_rows(rng):
-    window, stream = Window(), []
-    for block in range(60):
-        n_rows, width = int(rng.integers(1, 10)), 1 + block // 20
-        values = rng.random((n_rows, width))
-        window.stage(values, np.zeros(n_rows), np.ones(n_rows), 25)
-        window.advance(n_rows, 25)
-        stream += [[*row, np.nan, np.nan][:3] for row in values]
-        held = window.rows(0).values[:, :width]
-        np.testing.assert_array_equal(held, np.array(stream[-25:])[:, :width])
+@pytest.mark.parametrize("max_rows", [25, 2500])
+def test_the_window_holds_the_latest_rows(rng, max_rows, monkeypatch):
+    monkeypatch.setattr("tsdt_stream._data.window._UNPACKED_CELLS", 0)
+    window, stream = Window(), np.empty((0, 3))
+    for block in range(15):
+        n_rows, width = int(rng.integers(1, max_rows // 3)), 1 + block // 5
+        values = np.full((n_rows, 3), np.nan)
+        values[:, :width] = rng.random((n_rows, width)).round(block)
+        window.stage(values[:, :width], np.zeros(n_rows), np.ones(n_rows), max_rows)
+        window.advance(n_rows, max_rows)
+        stream, held = np.vstack([stream, values])[-max_rows:], window.rows(0).values
+        some = np.flatnonzero(rng.random(len(stream)) < 0.1)
+        np.testing.assert_array_equal(held.take(some)[:, :width], stream[some, :width])
+        np.testing.assert_array_equal(held.column(width - 1), stream[:, width - 1])

@@ -145,13 +145,11 @@ def test_each_row_fits_one_rule_which_predicts_as_the_model_does(kind):
         assert labels == [model.predict_one(x)]
 
 
-def test_a_rule_has_its_support_and_the_interval_of_its_beta():
-    model = colours()
-    leaf = model.to_dict()["root"]["children"][0]
-    low = 0.025 ** (1 / leaf["alpha"])  # the quantile of Beta(alpha, 1)
-    assert leaf["beta"] == 1
-    assert model.export("rules").splitlines()[:3] == [
+def test_a_rule_has_its_rows_its_rate_with_an_interval_and_its_lift():
+    low = 0.025 ** (1 / 60)  # the rate at which 60 in 60 is that unlikely
+    assert colours().export("rules").splitlines()[:3] == [
         "IF   colour = red *†",
         "THEN stop",
-        f"     support 60 (60.0%), accuracy {low:.0%} to 100% (95% credible)",
+        "     60 rows (60%), 60 of them stop: "
+        f"rate 100% (95% interval {low:.1%} to 100%), lift 1.67",
     ]

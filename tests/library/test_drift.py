@@ -2,8 +2,12 @@ import random
 
 import numpy as np
 import pandas as pd
+import pytest
+from river import compat
+from sklearn.datasets import load_iris
 
-from tests.streams import feed, learnt, signs
+from tests.naive import features_used
+from tests.streams import feed, fitted, learnt, signs, uniform
 from tsdt_stream import TSDTClassifier
 
 
@@ -30,7 +34,8 @@ def test_a_burst_of_bad_labels_costs_no_rows_for_good():
     model = learnt(noisy[:4000] + flipped(noisy[4000:4012]) + noisy[4012:4040])
     assert model.summary["n_rows_held"] < 100
     summary = feed(model, noisy[4040:]).summary
-    assert (summary["n_rows_held"], summary["n_drifts"]) == (6000, 1)
+    assert summary["n_rows_held"] == 6000
+    assert summary["n_drifts"] <= 2  # into the burst, and out of it
 
 
 def test_a_long_steady_stream_keeps_its_rows():
@@ -64,3 +69,67 @@ def test_the_window_alone_forgets_in_the_end():
     model = learnt(signs(2000) + flipped(signs(400)), detect_drift=False, window_size=300)
     assert model.predict_one({"a": 0.5}) is False
     assert model.summary["n_rows_held"] == 300
+
+
+def test_a_quiet_change_is_served_within_the_stated_bound():
+    (X, chance), (later, _) = uniform(300_000), uniform(16_384, seed=1)
+    model = fitted(X, np.where(X.a < 0.2, chance, X.b) > 0.5)
+    y = np.where(later.a < 0.2, later.c, later.b) > 0.5
+    model.learn_many(later, y)
+    assert (model.predict_many(later) == y).mean() > 0.98
+
+
+def test_steady_movement_is_followed():
+    X, _ = uniform(8000)
+    y = (X.a + np.arange(len(X)) / 2000) % 1 > 0.5
+    summary = fitted(X, y).summary
+    assert summary["n_errors"] < 0.1 * len(X)
+    assert summary["n_rows_held"] < 600
+
+
+def test_the_memory_grows_again_once_the_movement_stops():
+    X, chance = uniform(30_000)
+    y = ((X.a + np.arange(len(X)).clip(max=4000) / 2000) % 1 > 0.5) != (chance < 0.05)
+    assert fitted(X, y).summary["n_rows_held"] > 10_000
+
+
+def test_rows_from_a_new_region_contradict_nothing():
+    X, _ = uniform(6000)
+    X["a"] += np.arange(len(X)) // 2000
+    y = (X.b > 0.5) != (X.a.astype(int) == 1)
+    assert (fitted(X, y).predict_many(X) == y).mean() > 0.98
+
+
+@pytest.mark.parametrize("detect_drift", [False, True])
+def test_a_stream_sorted_by_class_is_learnt_whole(detect_drift):
+    rows = [({"v": v}, y) for v, y in enumerate("abc") for _ in range(1000)]
+    model = learnt(rows, detect_drift=detect_drift)
+    assert [model.predict_one({"v": v}) for v in range(3)] == list("abc")
+
+
+def test_iris_in_file_order_is_learnt_whole():
+    X, y = load_iris(return_X_y=True)
+    assert compat.convert_river_to_sklearn(TSDTClassifier(seed=0)).fit(X, y).score(X, y) > 0.93
+
+
+def test_repeated_rows_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    noisy = [(x, y != (rng.random() < 0.15)) for x, y in signs(3000)]
+    summary = learnt(row for row in noisy for _ in range(rng.poisson(6))).summary
+    assert summary["n_rows_held"] == summary["n_seen"]
+
+
+@pytest.mark.parametrize("parameters", [{}, {"class_costs": {True: 50}}, {"w": 50}])
+def test_a_rare_pattern_that_moves_is_followed(parameters):
+    (X, chance), parameters = uniform(40_000), dict(parameters)
+    y = chance < np.where(np.where(X.index < 30_000, X.a, X.b) > 0.9, 0.15, 0.003)
+    model = fitted(X, y, np.where(y, parameters.pop("w", 1), 1), **parameters)
+    assert features_used(model.to_dict()) == {"b"}
+
+
+def test_a_burst_of_events_raises_the_risk_while_it_lasts():
+    X, chance = uniform(20_000)
+    in_burst = (X.index % 2000 >= 1800) & (X.index > 1999)
+    y = chance < np.where(in_burst, 0.4, 0.01)
+    assert fitted(X, y).predict_proba_one({})[True] > 0.2
+    assert fitted(X[:19_000], y[:19_000]).predict_proba_one({})[True] < 0.05

@@ -27,7 +27,7 @@ def test_debug_one_ends_at_the_leaf_that_predicts():
     assert model.debug_one({"colour": "pink"}).splitlines() == [
         "colour is another value (pink)",
         "→ stop (100% of 60)",
-        "  P(stop) = 1.000",
+        *(f"  P({label}) = {p:.3f}" for label, p in model.predict_proba_one({}).items()),
     ]
     assert model.debug_one({}).startswith("colour is missing\n→ stop")
     assert model.debug_one({"colour": "blue"}).startswith("colour = blue\n→ go")

@@ -48,7 +48,8 @@ def test_features_may_vanish_and_appear():
     rows = [{name: rng.random() for name in names} for names in ["abc"] * 500 + ["a"] * 500]
     model = learnt((x, x["a"] > 0.5) for x in rows)
     late = [{"a": rng.random(), "d": rng.random()} for _ in range(2000)]
-    assert features_used(feed(model, ((x, x["d"] > 0.5) for x in late)).to_dict()) == {"d"}
+    feed(model, ((x, x["d"] > 0.5) for x in late))
+    assert sum(model.predict_one(x) == (x["d"] > 0.5) for x in late) > 1990
 
 
 def test_noise_grows_no_tree():

@@ -81,10 +81,10 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     ]:
         blocked.touch()
     script = (
-        "import tsdt_stream as t; m = t.TSDTClassifier(); m.learn_one({'a': 1}, 'ok');"
-        "print(t.__file__, m.predict_one({}))"
+        "import tsdt_stream as t; from tsdt_stream._core.posterior import beta_moments;"
+        "print(t.__file__, beta_moments(0.0, 0.0)[0])"
     )
     environment = {"HOME": str(tmp_path / "home"), "PATH": os.defpath}
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
-    assert output.decode().split() == [str(package / "__init__.py"), "ok"]
+    assert output.decode().split() == [str(package / "__init__.py"), "0.5"]
     assert not list(tmp_path.rglob("*.nbi"))

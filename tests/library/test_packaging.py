@@ -4,7 +4,7 @@ import sys
 SCRIPT = """
 import sys
 from numba.core.dispatcher import Dispatcher
-from tests.streams import learnt, mixed
+from tests.streams import fitted, learnt, mixed, uniform
 from tsdt_stream._engine import compile_kernels
 
 def n_compiled():
@@ -16,7 +16,9 @@ before = n_compiled()
 model = learnt(mixed(3000), window_size=500, split_penalty=0, caution=1)
 model.learn_one({}, "stay", w=2)
 model.refine(0.01)
-model.to_dict()
+X, chance = uniform(60_000)
+X["shop"] = (300 * X.a).astype(int).astype(str)
+fitted(X, (X.a < 0.1) & (chance < 0.5), class_costs="balanced").predict_many(X)
 print(n_compiled() - before, "tsdt_service" in sys.modules)
 """
 

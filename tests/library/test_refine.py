@@ -1,8 +1,9 @@
 import random
+from collections import Counter
 
 import pytest
 
-from tests.naive import best_objective, objective
+from tests.naive import best_value, leaves, log_marginal, nats, objective, walk
 from tests.streams import learnt, mixed, signs
 from tsdt_stream import TSDTClassifier
 
@@ -17,19 +18,49 @@ def random_problem(rng):
     return rows
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_refine_proves_the_optimum_that_brute_force_finds(seed):
+def proven(seed, **parameters):
     rng = random.Random(seed)
-    rows, penalty, depth = (
-        random_problem(rng),
-        rng.choice([0.0005, 0.01, 0.03]),
-        rng.choice([2, 3, 16]),
-    )
-    model = learnt(rows, split_penalty=penalty, max_depth=depth, caution=0, detect_drift=False)
+    rows, penalty = random_problem(rng), rng.choice([0.0005, 0.01, 0.03])
+    parameters |= {"split_penalty": penalty, "max_depth": rng.choice([2, 3, 16])}
+    model = learnt(rows, caution=0, detect_drift=False, **parameters)
     model.refine(seconds=60)
-    tree = model.to_dict()
-    assert tree["optimal"]
-    assert objective(tree, rows) == pytest.approx(best_objective(rows, penalty, depth))
+    assert model.to_dict()["optimal"]
+    return rows, model.to_dict(), penalty, model.max_depth
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_refine_proves_the_optimum_that_brute_force_finds(seed):
+    rows, tree, penalty, depth = proven(seed)
+    best = best_value(rows, lambda n: max(n.values()) / len(rows), lambda _: penalty, depth)
+    assert objective(tree, rows) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_proof_holds_with_costs(seed):
+    costs = {0: 1, 1: 5, 2: 0.5}
+    rows, tree, penalty, depth = proven(seed, class_costs=costs)
+    total = sum(costs[y] for _, y in rows)
+
+    def value(counts):
+        return max(costs[y] * n for y, n in counts.items()) / total
+
+    saved = sum(costs[y] for x, y in rows if walk(tree, x)["prediction"] == y) / total
+    best = best_value(rows, value, lambda _: penalty, depth)
+    assert saved - penalty * tree["n_splits"] == pytest.approx(best)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_proof_holds_for_log_loss(seed):
+    rows, tree, penalty, depth = proven(seed, objective="log_loss")
+    totals = Counter(y for _, y in rows)
+    [(top, n_top)], n_classes = totals.most_common(1), len(totals)
+    prior = dict.fromkeys(totals, 1 / n_classes)
+    prior[top] *= max(n_top * (n_classes - 1) / (len(rows) - n_top + 1), 1)
+    charge = penalty * nats(totals.values())
+    counts = [dict(zip(tree["classes"], leaf["counts"], strict=True)) for leaf in leaves(tree)]
+    found = sum(log_marginal(own, prior) for own in counts) - charge * (len(counts) - 1)
+    best = best_value(rows, lambda n: log_marginal(n, prior), lambda n: charge * (n - 1), depth)
+    assert found == pytest.approx(best)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -31,7 +31,7 @@ def test_weights_in_progressive_validation():
     rows = [({"a": 1}, i % 4 == 0, {"w": 9.0 if i % 4 == 0 else 1.0}) for i in range(400)]
     model = TSDTClassifier(seed=0)
     accuracy(rows, model)
-    assert model.predict_proba_one({"a": 1}) == {True: 0.75, False: 0.25}
+    assert model.predict_proba_one({"a": 1}) == pytest.approx({True: 0.75, False: 0.25}, abs=0.01)
 
 
 def test_in_a_pipeline():

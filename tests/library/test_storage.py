@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.naive import old_fields
 from tests.streams import feed, learnt, mixed, signs
 from tsdt_stream import ModelFileError, TSDTClassifier
-from tsdt_stream._storage import migrations
+from tsdt_stream._storage import archive as saved
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
@@ -29,10 +30,12 @@ def rewrite(path, name, change):
             archive.writestr(member, data)
 
 
-def test_format_1_still_opens_and_learns():
-    model = TSDTClassifier.load(FORMATS / "model-1.tsdt")
-    expected = json.loads((FORMATS / "model-1.json").read_text())
-    assert model.to_dict() == expected
+@pytest.mark.parametrize("format", [1, 2])
+def test_each_format_still_opens_and_learns(format):
+    model = TSDTClassifier.load(FORMATS / f"model-{format}.tsdt")
+    expected = json.loads((FORMATS / f"model-{format}.json").read_text())
+    assert old_fields(model.to_dict(), expected) == expected
+    assert model.objective == ("accuracy" if format == 1 else "auto")
     assert feed(model, mixed(500)).summary["n_seen"] == expected["n_seen"] + 500
 
 
@@ -73,7 +76,9 @@ def test_damage_is_reported_and_never_misread(path):
     assert n_refused > 200
 
 
-@pytest.mark.parametrize("member", ["labels", "misses", "weights", "values", "cuts", "memory"])
+@pytest.mark.parametrize(
+    "member", ["labels", "columns", "values", "cuts", "bin_of", "memory", "answers", "shift"]
+)
 def test_contents_out_of_range_never_reach_a_kernel(path, member):
     rewrite(path, member, lambda data: random.Random(0).randbytes(len(data)))
     with pytest.raises(ModelFileError, match="damaged"):
@@ -113,10 +118,10 @@ def test_a_parameter_from_a_newer_release_asks_for_an_upgrade(path):
 
 
 def test_a_migration_runs_on_older_files_only(path, monkeypatch):
-    def raise_version(header, _arrays):
-        header["version"] += 1000
+    def raise_version(archive):
+        archive.header["version"] += 1000
 
     version = TSDTClassifier.load(path).tree.version
-    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, raise_version])
+    monkeypatch.setattr(saved, "MIGRATIONS", [*saved.MIGRATIONS, raise_version])
     TSDTClassifier.load(path).save(path)
     assert TSDTClassifier.load(io.BytesIO(path.read_bytes())).tree.version == version + 1000

@@ -5,7 +5,7 @@ import pytest
 from tests.release import program_1
 
 # A later release may warn about doubtful data.
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 @pytest.mark.parametrize("part", program_1.PARTS, ids=lambda part: part.__name__)

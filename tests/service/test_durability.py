@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.naive import old_fields
+from tests.naive import leaves, old_fields
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
 from tsdt_service._disk import durable
@@ -66,7 +66,15 @@ def test_format_1_still_opens_with_its_snapshot_log_and_history(start, data):
     client = start()
     expected = json.loads((FORMATS / "service-1.json").read_text())
     expected[0]["parameters"]["learner"] = "tsdt"  # the file names none
+    # The log is replayed by this release, whose probabilities are smoothed.
+    for leaf in leaves(expected[1]):
+        del leaf["proba"]
+    del expected[2]["overall"]["log_loss"], expected[2]["recent"]["log_loss"]
     assert old_fields(state(client), expected) == expected
+    parameters = {k: v for k, v in expected[0]["parameters"].items() if k != "learner"}
+    repeated = client.put(MODEL, json=parameters)
+    assert (repeated.status_code, repeated.json()["parameters"]["objective"]) == (200, "accuracy")
+    assert client.put(MODEL, json=parameters | {"objective": "auto"}).status_code == 409
     assert client.get(f"{MODEL}/tree", params={"version": 1}).json()["version"] == 1
     assert post(client, "events", as_events(ROWS[:1], 0))["duplicates"] == 1
     assert post(client, "labels", [{"id": i, "y": "stay"} for i in (99, 199)])["accepted"] == 2

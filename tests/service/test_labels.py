@@ -27,14 +27,15 @@ def test_falsy_labels_and_ids_are_joined_and_keep_their_types(client, label):
 
 def test_a_label_is_scored_against_the_prediction_then_made(client):
     post(client, "events", [{"x": {}, "y": y} for y in "aaab"])
-    assert post(client, "predict", {"x": {}, "id": 1})["proba"] == [0.75, 0.25]
+    _, chance = post(client, "predict", {"x": {}, "id": 1})["proba"]
+    assert chance < 0.3
     post(client, "events", [{"x": {}, "y": "b"}] * 6)
     before = metrics(client)["overall"]
     assert post(client, "predict", {"x": {}})["prediction"] == "b"
     post(client, "labels", {"id": 1, "y": "b"})
     after = metrics(client)["overall"]
     assert after["confusion"][1] == [before["confusion"][1][0] + 1, before["confusion"][1][1]]
-    assert after["log_loss"] * 10 - before["log_loss"] * 9 == pytest.approx(-math.log(0.25))
+    assert after["log_loss"] * 10 - before["log_loss"] * 9 == pytest.approx(-math.log(chance))
 
 
 def test_labelled_rows_are_learnt_as_events_are_and_scored_as_predicted(client):

@@ -26,16 +26,15 @@ def test_metrics_are_those_of_testing_then_training(client):
         ys, guesses, chances = zip(*part, strict=True)
         confusion = reference.confusion_matrix(ys, guesses, labels=served["classes"])
         assert served[span].pop("confusion") == confusion.tolist()
-        assert served[span] == pytest.approx(
-            {
-                "n": len(part),
-                "accuracy": reference.accuracy_score(ys, guesses),
-                "balanced_accuracy": reference.balanced_accuracy_score(ys, guesses),
-                "macro_f1": reference.f1_score(ys, guesses, average="macro"),
-                "log_loss": fmean(-math.log(max(chance, 1e-15)) for chance in chances),
-                "majority_baseline": max(Counter(ys).values()) / len(part),
-            }
-        )
+        expected = {
+            "n": len(part),
+            "accuracy": reference.accuracy_score(ys, guesses),
+            "balanced_accuracy": reference.balanced_accuracy_score(ys, guesses),
+            "macro_f1": reference.f1_score(ys, guesses, average="macro"),
+            "log_loss": fmean(-math.log(max(chance, 1e-15)) for chance in chances),
+            "majority_baseline": max(Counter(ys).values()) / len(part),
+        }
+        assert {name: served[span][name] for name in expected} == pytest.approx(expected)
 
 
 def test_metrics_are_null_until_a_prediction_is_scored(client):
@@ -43,7 +42,8 @@ def test_metrics_are_null_until_a_prediction_is_scored(client):
     assert client.get(f"{MODEL}/metrics").json()["recent"]["confusion"] == []
     post(client, "events", {"x": {}, "y": 1})
     overall = client.get(f"{MODEL}/metrics").json()["overall"]
-    assert (overall.pop("n"), overall.pop("confusion"), set(overall.values())) == (0, [[0]], {None})
+    assert (overall.pop("n"), overall.pop("confusion")) == (0, [[0]])
+    assert all(figure in (None, [None]) for figure in overall.values())
 
 
 def test_history_has_every_version_and_the_drift_with_its_row_and_time(client, clock):

@@ -18,6 +18,8 @@ from loadtests.servers import serving
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
 
+pytestmark = pytest.mark.slow
+
 
 def tsdt(*arguments):
     command = [sys.executable, "-m", "tsdt_service", *map(str, arguments)]

@@ -7,7 +7,7 @@ import pytest
 from tests.naive import splits
 from tests.streams import feed, learnt, mixed
 from tsdt_stream import ClassicTSDTClassifier
-from tsdt_stream.spark import prediction
+from tsdt_stream.spark import prediction, probability
 
 SCHEMA = "age double, visits double, plan string, mobile boolean, spend double"
 
@@ -43,6 +43,15 @@ def test_it_agrees_with_predict_one_at_thresholds_and_on_missing_and_unseen_valu
     xs = [x | {n: rng.choice(own) for n, own in choices.items() if rng.random() < 0.3} for x in xs]
     assert model.n_leaves >= 3
     assert_agrees(spark, model, xs, SCHEMA)
+
+
+def test_a_probability_is_the_models_own(spark):
+    model = learnt(mixed(3000)[:2000])
+    xs = [x | {"visits": float(x.get("visits", 0))} for x, _ in mixed(500, seed=1)]
+    scored = spark.createDataFrame(xs, SCHEMA).select(probability(model.tree, "leave")).collect()
+    assert [row.probability for row in scored] == [model.predict_proba_one(x)["leave"] for x in xs]
+    with pytest.raises(ValueError, match="no class 'left'"):
+        probability(model.tree, "left")
 
 
 def test_quotes_stay_text_and_long_integers_exact(spark):

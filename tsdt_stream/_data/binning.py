@@ -119,7 +119,7 @@ def add_codes(codes: Floats, cuts: Floats, n_pins: int, counts: Ints) -> bool:
             counts[int(value)] += 1
             n_codes = max(n_codes, int(value) + 1)
     has_unnamed, counts[0] = counts[0] > 0, 0
-    is_like_ids, n_kept = _drop_rare_if_like_ids(counts[:n_codes]), 0
+    is_like_ids, n_kept = drop_rare_if_like_ids(counts[:n_codes]), 0
     for position in range(n_pins):
         pin, cuts[position] = cuts[position], math.inf
         if counts[int(pin)] > 0 or not is_like_ids:
@@ -136,7 +136,7 @@ def add_codes(codes: Floats, cuts: Floats, n_pins: int, counts: Ints) -> bool:
 
 
 @kernel
-def _drop_rare_if_like_ids(counts: Ints) -> bool:
+def drop_rare_if_like_ids(counts: Ints) -> bool:
     """Where most of many categories occur once, a subset of them would only memorise rows."""
     n_present = n_single = 0
     for count in counts:
@@ -188,7 +188,7 @@ def _walk_gaps(
 def threshold_between(low: float, high: float) -> float:
     """A finite number with few digits, near the middle of a gap: at least `low`, under `high`."""
     if low == -math.inf:
-        return max(min(high, 0.0) * 2.0 - 1.0, -LARGEST)
+        return max(float(np.floor(min(high, 0.0) * 2.0 - 1.0)), -LARGEST)
     middle, margin = low / 2.0 + high / 2.0, high / 4.0 - low / 4.0
     if not 1e-20 < margin < 1e20:
         return middle if middle < high else low

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammaln, logit
 
 from tsdt_stream._core.jit import Bytes, Floats, Ints, Longs
-from tsdt_stream._data.binning import FIRST_NAMED_BIN, MAX_CUTS, OTHER_BIN
+from tsdt_stream._data.binning import FIRST_NAMED_BIN, MAX_CUTS, OTHER_BIN, drop_rare_if_like_ids
 
 _STRENGTHS = 4.0 ** np.arange(-1, 7)  # in rows: the weights tried for the prior on a category
 _LEAST_EVIDENCE = math.log(1000)
@@ -22,22 +22,26 @@ _MAX_CLASSES = MAX_CUTS  # Each that has groups needs a bin, so rarer ones are p
 def group_categories(codes: Floats, labels: Ints, n_codes: int) -> Bytes | None:
     """Each code's bin, or None if every category can have its own, or they do not differ."""
     counts = _count(codes, labels, n_codes)
-    present = np.flatnonzero(counts.any(axis=1))
+    sizes = counts.sum(axis=1).astype(np.int32)
+    drop_rare_if_like_ids(sizes)
+    present = np.flatnonzero(sizes)
+    counts = counts[np.ix_(present, counts[present].any(axis=0))]
     if len(present) <= MAX_CUTS or counts.shape[1] < 2:
         return None
-    counts = counts[present]
-    shares, sizes = counts.sum(axis=0) / counts.sum(), counts.sum(axis=1, keepdims=True)
+    shares = counts.sum(axis=0) / counts.sum()
     evidence = [evidence_of_difference(counts, shares, strength) for strength in _STRENGTHS]
     if max(evidence) < _LEAST_EVIDENCE:
         return None
     strength = _STRENGTHS[np.argmax(evidence)]
-    rates = (counts + strength * shares) / (sizes + strength)
+    rates = (counts + strength * shares) / (sizes[present, None] + strength)
     favoured = (rates - shares).argmax(axis=1)
     lifts = logit(rates[np.arange(len(rates)), favoured]) - logit(shares[favoured])
     bin_of, step = np.full(n_codes, OTHER_BIN, np.uint8), _FINEST_STEP
     while True:
         levels = np.floor(np.maximum(lifts, 0.0) / step)
-        groups, members = np.unique(levels * _MAX_CLASSES + favoured, return_inverse=True)
+        # Which class a category leans to is chance, unless it leans by a whole step.
+        keys = np.where(levels > 0, levels * _MAX_CLASSES + favoured, 0)
+        groups, members = np.unique(keys, return_inverse=True)
         if len(groups) <= MAX_CUTS:
             bin_of[present] = FIRST_NAMED_BIN + members
             return bin_of

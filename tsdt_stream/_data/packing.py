@@ -13,7 +13,7 @@ from tsdt_stream._data.schema import Schema
 
 
 class Packer:
-    """Packs a row's numbers, codes, class and weight as floats. It fits one set of columns."""
+    """Packs a row's numbers, codes, class and weight as floats. It fits one state of a schema."""
 
     def __init__(self, schema: Schema) -> None:
         self._schema, self._classes = schema, schema.classes
@@ -26,18 +26,24 @@ class Packer:
         self._reorder = _getter(packed_columns)
         self._places = np.argsort(packed_columns)
         self._pack = struct.Struct(f"{self._width + 2}d").pack
+        self._pack_values = struct.Struct(f"{self._width}d").pack
+        self._endings = {y: struct.pack("2d", code, 1.0) for y, code in schema.classes.items()}
 
     @property
     def is_outdated(self) -> bool:
-        return self._columns is not self._schema.columns or self._width != len(self._columns)
+        sizes = len(self._columns), len(self._classes)
+        return self._columns is not self._schema.columns or sizes != (
+            self._width,
+            len(self._endings),
+        )
 
     def pack_fast(self, x: Any, y: Any, weight: float) -> bytes | None:
         """Pack an unchecked row, or return None if anything in it is new or odd."""
         try:
             # Most rows have every feature, and then C code does all the work.
             if len(x) == self._width and type(x) is dict:
-                if not self._vocabularies:
-                    return self._pack(*self._numbers_of(x), self._classes[y], weight)
+                if weight == 1.0 and not self._vocabularies:
+                    return self._pack_values(*self._numbers_of(x)) + self._endings[y]
                 codes = map(getitem, self._vocabularies, self._categories_of(x))
                 return self._pack(*self._numbers_of(x), *codes, self._classes[y], weight)
         except (KeyError, TypeError, struct.error):

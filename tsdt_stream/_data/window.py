@@ -139,7 +139,7 @@ class Window:
                 (first, pack(rows if width <= n_features else rows[:, :n_features].copy()))
             )
         needed = stop - origin + n_rows
-        capacity = max(needed, min(4 * needed, 2 * max_rows, most))
+        capacity = max(needed, min(4 * needed, max_rows * 3 // 2, most))
         values = np.empty((capacity, new_width))
         values[: stop - origin, :width] = self._matrix(origin, stop, width)
         values[: stop - origin, width:] = MISSING

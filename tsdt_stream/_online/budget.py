@@ -20,7 +20,7 @@ class OnlineBudget(Budget):
     def max_rows(self, n_features: int) -> int:
         """The length of the window: `window_size`, or less when the rows are too wide."""
         row_bytes, unpacked_bytes = _ROW_BYTES + _CELL_BYTES * n_features, 8 * n_features
-        # The latest rows also have a matrix, which in a short window has room for twice the rows.
+        # The latest rows also have a matrix, which in a short window has room to spare.
         beside_matrix = self._window_bytes - longest_unpacked(n_features) * unpacked_bytes
         n_rows = max(
             beside_matrix // row_bytes, self._window_bytes // (row_bytes + 2 * unpacked_bytes)

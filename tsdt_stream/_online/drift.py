@@ -14,7 +14,7 @@ from tsdt_stream._online.leaves import Leaves
 
 # The rows between two tests. They range from the shortest change to a block that is long enough to
 # hide the cost of calling a kernel.
-_CLOSEST_CHECKS, FARTHEST_CHECKS = 8, 256
+_CLOSEST_CHECKS, FARTHEST_CHECKS = 8, 512
 # The threshold is on a deviance, which is χ² by chance. At a growth of 2, false alarms would rise
 # with the logarithm of a steady stream's length; above 2, their number is finite. The three figures
 # are empirical.

@@ -108,6 +108,10 @@ class Planner:
         ]
 
     def _schema_size(self) -> int:
-        """Grows with each feature or category that could do with a bin."""
+        """Grows with each feature, category or class that could do with a bin."""
         vocabularies = self._schema.vocabularies.values()
-        return len(self._schema.columns) + sum(min(len(v), MAX_CUTS) for v in vocabularies)
+        return (
+            len(self._schema.columns)
+            + len(self._schema.classes)
+            + sum(min(len(v), MAX_CUTS) for v in vocabularies)
+        )

@@ -1,0 +1,167 @@
+"""What every row goes through: the leaves' outputs, and the watch for change."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.streams import learnt, mixed
+from tsdt_stream._data.binning import assign_bins
+from tsdt_stream._data.window import Latest
+from tsdt_stream._loss.losses import evidence_against
+from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
+from tsdt_stream._online import drift, label_shift, runs
+from tsdt_stream._online.leaves import new_leaves, recount
+from tsdt_stream._online.monitor import new_monitor
+from tsdt_stream._online.screen import strongest_evidence
+from tsdt_stream._online.shrinkage import refresh_outputs
+from tsdt_stream._tree.structure import NumericSplit, Structure
+
+STUMP = Structure([NumericSplit("a", 0.0, 1, 1), None, None])
+
+
+@pytest.fixture
+def leaf_ids(values):
+    return np.where(values[:, 0] <= 0, 1, 2).astype(np.int32)
+
+
+@pytest.fixture
+def leaves(rows, leaf_ids):
+    leaves = new_leaves(STUMP, 3)
+    recount(leaves, leaf_ids, *rows[1:], 100)
+    refresh_outputs(leaves, new_monitor(3).classes, LOG_LOSS)
+    return leaves
+
+
+def test_a_recount_sums_weights_rows_and_later_scores(rows, leaf_ids, leaves):
+    missed = np.diff(rows.misses, prepend=0)
+    for leaf in (1, 2):
+        own = leaf_ids == leaf
+        labels = rows.labels[own]
+        assert leaves.counts[leaf] == pytest.approx(np.bincount(labels, rows.weights[own], 3))
+        assert leaves.row_counts[leaf].tolist() == np.bincount(labels, minlength=3).tolist()
+        assert leaves.scores[leaf].tolist() == np.bincount(missed[100:][own[100:]]).tolist()
+
+
+def test_a_leaf_keeps_more_of_its_own_rates_the_further_they_are_from_its_parents():
+    leaves = new_leaves(STUMP, 3)
+    leaves.counts[1:] = leaves.row_counts[1:] = [[900, 90, 10], [3, 4, 0]]
+    refresh_outputs(leaves, new_monitor(3).classes, LOG_LOSS)
+    root = (leaves.counts[1:].sum(axis=0) + 0.5 / 3) / 1007.5
+    for counts, proba in zip(leaves.counts[1:], leaves.proba[1:], strict=True):
+        deviance = 2 * counts.sum() * stats.entropy(counts, root)
+        rates = (deviance * counts / counts.sum() + 4 * root) / (deviance + 4)
+        assert proba == pytest.approx((counts.sum() * rates + 0.5 * root) / (counts.sum() + 0.5))
+    assert leaves.losses == pytest.approx(-np.log(leaves.proba))
+
+
+def test_under_accuracy_shrinking_leaves_each_answer_alone():
+    leaves = new_leaves(STUMP, 2)
+    leaves.counts[1:] = leaves.row_counts[1:] = [[60, 40], [3, 4]]
+    refresh_outputs(leaves, new_monitor(2).classes, ACCURACY)
+    assert leaves.answers.tolist() == leaves.proba.argmax(axis=1).tolist() == [0, 0, 1]
+
+
+def test_each_row_is_predicted_before_it_is_counted():
+    class Listener(list):
+        def predicted(self, _labels, forecasts):
+            self.extend(forecasts.tolist())
+
+        def changed(self, *_):
+            pass
+
+    rows, expected = mixed(260), []
+    model = learnt(rows[:200])
+    model._engine.listen(heard := Listener())
+    for x, y in rows[200:]:
+        tree = model.tree
+        proba = tree.predict_proba_one(x)
+        expected.append([tree.classes.index(tree.predict_one(x)), proba[y], *proba.values()])
+        model.learn_one(x, y)
+    model._engine.flush()
+    assert heard == expected
+
+
+def test_a_chart_sums_the_losses_since_their_excess_was_last_zero(rng):
+    monitor, losses = new_monitor(1), 1.0 * (rng.random(200) < np.repeat([0.1, 0.8], [160, 40]))
+    monitor.classes["expected"], monitor.classes["variance"] = 0.1, 0.09
+    for loss in losses:
+        drift.chart_loss(monitor.charts, monitor.classes, 0, loss, 1.0)
+    for chart, allowance in zip(monitor.charts, (1 / 32, 1 / 8, 1 / 2), strict=True):
+        sums = np.cumsum(np.append(0, losses[::-1] - 0.1 - 0.3 * allowance))
+        assert (chart.excess, chart.n_rows) == pytest.approx((sums.max(), sums.argmax()))
+        assert chart.loss == losses[-sums.argmax() :].sum()
+    assert 30 <= drift.rows_since_change(monitor.charts, 200, 1.0, 1.0) <= 60
+
+
+def test_the_deviance_is_that_of_a_poisson_count():
+    ratio = stats.poisson.logpmf(12, 12) - stats.poisson.logpmf(12, 3)
+    assert drift.deviance(12.0, 3.0, 15.0, 1.0) == pytest.approx(2 * ratio)
+    assert drift.deviance(2.0, 3.0, 5.0, 1.0) == 0
+
+
+def test_a_class_is_expected_to_lose_what_its_leaves_foresee(leaves):
+    classes = new_monitor(3).classes
+    drift.set_expectations(classes, leaves)
+    expected = np.average(leaves.losses, 0, leaves.sizes[:, None] * leaves.proba)
+    assert classes["expected"] == pytest.approx(expected)
+
+
+def test_checks_thin_out_with_age_and_fall_on_the_same_rows_from_any_start():
+    checks = [0]
+    while checks[-1] < 270_000:
+        checks.append(checks[-1] + drift.rows_to_next_check(checks[-1]))
+    gaps = np.diff(checks)
+    assert (gaps[0], gaps[-1]) == (8, drift.FARTHEST_CHECKS)
+    assert np.all(np.diff(gaps) >= 0)
+    assert {age + drift.rows_to_next_check(age) for age in range(0, checks[-1], 7)} <= set(checks)
+
+
+def test_a_tracker_scales_the_odds_by_discounted_counts_over_those_predicted(rng, leaves):
+    monitor, labels, proba = new_monitor(3), rng.integers(3, size=100), np.array([0.7, 0.2, 0.1])
+    for label in labels:
+        label_shift.track(monitor.trackers, monitor.runs, proba, label, 1.0, True)
+    monitor.shift["served"] = label_shift.HORIZONS.index(64)
+    label_shift.publish(leaves, monitor.classes, monitor.trackers)
+    discounts, prior = (1 - 1 / 64) ** np.arange(100)[::-1], 64 / 8 / 3
+    odds = leaves.proba * (np.bincount(labels, discounts) + prior)
+    odds /= discounts.sum() * proba + prior
+    assert leaves.served_proba == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
+    assert leaves.served_answers.tolist() == odds.argmax(axis=1).tolist()
+
+
+def test_a_run_counts_as_sorted_once_it_is_too_long_for_chance():
+    monitor = new_monitor(2)
+    for number, label in enumerate([0, 1] * 100 + [0] * 40):
+        runs.follow_run(monitor.runs, monitor.classes, label, number)
+    assert monitor.runs["n_sorted"][0] == 40 - math.ceil(12 / math.log(2))
+    assert runs.seems_sorted(monitor.runs)
+
+
+def test_a_repeat_has_the_same_values_gaps_and_label():
+    values = np.array([[1, np.nan], [1, np.nan], [1, np.nan], [1, 0]])
+    rows = Latest(values, np.array([0, 0, 1, 1], np.int32), np.ones(4), np.zeros(4, np.int64))
+    assert [runs.is_repeat(rows, row) for row in (1, 2, 3)] == [True, False, False]
+
+
+@pytest.mark.parametrize("loss", [ACCURACY, LOG_LOSS])
+def test_the_screen_tries_every_bin_and_side_in_every_leaf(values, rows, bins, leaf_ids, loss):
+    binned, costs = np.empty(values.shape, np.uint8), np.ones(3)
+    proba, answers = np.full((3, 3), 1 / 3), np.zeros(3, np.int32)
+    assign_bins(values, bins, binned)
+    parts = (
+        (leaf_ids == leaf) & test(column, bin_)
+        for leaf in (1, 2)
+        for column in binned.T
+        for bin_ in np.unique(column)
+        for test in (np.equal, np.less_equal, np.greater_equal)
+    )
+    counts = (np.bincount(rows.labels, rows.weights * part, 3) for part in parts)
+    expected = max(evidence_against(loss, own, proba[0], 0, costs) for own in counts)
+    order, histogram = np.argsort(leaf_ids).astype(np.int32), np.zeros((bins.offsets[-1], 3))
+    found = strongest_evidence(
+        binned, rows.labels, rows.weights, leaf_ids, order, bins,
+        loss, proba, answers, costs, histogram, np.empty((2, 3)),
+    )  # fmt: skip
+    assert found == pytest.approx(expected)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from river import datasets
+
+from tests.streams import fitted, learnt, mixed, signs, uniform
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+X, CHANCE = uniform(3000)
+Y = (X.a > 0.5) != (CHANCE < 0.1)
+
+
+@pytest.mark.parametrize(
+    ("features", "labels", "parameters", "sentence"),
+    [
+        (X, CHANCE < 0.05, {}, "never predicts True; it has found no split"),
+        (X, 0.3 * (X.a > 0.8) > CHANCE, {}, "never predicts True; rank rows"),
+        (X.assign(row=range(3000)), Y, {}, "'row' looks like an id"),
+        (X.assign(refund=np.where(Y, "paid", "none")), Y, {}, "'refund' .* may be a leak"),
+        (X.assign(refund=Y * 9 + CHANCE), Y, {}, "'refund' .* may be a leak"),
+        (X, Y, {"class_costs": {"ture": 5}}, "class_costs has 'ture'"),
+        (X, Y, {"max_size": 0.25}, "met its limit max_size, .* raise max_size"),
+    ],
+)
+def test_python_and_the_summary_give_the_same_sentence(features, labels, parameters, sentence):
+    with pytest.warns(UserWarning, match=sentence) as caught:
+        model = fitted(features, labels, **parameters)
+    assert [str(each.message) for each in caught] == model.summary["warnings"]
+    assert caught[0].filename.endswith("streams.py")
+
+
+def test_a_stream_of_single_rows_warns_once():
+    with pytest.warns(UserWarning, match="never predicts") as caught:
+        learnt(zip(X.to_dict("records"), (CHANCE < 0.05).tolist(), strict=True))
+    assert len(caught) == 1
+
+
+def test_too_many_steps_in_one_feature_name_the_limit():
+    X, _ = uniform(8000)
+    with pytest.warns(UserWarning, match="max_thresholds"):
+        assert "max_thresholds" in fitted(X[["a"]], (100 * X.a).astype(int)).summary["limits_met"]
+
+
+@pytest.mark.parametrize(
+    "rows", [signs(3000), mixed(3000), datasets.Phishing(), datasets.Bananas()]
+)
+def test_a_healthy_model_has_none(rows):
+    assert learnt(rows).summary["warnings"] == []
