@@ -94,8 +94,8 @@ def _streamed(build: learners.Build, stream: Stream) -> Run:
 
 def _refitted(build: Callable[[int], Any], stream: Stream) -> Run:
     """Fitted on the latest rows at each 10% of growth."""
-    X, y = _as_table(stream)
-    X, risks, stop = pd.get_dummies(X).to_numpy(float), np.zeros(len(y)), _FIRST_SCORED
+    table, y = _as_table(stream)
+    X, risks, stop = pd.get_dummies(table).to_numpy(float), np.zeros(len(y)), _FIRST_SCORED
     while stop < len(y):
         start, end = max(stop - _WINDOW, 0), stop + min(stop, _WINDOW) // 10
         if y[start:stop].any():

@@ -86,7 +86,7 @@ def _rate_coverage(pool: Any, risk: Callable[[Any], Any], length: int) -> str:
         leaf_ids, event = route_frame(as_frame(pool), tree.structure), tree.code_of(True)
         for leaf, truth in pd.Series(risk(pool)).groupby(leaf_ids).mean().items():
             rows = tree.row_counts[cast(int, leaf)]
-            low, high = rate_interval(rows[event], rows.sum())
+            low, high = rate_interval(rows[event], rows.sum(), is_chosen=leaf != 0)
             covered.append(low <= truth <= high)
     return f"{fmean(covered):.1%} of {len(covered)}"
 

@@ -252,10 +252,12 @@ def compile_kernels() -> None:
         engine.learn_one({"value": 0.5}, True, 1.0)
         engine.tree.to_dict()
         engine.root_splits()
-    engine = Engine(objective="log_loss", seed=0)
-    for row in range(512):  # A narrow band of a rare class is a hot spot.
-        engine.learn_one({"value": row * 0.618 % 1}, row * 0.618 % 1 > 0.97, 1.0)
+    # A narrow band of a rare class is a hot spot, and so many shops must be grouped.
+    engine = Engine(objective="log_loss", max_depth=1, seed=0)
+    for row in range(512):
+        value = row * 0.618 % 1
+        engine.learn_one({"value": value, "shop": str(row % 64)}, 0.5 < value < 0.54, 1.0)
     if isinstance(default := engine._flushed(), OnlineLearner):
-        default.grower.shows_a_flaw(default.rows())
+        default.grower.may_have_changed(default.rows(), 8)
         predictor = default.grower.served.predictor
-        find_leaves_by_column(predictor, np.zeros((1, 1)), np.zeros(1, np.int32))
+        find_leaves_by_column(predictor, np.zeros((2, 1)), np.zeros(1, np.int32))

@@ -111,6 +111,7 @@ def test_escape_codes_never_reach_the_terminal(write):
     )
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_the_command_quietly(saved, write):
     command = ["-m", "tsdt_service", "predict", saved, write(customers(90_000).to_csv())]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

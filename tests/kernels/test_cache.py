@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import tsdt_stream
 
 CALL = """
@@ -13,6 +15,7 @@ print(hash_rows(np.ones(1, np.uint64), 0))
 """
 
 
+@pytest.mark.slow
 def test_a_cached_kernel_follows_a_constant_in_another_file(tmp_path):
     copy = tmp_path / "tsdt_stream"
     shutil.copytree(Path(tsdt_stream.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])

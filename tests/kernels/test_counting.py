@@ -1,6 +1,7 @@
 """What every row goes through: the leaves' outputs, and the watch for change."""
 
 import math
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,12 +10,11 @@ from scipy import stats
 from tests.streams import learnt, mixed
 from tsdt_stream._data.binning import assign_bins
 from tsdt_stream._data.window import Latest
-from tsdt_stream._loss.losses import evidence_against
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
 from tsdt_stream._online import drift, label_shift, runs
 from tsdt_stream._online.leaves import new_leaves, recount
 from tsdt_stream._online.monitor import new_monitor
-from tsdt_stream._online.screen import strongest_evidence
+from tsdt_stream._online.screen import chi_square, largest_difference
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
@@ -64,16 +64,10 @@ def test_under_accuracy_shrinking_leaves_each_answer_alone():
 
 
 def test_each_row_is_predicted_before_it_is_counted():
-    class Listener(list):
-        def predicted(self, _labels, forecasts):
-            self.extend(forecasts.tolist())
-
-        def changed(self, *_):
-            pass
-
-    rows, expected = mixed(260), []
+    rows, expected, heard = mixed(260), [], []
+    listener = Mock(predicted=lambda _labels, forecasts: heard.extend(forecasts.tolist()))
     model = learnt(rows[:200])
-    model._engine.listen(heard := Listener())
+    model._engine.listen(listener)
     for x, y in rows[200:]:
         tree = model.tree
         proba = tree.predict_proba_one(x)
@@ -145,23 +139,24 @@ def test_a_repeat_has_the_same_values_gaps_and_label():
     assert [runs.is_repeat(rows, row) for row in (1, 2, 3)] == [True, False, False]
 
 
-@pytest.mark.parametrize("loss", [ACCURACY, LOG_LOSS])
-def test_the_screen_tries_every_bin_and_side_in_every_leaf(values, rows, bins, leaf_ids, loss):
-    binned, costs = np.empty(values.shape, np.uint8), np.ones(3)
-    proba, answers = np.full((3, 3), 1 / 3), np.zeros(3, np.int32)
+def test_the_screens_statistic_is_pearsons(rng):
+    counts = rng.integers(1, 50, (2, 3))
+    expected = stats.chi2_contingency(counts, correction=False)[0] - 2
+    assert chi_square(counts.ravel().astype(float)) == pytest.approx(expected)
+
+
+def test_the_screen_tries_every_category_and_side_in_every_leaf(values, rows, bins, leaf_ids):
+    binned = np.empty(values.shape, np.uint8)
     assign_bins(values, bins, binned)
+    columns = (rows.labels + 3 * (np.arange(len(values)) > 80)).astype(np.int32)
     parts = (
-        (leaf_ids == leaf) & test(column, bin_)
+        (leaf_ids == leaf) & test(own, bin_)
         for leaf in (1, 2)
-        for column in binned.T
-        for bin_ in np.unique(column)
-        for test in (np.equal, np.less_equal, np.greater_equal)
+        for own, is_categorical in zip(binned.T, bins.categorical, strict=True)
+        for bin_ in np.unique(own)
+        for test in (np.greater_equal, np.equal if is_categorical else np.less_equal)
     )
-    counts = (np.bincount(rows.labels, rows.weights * part, 3) for part in parts)
-    expected = max(evidence_against(loss, own, proba[0], 0, costs) for own in counts)
-    order, histogram = np.argsort(leaf_ids).astype(np.int32), np.zeros((bins.offsets[-1], 3))
-    found = strongest_evidence(
-        binned, rows.labels, rows.weights, leaf_ids, order, bins,
-        loss, proba, answers, costs, histogram, np.empty((2, 3)),
-    )  # fmt: skip
-    assert found == pytest.approx(expected)
+    expected = max(chi_square(np.bincount(columns, part, 6)) for part in parts)
+    order = np.argsort(leaf_ids).astype(np.int32)
+    scratch = np.zeros((bins.offsets[-1], 6)), np.empty((2, 6))
+    assert largest_difference(binned, columns, leaf_ids, order, bins, *scratch) == expected

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 from tests.naive import log_marginal
-from tsdt_stream._loss.losses import MAKE_OBJECTIVE, evaluate_leaf, evidence_against
+from tsdt_stream._loss.losses import MAKE_OBJECTIVE, evaluate_leaf
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, Sample
 
 
@@ -28,12 +27,3 @@ def test_no_split_passes_the_ceiling(rng, loss, costs):
         value = sum(evaluate_leaf(objective, part, 0.0)[0] for part in parts)
         ceiling = evaluate_leaf(objective, parts.sum(axis=0), 0.0)[2]
         assert value - objective.split_cost <= ceiling + 1e-9
-
-
-def test_the_evidence_against_a_leaf_is_half_of_a_chi_square(rng):
-    counts, proba, costs = np.sort(rng.uniform(1, 50, 2)), np.array([0.7, 0.3]), np.ones(2)
-    g_test = stats.power_divergence(counts, counts.sum() * proba, lambda_="log-likelihood")
-    assert evidence_against(LOG_LOSS, counts, proba, 0, costs) == pytest.approx(g_test[0] / 2)
-    sign_test = stats.chisquare(counts)
-    assert evidence_against(ACCURACY, counts, proba, 0, costs) == pytest.approx(sign_test[0] / 2)
-    assert evidence_against(ACCURACY, counts, proba, 1, costs) == 0

@@ -146,10 +146,10 @@ def test_each_row_fits_one_rule_which_predicts_as_the_model_does(kind):
 
 
 def test_a_rule_has_its_rows_its_rate_with_an_interval_and_its_lift():
-    low = 0.025 ** (1 / 60)  # the rate at which 60 in 60 is that unlikely
+    low = 0.025 ** (1 / 30)  # The interval is as wide as that of half the rows.
     assert colours().export("rules").splitlines()[:3] == [
         "IF   colour = red *†",
         "THEN stop",
         "     60 rows (60%), 60 of them stop: "
-        f"rate 100% (95% interval {low:.1%} to 100%), lift 1.67",
+        f"rate 100% (95% interval {low:.0%} to 100%), lift 1.67",
     ]

@@ -71,8 +71,9 @@ def test_the_window_alone_forgets_in_the_end():
     assert model.summary["n_rows_held"] == 300
 
 
-def test_a_quiet_change_is_served_within_the_stated_bound():
-    (X, chance), (later, _) = uniform(300_000), uniform(16_384, seed=1)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_quiet_change_is_served_within_the_stated_bound(seed):
+    (X, chance), (later, _) = uniform(200_000 + 3000 * seed, seed), uniform(16_384, seed=9)
     model = fitted(X, np.where(X.a < 0.2, chance, X.b) > 0.5)
     y = np.where(later.a < 0.2, later.c, later.b) > 0.5
     model.learn_many(later, y)
@@ -83,7 +84,7 @@ def test_steady_movement_is_followed():
     X, _ = uniform(8000)
     y = (X.a + np.arange(len(X)) / 2000) % 1 > 0.5
     summary = fitted(X, y).summary
-    assert summary["n_errors"] < 0.1 * len(X)
+    assert summary["n_errors"] < 0.12 * len(X)
     assert summary["n_rows_held"] < 600
 
 

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import sys
 from numba.core.dispatcher import Dispatcher
@@ -23,6 +25,7 @@ print(n_compiled() - before, "tsdt_service" in sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_warming_up_compiles_everything_and_the_library_stands_alone(request):
     output = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=request.config.rootpath)
     assert output.split() == [b"0", b"False"]

@@ -53,7 +53,16 @@ def test_bad_shops_are_found_among_many_and_a_noisy_twin_is_not_used(n_shops, n_
     model = fitted(X, y)
     assert (model.predict_many(X) == y).mean() > 0.998
     assert features_used(model.to_dict()) == {"shop"}
-    assert fitted(X, rng.permutation(y)).n_leaves == 1
+    assert [fitted(X, rng.permutation(y)).n_leaves for _ in range(4)] == [1] * 4
+
+
+def test_one_bad_shop_is_found_among_a_thousand():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": rng.integers(1000, size=40_000)})
+    model = fitted(
+        X, rng.random(len(X)) < np.where(X.shop == 7, 0.9, 0.02), nominal_attributes=["shop"]
+    )
+    assert set(X.shop[model.predict_many(X)]) == {7}
 
 
 def test_missing_values_and_both_infinities_are_told_apart():
@@ -114,7 +123,7 @@ def test_a_rule_gives_its_rows_and_rate_without_the_weights():
     first = re.search(pattern, model.export("rules")).groups()
     n_rows, count, low, high, lift = (float(text.replace(",", "")) for text in first)
     assert (n_rows, count) == (risky.sum(), y[risky].sum())
-    assert 22 < low < 100 * count / n_rows < high < 29
+    assert 20 < low < 100 * count / n_rows < high < 30
     assert lift == pytest.approx(count / n_rows / y.mean(), abs=0.01)
     assert sum(leaf["n_rows"] for leaf in leaves(model.to_dict())) == len(X)
 

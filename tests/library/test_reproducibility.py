@@ -70,6 +70,7 @@ def test_reading_saving_and_pickling_make_no_difference(tmp_path, window_size):
     assert state(model) == state(learnt(ROWS, window_size=window_size))
 
 
+@pytest.mark.slow
 def test_learning_goes_on_in_another_process(tmp_path, request):
     path = tmp_path / "model"
     learnt(ROWS[:500]).save(path)

@@ -49,6 +49,7 @@ def test_a_label_that_changes_type_is_reported():
     assert "label has changed its type" in result["error"]
 
 
+@pytest.mark.slow
 def test_classes_past_the_limit_are_bad_rows_and_known_ones_are_learnt():
     result = after(rows([0] * 5000, range(5000)), rows([0, 0], [9999, 1], [5000, 5001]))
     assert (result["n_seen"], result["n_bad"]) == (4097, 905)

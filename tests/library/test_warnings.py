@@ -37,8 +37,9 @@ def test_a_stream_of_single_rows_warns_once():
 
 def test_too_many_steps_in_one_feature_name_the_limit():
     X, _ = uniform(8000)
-    with pytest.warns(UserWarning, match="max_thresholds"):
-        assert "max_thresholds" in fitted(X[["a"]], (100 * X.a).astype(int)).summary["limits_met"]
+    with pytest.warns(UserWarning, match="max_thresholds|never predicts"):
+        model = fitted(X[["a"]], (100 * X.a).astype(int))
+    assert "its limit max_thresholds" in model.summary["warnings"][-1]
 
 
 @pytest.mark.parametrize(

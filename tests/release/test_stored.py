@@ -147,6 +147,7 @@ def assert_goes_on(model, held):
 
 
 @pytest.mark.parametrize("ending", ["stopped", "killed"])
+@pytest.mark.slow
 def test_a_data_folder_is_whole_and_goes_on(ending, tmp_path):
     """Only models with a very long `pending_seconds` hold predictions, so that none expires."""
     models = json.loads((FORMATS / f"service-{ending}-1.json").read_text())

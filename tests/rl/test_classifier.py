@@ -18,6 +18,8 @@ from tests.rl.conftest import X, Y, quick
 from tsdt_stream import InvalidRowError, ModelFileError, TSDTClassifier
 from tsdt_stream.rl import FittedTree, Growth, Rewards, Training
 
+pytestmark = pytest.mark.slow
+
 FORMATS = Path(__file__).parents[1] / "formats"
 WITHOUT_EXTRA = "import sys; sys.modules.update(jax=None, gymnasium=None, sklearn=None)\n"
 

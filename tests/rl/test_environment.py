@@ -12,6 +12,8 @@ from benchmarks.rl import decoy_xor
 from tests.rl.conftest import X, Y
 from tsdt_stream.rl import Growth, Rewards, TreeEnv, _branches
 
+pytestmark = pytest.mark.slow
+
 
 def play(env, actions):
     env.reset(seed=0)

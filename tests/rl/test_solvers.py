@@ -6,6 +6,8 @@ from tests.rl.conftest import X, Y, quick
 from tsdt_stream.rl import RLTreeClassifier, _networks
 from tsdt_stream.rl._replay import Replay, Steps
 
+pytestmark = pytest.mark.slow
+
 
 def constant(*outputs):
     return [(np.zeros((1, len(outputs))), np.array(outputs, float))]
@@ -53,7 +55,6 @@ def test_the_policy_learns_to_pass_over_the_decoy(solver, seed):
     assert model.history_.reward[-50:].mean() > model.history_.reward[:50].mean() + 0.3
 
 
-@pytest.mark.slow
 def test_naf_solves_the_easy_set():
     model = RLTreeClassifier("naf", seed=0).fit(*easy_set(0))
     assert (model.best_tree_.f1, model.best_tree_.n_leaves) == (1, 3)

@@ -21,7 +21,8 @@ def rows_of(X, y):
 def test_the_metrics_are_scikit_learns(client, start, crash, n_classes):
     X, chance = uniform(3000)
     y = (chance < X.a / 3) * np.where((X.b > 0.5) & (X.index > 500), n_classes - 1, 1)
-    model, answers, proba = TSDTClassifier(seed=0), [], []
+    model, answers, proba = TSDTClassifier(seed=0, objective="log_loss"), [], []
+    client.put(MODEL, json={"objective": "log_loss"})
     for x, label in (rows := rows_of(X, y)):
         answers.append(model.predict_one(x))
         proba.append([model.predict_proba_one(x).get(c, 0) for c in range(n_classes)])

@@ -21,8 +21,13 @@ def credible_interval(hits: Any, misses: Any) -> tuple[Any, Any]:
     return betaincinv(1 + hits, 1 + misses, 0.025), betaincinv(1 + hits, 1 + misses, 0.975)
 
 
-def rate_interval(count: float, total: float) -> tuple[float, float]:
-    """The exact 95% interval of the rate of `count` rows in `total` (Clopper and Pearson, 1934)."""
+def rate_interval(count: float, total: float, *, is_chosen: bool = False) -> tuple[float, float]:
+    """The exact 95% interval of the rate of `count` rows in `total` (Clopper and Pearson, 1934).
+
+    Rows that a search chose for their rate stand out by more than chance. Their interval is as wide
+    as if half of them had been spent on the choice.
+    """
+    count, total = (count / 2, total / 2) if is_chosen else (count, total)
     low = betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
     high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return float(low), float(high)

@@ -189,6 +189,8 @@ def threshold_between(low: float, high: float) -> float:
     """A finite number with few digits, near the middle of a gap: at least `low`, under `high`."""
     if low == -math.inf:
         return max(float(np.floor(min(high, 0.0) * 2.0 - 1.0)), -LARGEST)
+    if high == math.inf:
+        return min(float(np.ceil(max(low, 0.0) * 2.0 + 1.0)), LARGEST)
     middle, margin = low / 2.0 + high / 2.0, high / 4.0 - low / 4.0
     if not 1e-20 < margin < 1e20:
         return middle if middle < high else low

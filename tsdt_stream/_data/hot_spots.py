@@ -8,6 +8,7 @@ so a feature that is noise gets no such thresholds.
 import math
 
 import numpy as np
+from scipy.special import bdtrc
 
 from tsdt_stream._core.jit import Floats, kernel
 from tsdt_stream._data.binning import LARGEST, threshold_between
@@ -36,6 +37,16 @@ def find_hot_spots(
                 edges = edges_around(values.column(column), low, high)
                 found.setdefault(column, []).extend(filter(math.isfinite, edges))
     return found
+
+
+def find_hot_codes(sample: Floats, errors: Floats, n_codes: int) -> list[float]:
+    """The categories that are far commoner among the errors than in the sample, surest first."""
+    n_others, n_wrong = (
+        np.bincount(v[v > 0].astype(int), minlength=n_codes) for v in (sample, errors)
+    )
+    chances = bdtrc(n_wrong - 1, n_wrong + n_others, len(errors) / (len(errors) + len(sample)))
+    codes = np.flatnonzero(chances < 1 / (_ODDS * n_codes))
+    return list(map(float, codes[np.argsort(chances[codes], kind="stable")]))
 
 
 @kernel

@@ -87,15 +87,3 @@ def gain_per_nat(totals: Floats) -> float:
     for weight in totals:
         total, n_classes = total + weight, n_classes + (weight > 0.0)
     return 2.0 * impurity(totals) / total / max(n_classes - 1, 1)
-
-
-@kernel
-def evidence_against(weights: Floats, answer: int, costs: Floats) -> float:
-    """Half the squared z-score of the best other answer's lead."""
-    strongest, kept = 0.0, costs[answer] * weights[answer]
-    for label in range(len(weights)):
-        rival = costs[label] * weights[label]
-        if rival > kept + 1e-9:
-            variance = costs[label] * rival + costs[answer] * kept
-            strongest = max(strongest, (rival - kept) ** 2 / variance / 2.0)
-    return strongest

@@ -105,14 +105,3 @@ def split_gain(left: Floats, totals: Floats) -> float:
             gain -= entropy_term(left[column], share * totals[column])
             gain -= entropy_term(totals[column] - left[column], (1.0 - share) * totals[column])
     return max(gain, 0.0)
-
-
-@kernel
-def evidence_against(weights: Floats, proba: Floats) -> float:
-    """The log likelihood ratio of the rows' own rates."""
-    total = nats = 0.0
-    for weight in weights:
-        total += weight
-    for label in range(len(weights)):
-        nats -= entropy_term(weights[label], max(total * proba[label], 1e-15))
-    return nats

@@ -87,13 +87,3 @@ def row_loss(loss: int, probability: float, is_answer: bool, cost: float) -> flo
 def values_answers(loss: int) -> bool:
     """Whether the search valued each leaf by its answer, which shrinking must then leave alone."""
     return loss == ACCURACY
-
-
-@kernel
-def evidence_against(
-    loss: int, weights: Floats, proba: Floats, answer: int, costs: Floats
-) -> float:
-    """In nats: that some rows, of these weights by class, could do better than a leaf's outputs."""
-    if loss == LOG_LOSS:
-        return log_loss.evidence_against(weights, proba)
-    return accuracy.evidence_against(weights, answer, costs)

@@ -36,13 +36,13 @@ class Backtest(NamedTuple):
         return float(saved.sum()), float(max(np.square(saved).sum(), variance)), n_rows
 
     def leads_somewhere(self, served: CountedTree) -> bool:
-        """Whether it does significantly better on the rows of any one of the served leaves."""
+        """Whether it does significantly better on the rows of any served leaf, or on them all."""
         rows, leaf_ids = self.tested, served.route(self.tested)
         saved = served.leaves.losses[leaf_ids, rows.labels] - self.losses()
         saved *= rows.weights / rows.weights.mean()
-        variances = np.bincount(leaf_ids, self._variances(served, leaf_ids))
-        spreads = np.sqrt(np.maximum(np.bincount(leaf_ids, saved**2), variances))
-        return bool(np.any(np.bincount(leaf_ids, saved) > _LOCAL_Z * spreads))
+        terms = saved, saved**2, self._variances(served, leaf_ids)
+        leads, squares, variances = (np.append(np.bincount(leaf_ids, t), t.sum()) for t in terms)
+        return bool(np.any(leads > _LOCAL_Z * np.sqrt(np.maximum(squares, variances))))
 
     def _variances(self, served: CountedTree, leaf_ids: Ints) -> Floats:
         """By row, if the served tree is right. Unlike those seen, they allow for rare losses."""

@@ -7,7 +7,7 @@ import numpy as np
 from tsdt_stream._core.jit import Longs
 from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, make_bins
 from tsdt_stream._data.grouping import group_categories
-from tsdt_stream._data.hot_spots import find_hot_spots
+from tsdt_stream._data.hot_spots import find_hot_codes, find_hot_spots
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._search.rebinning import cuts_used
@@ -36,17 +36,20 @@ def choose_grid(
         min(_FEWEST_QUANTILES + n_rows // _ROWS_PER_QUANTILE, MAX_CUTS) if sampled else MAX_CUTS
     )
     pinned = cuts_used(keeping.splits.values(), schema)
-    if is_scanned:
+    crowded = [column for column, n in enumerate(n_codes) if n > MAX_CUTS + 1]
+    if len(errors):
         numeric = [column for column, n in enumerate(n_codes) if not n]
         spots = find_hot_spots(rows.values, sample, errors, numeric, n_quantiles)
+        spots |= {c: find_hot_codes(sample[:, c], errors[:, c], n_codes[c]) for c in crowded}
         for column, edges in spots.items():
             used = pinned.get(column, [])
             pinned[column] = list(dict.fromkeys(used + edges))[:MAX_CUTS]
     is_whole = len(sample) == n_rows
     if not is_whole:  # A rare value that matters shows among the errors.
+        errors[:, crowded] = np.nan  # Or bins would go to the categories that erred by chance.
         sample = np.concatenate([sample, errors[::4]])
     bins, exact = choose_bins(sample, n_codes, pinned, n_quantiles)
-    for column in (column for column, n in enumerate(n_codes) if n > MAX_CUTS + 1):
+    for column in crowded:
         groups = group_categories(rows.values.column(column), rows.labels, n_codes[column])
         if groups is not None:
             bins.bin_of[column, : len(groups)] = groups

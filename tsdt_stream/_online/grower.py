@@ -19,7 +19,7 @@ from tsdt_stream._online.leaves import measure_slack, new_leaves, with_another_c
 from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.planner import Planner
-from tsdt_stream._online.screen import shows_a_flaw
+from tsdt_stream._online.screen import may_differ
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._search.polishing import polish
 from tsdt_stream._search.search import Search
@@ -114,10 +114,20 @@ class Grower:
             if is_finished or time.monotonic() >= deadline:
                 return
 
-    def grow(self, rows: Rows, start_from: Structure) -> CountedTree:
+    def grow(self, rows: Rows, start_from: Structure, *, polished: bool = False) -> CountedTree:
         """A rival to the served tree, for other rows. It leaves no trace."""
+        costs = self.monitor.classes["cost"].copy()
+        structure, bins = self.planner.grow(rows, self.loss, costs, self.served, start_from)
+        rival = self._counted_rival(structure, rows)
+        if not polished:
+            return rival
+        moved = polish(
+            structure, rival.predictor, rival.leaves.losses, rows, bins, _POLISHING_PASSES
+        )
+        return self._counted_rival(moved, rows)
+
+    def _counted_rival(self, structure: Structure, rows: Rows) -> CountedTree:
         classes, served = self.monitor.classes, self.served
-        structure = self.planner.grow(rows, self.loss, classes["cost"].copy(), served, start_from)
         rival = uncounted(structure, self._schema)
         rival.fill(rows, first_scored=len(rows.labels))
         # With the served tree's class shares, it can gain nothing from label shift or sorted rows.
@@ -126,11 +136,13 @@ class Grower:
         refresh_outputs(rival.leaves, classes, self.loss)
         return rival
 
-    def shows_a_flaw(self, rows: Rows) -> bool:
-        """Whether these rows might have a better tree. A feature that has no bins yet might."""
-        bins = self.planner.index.bins
-        is_blind = len(bins.cuts) < len(self._schema.columns) or not len(bins.cuts)
-        return is_blind or shows_a_flaw(rows, bins, self.served, self.monitor)
+    def may_have_changed(self, rows: Rows, n_latest: int) -> bool:
+        """Whether the latest rows may differ from the oldest. A feature with no bins yet may."""
+        bins, n_rows = self.planner.index.bins, len(rows.labels)
+        if not 0 < len(bins.cuts) == len(self._schema.columns) or n_rows < 4 * n_latest:
+            return True
+        ends = rows.part(0, n_latest), rows.part(n_rows - n_latest, n_rows)
+        return may_differ(*ends, bins, self.served)
 
     def rivals(self, rows: Rows, n_seen: int) -> list[Rival]:
         return self.planner.rivals(rows, n_seen, self.loss, self._costs(rows), self.served)

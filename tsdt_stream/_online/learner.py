@@ -1,5 +1,6 @@
 """The stream's loop: predict, count and keep each row, and decide when to search which rows."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -210,7 +211,7 @@ class OnlineLearner:
         """Try one length of memory. This also finds a new pattern that has raised no alarm."""
         memory, grower, n_seen = self.memory, self.grower, self.n_seen
         may_skip, rung = memory.may_skip_turn(n_seen - self.concept.start), memory.take_turn(n_seen)
-        if may_skip and not grower.shows_a_flaw(self.window.rows(n_seen - LENGTHS[rung])):
+        if may_skip and not grower.may_have_changed(self.rows(), LENGTHS[rung]):
             return
         backtest = run_backtest(self.window, LENGTHS[rung], grower.served, grower.grow)
         if backtest is None:
@@ -243,7 +244,9 @@ class OnlineLearner:
         grower, concept, n_seen, restored = self.grower, self.concept, self.n_seen, None
         if self.memory.rung != UNLIMITED:
             concept.start = max(concept.start, n_seen - self._unsorted(LENGTHS[self.memory.rung]))
-        elif restored := concept.review_alarm(self.window, grower.served, grower.grow):
+        elif restored := concept.review_alarm(
+            self.window, grower.served, partial(grower.grow, polished=True)
+        ):
             grower.planner.drop_bins()
             grower.monitor.forget_losses()
             self._report("false_alarm")

@@ -81,13 +81,13 @@ class Planner:
 
     def grow(
         self, rows: Rows, loss: int, costs: Floats, served: CountedTree, start_from: Structure
-    ) -> Structure:
-        """The better of a greedy tree and what is left of a given one, for any rows."""
+    ) -> tuple[Structure, Bins]:
+        """The better of a greedy tree and what is left of a given one, and the bins it used."""
         twin = Planner(self._parameters, self._budget, self._schema, self.random.copy())
         twin.renew_bins(rows, served, start_from, 0, sampled=True)
         search = twin.start_search(rows, len(rows.labels), loss, costs, 0)
         search.run(0)
-        return Structure(twin.extractor.to_nodes(search.best_tree()))
+        return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
 
     def rivals(
         self, rows: Rows, n_seen: int, loss: int, costs: Floats, served: CountedTree

@@ -1,6 +1,6 @@
-"""A cheap look at the latest rows, for any part of a served leaf that it predicts badly.
+"""A cheap test of whether the latest rows differ from earlier ones, in any part of a served leaf.
 
-It costs a tenth of a backtest, and so lets a long, steady stream do without most of them.
+It costs far less than a backtest, and so lets a long, steady stream do without most of them.
 """
 
 import numpy as np
@@ -8,73 +8,81 @@ import numpy as np
 from tsdt_stream._core.jit import Bytes, Floats, Ints, kernel
 from tsdt_stream._data.binning import Bins, assign_bins
 from tsdt_stream._data.window import Rows
-from tsdt_stream._loss.losses import evidence_against
 from tsdt_stream._online.counted import CountedTree
-from tsdt_stream._online.monitor import Monitor
+from tsdt_stream._tree.predictor import find_leaves
 
-# In nats. A pattern that a backtest can confirm on 1,024 rows has some 32 on four times as many.
-_LEAST_EVIDENCE = 10.0
-_MOST_CELLS = 2**20  # Past this, a histogram is no longer cheap.
+# By chance one part in 100,000 has such a χ², and a tree has some thousands that are not alike.
+_LEAST_CHI_SQUARE = 18.0
+_MOST_CELLS = 2**18  # Past this, a histogram is no longer cheap.
 
 
-def shows_a_flaw(rows: Rows, bins: Bins, served: CountedTree, monitor: Monitor) -> bool:
-    n_bins, n_classes = int(bins.offsets[-1]), len(monitor.classes)
+def may_differ(earlier: Rows, latest: Rows, bins: Bins, served: CountedTree) -> bool:
+    n_bins, n_classes = int(bins.offsets[-1]), served.leaves.counts.shape[1]
     if n_bins * n_classes > _MOST_CELLS:
         return True
-    binned = np.empty((len(rows.labels), len(bins.cuts)), np.uint8)
-    for place, block in rows.values.blocks():
-        assign_bins(block, bins, binned[place])
-    leaf_ids, leaves = served.route(rows), served.leaves
+    # A row's column in the histogram is its class, counted on from `n_classes` if it is late.
+    columns = np.concatenate([earlier.labels, latest.labels + n_classes])
+    binned, leaf_ids = np.empty((len(columns), len(bins.cuts)), np.uint8), np.empty_like(columns)
+    for start, rows in ((0, earlier), (len(earlier.labels), latest)):
+        for place, block in rows.values.blocks():
+            assign_bins(block, bins, binned[start:][place])
+            find_leaves(served.predictor, block, leaf_ids[start:][place])
     order = np.argsort(leaf_ids.astype(np.uint16), kind="stable").astype(np.int32)
-    evidence = strongest_evidence(
-        binned, rows.labels, rows.weights / rows.weights.mean(), leaf_ids, order, bins,
-        monitor.tally["loss"].item(), leaves.proba, leaves.answers, monitor.classes["cost"].copy(),
-        np.zeros((n_bins, n_classes)), np.empty((2, n_classes)),
-    )  # fmt: skip
-    return evidence > _LEAST_EVIDENCE
+    scratch = np.zeros((n_bins, 2 * n_classes)), np.empty((2, 2 * n_classes))
+    return largest_difference(binned, columns, leaf_ids, order, bins, *scratch) > _LEAST_CHI_SQUARE
 
 
 @kernel
-def strongest_evidence(
-    binned: Bytes, labels: Ints, weights: Floats, leaf_ids: Ints, order: Ints, bins: Bins,
-    loss: int, proba: Floats, answers: Ints, costs: Floats, histogram: Floats, sides: Floats,
+def largest_difference(
+    binned: Bytes, columns: Ints, leaf_ids: Ints, order: Ints, bins: Bins,
+    histogram: Floats, sides: Floats,
 ) -> float:  # fmt: skip
-    """Against any leaf, on any bin or either side of any threshold. `order` groups rows by leaf."""
-    strongest = 0.0
+    """In any leaf, on any category or side of a threshold. `order` groups the rows by leaf."""
+    largest = 0.0
     for position in range(len(order)):
         row = np.uint32(order[position])
-        leaf, label = leaf_ids[row], np.uint32(labels[row])
+        column = np.uint32(columns[row])
         for feature in range(binned.shape[1]):
-            histogram[np.uint32(bins.offsets[feature] + binned[row, feature]), label] += weights[
-                row
-            ]
-        if position + 1 == len(order) or leaf_ids[order[position + 1]] != leaf:
+            histogram[np.uint32(bins.offsets[feature] + binned[row, feature]), column] += 1.0
+        if position + 1 == len(order) or leaf_ids[order[position + 1]] != leaf_ids[row]:
             for feature in range(binned.shape[1]):
                 part = histogram[bins.offsets[feature] : bins.offsets[feature + 1]]
-                found = _empty_out(part, loss, proba[leaf], answers[leaf], costs, sides)
-                strongest = max(strongest, found)
-    return strongest
+                largest = max(largest, _empty_out(part, bins.categorical[feature], sides))
+    return largest
 
 
 @kernel
-def _empty_out(
-    part: Floats, loss: int, proba: Floats, answer: int, costs: Floats, sides: Floats
-) -> float:
+def _empty_out(part: Floats, is_categorical: bool, sides: Floats) -> float:
     """Move one feature's bins from the high side to the low, and clear them on the way."""
-    low, high, strongest = sides[0], sides[1], 0.0
-    for label in range(len(costs)):
-        low[label] = high[label] = 0.0
-        for bin_ in range(len(part)):
-            high[label] += part[bin_, label]
+    low, high, largest = sides[0], sides[1], 0.0
+    for column in range(len(low)):
+        low[column] = high[column] = 0.0
     for bin_ in range(len(part)):
-        own, total = part[bin_], 0.0
-        for label in range(len(costs)):
-            total += own[label]
+        for column in range(len(low)):
+            high[column] += part[bin_, column]
+    for bin_ in range(len(part)):
+        total = 0.0
+        for column in range(len(low)):
+            total += part[bin_, column]
         if total > 0.0:
-            strongest = max(strongest, evidence_against(loss, own, proba, answer, costs))
-            strongest = max(strongest, evidence_against(loss, high, proba, answer, costs))
-            for label in range(len(costs)):
-                low[label], high[label] = low[label] + own[label], high[label] - own[label]
-                own[label] = 0.0
-            strongest = max(strongest, evidence_against(loss, low, proba, answer, costs))
-    return strongest
+            largest = max(largest, chi_square(high))
+            for column in range(len(low)):
+                low[column] = part[bin_, column] + low[column] * (not is_categorical)
+                high[column] -= part[bin_, column]
+                part[bin_, column] = 0.0
+            largest = max(largest, chi_square(low))
+    return largest
+
+
+@kernel
+def chi_square(counts: Floats) -> float:
+    """Pearson's, between the two halves of `counts`, less 2 for each class past the second."""
+    n_classes, n_earlier, n_latest = len(counts) // 2, 0.0, 0.0
+    for label in range(n_classes):
+        n_earlier, n_latest = n_earlier + counts[label], n_latest + counts[n_classes + label]
+    total, n_present = 0.0, 0
+    for label in range(n_classes):
+        earlier, latest = counts[label], counts[n_classes + label]
+        total += (earlier * n_latest - latest * n_earlier) ** 2 / max(earlier + latest, 1.0)
+        n_present += earlier + latest > 0.0
+    return total / max(n_earlier * n_latest, 1.0) - 2.0 * max(n_present - 2, 0)

@@ -10,45 +10,53 @@ from scipy.special import logit
 
 from tsdt_service._model.arrays import Floats, Longs
 
-# Probabilities count as tied if their odds are within about 3% of each other, or beyond e^±16.
-_N_LEVELS, _LEVELS_PER_NAT = 1024, 32
+# Probabilities may count as tied if their odds are within 0.4% of each other, or beyond e^±16.
+_N_LEVELS, _LEVELS_PER_NAT = 8192, 256
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    # (n_classes, 2, n_levels): at each level of a class's probability, the other rows and its own
-    tallies: Longs = field(default_factory=lambda: np.zeros((0, 2, _N_LEVELS), np.int64))
+    """Its tallies have, at each level of each class's probability, the other rows and its own."""
+
+    # Most of the (n_classes, 2, n_levels) tallies are 0. These are the places of the rest.
+    cells: Longs = field(default_factory=lambda: np.zeros(0, np.int64))
+    counts: Longs = field(default_factory=lambda: np.zeros(0, np.int64))
     # (n_rows, 1 + n_classes): each row's class, and then its level for every class
     recent: NDArray[np.int16] = field(default_factory=lambda: np.zeros((0, 1), np.int16))
 
     def plus(self, labels: Longs, proba: Floats, n_recent: int) -> "Ranking":
         """`proba` has no columns if the learner gives none, and then nothing can be ranked."""
-        n_known, n_classes = len(self.tallies), proba.shape[1]
+        n_known, n_classes = self.recent.shape[1] - 1, proba.shape[1]
         if not n_classes:
             return Ranking()
         levels = np.clip(logit(proba) * _LEVELS_PER_NAT + _N_LEVELS / 2, 0, _N_LEVELS - 1)
         rows = np.column_stack([labels, levels]).astype(np.int16)
         tallies = _tally(rows)
-        tallies[:n_known] += self.tallies
-        tallies[n_known:, 0, 0] += self.tallies[:1].sum()  # A class not yet seen had no chance.
+        tallies.flat[self.cells] += self.counts
+        # A class that had not been seen had no chance.
+        tallies[n_known:, 0, 0] += self.counts.sum() // max(n_known, 1)
         earlier = np.zeros((len(self.recent), 1 + n_classes), np.int16)
         earlier[:, : 1 + n_known] = self.recent
-        return Ranking(tallies, np.concatenate([earlier, rows[-n_recent:]])[-n_recent:])
+        cells, recent = np.flatnonzero(tallies > 0), np.concatenate([earlier, rows[-n_recent:]])
+        return Ranking(cells, tallies.flat[cells], recent[-n_recent:])
+
+    def overall_tallies(self) -> Longs:
+        tallies = _tally(self.recent[:0])
+        tallies.flat[self.cells] = self.counts
+        return tallies
 
     def recent_tallies(self) -> Longs:
         return _tally(self.recent)
 
     def to_json(self) -> Sequence[Any]:
-        cells = np.flatnonzero(self.tallies)
-        counts = self.tallies.flat[cells]
-        return len(self.tallies), cells.tolist(), counts.tolist(), self.recent.ravel().tolist()
+        return self.cells.tolist(), self.counts.tolist(), self.recent.T.tolist()
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> Self:
-        n_classes, cells, counts, recent = stored
-        tallies = np.zeros((n_classes, 2, _N_LEVELS), np.int64)
-        tallies.flat[cells] = counts
-        return cls(tallies, np.array(recent, np.int16).reshape(-1, 1 + n_classes))
+        cells, counts, recent = stored
+        return cls(
+            np.array(cells, np.int64), np.array(counts, np.int64), np.array(recent, np.int16).T
+        )
 
 
 def rank_scores(tallies: Longs) -> tuple[float | None, float | None, float | None]:

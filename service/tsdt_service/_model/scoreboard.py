@@ -42,7 +42,7 @@ class Scoreboard:
         return Scoreboard(confusion, self.loss + int(rows[:, 2].sum()), recent, curve, ranking)
 
     def overall_scores(self) -> Scores:
-        return _scores(self.confusion, self.loss, self.ranking.tallies)
+        return _scores(self.confusion, self.loss, self.ranking.overall_tallies())
 
     def recent_scores(self) -> Scores:
         confusion, loss = _confusion(self.recent, len(self.confusion)), self.recent[:, 2].sum()

@@ -48,7 +48,7 @@ def _evidence(tree: FlatTree, leaf: int) -> str:
     support += f" ({percent(n_rows / everywhere.sum())})"
     if not (n_rows and everywhere[code]):
         return support
-    rate, (low, high) = count / n_rows, rate_interval(count, n_rows)
+    rate, (low, high) = count / n_rows, rate_interval(count, n_rows, is_chosen=leaf > 0)
     return (
         f"{support}, {size(count)} of them {spell(tree.classes[code])}: "
         f"rate {percent(rate)} (95% interval {percent(low)} to {percent(high)}), "
