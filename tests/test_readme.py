@@ -1,12 +1,15 @@
-"""The README's examples, run as written."""
+"""The examples of the README and the guide, run as written."""
 
 import doctest
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from loadtests.servers import serving
 
@@ -31,6 +34,23 @@ def test_the_curl_example_teaches_and_asks_a_model(tmp_path):
     receipt, tree, answer = map(json.loads, output.splitlines())
     assert receipt["accepted"] == tree["n_seen"] > 0
     assert answer["prediction"] in tree["classes"]
+
+
+@pytest.mark.slow
+def test_the_guide_prints_what_it_shows(tmp_path):
+    guide = (README.parent / "docs" / "guide.md").read_text()
+    shutil.copytree(README.parent / "examples", tmp_path / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with serving(tmp_path) as server:
+        variables = os.environ | {"PATH": path, "TSDT_URL": server.address, "no_proxy": "*"}
+        script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
+        command = ["sh", "-ec", script.replace("localhost:8000", server.address)]
+        output = subprocess.check_output(
+            command, cwd=tmp_path, env=variables, stderr=subprocess.STDOUT, text=True
+        )
+    shown = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
+    assert len(shown) > 3
+    assert [line for block in shown for line in block.splitlines() if line not in output] == []
 
 
 def test_the_demo_prints_a_tree_and_its_accuracy(tmp_path):

@@ -33,6 +33,14 @@ def test_debug_one_ends_at_the_leaf_that_predicts():
     assert model.debug_one({"colour": "blue"}).startswith("colour = blue\n→ go")
 
 
+def test_a_long_list_of_categories_is_told_by_those_that_it_leaves_out():
+    shops = random.Random(0).choices(range(40), k=1500)
+    model = learnt(({"shop": f"s{shop}"}, shop == 7) for shop in shops)
+    assert "shop not in {s7} * → False" in model.export()
+    assert "IF   shop not in {s7} *\n" in model.export("rules")
+    assert model.debug_one({"shop": "s8"}).startswith("shop not in {s7}\n")
+
+
 def test_names_stay_text():
     model = colours(name='<b>"x"\\</b>', red="\x1b[31m\n")
     assert r'label="<b>\"x\"\\</b>"' in model.draw().source

@@ -36,10 +36,10 @@ def unpredicted_classes(served: CountedTree, schema: Schema, costs: Costs) -> It
     if left_out:
         named = " or ".join(left_out[:_MOST_NAMED]) + " or others" * (len(left_out) > _MOST_NAMED)
         cure = (
-            "rank rows by their probabilities, or say in class_costs what a miss costs"
+            "rank rows by their probabilities, or say what a miss costs (class_costs, --cost)"
             if served.structure.splits
             else "it has found no split that is more than chance, so it needs more rows, features "
-            "that tell more, or class_costs that say what a miss costs"
+            "that tell more, or a cost for a miss (class_costs, --cost)"
         )
         yield (NOT_YET, "predicted"), f"the tree never predicts {named}; {cure}"
     for label in () if costs is None or isinstance(costs, str) else costs:

@@ -61,6 +61,7 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
                 "history": [item for item in history if item["n_seen"] <= view.tree.n_seen],
                 "curve": board.curve.points(),
                 "rivals": shortlist(rivals),
+                "objective": view.tree.to_dict().get("objective"),
             }
         )
 

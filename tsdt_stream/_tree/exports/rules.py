@@ -9,6 +9,7 @@ from tsdt_stream._data.binning import LARGEST
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._tree.exports.wording import (
     MARKS,
+    also_takes,
     condition,
     legend,
     percent,
@@ -90,11 +91,16 @@ def _span(steps: _Steps) -> str | None:
 
 
 def _categories(steps: _Steps, named: list[Scalar]) -> tuple[str | None, bool]:
-    """The named categories that pass all the steps, in words; and whether all others do too."""
+    """The categories that pass all the steps, in words; and whether to mark that others do too."""
     splits = [(split, child) for split, child in steps if isinstance(split, CategoricalSplit)]
-    group = tuple(c for c in named if all(split.child_for(c) == child for split, child in splits))
+    passing = set(named)
+    for split, child in splits:
+        own, listed = set(split.categories[child]), set().union(*split.categories)
+        passing = passing - (listed - own) if child == split.other else passing & own
+    group = tuple(c for c in named if c in passing)
     takes_other = all(child == split.other for split, child in splits)
     if not (group or takes_other):
         return None, False
-    merged = splits[0][0]._replace(categories=(group,), other=0)
-    return condition(merged, 0), takes_other and bool(group)
+    others = tuple(c for c in named if c not in passing)
+    merged = splits[0][0]._replace(categories=(group, others), other=int(not takes_other))
+    return condition(merged, 0), "other" in also_takes(merged, 0)

@@ -8,6 +8,7 @@ from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
 
 MARKS = {"missing": "*", "other": "†"}
+_LONG_LIST = 12  # categories
 
 
 def spell(value: Any) -> str:
@@ -28,8 +29,18 @@ def condition(split: Split, child: int) -> str:
     group = split.categories[child]
     if not group:
         return f"{feature} is {'another value' if child == split.other else 'missing'}"
+    if others := _left_out(split, child):
+        return f"{feature} not in {{{', '.join(map(spell, others))}}}"
     listed = ", ".join(map(spell, group))
     return f"{feature} = {listed}" if len(group) == 1 else f"{feature} in {{{listed}}}"
+
+
+def _left_out(split: CategoricalSplit, child: int) -> list[Any]:
+    """The other children's categories, where those are the shorter way to describe a long list."""
+    if child != split.other or len(split.categories[child]) <= _LONG_LIST:
+        return []
+    others = [c for at, group in enumerate(split.categories) if at != child for c in group]
+    return others if len(others) < len(split.categories[child]) else []
 
 
 def question(split: Split | None) -> str:
@@ -46,7 +57,9 @@ def also_takes(split: Split, child: int) -> list[str]:
     if isinstance(split, NumericSplit):
         return ["missing"] * (child == split.missing and split.threshold > -LARGEST)
     if split.categories[child]:
-        return ["missing"] * (child == split.missing) + ["other"] * (child == split.other)
+        return ["missing"] * (child == split.missing) + ["other"] * (
+            child == split.other and not _left_out(split, child)
+        )
     return ["missing"] * (child == split.missing == split.other)
 
 

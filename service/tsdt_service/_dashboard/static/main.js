@@ -61,7 +61,7 @@ function draw(model) {
   panels.drawHeader(model);
   panels.drawVersions(model, goTo);
   panels.drawChanges(model);
-  panels.drawRivals(model.rivals);
+  panels.drawRivals(model.rivals, model.objective);
   drawTree(name, model.tree);
   drawForm(name, model.tree);
   drawChart(model, goTo);

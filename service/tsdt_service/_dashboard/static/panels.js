@@ -97,7 +97,7 @@ export function drawChanges({ history, tree: { version, changes } }) {
   items.select("span").text(({ what }) => what);
 }
 
-export function drawRivals(rivals) {
+export function drawRivals(rivals, objective) {
   const margin = ({ std }) => 1.96 * std;
   // A rival far behind the best would squeeze the others into a corner.
   const isFar = (rival) => rivals[0].mean - rival.mean > FAR * margin(rivals[0]);
@@ -118,5 +118,7 @@ export function drawRivals(rivals) {
     .attr("y1", "50%")
     .attr("y2", "50%");
   rows.select("circle").attr("cx", ({ mean }) => x(mean)).attr("cy", "50%");
-  rows.select("td:last-child").text((rival) => `${percent(rival.mean)} ± ${(100 * margin(rival)).toFixed(1)}`);
+  const inNats = (rival) => `${rival.mean.toFixed(4)} ± ${margin(rival).toFixed(4)} nats a row`;
+  const inPercent = (rival) => `${percent(rival.mean)} ± ${(100 * margin(rival)).toFixed(1)}`;
+  rows.select("td:last-child").text(objective === "log_loss" ? inNats : inPercent);
 }
