@@ -12,6 +12,7 @@ from tsdt_stream._data.binning import assign_bins
 from tsdt_stream._data.window import Latest
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
 from tsdt_stream._online import drift, label_shift, runs
+from tsdt_stream._online.classes import has_surged
 from tsdt_stream._online.leaves import new_leaves, recount
 from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.screen import chi_square, largest_difference
@@ -131,6 +132,16 @@ def test_a_run_counts_as_sorted_once_it_is_too_long_for_chance():
         runs.follow_run(monitor.runs, monitor.classes, label, number)
     assert monitor.runs["n_sorted"][0] == 40 - math.ceil(12 / math.log(2))
     assert runs.seems_sorted(monitor.runs)
+
+
+@pytest.mark.parametrize(
+    ("n_new", "expected"),
+    [([0, 10], True), ([0, 7], False), ([3000, 60], False), ([3000, 130], True)],
+)
+def test_a_class_surges_when_it_grows_by_half_and_twice_as_fast_as_the_stream(n_new, expected):
+    classes = new_monitor(2).classes
+    classes["n_searched"], classes["n_unsearched"] = [1000, 20], n_new
+    assert has_surged(classes) == expected
 
 
 def test_a_repeat_has_the_same_values_gaps_and_label():

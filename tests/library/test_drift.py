@@ -31,7 +31,7 @@ def test_detection_can_be_switched_off():
 def test_a_burst_of_bad_labels_costs_no_rows_for_good():
     rng = random.Random(1)
     noisy = [(x, y != (rng.random() < 0.1)) for x, y in signs(6000)]
-    model = learnt(noisy[:4000] + flipped(noisy[4000:4012]) + noisy[4012:4040])
+    model = learnt(noisy[:4000] + flipped(noisy[4000:4040]))
     assert model.summary["n_rows_held"] < 100
     summary = feed(model, noisy[4040:]).summary
     assert summary["n_rows_held"] == 6000
@@ -134,3 +134,27 @@ def test_a_burst_of_events_raises_the_risk_while_it_lasts():
     y = chance < np.where(in_burst, 0.4, 0.01)
     assert fitted(X, y).predict_proba_one({})[True] > 0.2
     assert fitted(X[:19_000], y[:19_000]).predict_proba_one({})[True] < 0.05
+
+
+@pytest.mark.parametrize("share", [0.05, 0.2])
+def test_a_second_kind_of_fraud_leaves_the_first_in_the_tree(share):
+    X, chance = uniform(21_000)
+    X["kind"] = np.where((X.index >= 20_000) & (X.b < share), "new", "old")
+    y = (chance < np.where(X.a > 0.95, 0.15, 0.002)) | (X.kind == "new")
+    model = fitted(X[:20_000], y[:20_000], class_costs={True: 20})
+    for start in range(20_000, len(X), 100):
+        model.learn_many(X[start : start + 100], y[start : start + 100])
+        flagged = model.predict_many(X[:20_000])
+        assert flagged.mean() < 0.06
+        assert flagged[X.a > 0.96].all()
+    assert model.predict_one({"kind": "new"})
+
+
+@pytest.mark.parametrize("n_rows", [5000, 30_000])
+@pytest.mark.parametrize("order", ["y", "not y", "a"])
+def test_a_table_of_rare_events_is_learnt_however_it_is_sorted(order, n_rows):
+    X, chance = uniform(n_rows)
+    table = X.assign(y=chance < np.where(X.a > 0.95, 0.3, 0.005))
+    places = np.argsort(table.eval(order).to_numpy(), kind="stable")
+    model = fitted(X.iloc[places], table.y.iloc[places], class_costs={True: 20})
+    assert (model.predict_many(X) == (X.a > 0.95)).mean() > 0.98

@@ -119,12 +119,13 @@ def test_a_rule_gives_its_rows_and_rate_without_the_weights():
     X, y = conversions()
     model = fitted(X, y, np.where(y, 50.0, 1.0))
     risky = X.a > model.to_dict()["root"]["threshold"]
-    pattern = r"([\d,]+) rows .*?, (\d+) of them True: .*?interval (.+?)% to (.+?)%\), lift (.+)"
+    pattern = r"([\d,]+) rows .*?, (\d+) of them True: .*?interval (.+?)% to (.+?)%\), lift (.+);"
     first = re.search(pattern, model.export("rules")).groups()
     n_rows, count, low, high, lift = (float(text.replace(",", "")) for text in first)
     assert (n_rows, count) == (risky.sum(), y[risky].sum())
     assert 20 < low < 100 * count / n_rows < high < 30
     assert lift == pytest.approx(count / n_rows / y.mean(), abs=0.01)
+    assert re.search(r"; with the weights, probability 9\d", model.export("rules"))
     assert sum(leaf["n_rows"] for leaf in leaves(model.to_dict())) == len(X)
 
 

@@ -15,6 +15,9 @@ Y = (X.a > 0.5) != (CHANCE < 0.1)
     [
         (X, CHANCE < 0.05, {}, "never predicts True; it has found no split"),
         (X, 0.3 * (X.a > 0.8) > CHANCE, {}, "never predicts True; rank rows"),
+        (X, 0.1 + 0.3 * X.a > CHANCE, {}, "never predicts True; .* set objective to log_loss"),
+        (X, X.a < 2, {}, "the rows held all have the label True"),
+        (X, np.where(Y, "Yes", np.where(X.b > 0.5, "yes", "no")), {}, "as two classes"),
         (X.assign(row=range(3000)), Y, {}, "'row' looks like an id"),
         (X.assign(refund=np.where(Y, "paid", "none")), Y, {}, "'refund' .* may be a leak"),
         (X.assign(refund=Y * 9 + CHANCE), Y, {}, "'refund' .* may be a leak"),
@@ -27,6 +30,13 @@ def test_python_and_the_summary_give_the_same_sentence(features, labels, paramet
         model = fitted(features, labels, **parameters)
     assert [str(each.message) for each in caught] == model.summary["warnings"]
     assert caught[0].filename.endswith("streams.py")
+
+
+def test_customers_who_come_back_are_no_ids():
+    X, chance = uniform(12_000)
+    with pytest.warns(UserWarning, match="max_categories"):
+        model = fitted(X.assign(customer=[f"c{5000 * n:.0f}" for n in chance]), X.a > 0.5)
+    assert len(model.summary["warnings"]) == 1
 
 
 def test_a_stream_of_single_rows_warns_once():

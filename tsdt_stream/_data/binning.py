@@ -27,7 +27,7 @@ class Bins(NamedTuple):
     cuts: Floats  # (n_features, 64): ascending thresholds, padded with infinity
     has_minus_infinity: Flags  # If so, the first threshold parts it from the finite values.
     bin_of: Bytes  # (n_features, n_codes): each category's bin; later codes are in `OTHER_BIN`
-    sizes: Ints  # (n_features, 64): the categories in each bin, where the unnamed count as one
+    sizes: Ints  # (n_features, 64): the categories in each bin
     offsets: Ints  # (n_features + 1): where each feature's bins start in a list of all bins
 
     def equals(self, other: "Bins") -> bool:
@@ -54,7 +54,9 @@ def _count_bins(bins: Bins) -> None:
             for bin_ in bins.bin_of[feature]:
                 sizes[bin_] += 1
                 n_bins = max(n_bins, bin_ + 1)
-            sizes[MISSING_BIN] = sizes[OTHER_BIN] = 1
+            # Where bins are short, those that have one were chosen from among all the others.
+            sizes[OTHER_BIN] = max(sizes[OTHER_BIN], 1) if n_bins == MAX_BINS else 1
+            sizes[MISSING_BIN] = 1
         else:
             for cut in bins.cuts[feature]:
                 n_bins += cut < math.inf

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from tsdt_stream._core.jit import Records, record
+from tsdt_stream._core.jit import Records, kernel, record
 
 CLASS = record(
     [
         ("cost", np.float64),  # of a miss, scaled so that the mean over the rows is 1
         ("n_seen", np.float64),  # its rows, halved now and then
+        ("n_searched", np.float64),  # its rows in the last round, and those since
+        ("n_unsearched", np.float64),
         ("residual", np.float64),  # lately, its share less the share that was predicted
         # The losses of its rows in this concept, each measured before the row was learnt.
         ("n_losses", np.float64),
@@ -18,6 +20,23 @@ CLASS = record(
         ("variance", np.float64),
     ]
 )
+
+
+_LEAST_SURGE = 8.0  # rows, which by chance seldom come at twice their rate
+
+
+@kernel
+def has_surged(classes: Records) -> bool:
+    """Whether a class has grown by half since the last round, and twice as fast as the stream."""
+    n_searched = n_unsearched = 0.0
+    for label in range(len(classes)):
+        n_searched += classes[label].n_searched
+        n_unsearched += classes[label].n_unsearched
+    growth = max(0.5, 2.0 * n_unsearched / max(n_searched, 1.0))
+    for label in range(len(classes)):
+        if classes[label].n_unsearched >= max(growth * classes[label].n_searched, _LEAST_SURGE):
+            return True
+    return False
 
 
 def with_one_more(classes: Records) -> Records:

@@ -1,15 +1,18 @@
 """Which rows belong to the current concept, and the way back from a false alarm."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsdt_stream._core.jit import Ints
-from tsdt_stream._data.window import Window
-from tsdt_stream._online.counted import CountedTree, Grow
+from tsdt_stream._data.window import Rows, Window
 from tsdt_stream._tree.structure import Structure
 
-_FEWEST_ROWS = 8  # kept after an alarm
+# Takes some rows, a tree to start from, and the latest rows. It is `Grower.reconcile`.
+Reconcile = Callable[[Rows, Structure, Rows], Structure | None]
+
+FEWEST_KEPT = 8  # rows, after an alarm
 _SHORTEST_TRIAL = 128  # rows, which measure an error rate to within about 4 points
 # A review searches all the rows, so they must have grown by this share to be worth it.
 _LEAST_GROWTH = 1 / 64
@@ -40,10 +43,10 @@ class Concept:
         if self.fallback is None or self.fallback.is_reviewed:
             wait = max(_SHORTEST_TRIAL, n_changed, int(_LEAST_GROWTH * n_held))
             self.fallback = Fallback(structure, self.start, window.stop, window.stop + wait)
-        self.start = window.stop - min(max(n_changed, _FEWEST_ROWS), n_held)
+        self.start = window.stop - min(max(n_changed, FEWEST_KEPT), n_held)
         self.n_drifts += 1
 
-    def review_alarm(self, window: Window, served: CountedTree, grow: Grow) -> Structure | None:
+    def review_alarm(self, window: Window, reconcile: Reconcile) -> Structure | None:
         """If a tree on all the rows does as well on the latest, take them back and return it."""
         fallback, n_seen = self.fallback, window.stop
         if fallback is None or n_seen < fallback.next_review:
@@ -51,14 +54,12 @@ class Concept:
         n_old, n_new = fallback.alarm - max(fallback.start, window.start), n_seen - fallback.alarm
         # Only the later half is judged, since a burst of bad labels may have outlasted the alarm.
         latest = window.rows(n_seen - (n_seen - self.start) // 2)
-        if n_old > 0 and 2 * len(latest.labels) >= _SHORTEST_TRIAL:
-            rival = grow(window.rows(fallback.start), fallback.structure)
-            excess = rival.losses_on(latest) - served.losses_on(latest)
-            # The served tree was fitted to few rows besides these, and gains on them by chance.
-            optimism = len(served.structure.splits) / 2 * latest.weights.mean()
-            if excess.sum() <= optimism:
-                self.start, self.fallback = fallback.start, None
-                return rival.structure
+        may_judge = n_old > 0 and 2 * len(latest.labels) >= _SHORTEST_TRIAL
+        if may_judge and (
+            found := reconcile(window.rows(fallback.start), fallback.structure, latest)
+        ):
+            self.start, self.fallback = fallback.start, None
+            return found
         next_review = n_seen + 2 * n_new
         is_open = n_new < 4 * n_old
         self.fallback = (

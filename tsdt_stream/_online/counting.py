@@ -4,6 +4,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, Longs, Records, kernel
 from tsdt_stream._data.window import Latest
+from tsdt_stream._online.classes import has_surged
 from tsdt_stream._online.drift import (
     chart_loss,
     rows_since_change,
@@ -42,12 +43,13 @@ def count_block(
     tally: Records, classes: Records, charts: Records, recent_losses: Floats, runs: Records,
     shift: Records, tracked: Floats, leads: Floats,
     values: Floats, labels: Ints, weights: Floats, misses: Longs,
-) -> tuple[int, int, bool, float]:  # fmt: skip
-    """Count `n_rows` staged from position `at` of the window's buffer, or stop at a drift alarm.
+) -> tuple[int, int, bool, bool, float]:  # fmt: skip
+    """Count `n_rows` staged from position `at` of the window, or stop at an alarm or a surge.
 
     The first has this `number` in the stream. Before it, the concept had `age` rows and the window
     `n_held`. Return the rows counted; those since the change if there was an alarm, or else 0;
-    whether the served outputs have changed; and the weight that may be learnt before they next do.
+    whether a class has surged; whether the served outputs have changed; and the weight that may be
+    learnt before they next do.
     """
     predictor, rows = Predictor(steps, lookup), Latest(values, labels, weights, misses)
     leaves = Leaves(
@@ -55,9 +57,9 @@ def count_block(
         served_answers,
     )  # fmt: skip
     monitor = Monitor(tally, classes, charts, recent_losses, runs, shift, tracked, leads)
-    own, is_published = tally[0], False
+    own, is_surge, is_published = tally[0], False, False
     done = n_changed = 0
-    while done < n_rows and not n_changed:
+    while done < n_rows and not (n_changed or is_surge):
         first, check = done, done + rows_to_next_check(age + done)
         done = min(check, n_rows)
         find_leaves(predictor, values[at + first : at + done], leaf_ids)
@@ -70,14 +72,16 @@ def count_block(
             label, weight = np.uint32(labels[row]), weights[row]
             counts[leaf, label] += weight
             row_counts[leaf, label] += 1.0
+            classes[label].n_unsearched += 1.0
             own.to_refresh -= weight
             own.to_publish -= weight
-            if offset + 1 == check and is_watching:
-                n_changed = _check(monitor, age + done)
+            if offset + 1 == check:
+                is_surge = has_surged(classes)
+                n_changed = _check(monitor, age + done) if is_watching else 0
             if min(own.to_refresh, own.to_publish) <= 0.0:
                 update_outputs(leaves, monitor)
                 is_published = True
-    return done, n_changed, is_published, min(own.to_refresh, own.to_publish)
+    return done, n_changed, is_surge, is_published, min(own.to_refresh, own.to_publish)
 
 
 @kernel

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints
-from tsdt_stream._data.scalars import find_label, show
+from tsdt_stream._data.scalars import Scalar, find_label, show
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
+from tsdt_stream._loss.objective import ACCURACY
 from tsdt_stream._online.costs import Costs
 from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._stream.contract import Finding
@@ -22,12 +23,20 @@ _LEAK_ERRORS = 0.02  # as a share of those that a lone leaf would make
 _LEAK_GAP = 0.1  # between the classes, as a share of the feature's range
 
 
-def unpredicted_classes(served: CountedTree, schema: Schema, costs: Costs) -> Iterator[Finding]:
-    leaves, labels = served.leaves, schema.labels
-    sizes = leaves.row_counts[served.structure.leaves].sum(axis=0).tolist()
+def doubtful_classes(
+    served: CountedTree, schema: Schema, costs: Costs, loss: int
+) -> Iterator[Finding]:
+    leaves, labels, places = served.leaves, schema.labels, served.structure.leaves
+    sizes = leaves.row_counts[places].sum(axis=0).tolist()
     if sum(sizes) < _FEWEST_ROWS:
         return
-    answers = set(leaves.answers[served.structure.leaves].tolist())
+    if max(sizes) == sum(sizes):
+        yield (
+            (NOT_YET, "varied"),
+            f"the rows held all have the label {show(labels[sizes.index(max(sizes))])}; mix the "
+            "classes in time, or raise window_size until it spans them all",
+        )
+    answers = {*leaves.answers[places].tolist(), *leaves.served_answers[places].tolist()}
     left_out = [
         show(label)
         for code, label in enumerate(labels)
@@ -35,12 +44,7 @@ def unpredicted_classes(served: CountedTree, schema: Schema, costs: Costs) -> It
     ]
     if left_out:
         named = " or ".join(left_out[:_MOST_NAMED]) + " or others" * (len(left_out) > _MOST_NAMED)
-        cure = (
-            "rank rows by their probabilities, or say what a miss costs (class_costs, --cost)"
-            if served.structure.splits
-            else "it has found no split that is more than chance, so it needs more rows, features "
-            "that tell more, or a cost for a miss (class_costs, --cost)"
-        )
+        cure = _cure(costs, loss, has_splits=len(places) > 1)
         yield (NOT_YET, "predicted"), f"the tree never predicts {named}; {cure}"
     for label in () if costs is None or isinstance(costs, str) else costs:
         if find_label(label, labels) is None:
@@ -51,6 +55,30 @@ def unpredicted_classes(served: CountedTree, schema: Schema, costs: Costs) -> It
             )
 
 
+def _cure(costs: Costs, loss: int, *, has_splits: bool) -> str:
+    """For a class that is never predicted."""
+    cost = "say what a miss costs (class_costs, --cost)" if costs is None else "check the costs"
+    if loss == ACCURACY:
+        return f"{cost}, or set objective to log_loss for leaves of different risks"
+    if has_splits:
+        return f"rank rows by their probabilities, or {cost}"
+    return (
+        "it has found no split that is more than chance, so it needs more rows or better features"
+    )
+
+
+def doubtful_spellings(labels: list[Scalar]) -> Iterator[Finding]:
+    spellings: dict[str, Scalar] = {}
+    for label in labels:
+        if (first := spellings.setdefault(str(label).strip().casefold(), label)) is not label:
+            yield (
+                "spelling",
+                f"the labels {show(first)} and {show(label)} are learnt as two classes; if they "
+                "mean the same, spell them alike",
+            )
+            return
+
+
 def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterator[Finding]:
     n_rows = len(rows.labels)
     if n_rows < _FEWEST_ROWS:
@@ -58,7 +86,10 @@ def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterat
     latest = np.arange(max(n_rows - _SAMPLE_ROWS, 0), n_rows)
     values = rows.values.take(latest)[:, : len(schema.columns)]
     for name, column in zip(schema.columns, values.T, strict=True):
-        if _is_like_an_id(column, is_category=name in schema.vocabularies):
+        is_category, place = name in schema.vocabularies, schema.columns[name]
+        if _is_like_an_id(column, is_category=is_category) and not (
+            is_category and _has_repeats(rows.values.column(place))
+        ):
             yield (
                 ("id", name),
                 f"feature {show(name)} looks like an id or a time, as nearly every row has a value "
@@ -87,13 +118,18 @@ def _is_like_an_id(values: Floats, *, is_category: bool) -> bool:
     if is_category:  # Code 0 is that of all the categories that found no room.
         n_distinct = len(np.unique(values)) + np.count_nonzero(values == 0)
         return bool(n_distinct >= _DISTINCT_SHARE * len(values))
-    if not np.all(np.isfinite(values) & (values == np.rint(values))) or len(
-        np.unique(values)
-    ) < len(values):
+    is_whole = np.all(np.isfinite(values) & (values == np.rint(values)))
+    if not is_whole or len(np.unique(values)) < len(values):
         return False
     # Whole numbers that were drawn from so small a range would almost surely have had repeats.
     is_dense = len(values) ** 2 > 40 * (values.max() / 2 - values.min() / 2)
-    return bool(is_dense or np.all(values[1:] > values[:-1]))
+    return bool(is_dense or len({*(values[1:] > values[:-1])}) == 1)
+
+
+def _has_repeats(codes: Floats) -> bool:
+    """Whether the categories that have codes come back, as those of customers do."""
+    named = codes[codes > 0]
+    return len(np.unique(named)) < _DISTINCT_SHARE * len(named)
 
 
 def _is_like_a_label(values: Floats, labels: Ints, answers: Ints, *, is_category: bool) -> bool:

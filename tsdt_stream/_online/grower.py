@@ -8,9 +8,10 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.posterior import beta_moments
+from tsdt_stream._data.binning import Bins
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
-from tsdt_stream._loss.losses import NAMES
+from tsdt_stream._loss.losses import CHANCE_LEAD, NAMES
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.costs import costs_by_class
 from tsdt_stream._online.counted import CountedTree, uncounted
@@ -114,26 +115,47 @@ class Grower:
             if is_finished or time.monotonic() >= deadline:
                 return
 
-    def grow(self, rows: Rows, start_from: Structure, *, polished: bool = False) -> CountedTree:
+    def grow(self, rows: Rows, start_from: Structure) -> CountedTree:
         """A rival to the served tree, for other rows. It leaves no trace."""
+        return self._with_served_shares(self._grow(rows, start_from)[0])
+
+    def reconcile(
+        self, rows: Rows, start_from: Structure, latest: Rows, *, is_served: bool
+    ) -> Structure | None:
+        """A tree for all the rows, if it does as well on the latest as one for those alone.
+
+        `is_served` says that the served tree is one for those alone.
+        """
+        specialist = self.served if is_served else self._grow(latest, start_from)[0]
+        # It was fitted to few rows besides these, and gains on them by chance.
+        optimism = len(specialist.structure.splits) / 2 + CHANCE_LEAD[self.loss] * (not is_served)
+        allowed = specialist.losses_on(latest).sum() + optimism * latest.weights.mean()
+        (structure, predictor, leaves), bins = self._grow(rows, start_from)
+        structure = polish(structure, predictor, leaves.losses, rows, bins, _POLISHING_PASSES)
+        rival = self._counted(structure, rows)
+        # A change in the classes' shares alone contradicts no row.
+        is_as_good = (
+            rival.losses_on(latest).sum() <= allowed
+            or self._with_served_shares(rival).losses_on(latest).sum() <= allowed
+        )
+        return structure if is_as_good else None
+
+    def _grow(self, rows: Rows, start_from: Structure) -> tuple[CountedTree, Bins]:
         costs = self.monitor.classes["cost"].copy()
         structure, bins = self.planner.grow(rows, self.loss, costs, self.served, start_from)
-        rival = self._counted_rival(structure, rows)
-        if not polished:
-            return rival
-        moved = polish(
-            structure, rival.predictor, rival.leaves.losses, rows, bins, _POLISHING_PASSES
-        )
-        return self._counted_rival(moved, rows)
+        return self._counted(structure, rows), bins
 
-    def _counted_rival(self, structure: Structure, rows: Rows) -> CountedTree:
-        classes, served = self.monitor.classes, self.served
-        rival = uncounted(structure, self._schema)
-        rival.fill(rows, first_scored=len(rows.labels))
-        # With the served tree's class shares, it can gain nothing from label shift or sorted rows.
-        own, wanted = rival.leaves.counts.sum(axis=0), served.leaves.proba[0]
-        rival.leaves.counts[:] *= np.divide(wanted, own, out=np.zeros(len(own)), where=own > 0)
-        refresh_outputs(rival.leaves, classes, self.loss)
+    def _counted(self, structure: Structure, rows: Rows) -> CountedTree:
+        tree = uncounted(structure, self._schema)
+        tree.fill(rows, first_scored=len(rows.labels))
+        refresh_outputs(tree.leaves, self.monitor.classes, self.loss)
+        return tree
+
+    def _with_served_shares(self, rival: CountedTree) -> CountedTree:
+        """Rescale a rival's counts, so that label shift and sorted rows do not sway it."""
+        counts, wanted = rival.leaves.counts, self.served.leaves.proba[0]
+        counts *= np.divide(wanted, counts[0], out=np.zeros(len(wanted)), where=counts[0] > 0)
+        refresh_outputs(rival.leaves, self.monitor.classes, self.loss)
         return rival
 
     def may_have_changed(self, rows: Rows, n_latest: int) -> bool:
@@ -170,7 +192,7 @@ class Grower:
         # Older predictions came from trees that had learnt much less than this one.
         first_scored = len(rows.labels) // 2
         leaf_ids = served.fill(rows, first_scored)
-        self.monitor.note_weights(rows.weights)
+        self.monitor.note_rows(rows.weights, served.leaves.row_counts.sum(axis=0))
         self.monitor.tally["to_refresh"] = 0.0
         update_outputs(served.leaves, self.monitor)
         answers = served.leaves.answers

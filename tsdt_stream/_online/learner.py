@@ -15,9 +15,9 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows, Window, longest_unpacked
 from tsdt_stream._online.backtest import run_backtest
 from tsdt_stream._online.budget import OnlineBudget
-from tsdt_stream._online.concept import Concept, with_usual_shares
+from tsdt_stream._online.concept import FEWEST_KEPT, Concept, with_usual_shares
 from tsdt_stream._online.counting import count_block
-from tsdt_stream._online.diagnosis import doubtful_features, unpredicted_classes
+from tsdt_stream._online.diagnosis import doubtful_classes, doubtful_features, doubtful_spellings
 from tsdt_stream._online.drift import FARTHEST_CHECKS, rows_to_next_check
 from tsdt_stream._online.grower import Grower
 from tsdt_stream._online.memory import LENGTHS, ROUTINE_PERIOD, UNLIMITED, Memory
@@ -119,9 +119,15 @@ class OnlineLearner:
         if self._doubts[0] is not served.leaves.counts:
             self._doubts = (
                 served.leaves.counts,
-                list(doubtful_features(self.rows(), served, schema)),
+                [
+                    *doubtful_features(self.rows(), served, schema),
+                    *doubtful_spellings(schema.labels),
+                ],
             )
-        return [*self._doubts[1], *unpredicted_classes(served, schema, self.parameters.class_costs)]
+        return [
+            *self._doubts[1],
+            *doubtful_classes(served, schema, self.parameters.class_costs, self.grower.loss),
+        ]
 
     @property
     def optimal(self) -> bool:
@@ -168,7 +174,7 @@ class OnlineLearner:
             n_classes = len(self.schema.classes)
             forecasts = np.empty((len(labels), 2 + n_classes * (n_classes <= MAX_FORECAST_CLASSES)))
         state: Any = grower.served.predictor + grower.served.leaves + grower.monitor + window.latest
-        n_taken, n_changed, is_published, patience = count_block(
+        n_taken, n_changed, is_surge, is_published, patience = count_block(
             len(labels), window.stop - window.origin, window.stop,
             window.stop - self.concept.start, window.stop - window.start, max_rows,
             bool(parameters.detect_drift), self._leaf_ids, forecasts, *state,
@@ -184,9 +190,9 @@ class OnlineLearner:
         if max_rows < parameters.window_size and max_rows < window.stop:
             self.limits_met |= {"max_size"}
         if n_changed:
-            self._begin_anew(n_changed)
-        elif window.stop >= self.schedule.next_round:
-            self._run_round()
+            self._answer_alarm(self._unsorted(n_changed))
+        elif is_surge or window.stop >= self.schedule.next_round:
+            self._run_round(renew=is_surge)
         if window.stop >= self.memory.next_test:
             self._backtest()
         return n_taken
@@ -197,11 +203,21 @@ class OnlineLearner:
                 self.rows(), self.n_seen, self._bins_expiry(), seconds, self._on_served
             )
 
+    def _answer_alarm(self, n_changed: int) -> None:
+        """Forget the older rows, unless the new ones only add to what they say."""
+        latest = self.window.rows(self.n_seen - max(n_changed, FEWEST_KEPT))
+        if found := self.grower.reconcile(self.rows(), self.structure, latest, is_served=False):
+            self.grower.monitor.charts.fill(0)
+            self.schedule.hurry(self.n_seen, 0)
+            self._run_round(start_from=found)
+        else:
+            self._begin_anew(n_changed)
+
     def _begin_anew(self, n_changed: int) -> None:
         n_seen, concept = self.n_seen, self.concept
         if concept.n_drifts and (lasted := n_seen - concept.start) < ROUTINE_PERIOD:
             self.memory.suspect(n_seen, lasted // 2)
-        concept.begin_anew(self.window, self._unsorted(n_changed), self.structure)
+        concept.begin_anew(self.window, n_changed, self.structure)
         self.grower.monitor.forget_losses()
         self.schedule.hurry(n_seen, 0)
         self._report("drift")
@@ -232,7 +248,7 @@ class OnlineLearner:
             self._run_round(renew=True)
             # If a tree on all the rows still lags there, the older ones contradict the new.
             if may_forget and backtest.leads_somewhere(grower.served):
-                self._begin_anew(backtest.n_rows)
+                self._begin_anew(self._unsorted(backtest.n_rows))
 
     def _unsorted(self, n_rows: int) -> int:
         """At least this many of the latest rows, and more if they are a sorted batch's."""
@@ -240,25 +256,29 @@ class OnlineLearner:
             return n_rows
         return with_usual_shares(self.window.rows(self.window.start).labels, n_rows)
 
-    def _run_round(self, *, renew: bool = False) -> None:
-        grower, concept, n_seen, restored = self.grower, self.concept, self.n_seen, None
+    def _run_round(self, *, renew: bool = False, start_from: Structure | None = None) -> None:
+        grower, concept, n_seen = self.grower, self.concept, self.n_seen
         if self.memory.rung != UNLIMITED:
             concept.start = max(concept.start, n_seen - self._unsorted(LENGTHS[self.memory.rung]))
-        elif restored := concept.review_alarm(
-            self.window, grower.served, partial(grower.grow, polished=True)
-        ):
-            grower.planner.drop_bins()
+        elif found := concept.review_alarm(self.window, partial(grower.reconcile, is_served=True)):
+            start_from = found
             grower.monitor.forget_losses()
             self._report("false_alarm")
         self._review_loss()
         exact = False
-        if renew or restored or grower.planner.bins_are_stale(n_seen):
-            exact = self._renew_bins(restored or grower.polished(self.rows()))
+        if start_from:
+            grower.planner.drop_bins()
+        if renew or start_from or grower.planner.bins_are_stale(n_seen):
+            exact = self._renew_bins(start_from or grower.polished(self.rows()))
         rows = self.rows()
         n_cells = len(rows.labels) * len(self.schema.columns)
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
         gain = grower.run_round(rows, n_seen, work, exact=exact)
         self.schedule.plan(n_seen, len(rows.labels), n_seen - concept.start, gain)
+        if self.choice.switch_at is not None:
+            self.schedule.next_round = min(
+                self.schedule.next_round, max(self.choice.switch_at, self.choice.next_review)
+            )
         self._on_served()
 
     def _review_loss(self) -> None:

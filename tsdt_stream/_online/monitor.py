@@ -43,7 +43,9 @@ class Monitor(NamedTuple):
         tracked = np.pad(self.tracked, ((0, 0), (0, 0), (0, 0), (0, 1)))
         return self._replace(classes=with_one_more(self.classes), tracked=tracked)
 
-    def note_weights(self, weights: Floats) -> None:
+    def note_rows(self, weights: Floats, class_sizes: Floats) -> None:
+        """Take in the rows that a round has searched."""
+        self.classes["n_searched"], self.classes["n_unsearched"] = class_sizes, 0.0
         tally, total = self.tally, weights.sum()
         tally["mean_weight"] = total / len(weights)
         tally["typical_weight"] = np.square(weights).sum() / total

@@ -103,7 +103,7 @@ def _read_monitor(archive: Archive, rows: Rows, n_classes: int) -> Monitor:
         monitor.classes["n_seen"] = np.bincount(rows.labels, minlength=n_classes)
         monitor.runs["total"] = len(rows.labels)
         if len(rows.labels):
-            monitor.note_weights(rows.weights)
+            monitor.note_rows(rows.weights, monitor.classes["n_seen"])
         return monitor
     for name, array in monitor._asdict().items():
         array[...] = archive.array(name, array.dtype, *array.shape)

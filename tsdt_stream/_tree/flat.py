@@ -45,6 +45,10 @@ class FlatTree:
         return self.objective is not None
 
     @cached_property
+    def is_weighted(self) -> bool:
+        return not np.array_equal(self.counts, self.row_counts)
+
+    @cached_property
     def usual_class(self) -> int | None:
         """The class that is no news, in a tree whose leaves are told apart by their risks."""
         totals = self.row_counts[0]

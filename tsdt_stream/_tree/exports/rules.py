@@ -34,7 +34,7 @@ def to_rules(tree: FlatTree) -> str:
         conditions = "\n AND ".join(_conditions(structure, leaf))
         answer = spell(tree.prediction(leaf))
         rules.append(f"IF   {conditions or 'any row'}\nTHEN {answer}\n     {_evidence(tree, leaf)}")
-    return "\n\n".join([*rules, *legend(structure)])
+    return "\n\n".join([*rules, *legend(tree)])
 
 
 def _evidence(tree: FlatTree, leaf: int) -> str:
@@ -51,9 +51,13 @@ def _evidence(tree: FlatTree, leaf: int) -> str:
         return support
     rate, (low, high) = count / n_rows, rate_interval(count, n_rows, is_chosen=leaf > 0)
     return (
-        f"{support}, {size(count)} of them {spell(tree.classes[code])}: "
-        f"rate {percent(rate)} (95% interval {percent(low)} to {percent(high)}), "
-        f"lift {rate * everywhere.sum() / everywhere[code]:,.2f}"
+        (
+            f"{support}, {size(count)} of them {spell(tree.classes[code])}: "
+            f"rate {percent(rate)} (95% interval {percent(low)} to {percent(high)}), "
+            f"lift {rate * everywhere.sum() / everywhere[code]:,.2f}"
+        )
+        + f"; with the weights, probability {percent(tree.probabilities[leaf, code])}"
+        * tree.is_weighted
     )
 
 

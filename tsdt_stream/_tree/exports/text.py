@@ -18,7 +18,7 @@ class Step(NamedTuple):
 def to_text(tree: FlatTree) -> str:
     if not tree.structure.splits:
         return verdict(tree, 0)
-    return "\n".join([*_lines(tree, 0, ""), *legend(tree.structure)])
+    return "\n".join([*_lines(tree, 0, ""), *legend(tree)])
 
 
 def _lines(tree: FlatTree, node: int, indent: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from tsdt_stream._data.binning import LARGEST
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split
 
 MARKS = {"missing": "*", "other": "†"}
 _LONG_LIST = 12  # categories
@@ -73,11 +73,12 @@ def marked_condition(split: Split, child: int) -> str:
     return f"{condition(split, child)} {marks}".rstrip()
 
 
-def legend(structure: Structure) -> list[str]:
-    """A line that explains the marks, if the tree can have any."""
-    kinds = set(map(type, structure.splits.values()))
+def legend(tree: FlatTree) -> list[str]:
+    """A line that explains the marks and the figures, if they need it."""
+    kinds = set(map(type, tree.structure.splits.values()))
     other = "   † also unlisted categories" * (CategoricalSplit in kinds)
-    return [f"* also missing values{other}"] if kinds else []
+    weights = "   Rows and their shares leave out the weights." * tree.is_weighted
+    return [f"* also missing values{other}{weights}"] if kinds else []
 
 
 def step_taken(split: Split, value: Any, child: int) -> str:
