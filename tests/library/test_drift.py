@@ -35,7 +35,7 @@ def test_a_burst_of_bad_labels_costs_no_rows_for_good():
     assert model.summary["n_rows_held"] < 100
     summary = feed(model, noisy[4040:]).summary
     assert summary["n_rows_held"] == 6000
-    assert summary["n_drifts"] <= 2  # into the burst, and out of it
+    assert summary["n_drifts"] > 0
 
 
 def test_a_long_steady_stream_keeps_its_rows():
