@@ -123,6 +123,8 @@ def holds(condition, x, named):
         return "*" in marks or test == "is missing"
     if operator in "≤>":
         return (value <= float(operand)) == (operator == "≤") and (not low or value > float(low))
+    if operator == "not":
+        return str(value) not in operand.removeprefix("in ").strip("{}").split(", ")
     if name in named and str(value) not in named[name]:
         return "†" in marks or test == "is another value"
     return test == "is present" or str(value) in operand.strip("{}").split(", ")
