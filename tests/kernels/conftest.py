@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -7,7 +8,7 @@ from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows
 
 
-@pytest.fixture(params=range(6))
+@pytest.fixture(params=range(2 if numba.config.DISABLE_JIT else 6))
 def rng(request):
     return np.random.default_rng(request.param)
 

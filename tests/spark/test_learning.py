@@ -12,6 +12,7 @@ import pytest
 
 from examples import spark_files
 from tests.cli.conftest import tsdt
+from tests.naive import old_fields
 from tests.streams import learnt, mixed, signs
 from tsdt_stream import TSDTClassifier
 from tsdt_stream.spark import learn, load_model
@@ -214,7 +215,7 @@ def test_the_example_goes_on_from_its_checkpoint(spark, tmp_path, capsys):
 def test_a_checkpoint_in_format_1_still_opens_and_learns(spark, job):
     shutil.unpack_archive(FORMATS / "spark-1.tar.gz", job.checkpoint, filter="data")
     expected = json.loads((FORMATS / "spark-1.json").read_text())
-    assert load_model(spark, job.checkpoint, 0).to_dict() == expected
+    assert old_fields(load_model(spark, job.checkpoint, 0).to_dict(), expected) == expected
     events = spark.readStream.load(format="rate-micro-batch", rowsPerBatch=50)
     reports = learn(events.selectExpr(*RATE_COLUMNS), key="tenant", label="y", order="at")
     job.write(reports)

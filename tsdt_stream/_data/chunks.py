@@ -20,9 +20,9 @@ _DIVISORS = (1.0, 10.0, 100.0, 1e3, 1e4, 1e5, 1e6, 1e7)
 
 COLUMN = record(
     [
-        # An integer stands for (integer + base) / divisor, and the largest of its type for NaN.
-        ("base", np.float64),
-        ("fill", np.float64),  # the value of each row that is not stored
+        # An integer stands for (integer + lowest) / divisor, and the largest of its type for NaN.
+        ("lowest", np.float64),
+        ("usual", np.float64),  # the value of each row that is not stored
         ("start", np.int32),  # in words of 8 bytes: the values, then any positions
         ("n_stored", np.int16),  # If this is under the chunk's rows, the column is sparse.
         ("type", np.int8),
@@ -74,7 +74,7 @@ def plan_columns(values: Floats, columns: Records, scratch: Floats) -> int:
         else:
             for row in range(n_rows):
                 scratch[row] = values[row, position]
-            column.fill, n_others = _commonest(scratch)
+            column.usual, n_others = _commonest(scratch)
             _choose_type(scratch, column)
             size = _SIZES[column.type]
             column.n_stored = n_others if n_others * (size + 2) < n_rows * size else n_rows
@@ -124,7 +124,7 @@ def _choose_type(values: Floats, column: Any) -> None:
         base, top = np.rint(lowest * _DIVISORS[decimals]), np.rint(highest * _DIVISORS[decimals])
         # Below 2^50, a value that has few decimals comes back exactly with more of them too.
         if top - base < 2.0**32 - 1 and max(-base, top) < 2.0**50:
-            column.base, column.decimals = base, decimals
+            column.lowest, column.decimals = base, decimals
             column.type = _UINT8 if top - base < 255 else _UINT16 if top - base < 65535 else _UINT32
 
 
@@ -141,7 +141,7 @@ def write_columns(values: Floats, columns: Records, data: Bytes) -> None:
             continue
         for row in range(len(values)):
             value = values[row, position]
-            if is_sparse and _are_same(value, column.fill):
+            if is_sparse and _are_same(value, column.usual):
                 continue
             _write(column, own, at, value)
             if is_sparse:
@@ -158,7 +158,7 @@ def _write(column: Any, own: NDArray[Any], at: int, value: float) -> None:
     else:
         code = (1 << 8 * _SIZES[column.type]) - 1
         if not math.isnan(value):
-            code = int(np.rint(value * _DIVISORS[column.decimals]) - column.base)
+            code = int(np.rint(value * _DIVISORS[column.decimals]) - column.lowest)
         if column.type == _UINT8:
             own[at] = code
         elif column.type == _UINT16:
@@ -188,7 +188,7 @@ def read_columns(
         elif column.type == _UINT8 and divisor == 1.0:
             for at in range(len(rows)):
                 code = own[np.uint32(rows[at])]
-                out[at, position] = math.nan if code == 255 else code + column.base
+                out[at, position] = math.nan if code == 255 else code + column.lowest
         else:
             for at in range(len(rows)):
                 out[at, position] = _read(column, own, rows[at])
@@ -201,7 +201,7 @@ def _read_sparse(column: Any, own: Bytes, rows: Ints, out: Floats, position: int
         while stored < column.n_stored and places[stored] < rows[at]:
             stored += 1
         is_stored = stored < column.n_stored and places[stored] == rows[at]
-        out[at, position] = _read(column, own, stored) if is_stored else column.fill
+        out[at, position] = _read(column, own, stored) if is_stored else column.usual
 
 
 @kernel
@@ -216,7 +216,7 @@ def _read(column: Any, own: NDArray[Any], at: int) -> float:
         code = int(own.view(np.uint16)[at] if column.type == _UINT16 else own.view(np.uint32)[at])
     if code == (1 << 8 * _SIZES[column.type]) - 1:
         return math.nan
-    return float((code + column.base) / _DIVISORS[column.decimals])
+    return float((code + column.lowest) / _DIVISORS[column.decimals])
 
 
 @kernel

@@ -107,7 +107,10 @@ def _tidy(count: float) -> float:
 def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
     try:
         fields = json.loads(document) if isinstance(document, str | bytes) else document
-        require(isinstance(fields, Mapping) and "format" in fields, "it has no `format`")
+        require(
+            isinstance(fields, Mapping) and "format" in fields,
+            f"it has no `format` field, which format {FORMAT} has",
+        )
         require(
             fields["format"] == FORMAT,
             f"it is in format {show(fields['format'])}, and this release reads format {FORMAT}; "
