@@ -115,7 +115,6 @@ def test_a_number_may_mark_missing_values(write):
         (TABLE.assign(n=range(600)), "Churn", "column 'n' looks like an id"),
         (TABLE.assign(n=[f"c{i}" for i in range(600)]), "Churn", "column 'n' looks like an id"),
         (TABLE.head(60), "dépense", "looks continuous"),
-        (TABLE.sort_values("Churn"), "Churn", "sorted by label"),
         (TABLE.assign(Churn=["no", *TABLE.Churn[1:]]), "Churn", "both 'no' and 'No'"),
         (TABLE.assign(Churn=[None, *TABLE.Churn[1:]]), "Churn", "left out 1 row(s)"),
     ],

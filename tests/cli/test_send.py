@@ -56,6 +56,12 @@ def test_a_file_is_learnt_once_however_often_it_is_sent(server, send, write):
     assert tree(server, "once") == tree_of(TABLE)
 
 
+def test_a_sorted_file_gets_a_warning_unless_it_is_shuffled(send, write):
+    file = write(TABLE.sort_values("Churn").to_csv(index=False))
+    assert "sorted by label" in tsdt(*send(file, "sorted")).stderr
+    assert "sorted by label" not in tsdt(*send(file, "shuffled"), "--shuffle").stderr
+
+
 def test_lost_answers_are_retried_without_learning_twice(server, send, write, monkeypatch):
     lose_answers(monkeypatch, lambda number: number % 3 == 0)
     assert tsdt(*send(write(CSV), "lossy")).exit_code == 0

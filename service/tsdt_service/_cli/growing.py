@@ -31,7 +31,7 @@ def new_agent(solver: Any, seed: int, assignments: Sequence[str]) -> RLTreeClass
 def grow_on_file(agent: RLTreeClassifier, layout: Layout, roles: Roles) -> FittedTree:
     with open_table(layout, roles.label, warn) as table:
         examples = Examples(table, roles, warn)
-        examples.advise(is_shuffled=True)  # the order of rows plays no part
+        examples.advise()
         batches, n_cells = [], 0
         for batch in examples.batches(None):
             batches.append(batch)

@@ -14,6 +14,7 @@ from tsdt_service._model.recorder import Recorder
 from tsdt_service._model.scoreboard import Scoreboard
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
+from tsdt_service._tables.order import SORTED, LabelOrder
 from tsdt_service._tables.table import open_table
 from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, Engine
@@ -59,8 +60,8 @@ def read_costs(flags: Sequence[str] | None) -> dict[str, float] | str | None:
 
 def learn_file(
     model: Engine, layout: Layout, roles: Roles, shuffle_seed: int | None, *, is_new: bool
-) -> tuple[Engine, Scores]:
-    """The model, and how its predictions fared on the file, each made before the row was learnt."""
+) -> tuple[Engine, Scores | None]:
+    """The model, and how its predictions fared on the file, unless its order makes that false."""
     kinds = feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
     if roles.label.casefold() in map(str.casefold, known):
@@ -72,19 +73,23 @@ def learn_file(
         progress_bar("Learning", table.count_rows) as advance,
     ):
         examples = Examples(table, roles, warn, known)
-        examples.advise(is_shuffled=shuffle_seed is not None)
+        examples.advise()
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
-        n_rows, recorder = 0, Recorder(Scoreboard())
+        n_rows, recorder, order = 0, Recorder(Scoreboard()), LabelOrder()
         model.listen(recorder)
         for X, y, w, _ in examples.batches(shuffle_seed):
             try:
                 model.learn_frame(X, y, w)
             except InvalidRowError as error:
                 raise ValueError(error.cause) from None
+            order.add(y)
             recorder.take_changes()
             scores = recorder.scoreboard(len(model.classes))
             n_rows += len(X)
             advance(n_rows)
+    if order.is_sorted:
+        warn(SORTED)
+        return model, None
     return model, scores.board.overall_scores()
 
 

@@ -16,7 +16,9 @@ def describe_size(tree: Tree) -> str:
     return f"{leaves} from {tree.n_seen:,} rows."
 
 
-def verdict(model: Engine, scores: Scores) -> str:
+def verdict(model: Engine, scores: Scores | None) -> str:
+    if scores is None:
+        return describe_size(model.tree)
     accuracy = model.tree.to_dict()["accuracy"]
     headline = (
         f"{describe_size(model.tree)} Accuracy on new rows: {accuracy['mean']:.1%} "

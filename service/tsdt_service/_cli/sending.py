@@ -16,6 +16,7 @@ from tsdt_service._cli.terminal import output, progress_bar, warn
 from tsdt_service._limits import MAX_BODY_BYTES, NAME_PATTERN
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
+from tsdt_service._tables.order import SORTED, LabelOrder
 from tsdt_service._tables.table import open_table
 
 _BATCH = 2000
@@ -95,9 +96,14 @@ def send_file(
 ) -> None:
     with remote.client, open_table(layout, roles.label, warn) as table:
         examples = Examples(table, roles, warn)
-        examples.advise(is_shuffled=shuffle_seed is not None)
+        examples.advise()
         # A first pass, so that a fault late in the file stops it before any row is sent.
-        n_rows = sum(len(batch.X) for batch in examples.batches(None, with_ids=True))
+        n_rows, order = 0, LabelOrder()
+        for rows in examples.batches(None, with_ids=True):
+            n_rows += len(rows.X)
+            order.add(rows.y)
+        if order.is_sorted and shuffle_seed is None:
+            warn(SORTED)
         examples.check_ids()
         with table.source.file.open("rb") as file:
             prefix = hashlib.file_digest(file, "sha256").hexdigest()[:16]

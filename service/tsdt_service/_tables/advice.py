@@ -15,7 +15,7 @@ _ENOUGH = 20  # values, to tell a pattern from chance
 _ID_NAME = re.compile(r"(^|[\W_])(id|Id|ID)$|[a-z](Id|ID)$")
 
 
-def on_label(name: str, texts: pa.ChunkedArray, kind: Kind, *, is_shuffled: bool) -> Iterator[str]:
+def on_label(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
     texts = texts.drop_null()
     n_classes = pc.count_distinct(texts).as_py()
     has_fractions = pc.any(pc.match_substring_regex(texts, r"[.,]\d*[1-9]")).as_py()
@@ -26,10 +26,6 @@ def on_label(name: str, texts: pa.ChunkedArray, kind: Kind, *, is_shuffled: bool
         )
     elif _is_unique(texts):
         yield f"the label {show(name)} looks like an id: nearly every row has its own value"
-    elif not is_shuffled and len(texts) >= 2 * _ENOUGH:
-        n_runs = 1 + pc.sum(pc.not_equal(texts[1:], texts[:-1])).as_py()
-        if 1 < n_runs == n_classes and _is_unlikely_order(texts):
-            yield "the rows are sorted by label, which looks like drift; pass --shuffle"
     yield from _on_spelling(name, texts, kind)
 
 
@@ -49,11 +45,6 @@ def on_feature(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
 
 def _is_unique(texts: pa.ChunkedArray) -> bool:
     return len(texts) >= _ENOUGH and bool(pc.count_distinct(texts).as_py() > 0.95 * len(texts))
-
-
-def _is_unlikely_order(labels: pa.ChunkedArray) -> bool:
-    """A few rows of a rare class may come last by chance."""
-    return bool(len(labels) - pc.max(pc.value_counts(labels).field("counts")).as_py() > 5)
 
 
 def _counts_rows(texts: pa.ChunkedArray) -> bool:

@@ -99,9 +99,9 @@ class Examples:
         if self._id and (repeated := self._table.repeated_id(self._id)):
             raise ValueError(f"different rows have the id {show(repeated)} in {show(self._id)}")
 
-    def advise(self, *, is_shuffled: bool) -> None:
+    def advise(self) -> None:
         sample, kinds, label = self._sample, self._kinds, self._label
-        notes = [*advice.on_label(label, sample[label], kinds[label], is_shuffled=is_shuffled)]
+        notes = [*advice.on_label(label, sample[label], kinds[label])]
         for name in (name for name in self._features if name not in self._categorical):
             notes += advice.on_feature(name, sample[name], kinds[name])
         for note in notes:
