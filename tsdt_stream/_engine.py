@@ -97,6 +97,7 @@ class Engine:
     def refine(self, seconds: float) -> None:
         if not isinstance(self._learner, OnlineLearner):
             raise ValueError(f"the {self.learner} learner does not offer refine")
+        self._inspector = Inspector()  # The tree may change though no row is learnt.
         self._buffer.atomically(self._learner.refine, seconds)
 
     def checker(self) -> Checker:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from river import datasets
 
@@ -57,3 +58,11 @@ def test_too_many_steps_in_one_feature_name_the_limit():
 )
 def test_a_healthy_model_has_none(rows):
     assert learnt(rows).summary["warnings"] == []
+
+
+def test_a_warning_goes_once_refine_has_mended_its_cause():
+    bits = pd.DataFrame(np.random.default_rng(0).integers(2, size=(3000, 4)), columns=[*"abcd"])
+    with pytest.warns(UserWarning, match="never predicts"):
+        model = fitted(bits, bits.sum(axis=1) % 2, effort=0, objective="log_loss")
+    model.refine(10)
+    assert (model.n_leaves, model.summary["warnings"]) == (16, [])

@@ -33,8 +33,15 @@ class Inspector:
 
     def __init__(self) -> None:
         self._is_numeric: dict[Name, tuple[int, bool]] = {}  # with its number of categories
+        self._latest: tuple[int, Warnings] | None = None  # with the rows learnt by then
 
     def warnings(self, learner: StreamLearner) -> Warnings:
+        """A host asks after every row, but most rows only wait in the buffer."""
+        if self._latest is None or self._latest[0] != learner.n_seen:
+            self._latest = learner.n_seen, self._find(learner)
+        return self._latest[1]
+
+    def _find(self, learner: StreamLearner) -> Warnings:
         found: Warnings = dict(islice(self._numbers_as_text(learner), _MOST_OF_A_KIND))
         found |= islice(learner.findings(), 2 * _MOST_OF_A_KIND)
         for limit in learner.facts()["limits_met"]:
