@@ -75,7 +75,7 @@ def learn_file(
         examples = Examples(table, roles, warn, known)
         examples.advise()
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
-        n_rows, recorder, order = 0, Recorder(Scoreboard()), LabelOrder()
+        recorder, order = Recorder(Scoreboard()), LabelOrder()
         model.listen(recorder)
         for X, y, w, _ in examples.batches(shuffle_seed):
             try:
@@ -85,8 +85,7 @@ def learn_file(
             order.add(y)
             recorder.take_changes()
             scores = recorder.scoreboard(len(model.classes))
-            n_rows += len(X)
-            advance(n_rows)
+            advance(order.n_rows)
     if order.is_sorted:
         warn(SORTED)
         return model, None

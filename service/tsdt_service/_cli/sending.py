@@ -98,9 +98,8 @@ def send_file(
         examples = Examples(table, roles, warn)
         examples.advise()
         # A first pass, so that a fault late in the file stops it before any row is sent.
-        n_rows, order = 0, LabelOrder()
+        order = LabelOrder()
         for rows in examples.batches(None, with_ids=True):
-            n_rows += len(rows.X)
             order.add(rows.y)
         if order.is_sorted and shuffle_seed is None:
             warn(SORTED)
@@ -111,7 +110,7 @@ def send_file(
             remote.expect_categories(examples.numbers_as_categories)
         events = islice(_events(examples, prefix, shuffle_seed), n_done, None)
         totals = {"accepted": 0, "duplicates": 0}
-        with progress_bar("Sending", lambda: n_rows) as advance:
+        with progress_bar("Sending", lambda: order.n_rows) as advance:
             try:
                 while batch := list(islice(events, _BATCH)):
                     for receipt in remote.post(batch):

@@ -26,9 +26,13 @@ class LabelOrder:
         self._counts.update(labels.tolist())
 
     @property
+    def n_rows(self) -> int:
+        return self._counts.total()
+
+    @property
     def is_sorted(self) -> bool:
         """Compares the changes of label with those that a random order would have."""
-        n_rows, n_changes = self._counts.total(), self._n_runs - 1
+        n_rows, n_changes = self.n_rows, self._n_runs - 1
         expected = n_rows - sum(count**2 for count in self._counts.values()) / max(n_rows, 1)
         # Where most labels are distinct, one run for each says nothing.
         has_fewest = self._n_runs == len(self._counts) and 2 * n_changes < expected
