@@ -46,7 +46,7 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(or $(ARGS),compare)
 
-# CapyMOA needs an older pandas, so it and STreeD get an environment of their own.
+# CapyMOA needs an older pandas, so it and the other peers get an environment of their own.
 bench-peers: .venv-peers/installed
 	.venv-peers/bin/python -m benchmarks $(or $(ARGS),compare --efdt --moa)
 
@@ -71,5 +71,6 @@ $(INSTALLED): $(PLAIN)
 
 .venv-peers/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --editable . capymoa==0.15.1 pystreed==1.4.0 lightgbm==4.7.0 psutil
+	.venv-peers/bin/pip install --quiet --editable . capymoa==0.15.1 pystreed==1.4.0 lightgbm==4.7.0 \
+		licketysplit==0.2.1 psutil
 	touch $@

@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,6 +11,7 @@ from benchmarks import (
     classic,
     compare,
     files,
+    fitting,
     learners,
     optima,
     rare,
@@ -81,6 +82,27 @@ def effort(data: Folder = None, only: Only = None) -> None:
 def reach_optima(tables: Tables) -> None:
     """The time to reach known optima, beside STreeD if pystreed is installed."""
     optima.reach_optima(tables)
+
+
+@app.command("tables")
+def fit_tables(
+    part: Literal["objective", "eight", "ablation", "growth"],
+    data: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="Where 13 more tables are.")
+    ] = None,
+    first_seed: Annotated[int, typer.Option(help="Of the splits into training and test.")] = 1,
+    splits: Annotated[int, typer.Option(min=1)] = 3,
+) -> None:
+    """`fit` beside LicketySPLIT, beside CART at 8 leaves, without its posterior, or by rows."""
+    seeds = range(first_seed, first_seed + splits)
+    if part == "growth":
+        fitting.grow()
+    elif part == "ablation":
+        fitting.ablate(data, seeds)
+    elif part == "eight":
+        fitting.race_at_eight_leaves(data, seeds)
+    else:
+        fitting.race_for_the_objective(data, seeds)
 
 
 @app.command()

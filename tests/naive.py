@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations, pairwise, product
 
 
 def walk(tree, x):
@@ -43,22 +43,56 @@ def objective(tree, rows):
     return accuracy - tree["split_penalty"] * tree["n_splits"]
 
 
-def best_value(rows, leaf_value, charge, max_depth):
+def best_value(rows, leaf_value, charge, max_depth, max_leaves=None, min_leaf_rows=1):
     """The value of the best tree, by trying every threshold, subset and multiway split.
 
     `leaf_value` takes a leaf's counts by label, and `charge` a split's number of children.
     """
 
     @cache
-    def best(members, depth):
+    def best(members, depth, n_leaves):
         value = leaf_value(Counter(rows[i][1] for i in members))
-        for name in rows[0][0] if depth < max_depth else ():
+        for name in rows[0][0] if depth < max_depth and n_leaves != 1 else ():
             for groups in _partitions(sorted({rows[i][0][name] for i in members})):
                 parts = [tuple(i for i in members if rows[i][0][name] in g) for g in groups]
-                value = max(value, sum(best(p, depth + 1) for p in parts) - charge(len(parts)))
+                if min(map(len, parts)) >= min_leaf_rows:
+                    value = max(value, shared(parts, depth + 1, n_leaves) - charge(len(parts)))
         return value
 
-    return best(tuple(range(len(rows))), 0)
+    def shared(parts, depth, n_leaves):
+        if n_leaves is None or not parts:
+            return sum(best(part, depth, None) for part in parts)
+        totals = (
+            best(parts[0], depth, own) + shared(parts[1:], depth, n_leaves - own)
+            for own in range(1, n_leaves - len(parts) + 2)
+        )
+        return max(totals, default=-math.inf)
+
+    return best(tuple(range(len(rows))), 0, max_leaves)
+
+
+def breaks_order(tree, name, sign, label):
+    """Whether some row's probability of a label moves against `sign` as one feature rises.
+
+    It tries every row that the tree can tell from another, with missing and unknown values.
+    """
+    values = {name: {math.inf}}
+    for split in splits(tree):
+        own = values.setdefault(split["feature"], {None})
+        if "threshold" in split:
+            own |= {max(split["threshold"], -1e300), math.inf}
+        else:
+            own |= {"unknown", *chain.from_iterable(split["categories"])}
+    rising, at = sorted(values.pop(name)), tree["classes"].index(label)
+    for others in product(*values.values()):
+        x = dict(zip(values, others, strict=True))
+        path = [walk(tree, x | {name: value}) for value in rising]
+        steps = [(leaf["proba"][at], leaf["prediction"] == label) for leaf in path]
+        if any(
+            sign * (b - a) < -1e-12 for two in pairwise(steps) for a, b in zip(*two, strict=True)
+        ):
+            return True
+    return False
 
 
 def log_marginal(counts, prior):

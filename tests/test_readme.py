@@ -51,6 +51,8 @@ def test_the_guide_prints_what_it_shows(tmp_path):
     shown = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
     assert len(shown) > 3
     assert [line for block in shown for line in block.splitlines() if line not in output] == []
+    program = "".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL))
+    assert b"THEN" in subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
 
 
 def test_the_demo_prints_a_tree_and_its_accuracy(tmp_path):

@@ -10,14 +10,17 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from tsdt_stream._core.errors import ModelFileError
 from tsdt_stream._core.limits import MAX_FEATURES
 from tsdt_stream._core.parameters import Parameter, declared, values_of
+from tsdt_stream._data.frames import as_frame
 from tsdt_stream._data.scalars import Name, Row, Scalar, as_row, clean_row
 from tsdt_stream._data.schema import Checker
 from tsdt_stream._learners import KINDS, name_of, read_learner, write_learner
 from tsdt_stream._online.learner import OnlineLearner
+from tsdt_stream._online.table import Frontier, conclude, fit_table
 from tsdt_stream._storage import fitted
 from tsdt_stream._storage.archive import replacing
 from tsdt_stream._stream.buffer import RowBuffer, Vet
@@ -35,7 +38,7 @@ from tsdt_stream._tree.tree import Tree
 __all__ = [
     "DEFAULT_LEARNER", "EXPORTS", "LEARNERS", "MAX_FEATURES", "Change", "Engine", "Features",
     "Node", "RootSplit", "Test", "class_position",
-    "compile_kernels", "decide", "open_tree", "outline", "spell",
+    "compile_kernels", "decide", "fit_to_own_rows", "open_tree", "outline", "spell",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -69,6 +72,19 @@ class Engine:
         engine._host(read_learner(file))
         return engine
 
+    @classmethod
+    def of_table(
+        cls, X: Any, codes: Any, classes: Sequence[Any], weights: Any, **parameters: Any
+    ) -> tuple[Self, Frontier]:
+        """The default learner, fitted to a whole frame; and the best tree found of each size.
+
+        `codes` has each row's position in `classes`.
+        """
+        engine = cls.__new__(cls)
+        learner, frontier = fit_table(as_frame(X), codes, classes, weights, parameters)
+        engine._host(learner)
+        return engine, frontier
+
     def dump(self, file: IO[bytes]) -> None:
         write_learner(self._flushed(), file)
 
@@ -95,10 +111,11 @@ class Engine:
         self._buffer.learn_frame(X, y, w)
 
     def refine(self, seconds: float) -> None:
-        if not isinstance(self._learner, OnlineLearner):
-            raise ValueError(f"the {self.learner} learner does not offer refine")
-        self._inspector = Inspector()  # The tree may change though no row is learnt.
-        self._buffer.atomically(self._learner.refine, seconds)
+        self._buffer.atomically(self._searcher("refine").refine, seconds)
+
+    def conclude(self) -> Frontier:
+        """Search the rows held as a table. Return the best tree found of each size."""
+        return self._buffer.atomically(conclude, self._searcher("a table's search"))
 
     def checker(self) -> Checker:
         """Tells whether rows and labels could be learnt one after another, and changes nothing."""
@@ -195,6 +212,12 @@ class Engine:
         # Bound here, since one more call would show in the time per row.
         self.learn_one = self._buffer.learn_one
 
+    def _searcher(self, wanted: str) -> OnlineLearner:
+        if not isinstance(self._learner, OnlineLearner):
+            raise ValueError(f"the {self.learner} learner does not offer {wanted}")
+        self._inspector = Inspector()  # The tree may change though no row is learnt.
+        return self._learner
+
     def _flushed(self) -> StreamLearner:
         self._buffer.flush()
         return self._learner
@@ -235,6 +258,15 @@ def class_position(tree: Tree, label: object) -> int:
     return tree._flat.code_of(label)
 
 
+def fit_to_own_rows(tree: Tree) -> tuple[float, float, list[Name]]:
+    """Its accuracy and log loss, by weight, on the rows that it counts; and what it tests."""
+    flat = tree._flat
+    shares = flat.leaf_counts / flat.leaf_counts.sum()
+    accuracy = np.take_along_axis(shares, flat.codes[:, None], axis=1).sum()
+    log_loss = 0.0 - xlogy(shares, flat.probabilities).sum()
+    return float(accuracy), float(log_loss), list(flat.structure.features)
+
+
 def outline(tree: Tree, previous: Tree | None) -> tuple[Outline, dict[int, str]]:
     """A tree in the words of the exports and, by node, how it differs from the version before."""
     old = previous._flat if previous else None
@@ -254,10 +286,11 @@ def compile_kernels() -> None:
         engine.tree.to_dict()
         engine.root_splits()
     # A narrow band of a rare class is a hot spot, and so many shops must be grouped.
-    engine = Engine(objective="log_loss", max_depth=1, seed=0)
+    engine = Engine(objective="log_loss", max_leaves=2, seed=0)
     for row in range(512):
         value = row * 0.618 % 1
         engine.learn_one({"value": value, "shop": str(row % 64)}, 0.5 < value < 0.54, 1.0)
+    engine.root_splits()
     if isinstance(default := engine._flushed(), OnlineLearner):
         default.grower.may_have_changed(default.rows(), 8)
         predictor = default.grower.served.predictor

@@ -15,6 +15,8 @@ _TYPES: dict[str, Any] = {
     "nominal_attributes": _Names | None,
     "max_size": Annotated[float, Field(le=1024)],
     "class_costs": Annotated[dict[str, float], Field(max_length=MAX_CLASSES)] | str | None,
+    "monotone": Annotated[dict[str, int], Field(max_length=MAX_FEATURES)] | None,
+    "exclude": _Names | None,
 }
 _DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
 

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tsdt_service._cli import app
-from tsdt_stream import TSDTClassifier
+from tsdt_stream._engine import Engine
 
 
 def customers(n_rows=600):
@@ -25,10 +25,13 @@ TABLE = customers()
 CSV = TABLE.to_csv(index=False)
 
 
-def tree_of(table, **parameters):
-    model = TSDTClassifier(seed=0, **parameters)
-    model.learn_many(table.iloc[:, :-1], table.iloc[:, -1])
-    return model.to_dict()
+def tree_of(table, w=1.0, *, is_concluded=True, **parameters):
+    """As `tsdt learn` finds it or, without its last search, as the service does."""
+    model = Engine(seed=0, **parameters)
+    model.learn_frame(table.iloc[:, :-1], table.iloc[:, -1], w)
+    if is_concluded:
+        model.conclude()
+    return model.tree.to_dict()
 
 
 def tsdt(*arguments, stdin=None):

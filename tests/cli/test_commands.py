@@ -8,8 +8,12 @@ import pandas as pd
 import pytest
 
 from tests.cli.conftest import CSV, TABLE, customers, learn, refusal, tree_of, tsdt
-from tests.naive import features_used
+from tests.naive import features_used, walk
 from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
+
+
+def complete(table):
+    return table.dropna().to_dict("records")
 
 
 @pytest.fixture
@@ -58,12 +62,14 @@ def test_shuffling_depends_on_the_seed_alone(write):
     assert sum(first["root"]["counts"]) == 600
 
 
-def test_resuming_is_the_same_as_going_on(write, tmp_path):
+def test_resuming_goes_on_from_the_saved_rows(write, tmp_path):
     table = TABLE.assign(city=["x"] + [str(len(city)) for city in TABLE.city[1:]])
     first, second = table[:250].to_csv(index=False), table[250:].to_csv(index=False)
     learn(write(first), "--save", tmp_path / "model")
     resumed = learn(write(second.replace("city", "City")), "--resume", tmp_path / "model")
-    assert resumed == tree_of(table)  # though the second half's cities look like numbers
+    assert resumed["n_seen"] == sum(resumed["root"]["counts"]) == 600
+    # The second half's cities look like numbers, and must still be the first half's categories.
+    assert all(walk(resumed, row)["prediction"] == row["Churn"] for row in complete(table))
 
 
 def test_the_classic_learner_is_saved_and_shown(write, tmp_path):
@@ -156,11 +162,10 @@ def test_help_lists_the_librarys_choices():
 
 def test_costs_and_weights_reach_the_learner(write):
     table = TABLE.assign(size=1 + TABLE.index % 3)
-    model = TSDTClassifier(seed=0, class_costs={"Yes": 20})
-    model.learn_many(TABLE.iloc[:, :-1], TABLE.Churn, table["size"])
+    expected = tree_of(TABLE, table["size"], class_costs={"Yes": 20})
     file = write(table.to_csv(index=False))
-    assert learn(file, "--cost", "Yes=20", "--weight", "Size") == model.to_dict()
-    assert learn(file, "--set", 'class_costs={"Yes": 20}', "--weight", "size") == model.to_dict()
+    assert learn(file, "--cost", "Yes=20", "--weight", "Size") == expected
+    assert learn(file, "--set", 'class_costs={"Yes": 20}', "--weight", "size") == expected
     assert learn(write(CSV), "--cost", "balanced") == tree_of(TABLE, class_costs="balanced")
 
 

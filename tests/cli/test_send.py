@@ -4,7 +4,7 @@ import httpx2
 import pytest
 
 from loadtests.servers import serving
-from tests.cli.conftest import CSV, TABLE, customers, learn, refusal, tree_of, tsdt
+from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
 from tsdt_service._cli import sending
 
 
@@ -53,7 +53,7 @@ def lose_answers(monkeypatch, is_lost):
 def test_a_file_is_learnt_once_however_often_it_is_sent(server, send, write):
     assert "Learnt 600 events; 0 were" in tsdt(*send(write(CSV), "once")).stdout
     assert "Learnt 0 events; 600 were" in tsdt(*send(write(CSV), "once"), "--shuffle").stdout
-    assert tree(server, "once") == tree_of(TABLE)
+    assert tree(server, "once") == tree_of(TABLE, is_concluded=False)
 
 
 def test_a_sorted_file_gets_a_warning_unless_it_is_shuffled(send, write):
@@ -65,14 +65,14 @@ def test_a_sorted_file_gets_a_warning_unless_it_is_shuffled(send, write):
 def test_lost_answers_are_retried_without_learning_twice(server, send, write, monkeypatch):
     lose_answers(monkeypatch, lambda number: number % 3 == 0)
     assert tsdt(*send(write(CSV), "lossy")).exit_code == 0
-    assert tree(server, "lossy") == tree_of(TABLE)
+    assert tree(server, "lossy") == tree_of(TABLE, is_concluded=False)
 
 
 def test_a_failed_run_says_where_to_go_on(server, send, write, monkeypatch):
     lose_answers(monkeypatch, lambda number: 2 <= number < 4)
     assert "pass --after 200" in refusal(*send(write(CSV), "cut"), "--retries", "1")
     assert "Learnt 300 events; 100 were" in tsdt(*send(write(CSV), "cut"), "--after", 200).stdout
-    assert tree(server, "cut") == tree_of(TABLE)
+    assert tree(server, "cut") == tree_of(TABLE, is_concluded=False)
 
 
 def test_ids_and_categories_may_be_named(server, send, write):
@@ -80,7 +80,8 @@ def test_ids_and_categories_may_be_named(server, send, write):
     table = TABLE.assign(key=[f"k{i}" for i in range(600)])
     for part in (table[:400], table[300:]):
         tsdt(*send(write(part.to_csv(index=False)), "keyed"), "--id", "key", *options)
-    assert tree(server, "keyed") == learn(write(CSV), *options)
+    given = {"is_concluded": False, "nominal_attributes": ["visits"]}
+    assert tree(server, "keyed") == tree_of(TABLE.drop(columns="member"), **given)
     assert "without 'dépense'" in refusal(*send(write(CSV), "keyed"), "--categorical", "dépense")
 
 

@@ -148,7 +148,7 @@ def test_selection_explores_but_favours_better_splits(search):
         split_id: graph.branches["value"][edges["child"]].sum() - split["charge"]
         for split_id, split, edges in splits_of(graph, ROOT)
     }
-    draws = [draw_split(graph, ROOT) for _ in range(2000)]
+    draws = [draw_split(graph, ROOT, OBJECTIVE.max_leaves) for _ in range(2000)]
     assert len(set(draws)) > 1
     assert np.mean([values[draw] for draw in draws]) > np.mean(list(values.values()))
 

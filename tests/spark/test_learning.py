@@ -86,6 +86,7 @@ def executors():
 
 def test_each_key_gets_the_single_process_tree_also_after_a_restart(spark, job, tmp_path):
     parameters = {"window_size": 1000, "nominal_attributes": ["visits"]}
+    parameters |= {"max_leaves": 6, "min_leaf_rows": 10, "exclude": ["mobile"]}
     spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 200)  # so a key has chunks
     job.start(SCHEMA, **parameters)
     job.feed(events(0, 700))
@@ -192,6 +193,8 @@ def test_an_idle_key_expires_and_then_starts_again(job):
         (SIGNS, {"max_depth": -1}, "max_depth"),
         (SIGNS, {"idle_seconds": 0}, "idle_seconds"),
         (SIGNS, {"nominal_attributes": ["b"]}, "'b', which is not a feature"),
+        (SIGNS, {"exclude": ["A"]}, "exclude has 'A', which is not a feature"),
+        (SIGNS + ", day string", {"monotone": {"day": 1}}, "'day', which holds categories"),
         (SIGNS + ", tags array<string>", {}, "'tags' is of type array<string>"),
         (SIGNS + ", day string", {"order": "day"}, "a number or a time"),
         (SIGNS + ", Version long", {"key": "Version"}, "rename the key"),

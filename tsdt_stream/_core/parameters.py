@@ -52,11 +52,12 @@ def completed(kind: type[Parameters], stored: Mapping[str, Any]) -> dict[str, An
     return {own.name: own.if_absent for own in declared(kind)} | dict(stored)
 
 
-def document(kind: type[Parameters]) -> None:
-    """Write a class's parameters into its docstring, in place of `{parameters}`."""
+def document(owner: type, kind: type[Parameters], names: Collection[str] | None = None) -> None:
+    """Write all parameters, or those named, into a docstring, in place of `{parameters}`."""
     wrapper = textwrap.TextWrapper(96, initial_indent=" " * 8, subsequent_indent=" " * 8)
-    entries = [f"{own.name}\n{wrapper.fill(own.text)}" for own in declared(kind)]
-    kind.__doc__ = (kind.__doc__ or "").replace("{parameters}", "\n    ".join(entries))
+    listed = [own for own in declared(kind) if names is None or own.name in names]
+    entries = [f"{own.name}\n{wrapper.fill(own.text)}" for own in listed]
+    owner.__doc__ = (owner.__doc__ or "").replace("{parameters}", "\n    ".join(entries))
 
 
 @dataclasses.dataclass(frozen=True)

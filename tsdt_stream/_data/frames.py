@@ -50,6 +50,8 @@ class Features:
     def __init__(self, frame: nw.DataFrame[Any], schema: Schema, names: list[Any]) -> None:
         self._schema = schema
         dtypes = frame.schema
+        excluded = [name for name in names if name in schema.excluded]
+        names = [name for name in names if name not in schema.excluded]
         numeric = {
             name
             for name in names
@@ -69,20 +71,22 @@ class Features:
                     names, _raw_columns(frame, dtypes.dtypes(), names), strict=True
                 )
             )
-        self._columns = dict(zip(map(clean_name, names), columns, strict=True))
+        self.columns = dict(zip(map(clean_name, names), columns, strict=True))
+        # The schema notes that an excluded column came, and none of its values is read.
+        self.columns |= {clean_name(name): np.zeros(len(frame)) for name in excluded}
 
-    def keep(self, positions: list[int]) -> None:
+    def keep(self, positions: Any) -> None:
         self._matrix = None
-        self._columns = {name: column.take(positions) for name, column in self._columns.items()}
+        self.columns = {name: column.take(positions) for name, column in self.columns.items()}
 
     def row(self, position: int) -> dict[Name, Scalar]:
-        values = ((name, column.item(position)) for name, column in self._columns.items())
+        values = ((name, column.item(position)) for name, column in self.columns.items())
         return {name: value for name, value in values if value is not None and value == value}
 
     def rows_with_unseen_values(self, start: int, stop: int) -> Iterator[int]:
         """The positions at which a feature or category that the schema lacks first appears."""
         schema = self._schema
-        for name, column in self._columns.items():
+        for name, column in self.columns.items():
             if name in schema.columns and name not in schema.vocabularies:
                 continue
             if isinstance(column, Coded):
@@ -93,7 +97,7 @@ class Features:
     def extend_schema(self) -> None:
         """Give every column its place, in order, in a schema that has a class already."""
         schema = self._schema
-        for name, column in self._columns.items():
+        for name, column in self.columns.items():
             values = (
                 [v for v in column.values if v is not None] if isinstance(column, Coded) else []
             )
@@ -103,12 +107,12 @@ class Features:
 
     def encode(self, start: int, stop: int) -> Floats:
         schema = self._schema
-        if self._matrix is not None and list(self._columns) == list(schema.columns):
+        if self._matrix is not None and list(self.columns) == list(schema.columns):
             return np.asarray(self._matrix[start:stop], np.float64)
         values = np.empty((stop - start, len(schema.columns)), order="F")
-        absent = [column for name, column in schema.columns.items() if name not in self._columns]
+        absent = [column for name, column in schema.columns.items() if name not in self.columns]
         values[:, absent] = MISSING
-        for name, column in self._columns.items():
+        for name, column in self.columns.items():
             if name not in schema.columns:
                 continue
             if isinstance(column, Coded):

@@ -1,11 +1,12 @@
 """What may stand as a feature's name, a value, a label or a weight."""
 
+import difflib
 import json
 import math
 import numbers
 import reprlib
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -94,7 +95,19 @@ def is_number(value: Scalar) -> bool:
     return not isinstance(value, str)
 
 
-def not_a_number(name: Name, value: object) -> InvalidRowError:
+def suggestion(name: Name, known: Iterable[Name]) -> str:
+    """The end of a message about an unknown name, if it is like a known one."""
+    spellings = {str(each).casefold(): each for each in known}
+    like = difflib.get_close_matches(str(name).casefold()[:256], spellings, 1)
+    return f"; did you mean {show(spellings[like[0]])}?" if like else ""
+
+
+def not_a_number(name: Name, value: object, *, is_ordered: bool = False) -> InvalidRowError:
+    if is_ordered:
+        return InvalidRowError(
+            f"feature {show(name)} has a direction in monotone, but got the category "
+            f"{show(value)}; send its values as numbers in their order"
+        )
     return InvalidRowError(
         f"feature {show(name)} is numeric, but got {show(value)}; "
         "if its values are categories, list it in nominal_attributes"

@@ -1,7 +1,7 @@
 """The schema, learnt on the way: a column per feature, and a code per category and class."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +16,7 @@ from tsdt_stream._data.scalars import (
     Row,
     Scalar,
     as_category,
+    as_row,
     clean_label,
     clean_row,
     is_number,
@@ -34,9 +35,18 @@ _ENTRY_BYTES = 160  # a slot in a dict, with a short key and its code
 class Schema:
     """Turns a row into a list of floats. Features and categories past a limit go unnamed."""
 
-    def __init__(self, nominal: Iterable[Name] | None = None, budget: Budget | None = None) -> None:
+    def __init__(
+        self,
+        nominal: Iterable[Name] | None = None,
+        budget: Budget | None = None,
+        monotone: Mapping[Name, int] | None = None,
+        excluded: Iterable[Name] | None = None,
+    ) -> None:
         self._budget = budget or Budget()
         self.nominal = frozenset(nominal or ())
+        self.monotone = {name: sign for name, sign in (monotone or {}).items() if sign}
+        self.excluded = frozenset(excluded or ())  # These get no column.
+        self.withheld: frozenset[Name] = frozenset()  # the excluded features that rows have had
         self.classes: dict[Scalar, int] = {}
         self.labels: list[Scalar] = []  # the classes again, by code
         self._class_bytes = 0
@@ -86,6 +96,20 @@ class Schema:
         known = self.vocabularies
         return [len(known[name]) + 1 if name in known else 0 for name in self.columns]
 
+    def directions(self) -> dict[Name, int]:
+        """Those of the monotone features, for the probability of the class that came second."""
+        if len(self.labels) != 2 or not self.monotone:
+            return {}
+        first, second = ((isinstance(label, str), label) for label in self.labels)
+        sign = 1 if second > first else -1
+        return {name: sign * own for name, own in self.monotone.items() if name in self.columns}
+
+    def clean_row(self, x: object) -> dict[Name, Scalar]:
+        """The values that are present, as built-in types. Of an excluded one, only the name."""
+        if named := self.excluded and self.excluded.intersection(as_row(x)):
+            x = {**as_row(x), **dict.fromkeys(named, 0.0)}
+        return clean_row(x)
+
     def encode_fast(self, x: Row) -> list[float] | None:
         """Encode a row of known, built-in values, or else return None."""
         row = self._blank.copy()
@@ -97,6 +121,9 @@ class Schema:
                     row[numeric[name]] = value
                 elif kind is int and name in numeric:
                     row[numeric[name]] = float(value)
+                elif name in self.excluded:
+                    if name not in self.withheld:
+                        return None
                 elif value is not None and value == value:
                     row[self.columns[name]] = self.vocabularies[name][value]
         except (KeyError, TypeError, ValueError, ArithmeticError, AttributeError):
@@ -118,6 +145,8 @@ class Schema:
 
     def is_new(self, name: Name, value: Scalar) -> bool:
         """Whether admitting this value would change anything, even only the limits met."""
+        if name in self.excluded:
+            return name not in self.withheld
         if name not in self.columns:
             return "max_features" not in self.full
         vocabulary = self.vocabularies.get(name)
@@ -130,7 +159,9 @@ class Schema:
         self.add_class(y)
         # Sorted, so that neither the order of a row's keys nor their case makes a difference.
         for name in sorted((name for name in x if self.is_new(name, x[name])), key=_in_order):
-            if name not in self.columns:
+            if name in self.excluded:
+                self.withheld |= {name}
+            elif name not in self.columns:
                 self._add_feature_if_room(name, x[name])
             if name in self.vocabularies:
                 self._add_category_if_room(name, x[name])
@@ -145,10 +176,15 @@ class Schema:
         """A feature's kind, which its first value settles."""
         if name in self.columns:
             return name in self.vocabularies
-        return name in self.nominal or isinstance(first_value, str | bool)
+        is_category = name in self.nominal or isinstance(first_value, str | bool)
+        return is_category and name not in self.monotone
 
     def check_room_for_classes(self, labels: Collection[Scalar]) -> None:
         """Raise unless all these new labels fit. Unlike a category, a class is never dropped."""
+        if self.monotone and len(self.classes) + len(labels) > 2:
+            raise InvalidRowError(
+                f"the label {show(list(labels)[-1])} is a third class, and monotone applies to two"
+            )
         n_bytes = self._class_bytes + sum(map(_size, labels))
         if len(self.classes) + len(labels) > MAX_CLASSES or n_bytes > self._budget.names_bytes:
             raise InvalidRowError(
@@ -205,7 +241,7 @@ class Checker:
 
     def check_row(self, x: object) -> dict[Name, Scalar]:
         """The values that are present in a row, as built-in types."""
-        row = clean_row(x)
+        row = self._schema.clean_row(x)
         for name, value in row.items():
             self.check_value(name, value)
         return row
@@ -213,7 +249,7 @@ class Checker:
     def fitting_part(self, x: object) -> dict[Any, Scalar]:
         """A row that was checked earlier, less its strings in features that are now numeric."""
         fitting = {}
-        for name, value in clean_row(x).items():
+        for name, value in self._schema.clean_row(x).items():
             with suppress(InvalidRowError):
                 self.check_value(name, value)
                 fitting[name] = value
@@ -223,7 +259,7 @@ class Checker:
         if name not in self._is_categorical:
             self._is_categorical[name] = self._schema.is_categorical(name, value)
         if not (self._is_categorical[name] or is_number(value)):
-            raise not_a_number(name, value)
+            raise not_a_number(name, value, is_ordered=name in self._schema.monotone)
 
     def check_label(self, y: object) -> Scalar:
         """The label, as a built-in type."""

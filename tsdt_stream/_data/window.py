@@ -141,7 +141,8 @@ class Window:
         needed = stop - origin + n_rows
         capacity = max(needed, min(4 * needed, max_rows * 3 // 2, most))
         values = np.empty((capacity, new_width))
-        values[: stop - origin, :width] = self._matrix(origin, stop, width)
+        for place, block in self.rows(origin).values.blocks():
+            values[place, :width] = block
         values[: stop - origin, width:] = MISSING
         if origin + capacity > self._first + len(self._outcomes[0]):
             _, *held = self.rows(start)

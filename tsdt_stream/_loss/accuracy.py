@@ -19,6 +19,7 @@ def make_objective(sample: Sample, split_penalty: float, caution: float, depth: 
     # The constants here are empirical, from `make bench` and from streams of pure noise. This
     # factor is near 1 only once many rows have shown no tree beating the majority class.
     no_signal = sample.noise**8 * n_rows / (n_rows + 500)
+    log_choices = sample.n_together * math.log(sample.n_candidates)
     return Objective(
         ACCURACY,
         emphasis,
@@ -28,7 +29,7 @@ def make_objective(sample: Sample, split_penalty: float, caution: float, depth: 
         caution=caution,
         selection_penalty=caution * (1.2 + 2 * no_signal),
         # The more candidates and the more noise, the likelier that the best is a fluke.
-        prior_log_odds=math.log(sample.n_candidates) * sample.noise if caution else -math.inf,
+        prior_log_odds=log_choices * sample.noise if caution else -math.inf,
         max_depth=depth,
     )
 
@@ -69,6 +70,16 @@ def split_gain(left: Floats, totals: Floats) -> float:
     # The squared distance of the left's counts from those expected if the split told nothing.
     distance = n_all * (n_all * left_squares - 2.0 * n_left * cross) + n_left**2 * all_squares
     return max(distance, 0.0) / max(n_all * n_left * (n_all - n_left), 1e-7)
+
+
+@kernel
+def hits_gained(left: Floats, totals: Floats) -> float:
+    """What a split gains if its children stay leaves."""
+    on_left = on_right = unsplit = 0.0
+    for column in range(len(left)):
+        on_left, on_right = max(on_left, left[column]), max(on_right, totals[column] - left[column])
+        unsplit = max(unsplit, totals[column])
+    return max(on_left + on_right - unsplit, 0.0)
 
 
 @kernel

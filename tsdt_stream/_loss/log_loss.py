@@ -16,6 +16,7 @@ _NATS_PER_ERROR = 2 * math.log(2)
 # The prior odds against a split on a feature that is known to matter. They are far under the number
 # of its thresholds, since neighbouring ones are nearly the same split. The figure is empirical.
 _LOG_ODDS = math.log(10)
+_X_LOG_X = np.arange(4096) * np.log(np.arange(4096).clip(1))
 
 
 def make_objective(sample: Sample, split_penalty: float, caution: float, depth: int) -> Objective:
@@ -98,10 +99,15 @@ def split_gain(left: Floats, totals: Floats) -> float:
     """The fall in entropy, in nats."""
     n_left = n_all = gain = 0.0
     for column in range(len(left)):
-        n_left, n_all = n_left + left[column], n_all + totals[column]
-    share = min(max(n_left / n_all, 1e-12), 1.0 - 1e-12)
-    for column in range(len(left)):
         if totals[column] > 0.0:
-            gain -= entropy_term(left[column], share * totals[column])
-            gain -= entropy_term(totals[column] - left[column], (1.0 - share) * totals[column])
-    return max(gain, 0.0)
+            n_left, n_all = n_left + left[column], n_all + totals[column]
+            gain += _x_log_x(left[column]) + _x_log_x(totals[column] - left[column])
+            gain -= _x_log_x(totals[column])
+    return max(gain + _x_log_x(n_all) - _x_log_x(n_left) - _x_log_x(n_all - n_left), 0.0)
+
+
+@kernel
+def _x_log_x(count: float) -> float:
+    """Most counts are small and whole, and a table is far quicker than a logarithm."""
+    whole = np.uint32(min(max(count, 0.0), len(_X_LOG_X) - 1.0))
+    return float(_X_LOG_X[whole]) if whole == count or count < 0.0 else count * math.log(count)

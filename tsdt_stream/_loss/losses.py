@@ -5,7 +5,7 @@ import math
 from tsdt_stream._core.jit import Floats, kernel
 from tsdt_stream._core.posterior import entropy
 from tsdt_stream._loss import accuracy, log_loss
-from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, Objective
+from tsdt_stream._loss.objective import ACCURACY, HITS, LOG_LOSS, Objective
 
 NAMES = {ACCURACY: "accuracy", LOG_LOSS: "log_loss"}
 # Rows that raised an alarm were picked for their losses, so a tree fitted to them gains this much
@@ -65,7 +65,21 @@ def split_gain(loss: int, left: Floats, totals: Floats) -> float:
     """The fall in `impurity` from a split in two. It only ranks candidates."""
     if loss == LOG_LOSS:
         return log_loss.split_gain(left, totals)
-    return accuracy.split_gain(left, totals)
+    return accuracy.hits_gained(left, totals) if loss == HITS else accuracy.split_gain(left, totals)
+
+
+@kernel
+def last_ranking(loss: int) -> int:
+    """What to pass to `split_gain` for a split whose children will stay leaves."""
+    return HITS if loss == ACCURACY else loss
+
+
+@kernel
+def leaf_level(loss: int, statistics: Floats, answer: int) -> float:
+    """What `monotone` must keep in order among leaves of two classes, for their values to hold."""
+    if loss == LOG_LOSS:
+        return float(statistics[-1] / (statistics[0] + statistics[-1]))
+    return float(answer)
 
 
 @kernel

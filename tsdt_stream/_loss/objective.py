@@ -2,9 +2,13 @@
 
 from typing import NamedTuple
 
-from tsdt_stream._core.jit import Floats
+import numpy as np
+
+from tsdt_stream._core.jit import Floats, Ints
 
 ACCURACY, LOG_LOSS = range(2)
+HITS = 2  # no loss of its own, but a way to rank the splits that are to have leaves as children
+ANY_SIZE = 2**30
 
 
 class Objective(NamedTuple):
@@ -20,7 +24,16 @@ class Objective(NamedTuple):
     # is surely chance is charged for that, and the log odds that a split is chance.
     selection_penalty: float
     prior_log_odds: float
+    # The constraints follow. `directions` is by feature, for the second class; or it is empty.
     max_depth: int
+    max_leaves: int = ANY_SIZE
+    min_leaf_rows: int = 1
+    directions: Ints = np.empty(0, np.int32)
+
+    @property
+    def keeps_sizes(self) -> bool:
+        """Whether the best subtree of a branch depends on the rest of the tree."""
+        return self.max_leaves < ANY_SIZE or len(self.directions) > 0
 
 
 class Sample(NamedTuple):
@@ -32,3 +45,4 @@ class Sample(NamedTuple):
     n_features: int
     n_candidates: int  # the splits on offer at the root
     noise: float  # the recent errors, as a share of those that a lone leaf would make
+    n_together: int = 1  # the splits that the search chooses at once, each from all those on offer

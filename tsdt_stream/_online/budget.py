@@ -11,6 +11,13 @@ _WINDOW_SHARE, _SEARCH_SHARE = 0.6, 0.2
 _CELL_BYTES, _ROW_BYTES = 10, 72
 
 
+def size_for(n_rows: int, n_features: int) -> int:
+    """A `max_size` whose window can hold these rows."""
+    row_bytes = _ROW_BYTES + _CELL_BYTES * n_features
+    n_bytes = n_rows * row_bytes + longest_unpacked(n_features) * 8 * n_features
+    return int(n_bytes / _WINDOW_SHARE / 2**20) + 1
+
+
 class OnlineBudget(Budget):
     def __init__(self, max_size: float, window_size: int) -> None:
         super().__init__(max_size)

@@ -40,6 +40,7 @@ def count_block(
     steps: Records, lookup: Ints,
     parents: Ints, counts: Floats, row_counts: Floats, scores: Floats, sizes: Floats, proba: Floats,
     answers: Ints, losses: Floats, served_proba: Floats, served_answers: Ints,
+    pairs: Ints, pools: Ints,
     tally: Records, classes: Records, charts: Records, recent_losses: Floats, runs: Records,
     shift: Records, tracked: Floats, leads: Floats,
     values: Floats, labels: Ints, weights: Floats, misses: Longs,
@@ -54,7 +55,7 @@ def count_block(
     predictor, rows = Predictor(steps, lookup), Latest(values, labels, weights, misses)
     leaves = Leaves(
         parents, counts, row_counts, scores, sizes, proba, answers, losses, served_proba,
-        served_answers,
+        served_answers, pairs, pools,
     )  # fmt: skip
     monitor = Monitor(tally, classes, charts, recent_losses, runs, shift, tracked, leads)
     own, is_surge, is_published = tally[0], False, False

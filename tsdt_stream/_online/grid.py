@@ -1,6 +1,7 @@
 """Chooses the search's grid: quantiles of a sample, the served tree's tests, and by the labels."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,9 +22,9 @@ _FEWEST_ROWS_TO_SCAN = 256  # Below this, a bin has some 20 rows, and hides no r
 
 
 def choose_grid(
-    rows: Rows, surprises: Longs, schema: Schema, keeping: Structure, *, sampled: bool
+    rows: Rows, surprises: Longs, schema: Schema, keeping: Sequence[Structure], *, sampled: bool
 ) -> tuple[Bins, bool]:
-    """Bins in which a tree can be expressed, and whether they tell all the rows' values apart.
+    """Bins in which some trees can be expressed, and whether they tell all the rows' values apart.
 
     `surprises` has the positions of the rows that the tree gets wrong.
     """
@@ -35,7 +36,7 @@ def choose_grid(
     n_quantiles = (
         min(_FEWEST_QUANTILES + n_rows // _ROWS_PER_QUANTILE, MAX_CUTS) if sampled else MAX_CUTS
     )
-    pinned = cuts_used(keeping.splits.values(), schema)
+    pinned = cuts_used((split for tree in keeping for split in tree.splits.values()), schema)
     crowded = [column for column, n in enumerate(n_codes) if n > MAX_CUTS + 1]
     if len(errors):
         numeric = [column for column, n in enumerate(n_codes) if not n]

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -51,8 +52,11 @@ class Grower:
     def loss(self) -> int:
         return int(self.monitor.tally["loss"][0])
 
-    def tree(self, n_seen: int, *, optimal: bool) -> Tree:
-        structure, _, leaves = self.served
+    def tree(self, n_seen: int, other: CountedTree | None = None, *, optimal: bool = False) -> Tree:
+        """The served tree, or another that `counted` gave, which has made no predictions."""
+        structure, _, leaves = other or self.served
+        slack = 0.0 if other else self.slack
+        outputs = (leaves.answers, leaves.proba) if other else leaves.served_outputs
         hits, misses = leaves.scores.sum(axis=0).tolist()
         mean, variance = beta_moments(hits, misses)
         flat = FlatTree(
@@ -64,8 +68,8 @@ class Grower:
             n_seen,
             float(self._parameters.split_penalty),
             optimal,
-            (mean, math.hypot(math.sqrt(variance), self.slack / (hits + misses + 2))),
-            (leaves.served_answers.copy(), leaves.served_proba.copy()),
+            (mean, math.hypot(math.sqrt(variance), slack / (hits + misses + 2))),
+            outputs,
             leaves.row_counts * structure.leaf_mask,
             NAMES[self.loss],
         )
@@ -83,11 +87,11 @@ class Grower:
 
     def run_round(self, rows: Rows, n_seen: int, work: int, *, exact: bool) -> float:
         """Search and serve. Return what was gained over the tree served before, per row."""
-        search = self._start_search(rows, n_seen, work)
+        search = self.start_search(rows, n_seen, work)
         served_value = search.value
         search.run(work)
         self.is_short_of_memory |= search.is_full and search.is_short_of_memory
-        self._serve(search, rows, exact=exact)
+        self.serve(search, rows, exact=exact)
         return (search.value - served_value) / search.weight
 
     def refine(
@@ -101,11 +105,11 @@ class Grower:
             else:
                 served = self.served
                 exact = self.planner.renew_bins(
-                    rows, served, served.structure, expiry, sampled=False
+                    rows, served, [served.structure], expiry, sampled=False
                 )
-                search = self._start_search(rows, n_seen, work=None)
+                search = self.start_search(rows, n_seen, None, is_exact=exact)
             search.run_until(deadline)
-            self._serve(search, rows, exact=exact)
+            self.serve(search, rows, exact=exact)
             on_served()
             is_finished = search.is_solved
             # After a full graph, the next search goes on from the best tree alone.
@@ -132,7 +136,7 @@ class Grower:
         allowed = specialist.losses_on(latest).sum() + optimism * latest.weights.mean()
         (structure, predictor, leaves), bins = self._grow(rows, start_from)
         structure = polish(structure, predictor, leaves.losses, rows, bins, _POLISHING_PASSES)
-        rival = self._counted(structure, rows)
+        rival = self.counted(structure, rows)
         # A change in the classes' shares alone contradicts no row.
         is_as_good = (
             rival.losses_on(latest).sum() <= allowed
@@ -143,9 +147,9 @@ class Grower:
     def _grow(self, rows: Rows, start_from: Structure) -> tuple[CountedTree, Bins]:
         costs = self.monitor.classes["cost"].copy()
         structure, bins = self.planner.grow(rows, self.loss, costs, self.served, start_from)
-        return self._counted(structure, rows), bins
+        return self.counted(structure, rows), bins
 
-    def _counted(self, structure: Structure, rows: Rows) -> CountedTree:
+    def counted(self, structure: Structure, rows: Rows) -> CountedTree:
         tree = uncounted(structure, self._schema)
         tree.fill(rows, first_scored=len(rows.labels))
         refresh_outputs(tree.leaves, self.monitor.classes, self.loss)
@@ -176,16 +180,17 @@ class Grower:
         totals = np.bincount(rows.labels, rows.weights, len(labels)).astype(float)
         return costs_by_class(costs, labels, totals)
 
-    def _start_search(self, rows: Rows, n_seen: int, work: int | None) -> Search:
+    def start_search(self, rows: Rows, n_seen: int, work: int | None, **options: Any) -> Search:
         self.monitor.classes["cost"] = costs = self._costs(rows)
-        return self.planner.start_search(rows, n_seen, self.loss, costs, work)
+        return self.planner.start_search(rows, n_seen, self.loss, costs, work, **options)
 
-    def _serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
+    def serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
         """Put the search's best tree in service, with the rows counted in its leaves."""
         self.planner.warm_start = search.warm_start()
         nodes, served = self.planner.extractor.to_nodes(search.best_tree()), self.served
         if nodes == served.structure.nodes:
-            served = served._replace(leaves=new_leaves(served.structure, len(self._schema.classes)))
+            leaves = new_leaves(served.structure, len(self._schema.classes), served.leaves.pairs)
+            served = served._replace(leaves=leaves)
         else:
             served = uncounted(Structure(nodes), self._schema)
             self.version += 1
@@ -197,4 +202,5 @@ class Grower:
         update_outputs(served.leaves, self.monitor)
         answers = served.leaves.answers
         self.slack = measure_slack(answers, leaf_ids, rows.labels, rows.misses, first_scored)
-        self.served, self.is_proven = served, exact and search.is_proof
+        self.served = served
+        self.is_proven = exact and search.is_proof and not served.needs_pooling()

@@ -16,6 +16,7 @@ from tsdt_stream._data.window import Rows, Window, longest_unpacked
 from tsdt_stream._online.backtest import run_backtest
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.concept import FEWEST_KEPT, Concept, with_usual_shares
+from tsdt_stream._online.constraints import doubtful_constraints
 from tsdt_stream._online.counting import count_block
 from tsdt_stream._online.diagnosis import doubtful_classes, doubtful_features, doubtful_spellings
 from tsdt_stream._online.drift import FARTHEST_CHECKS, rows_to_next_check
@@ -44,7 +45,9 @@ class OnlineLearner:
     def __init__(self, parameters: OnlineParameters) -> None:
         self.parameters = parameters
         self.budget = OnlineBudget(parameters.max_size, parameters.window_size)
-        self.schema = Schema(parameters.nominal_attributes, self.budget)
+        self.schema = Schema(
+            parameters.nominal_attributes, self.budget, parameters.monotone, parameters.exclude
+        )
         self.window = Window()
         self.grower = Grower(parameters, self.budget, self.schema)
         self.schedule, self.concept, self.memory = Schedule(), Concept(), Memory()
@@ -125,6 +128,7 @@ class OnlineLearner:
                 ],
             )
         return [
+            *doubtful_constraints(schema, self.parameters.min_leaf_rows, len(self.rows().labels)),
             *self._doubts[1],
             *doubtful_classes(served, schema, self.parameters.class_costs, self.grower.loss),
         ]
@@ -144,8 +148,10 @@ class OnlineLearner:
         return arrays + self.window.n_bytes + planner.index.n_bytes + self.schema.n_bytes
 
     def rows(self) -> Rows:
-        """The rows that the tree is chosen for."""
-        return self.window.rows(self.concept.start)
+        """The rows that the tree is chosen for. However new the concept, they fill a leaf."""
+        return self.window.rows(
+            min(self.concept.start, self.n_seen - self.parameters.min_leaf_rows)
+        )
 
     def longest_block(self) -> int:
         """Up to the next round or backtest, and within the window's spare room."""
@@ -200,8 +206,19 @@ class OnlineLearner:
     def refine(self, seconds: float) -> None:
         if self.window.stop and not self.optimal:
             self.grower.refine(
-                self.rows(), self.n_seen, self._bins_expiry(), seconds, self._on_served
+                self.rows(), self.n_seen, self._bins_expiry(), seconds, self.on_served
             )
+
+    def go_on_from(self, window: Window) -> None:
+        """Hold a table's rows, for which the served tree was found, as a stream's first."""
+        self.window, n_rows, monitor = window, window.stop, self.grower.monitor
+        monitor.start_from(self.rows())
+        planner = self.grower.planner
+        planner.use_bins(planner.index.bins)  # This frees the index, whose rows may be repeats.
+        planner.bins_expire = n_rows
+        self.schedule.plan(n_rows, n_rows, n_rows, 0.0)
+        self.memory.next_test += n_rows
+        self.take_served()
 
     def _answer_alarm(self, n_changed: int) -> None:
         """Forget the older rows, unless the new ones only add to what they say."""
@@ -279,7 +296,7 @@ class OnlineLearner:
             self.schedule.next_round = min(
                 self.schedule.next_round, max(self.choice.switch_at, self.choice.next_review)
             )
-        self._on_served()
+        self.on_served()
 
     def _review_loss(self) -> None:
         monitor = self.grower.monitor
@@ -294,9 +311,10 @@ class OnlineLearner:
         if not self.limits_met.isdisjoint(("max_features", "max_categories")):
             self._forget_rarest(start_from)
         planner, served = self.grower.planner, self.grower.served
-        return planner.renew_bins(
-            self.rows(), served, start_from, self._bins_expiry(), sampled=True
-        )
+        # A polished threshold may break a constraint, and then the search needs the old one.
+        has_twin = self.parameters.min_leaf_rows > 1 or bool(self.schema.monotone)
+        trees = [start_from, *[self.structure] * has_twin]
+        return planner.renew_bins(self.rows(), served, trees, self._bins_expiry(), sampled=True)
 
     def _bins_expiry(self) -> int:
         """Bins last until their concept is half as old again, or the window has turned twice."""
@@ -311,7 +329,7 @@ class OnlineLearner:
         grower.planner.drop_bins()
         grower.served = grower.served._replace(predictor=make_predictor(self.structure, schema))
 
-    def _on_served(self) -> None:
+    def on_served(self) -> None:
         is_new = self.grower.served.structure is not self.structure
         self.take_served()
         if is_new:

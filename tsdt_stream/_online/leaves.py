@@ -11,6 +11,8 @@ from tsdt_stream._data.window import Latest
 from tsdt_stream._stream.listener import NO_GUESS
 from tsdt_stream._tree.structure import Structure
 
+_NO_PAIRS = np.empty((0, 2), np.int32)
+
 
 class Leaves(NamedTuple):
     """Indexed by node, and then by class. A split's counts are sums, as of the last refresh."""
@@ -27,15 +29,21 @@ class Leaves(NamedTuple):
     # The same outputs as they are served, which is after any correction for label shift.
     served_proba: Floats
     served_answers: Ints
+    pairs: Ints  # (n_pairs, 2): the leaves that `monotone` keeps in order
+    pools: Ints  # scratch
+
+    @property
+    def served_outputs(self) -> tuple[Ints, Floats]:
+        return self.served_answers.copy(), self.served_proba.copy()
 
 
-def new_leaves(structure: Structure, n_classes: int) -> Leaves:
+def new_leaves(structure: Structure, n_classes: int, pairs: Ints = _NO_PAIRS) -> Leaves:
     n_nodes = len(structure.nodes)
-    parents, answers, served_answers = np.zeros((3, n_nodes), np.int32)
+    parents, answers, served_answers, pools = np.zeros((4, n_nodes), np.int32)
     parents[1:] = list(structure.parents.values())
     counts, row_counts, proba, losses, served_proba = np.zeros((5, n_nodes, n_classes))
     outputs = np.zeros(n_nodes), proba, answers, losses, served_proba, served_answers
-    return Leaves(parents, counts, row_counts, np.zeros((n_nodes, 2)), *outputs)
+    return Leaves(parents, counts, row_counts, np.zeros((n_nodes, 2)), *outputs, pairs, pools)
 
 
 def with_another_class(leaves: Leaves) -> Leaves:

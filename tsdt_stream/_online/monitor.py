@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Records, record
+from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ACCURACY
 from tsdt_stream._online.classes import CLASS, with_one_more
 from tsdt_stream._online.drift import new_charts
@@ -49,6 +50,13 @@ class Monitor(NamedTuple):
         tally, total = self.tally, weights.sum()
         tally["mean_weight"] = total / len(weights)
         tally["typical_weight"] = np.square(weights).sum() / total
+
+    def start_from(self, rows: Rows) -> None:
+        """Take in rows that it has not watched."""
+        self.classes["n_seen"] = np.bincount(rows.labels, minlength=len(self.classes))
+        self.runs["total"] = len(rows.labels)
+        if len(rows.labels):
+            self.note_rows(rows.weights, self.classes["n_seen"])
 
     def forget_losses(self) -> None:
         """Start the drift test afresh, for another concept or another loss."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, Longs, kernel
 from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows, Window
 from tsdt_stream._loss.losses import MAKE_OBJECTIVE
-from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, Objective, Sample
+from tsdt_stream._loss.objective import ACCURACY, ANY_SIZE, LOG_LOSS, Objective, Sample
 from tsdt_stream._online.parameters import AUTO, OnlineParameters
 from tsdt_stream._tree.flat import DOMINANT
 
@@ -31,10 +32,8 @@ class LossChoice:
             return
         rows, n_rows = window.rows(window.start), n_seen - window.start
         self.next_review = n_seen + n_rows // 32
-        by_weight = np.bincount(rows.labels, rows.weights)
-        share = max(np.bincount(rows.labels).max() / n_rows, by_weight.max() / by_weight.sum())
         margin = max(3 * math.sqrt(DOMINANT * (1 - DOMINANT) / n_rows), _LEAST_MARGIN)
-        is_dominated = share >= DOMINANT - margin * (self.loss == LOG_LOSS)
+        is_dominated = _largest_share(rows) >= DOMINANT - margin * (self.loss == LOG_LOSS)
         wanted = LOG_LOSS if is_dominated else ACCURACY
         if wanted == self.loss:
             self.switch_at = None
@@ -44,14 +43,46 @@ class LossChoice:
             self.loss, self.switch_at = wanted, None
 
 
+def loss_for_table(parameters: OnlineParameters, rows: Rows) -> int:
+    is_free = parameters.objective == AUTO and parameters.caution
+    return LOG_LOSS if is_free and _largest_share(rows) >= DOMINANT else parameters._first_loss
+
+
+def _largest_share(rows: Rows) -> float:
+    by_rows, by_weight = np.bincount(rows.labels), np.bincount(rows.labels, rows.weights)
+    return float(max(by_rows.max() / len(rows.labels), by_weight.max() / by_weight.sum()))
+
+
+def constrained(
+    objective: Objective, parameters: OnlineParameters, schema: Schema, max_leaves: int
+) -> Objective:
+    """With the model's constraints, and this further limit on leaves."""
+    max_leaves = min(max_leaves, int(parameters.max_leaves or ANY_SIZE))
+    directions = schema.directions()
+    by_column = [directions.get(name, 0) for name in schema.columns] if directions else []
+    return objective._replace(
+        max_depth=min(objective.max_depth, max_leaves - 1),
+        max_leaves=max_leaves,
+        min_leaf_rows=int(parameters.min_leaf_rows),
+        directions=np.array(by_column, np.int32),
+    )
+
+
 def make_objective(
-    parameters: OnlineParameters, loss: int, costs: Floats, rows: Rows, table: BinnedRows
+    parameters: OnlineParameters,
+    loss: int,
+    costs: Floats,
+    rows: Rows,
+    table: BinnedRows,
+    *,
+    is_thorough: bool,
 ) -> Objective:
     totals, squares, recent = np.zeros((3, len(costs)))
     noise = measure_rows(rows.labels, table.weights, rows.misses, costs, totals, squares, recent)
     n_features = max(len(table.categorical), 1)
     n_candidates = max(int(table.offsets[-1]) - 2 * n_features, 1)
-    sample = Sample(totals, squares, costs, n_features, n_candidates, noise)
+    # A long search tries a split with many below it, and so finds the best flukes among pairs.
+    sample = Sample(totals, squares, costs, n_features, n_candidates, noise, 1 + is_thorough)
     charges = float(parameters.split_penalty), float(parameters.caution)
     return MAKE_OBJECTIVE[loss](sample, *charges, int(parameters.max_depth))
 

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Hashable
 from dataclasses import KW_ONLY, dataclass
 
-from tsdt_stream._core.parameters import Number, Parameters, one_of, parameter
+from tsdt_stream._core.parameters import Number, Parameters, one_of, optional, parameter
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._loss.objective import ACCURACY
+from tsdt_stream._online.constraints import Directions, check_apart, check_directions
 from tsdt_stream._online.costs import Costs, check_costs
 from tsdt_stream._stream import parameters as common
 
@@ -53,6 +54,31 @@ class OnlineParameters(Parameters):
         "The cost of missing each label, where it is not 1; or 'balanced'. Costs change the "
         "predictions and the splits, and never the probabilities.",
     )
+    max_leaves: int | None = parameter(
+        None, optional(Number(1, 10**6, whole=True)), "The most leaves, and so rules, of any tree."
+    )
+    min_leaf_rows: int = parameter(
+        1, Number(1, 10**9, whole=True), "The fewest rows in a leaf, whatever their weights."
+    )
+    monotone: Directions = parameter(
+        None,
+        optional(check_directions),
+        "For numeric features: 1 if the probability of the greater of two labels may never fall "
+        "as the feature rises, or -1 if it may never rise.",
+    )
+    exclude: Collection[Hashable] | None = parameter(
+        None, optional(common.check_names), "Features that are never used, and never stored."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_apart(self.monotone, self.nominal_attributes, "is a category (nominal_attributes)")
+        check_apart(self.monotone, self.exclude, "is excluded")
+        if self.min_leaf_rows > self.window_size:
+            raise ValueError(
+                f"min_leaf_rows is {self.min_leaf_rows:,}, but only {self.window_size:,} rows are "
+                "held; raise window_size"
+            )
 
     @property
     def _first_loss(self) -> int:

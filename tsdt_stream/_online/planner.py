@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from tsdt_stream._data.binning import MAX_CUTS, Bins, no_bins
 from tsdt_stream._data.bitsets import Index, with_equivalent_points
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
+from tsdt_stream._loss.objective import ANY_SIZE
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.grid import choose_grid
-from tsdt_stream._online.objective import make_objective
+from tsdt_stream._online.objective import constrained, make_objective
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._search.extraction import Extractor
 from tsdt_stream._search.rebinning import to_warm_start
-from tsdt_stream._search.search import Search
+from tsdt_stream._search.search import QUICK, Search, Style
 from tsdt_stream._search.warm_start import WARM_SPLIT
 from tsdt_stream._stream.contract import Rival
 from tsdt_stream._tree.structure import Structure
@@ -36,6 +38,12 @@ class Planner:
         self.bins_expire = 0  # as a count of rows seen
         self.schema_size = 0  # when the bins were chosen
 
+    @property
+    def n_candidates(self) -> int:
+        """About how many splits the bins offer."""
+        bins = self.index.bins
+        return int(bins.offsets[-1]) - 2 * len(bins.cuts)
+
     def use_bins(self, bins: Bins) -> None:
         self.index, self.extractor = Index(bins), Extractor(bins, self._schema)
 
@@ -47,9 +55,15 @@ class Planner:
         return n_seen >= self.bins_expire or self.schema_size != self._schema_size()
 
     def renew_bins(
-        self, rows: Rows, served: CountedTree, start_from: Structure, expiry: int, *, sampled: bool
+        self,
+        rows: Rows,
+        served: CountedTree,
+        start_from: Sequence[Structure],
+        expiry: int,
+        *,
+        sampled: bool,
     ) -> bool:
-        """Choose bins and, if they differ, restart from one tree. Return if they lose nothing."""
+        """Choose bins and, if they differ, restart from some trees. Return if they lose nothing."""
         surprises = served.surprises(rows)
         bins, exact = choose_grid(rows, surprises, self._schema, start_from, sampled=sampled)
         if not (len(bins.cuts) and bins.equals(self.index.bins)):
@@ -59,24 +73,36 @@ class Planner:
         return exact
 
     def start_search(
-        self, rows: Rows, n_seen: int, loss: int, costs: Floats, work: int | None
+        self,
+        rows: Rows,
+        n_seen: int,
+        loss: int,
+        costs: Floats,
+        work: int | None,
+        *,
+        is_exact: bool = False,
+        style: Style = QUICK,
+        max_leaves: int = ANY_SIZE,
     ) -> Search:
         """A search that will do this much work or, given None, go for a proof."""
         parameters, n_classes = self._parameters, len(self._schema.classes)
         table = self.index.table(rows, n_seen, n_classes)
         if work is None:
-            table, max_branches = with_equivalent_points(table), sys.maxsize
+            table, max_branches = with_equivalent_points(table) if is_exact else table, sys.maxsize
         else:  # room for the remembered and the greedy trees, and for all that the work can open
             max_branches = min(4 * len(rows.labels), 8192) + 4 * len(self.warm_start) + work // 128
-        objective = make_objective(parameters, loss, costs, rows, table)
+        objective = make_objective(
+            parameters, loss, costs, rows, table, is_thorough=style.is_thorough
+        )
         return Search(
             table,
-            objective,
+            constrained(objective, parameters, self._schema, max_leaves),
             n_classes,
             self.warm_start,
             self.random,
             self._budget.search_bytes,
             max_branches,
+            style,
         )
 
     def grow(
@@ -84,7 +110,7 @@ class Planner:
     ) -> tuple[Structure, Bins]:
         """The better of a greedy tree and what is left of a given one, and the bins it used."""
         twin = Planner(self._parameters, self._budget, self._schema, self.random.copy())
-        twin.renew_bins(rows, served, start_from, 0, sampled=True)
+        twin.renew_bins(rows, served, [start_from], 0, sampled=True)
         search = twin.start_search(rows, len(rows.labels), loss, costs, 0)
         search.run(0)
         return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
@@ -97,7 +123,7 @@ class Planner:
         twin.use_bins(self.index.bins)
         twin.warm_start = self.warm_start
         if self.schema_size != self._schema_size():
-            twin.renew_bins(rows, served, served.structure, n_seen, sampled=True)
+            twin.renew_bins(rows, served, [served.structure], n_seen, sampled=True)
         search = twin.start_search(
             rows, n_seen, loss, costs, _NEW_RIVALS * len(rows.labels) * len(self._schema.columns)
         )

@@ -8,6 +8,7 @@ from tsdt_stream._core.jit import Floats, Ints, Records, kernel
 from tsdt_stream._core.posterior import entropy_term
 from tsdt_stream._loss.losses import row_loss, values_answers
 from tsdt_stream._online.leaves import Leaves
+from tsdt_stream._online.pooling import pool_violators
 
 # The search picks the splits that stand out, so one that is chance still has a deviance of several
 # units. The figure is empirical, from the log loss in `make bench`.
@@ -33,7 +34,10 @@ def refresh_outputs(leaves: Leaves, classes: Records, loss: int) -> float:
             if is_as_good or not values_answers(loss) or thinness < 1e-9:
                 break
             pull, thinness = pull / 2.0, thinness / 2.0
-        leaves.answers[node] = answer
+    pool_violators(leaves.pairs, leaves.sizes, leaves.proba, leaves.pools)
+    for node in range(len(leaves.parents)):
+        proba = leaves.proba[node]
+        leaves.answers[node] = answer = cheapest_answer(proba, classes)
         for label in range(len(proba)):
             cost = classes[label].cost
             leaves.losses[node, label] = row_loss(loss, proba[label], label == answer, cost)

@@ -29,7 +29,8 @@ from tsdt_stream._storage.window import describe_window, read_window
 from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import as_tuples
 
-_LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in ("parents", "sizes"))
+_DERIVED = ("parents", "sizes", "pairs", "pools")
+_LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in _DERIVED)
 
 
 def describe(learner: OnlineLearner) -> Contents:
@@ -100,10 +101,7 @@ def _read_tree(archive: Archive, schema: Schema) -> CountedTree:
 def _read_monitor(archive: Archive, rows: Rows, n_classes: int) -> Monitor:
     monitor = new_monitor(n_classes)
     if "tally" not in archive:  # Format 1 had none, so it starts from the rows held.
-        monitor.classes["n_seen"] = np.bincount(rows.labels, minlength=n_classes)
-        monitor.runs["total"] = len(rows.labels)
-        if len(rows.labels):
-            monitor.note_rows(rows.weights, monitor.classes["n_seen"])
+        monitor.start_from(rows)
         return monitor
     for name, array in monitor._asdict().items():
         array[...] = archive.array(name, array.dtype, *array.shape)

@@ -23,7 +23,7 @@ class TreeClassifier(base.MiniBatchClassifier, TreeViews, Parameters):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        document(cls)
+        document(cls, cls)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -91,6 +91,10 @@ class TreeClassifier(base.MiniBatchClassifier, TreeViews, Parameters):
         engine = Engine.load(path)
         if engine.learner != cls._learner_name:
             raise ModelFileError(f"the model is not a {cls.__name__}; load it with its own class")
+        return cls._around(engine)
+
+    @classmethod
+    def _around(cls, engine: Engine) -> Self:
         model = cls(**engine.parameters)
         model._engine = engine
         return model

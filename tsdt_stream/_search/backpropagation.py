@@ -2,6 +2,7 @@
 
 from tsdt_stream._core.jit import Ints, kernel
 from tsdt_stream._search.graph import NONE, TOLERANCE, Graph
+from tsdt_stream._search.sizes import update_sizes
 
 
 @kernel
@@ -12,7 +13,10 @@ def backpropagate(graph: Graph, trail: Ints) -> None:
     values are too low and their bounds too high, which is safe.
     """
     for position in range(len(trail) - 1, -1, -1):
-        update_branch(graph, trail[position])
+        branch_id = trail[position]
+        if graph.tally[0].keeps_sizes and graph.branches[branch_id].n_splits:
+            update_sizes(graph, branch_id)
+        update_branch(graph, branch_id)
 
 
 @kernel

@@ -12,6 +12,7 @@ from tsdt_stream._core.bits import Word
 from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
 from tsdt_stream._data.binning import MAX_BINS
 from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._loss.objective import Objective
 
 ROOT = 0
 NONE = -1
@@ -39,6 +40,12 @@ BRANCH = record(
         ("best", np.int32),  # a split, or NONE to stay a leaf
         ("last_split", np.int32),
         ("n_splits", np.int32),
+        ("level", np.float64),  # as `leaf_level` gives it
+        # Its stretch of `Sized.worths`, and the number of plans when one of its own last changed.
+        ("first_size", np.int32),
+        ("n_sizes", np.int32),
+        ("room", np.int32),
+        ("improved_at", np.int32),
         ("expanded", np.bool_),  # its greedy split is open
         ("exhausted", np.bool_),  # all its splits are open
     ]
@@ -46,12 +53,16 @@ BRANCH = record(
 SPLIT = record(
     [
         ("mask", np.uint64),  # the bins that lead to the first of two children
+        ("occupied", np.uint64),  # the categories' bins that hold rows; all, if it is numeric
         ("charge", np.float64),
         ("feature", np.int32),
         ("first_edge", np.int32),
         ("n_edges", np.int32),
         ("previous", np.int32),  # the branch's splits form a linked list
         ("visits", np.int32),
+        ("heaviest", np.int32),  # of its children
+        ("joined_at", np.int32),  # the number of plans when it last took in its children's
+        ("is_spent", np.bool_),  # its children are solved at every size
         ("credible", np.bool_),  # more likely than not to be more than chance
     ]
 )
@@ -62,18 +73,76 @@ TALLY = record(
         ("n_splits", np.int64),
         ("n_edges", np.int64),
         ("work", np.int64),  # in steps of about one histogram cell
+        ("n_pending", np.int64),
+        ("n_plans", np.int64),
+        ("n_sizes", np.int64),
+        ("max_leaves", np.int64),
+        ("posterior_spread", np.float64),  # These three are the search's `Style`.
+        ("gap_spread", np.float64),
+        ("is_thorough", np.bool_),
+        ("keeps_sizes", np.bool_),
         ("depth_matters", np.bool_),  # false if no path could be longer than `max_depth`
         ("full", np.bool_),
         ("dropped", np.bool_),  # some candidate split was never listed, so there is no proof
     ]
 )
-PENDING = record([("branch", np.int32), ("slot", np.int32), ("ready", np.bool_)])
+PENDING = record(
+    [
+        ("branch", np.int32),
+        ("budget", np.int32),  # of leaves
+        ("source", np.int32),  # the branch whose best subtree it copies, or NONE to grow its own
+        ("slot", np.int32),  # of its histogram
+        ("ready", np.bool_),
+    ]
+)
+PLAN = record(
+    [
+        ("mask", np.uint64),  # the bins that lead to `second`
+        ("lowest", np.float64),  # of its leaves' levels
+        ("highest", np.float64),
+        ("branch", np.int32),
+        ("split", np.int32),
+        ("first", np.int32),
+        ("second", np.int32),
+    ]
+)
+# Two plans that are walked together, and the last test on the way to them.
+PAIR = record(
+    [
+        ("mask", np.uint64),
+        ("feature", np.int32),
+        ("depth", np.int32),
+        ("low", np.int32),
+        ("high", np.int32),
+    ]
+)
 
 # A split makes two branches unless they exist already, so this allows for three in four shared.
 _SPLITS_PER_BRANCH, _EDGES_PER_BRANCH = 2, 4
 BYTES_PER_BRANCH = (
-    BRANCH.itemsize + _SPLITS_PER_BRANCH * SPLIT.itemsize + _EDGES_PER_BRANCH * EDGE.itemsize + 20
+    BRANCH.itemsize
+    + _SPLITS_PER_BRANCH * SPLIT.itemsize
+    + _EDGES_PER_BRANCH * EDGE.itemsize
+    + PENDING.itemsize
+    + 24  # in the hash table and the trail
 )
+
+
+_PLANS_PER_BRANCH, _SIZES_PER_BRANCH = 3, 6
+SIZED_BYTES_PER_BRANCH = _PLANS_PER_BRANCH * PLAN.itemsize + _SIZES_PER_BRANCH * 28
+
+
+class Sized(NamedTuple):
+    """Each branch's best subtree of every size, and the working memory for those."""
+
+    worths: Floats  # (sizes, 3)
+    plan_ids: Ints
+    plans: Records
+    directions: Ints  # by feature
+    sums: Floats  # (children, sizes)
+    shares: Ints
+    stack: Records
+    path: Records
 
 
 class Graph(NamedTuple):
@@ -83,6 +152,7 @@ class Graph(NamedTuple):
     slots: Ints  # an open-addressed hash table of branches
     tally: Records  # one record
     random: Words
+    sized: Sized
 
 
 class Scratch(NamedTuple):
@@ -96,18 +166,41 @@ class Scratch(NamedTuple):
     masks: Words  # one feature's candidate splits
     gains: Floats
     doubts: Floats  # by feature, as `doubt_feature` gives them
+    bin_rows: Ints  # (all bins): the rows of the branch in hand
     pending: Records
     trail: Ints  # the branches to update, parents first
 
 
-def new_graph(capacity: int, random: Words) -> Graph:
+def _new_sized(capacity: int, max_leaves: int, directions: Ints) -> Sized:
+    n_sizes, shape = _SIZES_PER_BRANCH * capacity + max_leaves + 3, (MAX_BINS, max_leaves + 1)
+    return Sized(
+        np.empty((n_sizes, 3)),
+        np.empty(n_sizes, np.int32),
+        np.empty(_PLANS_PER_BRANCH * capacity, PLAN),
+        directions,
+        np.empty(shape),
+        np.empty(shape, np.int32),
+        *np.empty((2, max_leaves + 2), PAIR),
+    )
+
+
+_UNSIZED = _new_sized(0, 0, np.empty(0, np.int32))
+
+
+def new_graph(capacity: int, random: Words, objective: Objective) -> Graph:
+    tally, sized = np.zeros(1, TALLY), _UNSIZED
+    tally["max_leaves"] = max_leaves = min(objective.max_leaves, capacity)
+    if objective.keeps_sizes:
+        sized = _new_sized(capacity, max_leaves, objective.directions)
+        tally["keeps_sizes"], tally["n_sizes"] = True, max_leaves + 3  # A draft comes first.
     return Graph(
         np.empty(capacity, BRANCH),
         np.empty(_SPLITS_PER_BRANCH * capacity, SPLIT),
         np.empty(_EDGES_PER_BRANCH * capacity, EDGE),
         np.full(2 << (capacity - 1).bit_length(), NONE, np.int32),
-        np.zeros(1, TALLY),
+        tally,
         random,
+        sized,
     )
 
 
@@ -127,8 +220,9 @@ def new_scratch(table: BinnedRows, n_classes: int, capacity: int, histogram_byte
         np.empty(MAX_SUBSETS, np.uint64),
         np.empty(MAX_SUBSETS),
         np.zeros(len(table.categorical)),
+        np.empty(n_bins, np.int32),
         np.empty(min(MAX_BINS * MAX_BINS, capacity) + 1, PENDING),
-        np.empty(capacity + MAX_BINS + 1, np.int32),
+        np.empty(2 * capacity + MAX_BINS + 1, np.int32),
     )
 
 
@@ -151,6 +245,19 @@ def has_room(graph: Graph, n_children: int) -> bool:
         or tally.n_splits == len(graph.splits)
     )
     return not tally.full
+
+
+@kernel
+def queue(
+    graph: Graph, scratch: Scratch, branch_id: int, budget: int, source: int, slot: int, ready: bool
+) -> None:
+    """Add a branch to those that the expansion in hand is to grow, if there is room."""
+    tally = graph.tally[0]
+    if tally.n_pending < len(scratch.pending):
+        entry = scratch.pending[tally.n_pending]
+        entry.branch, entry.budget, entry.source = branch_id, budget, source
+        entry.slot, entry.ready = slot, ready
+        tally.n_pending += 1
 
 
 @kernel

@@ -28,11 +28,11 @@ def cuts_used(splits: Iterable[Split], schema: Schema) -> dict[int, list[float]]
     return cuts
 
 
-def to_warm_start(structure: Structure, bins: Bins, schema: Schema) -> Records:
-    """A tree's splits, as near as these bins allow, for a search to start from."""
+def to_warm_start(structures: Iterable[Structure], bins: Bins, schema: Schema) -> Records:
+    """Some trees' splits, as near as these bins allow, for a search to start from."""
     entries: list[tuple[int, int, int, int]] = []
     origins = {0: (0, NONE)}  # for each node, the edge and the entry that lead to it
-    for node, split in structure.splits.items():
+    for structure, node, split in ((own, *at) for own in structures for at in own.splits.items()):
         column = schema.columns[split.feature]
         edges = _edge_masks(split, bins, column, schema)
         if len(edges) == 2:

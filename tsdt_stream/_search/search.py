@@ -1,31 +1,37 @@
 """One search over one state of the window."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tsdt_stream._core.bits import EMPTY, FULL, count_bits
-from tsdt_stream._core.jit import Ints, Records, Words, kernel, record
+from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.losses import doubts_features
-from tsdt_stream._loss.objective import Objective
+from tsdt_stream._loss.objective import ANY_SIZE, Objective
 from tsdt_stream._search.backpropagation import backpropagate, split_posterior
-from tsdt_stream._search.expansion import expand, weigh_features
+from tsdt_stream._search.choice import weigh_features
+from tsdt_stream._search.expansion import expand
 from tsdt_stream._search.extraction import BinnedNode
 from tsdt_stream._search.graph import (
     BYTES_PER_BRANCH,
     NONE,
     ROOT,
+    SIZED_BYTES_PER_BRANCH,
+    TOLERANCE,
     Graph,
     Scratch,
     gap,
     new_graph,
     new_scratch,
 )
+from tsdt_stream._search.plans import adopt
 from tsdt_stream._search.rowsets import find_rows, occupied_bins
-from tsdt_stream._search.selection import select
+from tsdt_stream._search.selection import select, within_budget
 from tsdt_stream._search.simulation import simulate
+from tsdt_stream._search.sizes import BOUND, HOPE, VALUE, gap_within
 from tsdt_stream._search.warm_start import WARM_SPLIT, replay, save_warm_start
 
 _WORK_BETWEEN_CLOCK_READS = 2_000_000  # some milliseconds
@@ -44,6 +50,18 @@ _BEST_NODE = record(
 )
 
 
+class Style(NamedTuple):
+    """How a search spends its work. The weights are empirical, from `make bench`."""
+
+    # A draw's spread has these multiples of the posterior's standard deviation and of the gap.
+    posterior_spread: float
+    gap_spread: float
+    is_thorough: bool  # It has the moves that pay only in a long search.
+
+
+QUICK, THOROUGH = Style(0.5, 0.1, False), Style(1.5, 0.0, True)
+
+
 class Search:
     """Starts from the splits in `warm_start`, and improves on them for as long as it is run."""
 
@@ -56,21 +74,35 @@ class Search:
         random: Words,
         max_bytes: int,
         max_branches: int,
+        style: Style = QUICK,
     ) -> None:
-        affordable = max_bytes * 2 // 3 // (BYTES_PER_BRANCH + n_classes)
+        self._keeps_sizes = objective.keeps_sizes
+        branch_bytes = BYTES_PER_BRANCH + n_classes + SIZED_BYTES_PER_BRANCH * self._keeps_sizes
+        affordable = max_bytes * 2 // 3 // branch_bytes
         capacity = min(max_branches, affordable)
         self.is_short_of_memory = affordable < max_branches
-        self._graph = graph = new_graph(max(capacity, 1), random)
+        self._graph = graph = new_graph(max(capacity, 1), random, objective)
+        for name, value in zip(style._fields, style, strict=True):
+            graph.tally[name] = value
+        self._budget = int(graph.tally["max_leaves"][0]) if self._keeps_sizes else ANY_SIZE
         scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
         self._state = (graph, table, objective, scratch)
         if doubts_features(objective) and len(table.categorical):
             weigh_features(*self._state)
-        _start(*self._state, warm_start, np.empty((len(warm_start), 2), np.int32))
-        self._update_all()
+        places, first = np.empty((len(warm_start), 2), np.int32), 0
+        # Each tree goes alone, or a rival's subtree might take the place of one that it needs.
+        is_ordered = len(objective.directions) > 0
+        stops = np.flatnonzero(warm_start["parent"] == NONE)[1:].tolist() if is_ordered else []
+        for stop in (*stops, len(warm_start)):
+            _start(*self._state, warm_start[:stop], places, first)
+            self._update_all()
+            first = stop
 
     @property
     def value(self) -> float:
         """The objective of the best tree found."""
+        if self._keeps_sizes:
+            return float(self._worths()[-1, VALUE])
         return float(self._graph.branches["value"][ROOT])
 
     @property
@@ -79,28 +111,36 @@ class Search:
         return float(self._graph.branches["weight"][ROOT])
 
     @property
+    def work(self) -> int:
+        return int(self._graph.tally["work"][0])
+
+    @property
     def is_full(self) -> bool:
         return bool(self._graph.tally["full"][0])
 
     @property
     def is_solved(self) -> bool:
         """Whether no candidate split is left that could improve the best tree."""
-        return gap(self._graph, ROOT) == 0.0
+        return self._bound(HOPE) <= self.value + TOLERANCE
 
     @property
     def is_proof(self) -> bool:
-        return self.is_solved and not self._graph.tally["dropped"][0]
+        return self._bound(BOUND) <= self.value + TOLERANCE and not self._graph.tally["dropped"][0]
 
     def run_until(self, deadline: float) -> None:
         """Search until `time.monotonic` reaches the deadline, or the graph is solved or full."""
-        _run(*self._state, _WORK_BETWEEN_CLOCK_READS)
+        _run(*self._state, _WORK_BETWEEN_CLOCK_READS, self._budget, False)
         while time.monotonic() < deadline and not (self.is_solved or self.is_full):
-            _run(*self._state, _WORK_BETWEEN_CLOCK_READS)
+            _run(*self._state, _WORK_BETWEEN_CLOCK_READS, self._budget, False)
         self._update_all()
 
-    def run(self, work: int) -> None:
-        """Run one iteration, which at first is the greedy tree, then about this much more work."""
-        _run(*self._state, work)
+    def run(self, work: int, smaller: Sequence[int] = ()) -> None:
+        """Run one iteration, which at first is the greedy tree, then about this much more work.
+
+        The work is shared with the trees of these `smaller` numbers of leaves.
+        """
+        for budget in (*smaller, self._budget):
+            _run(*self._state, work // (1 + len(smaller)), budget, False)
         self._update_all()
 
     def best_tree(self) -> list[BinnedNode]:
@@ -109,18 +149,27 @@ class Search:
         listed = nodes[: _list_best(graph, table, scratch, nodes)].tolist()
         return [BinnedNode._make(node[:-1]) for node in listed]
 
+    def frontier(self) -> Iterator[list[BinnedNode]]:
+        """Each tree that is worth more than all smaller ones. The search must keep sizes."""
+        for plan_id in dict.fromkeys(self._plan_ids()):
+            adopt(self._graph, plan_id)
+            yield self.best_tree()
+
     def rivals(self, n_new: int) -> Iterator[tuple[list[BinnedNode], float, float]]:
         """Open more splits of the root; then give each action's best tree, mean and variance."""
         graph = self._graph
         root = graph.branches[ROOT]
         for _ in range(n_new):
-            expand(*self._state, ROOT, 0)
+            _run(*self._state, 0, self._budget, True)
         self._update_all()
         root["best"], split_id = NONE, int(root["last_split"])
         yield self.best_tree(), root["leaf_value"], root["leaf_variance"]
         while split_id != NONE:
             root["best"] = split_id
-            yield self.best_tree(), *split_posterior(graph, split_id)[:2]
+            value, variance, _bound = split_posterior(graph, split_id)
+            if self._keeps_sizes:
+                value = min(within_budget(graph, split_id, self._budget)[0], self.value)
+            yield self.best_tree(), value, variance
             split_id = int(graph.splits["previous"][split_id])
         self._update_all()
 
@@ -134,8 +183,28 @@ class Search:
 
     def _update_all(self) -> None:
         """Let every parent of a shared branch catch up. A child is lighter than its parents."""
-        weights = self._graph.branches["weight"][: self._graph.tally["n_branches"][0]]
-        backpropagate(self._graph, np.argsort(-weights, kind="stable").astype(np.int32))
+        branches = self._graph.branches[: self._graph.tally["n_branches"][0]]
+        backpropagate(self._graph, np.argsort(-branches["weight"], kind="stable").astype(np.int32))
+        if self._keeps_sizes:
+            adopt(self._graph, self._plan_ids()[-1])
+
+    def _bound(self, kind: int) -> float:
+        if self._keeps_sizes:
+            return float(self._worths()[-1, kind])
+        return float(self._graph.branches["bound"][ROOT])
+
+    def _worths(self) -> Floats:
+        """The root's, by size."""
+        root = self._graph.branches[ROOT]
+        if not root["n_sizes"]:
+            return np.array([[root["leaf_value"], root["bound"], root["bound"]]])
+        return self._graph.sized.worths[root["first_size"] :][: root["n_sizes"]]
+
+    def _plan_ids(self) -> list[int]:
+        root = self._graph.branches[ROOT]
+        if not root["n_sizes"]:
+            return [~ROOT]
+        return list(map(int, self._graph.sized.plan_ids[root["first_size"] :][: root["n_sizes"]]))
 
 
 @kernel
@@ -146,6 +215,7 @@ def _start(
     scratch: Scratch,
     warm_start: Records,
     places: Ints,
+    first: int,
 ) -> None:
     longest_path = 0  # each test on a path rules out at least one bin
     for feature in range(len(table.categorical)):
@@ -153,22 +223,25 @@ def _start(
             longest_path += count_bits(occupied_bins(table, feature, table.everything)) - 1
     graph.tally[0].depth_matters = longest_path > objective.max_depth
     simulate(graph, table, objective, scratch, table.everything, 0)
-    replay(graph, table, objective, scratch, warm_start, places)
+    replay(graph, table, objective, scratch, warm_start, places, first)
 
 
 @kernel
 def _run(
-    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch, work: int
-) -> None:
+    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch,
+    work: int, budget: int, at_root: bool,
+) -> None:  # fmt: skip
     tally = graph.tally[0]
-    limit = -1
-    while gap(graph, ROOT) > 0.0 and not tally.full and (limit < 0 or tally.work < limit):
-        depth = select(graph, scratch.trail)
-        branch_id = scratch.trail[depth]
-        if graph.branches[branch_id].exhausted:
-            backpropagate(graph, scratch.trail[: depth + 1])
-        else:
-            expand(graph, table, objective, scratch, branch_id, depth)
+    limit, scratch.trail[0] = -1, ROOT
+    while not tally.full and (limit < 0 or tally.work < limit):
+        left = gap_within(graph, ROOT, budget) if tally.keeps_sizes else gap(graph, ROOT)
+        if left == 0.0 and not at_root:
+            return
+        depth, share = (0, budget) if at_root else select(graph, scratch.trail, budget)
+        n_trail = depth + 1
+        if not graph.branches[scratch.trail[depth]].exhausted:
+            n_trail = expand(graph, table, objective, scratch, depth, share)
+        backpropagate(graph, scratch.trail[:n_trail])
         if limit < 0:
             limit = tally.work + work
 

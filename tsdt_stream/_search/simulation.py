@@ -4,7 +4,7 @@ from tsdt_stream._core.bits import EMPTY, FULL, ONE, Word, bit, count_bits, lowe
 from tsdt_stream._core.jit import Words, kernel
 from tsdt_stream._core.posterior import entropy
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._loss.losses import charge_split, evaluate_leaf
+from tsdt_stream._loss.losses import charge_split, evaluate_leaf, leaf_level
 from tsdt_stream._loss.objective import Objective
 from tsdt_stream._search.description import describe_split
 from tsdt_stream._search.graph import (
@@ -59,10 +59,14 @@ def simulate(
     branch.leaf_value = branch.value = value
     branch.leaf_variance = branch.variance = variance
     branch.ceiling = ceiling
-    branch.exhausted = depth >= objective.max_depth
+    branch.exhausted = depth >= objective.max_depth or (
+        objective.min_leaf_rows > 1 and count_common(rows, rows) < 2 * objective.min_leaf_rows
+    )
     branch.bound = branch.value if branch.exhausted else max(branch.value, branch.ceiling)
     branch.best = branch.last_split = NONE
     branch.n_splits, branch.expanded = 0, False
+    branch.level = leaf_level(objective.loss, weights, answer)
+    branch.n_sizes = branch.room = branch.improved_at = 0
     return int(graph.slots[slot])
 
 
@@ -78,24 +82,22 @@ def open_split(
 ) -> int:
     """Add a split to the branch whose rows are in hand, and simulate its children.
 
-    Return NONE if the split would leave all rows together, or if the graph is full.
+    Return NONE if it would leave all rows together or break a constraint, or the graph is full.
     """
     tally, branch = graph.tally[0], graph.branches[branch_id]
-    bins, description = EMPTY, 0.0
+    bins, description = FULL, 0.0
     if table.categorical[feature]:
         bins = occupied_bins(table, feature, scratch.rows)
         description = describe_split(table.bin_sizes[feature], mask, bins)
-    if mask == MULTIWAY:
-        n_children = count_bits(bins)
-    else:
-        keep_passing(table, feature, mask, scratch.rows, scratch.child_rows)
-        n_passing = count_common(scratch.rows, scratch.child_rows)
-        parts_rows = 0 < n_passing < count_common(scratch.rows, scratch.rows)
-        n_children = 1 + parts_rows
-    if n_children < 2 or not has_room(graph, n_children):
+    n_children, occupied = count_bits(bins) if mask == MULTIWAY else 2, bins
+    if not (
+        2 <= n_children <= objective.max_leaves
+        and _has_rows_enough(table, objective.min_leaf_rows, scratch, feature, mask, bins)
+        and has_room(graph, n_children)
+    ):
         return NONE
 
-    evidence = branch.entropy
+    evidence, heaviest, most_weight = branch.entropy, 0, 0.0
     for child_number in range(n_children):
         edge = graph.edges[tally.n_edges + child_number]
         if mask == MULTIWAY:
@@ -111,9 +113,12 @@ def open_split(
         if child.parent == NONE and edge.child != ROOT:
             child.parent, child.feature, child.mask = branch_id, feature, edge.mask
         evidence -= child.entropy
+        if child.weight > most_weight:
+            heaviest, most_weight = child_number, child.weight
 
     split = graph.splits[tally.n_splits]
     split.feature, split.mask, split.visits = feature, mask, 1
+    split.occupied, split.heaviest, split.joined_at, split.is_spent = occupied, heaviest, -1, False
     split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
     split.charge, split.credible = charge_split(
         objective, evidence, description, n_children, scratch.doubts[feature], branch.leaf_variance
@@ -123,3 +128,18 @@ def open_split(
     tally.n_splits += 1
     tally.n_edges += n_children
     return int(branch.last_split)
+
+
+@kernel
+def _has_rows_enough(
+    table: BinnedRows, least: int, scratch: Scratch, feature: int, mask: Word, occupied: Word
+) -> bool:
+    """Whether each child of a split of the rows in hand would have `least` rows."""
+    n_rows, waiting = count_common(scratch.rows, scratch.rows), occupied
+    while waiting and (least > 1 or mask != MULTIWAY):
+        edge = bit(lowest_bit(waiting)) if mask == MULTIWAY else mask
+        waiting = waiting ^ edge if mask == MULTIWAY else EMPTY
+        keep_passing(table, feature, edge, scratch.rows, scratch.child_rows)
+        if not least <= count_common(scratch.rows, scratch.child_rows) <= n_rows - least:
+            return False
+    return True

@@ -101,9 +101,10 @@ def replay(
     scratch: Scratch,
     warm_start: Records,
     places: Ints,
+    first: int,
 ) -> None:
-    """Open the remembered splits. `places` gets each one's branch and split, or NONE."""
-    for position in range(len(warm_start)):
+    """Open the remembered splits from `first` on. `places` gets each one's branch and split."""
+    for position in range(first, len(warm_start)):
         entry = warm_start[position]
         branch_id, split_id = ROOT, NONE
         if entry.parent != NONE:

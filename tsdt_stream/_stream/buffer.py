@@ -8,7 +8,7 @@ import numpy as np
 
 from tsdt_stream._data.frames import Features, Labels, as_frame, at_row, read_weights
 from tsdt_stream._data.packing import Packer
-from tsdt_stream._data.scalars import Name, Row, Scalar, clean_label, clean_row, clean_weight
+from tsdt_stream._data.scalars import Name, Row, Scalar, clean_label, clean_weight
 from tsdt_stream._data.schema import Checker
 from tsdt_stream._stream.contract import StreamLearner
 
@@ -85,7 +85,7 @@ class RowBuffer:
         for x, y, w in zip(xs[start:], ys[start:], ws[start:], strict=True):
             row = self._packer.pack_fast(x, y, w)
             if row is None:
-                self._learn_clean(clean_row(x), clean_label(y), w)
+                self._learn_clean(self.learner.schema.clean_row(x), clean_label(y), w)
             elif w:
                 self._append([row], w)
 

@@ -1,10 +1,12 @@
 """A stream's columns, under plain names and in types that reach pandas unchanged."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from reprlib import repr as show
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, functions, types
+
+from tsdt_stream import TSDTClassifier
 
 LABEL, ORDER, FAULT = "label", "order", "fault"
 # By the code in the FAULT column, where 0 is a good row.
@@ -42,7 +44,7 @@ def feature_names(n_features: int) -> list[str]:
 
 
 def assign_roles(
-    events: DataFrame, keys: Sequence[str], label: str, order: str, nominal: Collection[Any]
+    events: DataFrame, keys: Sequence[str], label: str, order: str, model: TSDTClassifier
 ) -> Roles:
     named = [*keys, label, order]
     if unknown := [name for name in named if name not in events.columns]:
@@ -52,8 +54,15 @@ def assign_roles(
     if not keys or len(set(named)) < len(named):
         raise ValueError("the key, the label and the order must be different columns")
     features = [name for name in events.columns if name not in named]
-    if unknown := [name for name in nominal if name not in features]:
-        raise ValueError(f"nominal_attributes has {show(unknown[0])}, which is not a feature")
+    for parameter in ("nominal_attributes", "monotone", "exclude"):
+        if unknown := [name for name in getattr(model, parameter) or () if name not in features]:
+            raise ValueError(f"{parameter} has {show(unknown[0])}, which is not a feature")
+    for name, sign in (model.monotone or {}).items():
+        if sign and isinstance(events.schema[name].dataType, types.StringType):
+            raise ValueError(f"monotone has a direction for {show(name)}, which holds categories")
+    # An excluded column never leaves the source, so it is in no shuffle file either.
+    features = [name for name in features if name not in (model.exclude or ())]
+    nominal = [name for name in features if name in (model.nominal_attributes or ())]
     for name in (*keys, label, *features):
         if not isinstance(kind := events.schema[name].dataType, _SCALARS):
             raise ValueError(
@@ -68,7 +77,8 @@ def prepare(events: DataFrame, roles: Roles) -> DataFrame:
     """Bad rows are marked, and their gaps filled: one null would make a chunk's integers floats."""
     kinds = {field.name: field.dataType for field in events.schema}
     label, order = _plain(roles.label, kinds), _as_number(roles.order, kinds[roles.order])
-    texts = [column(name) for name, kind in kinds.items() if isinstance(kind, types.StringType)]
+    used = (*roles.keys, roles.label, *roles.features)
+    texts = [column(name) for name in used if isinstance(kinds[name], types.StringType)]
     faults = [
         [column(name).isNull() for name in roles.keys],
         [_is_unusable(label, kinds[roles.label])],

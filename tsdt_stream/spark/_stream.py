@@ -52,9 +52,9 @@ def learn(
     if idle_seconds is not None and not (is_number and 0.001 <= idle_seconds <= 10**9):
         raise ValueError(f"idle_seconds must be a number from 0.001 to 1e9, not {idle_seconds!r}")
     parameters = {"seed": 0} | parameters
-    nominal = TSDTClassifier(**parameters).nominal_attributes or ()
+    model = TSDTClassifier(**parameters)
     keys = [key] if isinstance(key, str) else list(key)
-    roles = assign_roles(events, keys, label, order, nominal)
+    roles = assign_roles(events, keys, label, order, model)
     if clashes := [name for name in roles.keys if name.lower() in REPORT]:
         raise ValueError(f"the result has a column {show(clashes[0])} of its own; rename the key")
     result = types.StructType()

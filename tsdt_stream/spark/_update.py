@@ -65,6 +65,8 @@ def learn_rows(
     good = _with_allowed_labels(state, _in_order(rows[faults == 0]))
     X = good[feature_names(len(features))].set_axis(list(features), axis=1)
     X = X.astype(dict.fromkeys(ids, "int64[pyarrow]")) if ids else X
+    for name in engine.parameters["exclude"] or ():  # The model need only know that they came.
+        X[name] = np.nan
     try:
         engine.learn_frame(X, good[LABEL])
     except InvalidRowError as error:  # a column's type has changed since the model met it

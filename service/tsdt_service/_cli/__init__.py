@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tsdt_service._cli import options
-from tsdt_service._cli.choices import AGENTS, ListingCommand, check_choice
+from tsdt_service._cli.choices import AGENTS, ListingCommand, check_choice, check_offered
 from tsdt_service._cli.terminal import failing_plainly, notes, output, print_tree
 from tsdt_service._config import Config
 from tsdt_service._tables.layout import Layout
@@ -57,6 +57,12 @@ def learn(
         float | None,
         typer.Option(help="The accuracy that a split must earn: 0.005 gives a small tree.", min=0),
     ] = None,
+    max_leaves: Annotated[
+        int | None, typer.Option(help="The most leaves, and so rules.", metavar="N", min=1)
+    ] = None,
+    frontier: Annotated[
+        bool, typer.Option("--frontier", help="Also print what each further leaf buys.")
+    ] = False,
     costs: Annotated[
         list[str] | None,
         typer.Option(
@@ -79,14 +85,15 @@ def learn(
     skip: options.Skip = None,
 ) -> None:
     """Learn a tree from a file, and print it."""
-    if resume and (learner or assignments or costs or split_penalty is not None):
+    if resume and (learner or assignments or costs or max_leaves or split_penalty is not None):
         raise typer.BadParameter("a saved model keeps its own parameters", param_hint="--resume")
     is_agent = learner in AGENTS
     if is_agent and split_penalty is not None:
         raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
-    if (costs and learner not in (None, "tsdt")) or (weight and is_agent):
-        flag = "--cost" if costs else "--weight"
-        raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint=flag)
+    of_default = {"--cost": costs, "--max-leaves": max_leaves, "--frontier": frontier}
+    check_offered(learner, of_default, of_streams={"--weight": weight})
+    if frontier and as_json:
+        raise typer.BadParameter("--json prints only the tree", param_hint="--frontier")
     from tsdt_service._cli import learning, report
     from tsdt_service._tables.examples import Roles
 
@@ -106,6 +113,7 @@ def learn(
             flags = {
                 "split_penalty": split_penalty,
                 "seed": seed,
+                "max_leaves": max_leaves,
                 "class_costs": learning.read_costs(costs),
             }
             if resume:
@@ -114,8 +122,10 @@ def learn(
                 model = learning.new_model(learner, flags, assignments or ())
             order = seed if shuffle else None
             model, scores = learning.learn_file(model, layout, roles, order, is_new=not resume)
+            trees = model.conclude() if frontier or model.learner == "tsdt" else {}
             report.print_warnings(model)
             verdict = report.verdict(model, scores)
+            verdict += f"\n\n{report.frontier_table(trees)}" if frontier else ""
         if save:
             model.save(save)
         if as_json:

@@ -29,3 +29,13 @@ class ListingCommand(TyperCommand):
             if choices := _choices().get(option.name):
                 option.help = f"One of {', '.join(choices)}. {option.help}"
         super().format_help(ctx, formatter)
+
+
+def check_offered(
+    learner: str | None, of_default: dict[str, Any], of_streams: dict[str, Any]
+) -> None:
+    """Refuse a flag that only the default learner, or only the streaming ones, would heed."""
+    lacking = {} if learner in (None, "tsdt") else of_default
+    for flag, value in (lacking | (of_streams if learner in AGENTS else {})).items():
+        if value:
+            raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint=flag)

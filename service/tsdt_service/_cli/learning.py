@@ -7,6 +7,8 @@ from pathlib import Path
 from reprlib import repr as show
 from typing import Any
 
+import pyarrow as pa
+
 from tsdt_service._cli.models import feature_kinds, kind_of
 from tsdt_service._cli.terminal import progress_bar, warn
 from tsdt_service._messages import Scores
@@ -15,7 +17,7 @@ from tsdt_service._model.scoreboard import Scoreboard
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.order import SORTED, LabelOrder
-from tsdt_service._tables.table import open_table
+from tsdt_service._tables.table import Table, open_table
 from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, Engine
 
@@ -33,11 +35,14 @@ def load_model(path: Path) -> Engine:
 
 
 def read_assignments(assignments: Sequence[str], known: Collection[str]) -> dict[str, Any]:
-    parameters = {}
+    parameters: dict[str, Any] = {}
     for assignment in assignments:
         name, _, text = assignment.partition("=")
         if name not in known:
             raise ValueError(f"--set takes one of {', '.join(sorted(known))}, not {show(name)}")
+        if name == "exclude" and not text.startswith("["):
+            parameters[name] = [*parameters.get(name, ()), *map(str.strip, text.split(","))]
+            continue
         try:
             parameters[name] = json.loads(text if text.startswith(("{", "[")) else text.lower())
         except ValueError:
@@ -72,12 +77,18 @@ def learn_file(
         open_table(layout, roles.label, warn) as table,
         progress_bar("Learning", table.count_rows) as advance,
     ):
-        examples = Examples(table, roles, warn, known)
+        model = _spelt_as_in(table, model) if is_new else model
+        excluded = _excluded_columns(table, model)
+        examples = Examples(table, roles._replace(ignore=[*roles.ignore, *excluded]), warn, known)
         examples.advise()
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
         recorder, order = Recorder(Scoreboard()), LabelOrder()
         model.listen(recorder)
         for X, y, w, _ in examples.batches(shuffle_seed):
+            for name in dict.fromkeys(
+                excluded.values()
+            ):  # The model need only know that they came.
+                X = X.append_column(name, pa.nulls(len(X)))  # noqa: PLW2901
             try:
                 model.learn_frame(X, y, w)
             except InvalidRowError as error:
@@ -90,6 +101,23 @@ def learn_file(
         warn(SORTED)
         return model, None
     return model, scores.board.overall_scores()
+
+
+def _spelt_as_in(table: Table, model: Engine) -> Engine:
+    """A new model whose constraints name columns as the file does. An unknown one is refused."""
+    parameters = model.parameters
+    if monotone := parameters.get("monotone"):
+        parameters["monotone"] = {table.find(name): sign for name, sign in monotone.items()}
+    if excluded := parameters.get("exclude"):
+        parameters["exclude"] = [table.find(str(name)) for name in excluded]
+    return Engine(model.learner, **parameters)
+
+
+def _excluded_columns(table: Table, model: Engine) -> dict[str, str]:
+    """The model's names for them, by the file's."""
+    excluded = model.parameters.get("exclude") or ()
+    spelled = {name.casefold(): name for name in excluded if isinstance(name, str)}
+    return {name: spelled[name.casefold()] for name in table.names if name.casefold() in spelled}
 
 
 def _with_categories(model: Engine, names: set[str], *, is_new: bool) -> Engine:

@@ -5,7 +5,7 @@ from typing import Any
 from tsdt_service._cli.terminal import warn
 from tsdt_service._messages import Scores
 from tsdt_stream import Tree
-from tsdt_stream._engine import Engine, spell
+from tsdt_stream._engine import Engine, fit_to_own_rows, spell
 
 _MOST_CLASSES = 10
 _TITLES = {"roc_auc": "ROC AUC", "average_precision": "average precision", "log_loss": "log loss"}
@@ -39,6 +39,15 @@ def _score_table(model: Engine, scores: Any) -> str:
     cells += [(t, *("-" if n is None else f"{n:.3f}" for n in numbers)) for t, *numbers in rows]  # type: ignore[misc]
     width = max(len(title) for title, _, _ in cells)
     return "\n".join(f"{title:{width}}  {own:>6}  {baseline:>8}" for title, own, baseline in cells)
+
+
+def frontier_table(trees: dict[int, Tree]) -> str:
+    lines = ["On the rows that chose them", "leaves  accuracy  log loss  features"]
+    for n_leaves, tree in trees.items():
+        accuracy, log_loss, names = fit_to_own_rows(tree)
+        features = ", ".join(map(spell, names))
+        lines.append(f"{n_leaves:6}  {accuracy:8.3f}  {log_loss:8.3f}  {features}".rstrip())
+    return "\n".join(lines)
 
 
 def print_warnings(model: Engine) -> None:

@@ -81,8 +81,9 @@ class DurableModel:
             try:
                 if entry.kind == "labels" and not (self.file or accepted):
                     raise not_found(model.name)  # it was deleted while they waited
-                outcomes.append(model.apply(entry))
-                accepted.append(entry)
+                logged = entry.without(model.excluded)
+                outcomes.append(model.apply(logged))
+                accepted.append(logged)
             except RefusalError as refusal:
                 outcomes.append(refusal)
         if accepted:

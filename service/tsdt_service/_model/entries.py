@@ -1,11 +1,13 @@
 """A write, as it is applied to a model and kept in its log."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic_core import from_json, to_json
+from msgspec.structs import asdict
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
+from tsdt_service._errors import BadInputError
 from tsdt_service._messages import Prediction, Remembered
 from tsdt_service._parsing import Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
@@ -29,6 +31,18 @@ class Entry:
             else:
                 self._items = (EVENTS if self.kind == "events" else LABELS).parse(self.body)
         return self._items or []
+
+    def without(self, excluded: Collection[str]) -> "Entry":
+        """With null for each excluded value. The name stays, to show that it was spelt right."""
+        if not excluded or self.kind == "labels":
+            return self
+        items = list(map(asdict, self.parse())) if self.kind == "events" else self.parse()
+        for item in filter(None, items):
+            item["x"] |= dict.fromkeys(item["x"].keys() & excluded)
+        try:
+            return Entry(self.kind, self.time, Body(to_json(items)))
+        except PydanticSerializationError:
+            raise BadInputError("a value is nested; use a number, a string or a boolean") from None
 
 
 def predictions_entry(

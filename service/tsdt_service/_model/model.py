@@ -29,6 +29,7 @@ class HostedModel:
         scoreboard: Scoreboard,
     ) -> None:
         self.name, self.parameters, self.engine = name, parameters, engine
+        self.excluded = frozenset(engine.parameters.get("exclude") or ())
         self.instance_id = secrets.token_hex(4)
         self.known_ids, self.pending = (
             KnownIds(),

@@ -1,0 +1,93 @@
+"""The search that a table gets: some hundreds of greedy trees' worth, counted in work."""
+
+import math
+from collections.abc import Sequence
+
+from tsdt_stream._data.window import Rows
+from tsdt_stream._loss.objective import ANY_SIZE
+from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.grower import Grower
+from tsdt_stream._search.search import THOROUGH, Search, Style
+from tsdt_stream._tree.structure import Structure
+
+MAX_FRONTIER = 256  # leaves
+# At an effort of 1, a search gets this much work and, for the square root of the splits on offer,
+# that of so many greedy trees. The figures are empirical, from the table benchmark.
+_LEAST_WORK, _GREEDY_TREES, _MOST_CANDIDATES, _ORDINARY_CELLS = 10_000_000, 20, 1000, 2**18
+_PASSES = 3  # Between two, the thresholds are polished.
+_FRONTIER_SHARE = 0.1
+# Past this many rows, more of them add no work: they only judge what a sample has found.
+_SAMPLE_ROWS, _GROWTH = 16_384, 4
+
+
+class LongSearch:
+    """Searches some rows, the last of which is number `n_seen`, and serves what it finds."""
+
+    def __init__(self, grower: Grower, rows: Rows, n_seen: int, style: Style = THOROUGH) -> None:
+        self._grower, self._rows, self._n_seen, self._style = grower, rows, n_seen, style
+        self._is_exact = False  # whether the bins lose nothing
+
+    def run(self, effort: float, most_work: float = math.inf) -> list[CountedTree]:
+        """Serve the best tree, and return the best of each size up to it."""
+        work = self._improve(effort, most_work)
+        grower = self._grower
+        n_leaves = len(grower.served.structure.leaves)
+        most = min(2 * n_leaves, MAX_FRONTIER)
+        search = self._start(most)
+        if work:
+            search.run(int(_FRONTIER_SHARE * work), _some_sizes_under(min(n_leaves, most)))
+        found = [Structure(grower.planner.extractor.to_nodes(tree)) for tree in search.frontier()]
+        if n_leaves < most and not grower.is_proven:
+            grower.serve(search, self._rows, exact=False)
+        return [grower.counted(structure, self._rows) for structure in found]
+
+    def _improve(self, effort: float, most_work: float) -> int:
+        """Search a quarter of many rows first, and then these. Return the work for these."""
+        grower, n_rows = self._grower, len(self._rows.labels)
+        if n_rows >= _GROWTH * _SAMPLE_ROWS and most_work == math.inf:
+            size = n_rows // _GROWTH
+            sample = LongSearch(grower, self._rows.part(0, size), size, self._style)
+            sample._improve(effort, most_work)
+        search = self._start()
+        replayed = search.work
+        search.run(0)
+        wanted = _LEAST_WORK + self._count_trees() * (search.work - replayed)
+        left = work = int(effort * min(wanted, most_work))
+        while True:
+            if left:
+                search.run(left if self._is_exact else min(work // _PASSES, left))
+            grower.serve(search, self._rows, exact=self._is_exact)
+            # A graph that fills at once must still use up the work.
+            left -= max(search.work, work // (4 * _PASSES))
+            if left <= 0 or search.is_solved:
+                return work
+            del search  # before the next one takes its memory
+            search = self._start()
+
+    def _count_trees(self) -> float:
+        """The number of greedy trees whose work the search may spend."""
+        n_rows, n_features = len(self._rows.labels), max(self._rows.values.width, 1)
+        n_choices: float = min(self._grower.planner.n_candidates, n_rows, _MOST_CANDIDATES)
+        n_paid = min(n_rows, _SAMPLE_ROWS)
+        # In a wide table each tree costs much, and most features have little to offer.
+        n_choices *= min(_ORDINARY_CELLS / (n_paid * n_features), 1.0)
+        return _GREEDY_TREES * math.sqrt(n_choices) * n_paid / n_rows
+
+    def _start(self, max_leaves: int = ANY_SIZE) -> Search:
+        grower, rows, n_seen = self._grower, self._rows, self._n_seen
+        if not self._is_exact:
+            trees = grower.served.structure, grower.polished(rows)
+            self._is_exact = grower.planner.renew_bins(
+                rows, grower.served, trees, n_seen, sampled=False
+            )
+        return grower.start_search(
+            rows, n_seen, None, is_exact=self._is_exact, style=self._style, max_leaves=max_leaves
+        )
+
+
+def _some_sizes_under(n_leaves: int) -> Sequence[int]:
+    """Each small one, and then ever fewer: a size's neighbours share most of its subtrees."""
+    sizes = [2]
+    while sizes[-1] < n_leaves:
+        sizes.append(sizes[-1] + 1 + sizes[-1] // 4)
+    return sizes[:-1]

@@ -1,0 +1,119 @@
+"""A table's search, which is far longer than a round's, and the learner that goes on from it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._data.chunks import pack
+from tsdt_stream._data.frames import read_weights
+from tsdt_stream._data.schema import Checker
+from tsdt_stream._data.tables import Table, encode_table
+from tsdt_stream._data.values import Values
+from tsdt_stream._data.window import Rows, Window, stretches
+from tsdt_stream._online.budget import size_for
+from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.grower import Grower
+from tsdt_stream._online.learner import OnlineLearner
+from tsdt_stream._online.long_search import LongSearch
+from tsdt_stream._online.objective import loss_for_table
+from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._search.search import THOROUGH, Style
+from tsdt_stream._tree.tree import Tree
+
+Frontier = dict[int, Tree]  # the best tree found of each number of leaves
+_MOST_AFTER_A_STREAM = 3e8  # work: about half a second, so that a file is still quick to learn
+
+
+def fit_table(
+    frame: nw.DataFrame[Any],
+    codes: Any,
+    classes: Sequence[Any],
+    weights: Any,
+    given: dict[str, Any],
+    style: Style = THOROUGH,
+) -> tuple[OnlineLearner, Frontier]:
+    """A learner that holds all the rows, and serves their tree. `codes` index `classes`."""
+    n_rows, n_features = frame.shape
+    parameters = OnlineParameters(
+        **given,
+        window_size=max(OnlineParameters.window_size, n_rows),
+        max_size=max(OnlineParameters.max_size, size_for(n_rows, n_features)),
+    )
+    learner = OnlineLearner(parameters)
+    grower, schema, checker = learner.grower, learner.schema, Checker(learner.schema)
+    if (n_used := len(set(frame.columns) - schema.excluded)) > MAX_FEATURES:
+        raise ValueError(f"X has {n_used:,} features, and the limit is {MAX_FEATURES:,}; use fewer")
+    for label in list(map(checker.check_label, classes)):
+        schema.add_class(label)
+        grower.add_class()
+    table = encode_table(
+        frame,
+        np.asarray(codes, np.int32),
+        read_weights(weights, n_rows),
+        schema,
+        seed=int(grower.planner.random[0]),
+        may_repeat=parameters.min_leaf_rows == 1,
+    )
+    n_rows = len(table.labels)
+    rows = Rows(Values.of(table.values), table.labels, table.weights, np.zeros(n_rows, np.int64))
+    grower.monitor.tally["loss"] = learner.choice.loss = loss_for_table(parameters, rows)
+    _rehearse(grower, rows)
+    trees = LongSearch(grower, rows, n_rows, style).run(parameters.effort)
+    learner.go_on_from(_as_window(table, rows))
+    for tree in (*trees, grower.served) if table.repeats is not None else ():
+        tree.recount_rows(learner.rows())
+    return learner, _by_size(learner, trees)
+
+
+def conclude(learner: OnlineLearner) -> Frontier:
+    """Search the rows that a stream has left as a table, and serve the best tree found."""
+    grower, effort = learner.grower, learner.parameters.effort
+    if not learner.n_seen:
+        return {}
+    trees = LongSearch(grower, learner.rows(), learner.n_seen).run(effort, _MOST_AFTER_A_STREAM)
+    learner.on_served()
+    return _by_size(learner, trees)
+
+
+def _rehearse(grower: Grower, rows: Rows) -> None:
+    """Fill in the rows' `misses`, as a stream would: a tree of some rows predicts as many more.
+
+    The objective's guard against noise, and the tree's stated accuracy, both rest on these.
+    """
+    n_rows = len(rows.labels)
+    for shift in range(min(n_rows.bit_length() - 1, 3), 0, -1):
+        size = n_rows >> shift
+        known, unseen, served = (
+            rows.part(0, size),
+            rows.part(size, n_rows >> shift - 1),
+            grower.served,
+        )
+        grower.planner.renew_bins(known, served, [served.structure], 0, sampled=True)
+        grower.run_round(known, size, 0, exact=False)
+        answers = grower.served.leaves.answers
+        if not known.misses[-1]:  # The first rows had no tree before them, so this one stands in.
+            known.misses[:] = np.cumsum(answers[grower.served.route(known)] != known.labels)
+        is_miss = answers[grower.served.route(unseen)] != unseen.labels
+        unseen.misses[:] = known.misses[-1] + np.cumsum(is_miss)
+
+
+def _as_window(table: Table, rows: Rows) -> Window:
+    """With each repeated row once, at its own weight."""
+    values, labels, weights, misses = table.values, *rows[1:]
+    if table.repeats is not None:
+        kept = table.repeats > 0
+        values, labels, weights = values[kept], labels[kept], table.repeats[kept]
+        misses = np.cumsum(np.diff(misses, prepend=0)[kept])
+    chunks = [pack(values[start:stop]) for start, stop in stretches(0, len(values))]
+    return Window.of(chunks, (labels, weights, misses), len(values), values.shape[1])
+
+
+def _by_size(learner: OnlineLearner, trees: list[CountedTree]) -> Frontier:
+    best = learner.tree()
+    sized = {len(tree.structure.leaves): tree for tree in trees}
+    smaller = sorted(size for size in sized if size < best.n_leaves)
+    frontier = {size: learner.grower.tree(learner.n_seen, sized[size]) for size in smaller}
+    return frontier | {best.n_leaves: best}

@@ -1,0 +1,55 @@
+"""What scikit-learn's users pass as `X`, as a frame."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, validate_data
+
+from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._data.scalars import show, suggestion
+
+
+def read_frame(estimator: Any, X: Any, names: Sequence[Hashable] | None) -> nw.DataFrame[Any]:
+    """Given the names of a fit, the columns take them in order; or else, this is a fit."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        # NumPy would turn a list's numbers into strings, if any of its values is one.
+        array = np.array(X, object) if isinstance(X, list | tuple) else X
+        X = check_array(array, dtype=None, ensure_all_finite=False, estimator=estimator)
+        frame = nw.from_native(pd.DataFrame(X, copy=False).infer_objects(), eager_only=True)
+    elif not all(frame.shape):
+        raise ValueError(f"X has {len(frame)} rows and {frame.shape[1]} columns; give at least one")
+    validate_data(estimator, X, skip_check_array=True, reset=names is None)
+    if names is None or frame.columns == list(names):
+        return frame
+    return nw.from_native(frame.to_pandas().set_axis(list(names), axis=1), eager_only=True)
+
+
+def categorical_columns(frame: nw.DataFrame[Any]) -> list[Hashable]:
+    return [name for name, dtype in frame.schema.items() if dtype in (nw.Categorical, nw.Enum)]
+
+
+def check_names(parameter: str, named: Iterable[Hashable] | None, columns: Sequence[Any]) -> None:
+    for name in named or ():
+        if name not in columns:
+            cure = suggestion(name, columns)
+            if not any(isinstance(column, str) for column in columns):
+                cure = "; its columns have no names, so give positions, or pass a frame"
+            raise ValueError(f"{parameter} has {show(name)}, which is not a column of X{cure}")
+
+
+@contextmanager
+def as_sklearn_refuses() -> Iterator[None]:
+    """In scikit-learn, a value that is neither text nor a number is a `TypeError`."""
+    try:
+        yield
+    except InvalidRowError as error:
+        if "has a value of type" not in error.cause:
+            raise
+        raise TypeError(
+            f"each value in the argument must be a string or a number: {error}"
+        ) from None
