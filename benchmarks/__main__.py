@@ -78,6 +78,12 @@ def effort(data: Folder = None, only: Only = None) -> None:
     compare.vary_effort(load_streams(data, only))
 
 
+@app.command()
+def ablation(data: Folder = None, only: Only = None) -> None:
+    """What the posterior adds on streams."""
+    compare.ablate(load_streams(data, only))
+
+
 @app.command("optima")
 def reach_optima(tables: Tables) -> None:
     """The time to reach known optima, beside STreeD if pystreed is installed."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from statistics import fmean, geometric_mean
+from unittest.mock import patch
 
 from benchmarks import plots
 from benchmarks.learners import HAT, OURS, REFIT, ours
@@ -12,6 +13,8 @@ from benchmarks.report import figure, print_table, with_progress
 from benchmarks.streams import Stream
 from benchmarks.trial import Result, run_isolated_trial, run_trial
 from tsdt_stream._engine import compile_kernels
+from tsdt_stream._online.planner import Planner
+from tsdt_stream._search.search import QUICK, Style
 
 _EFFORTS = (0, 0.25, 1, 4, 16)
 
@@ -43,6 +46,24 @@ def _sum_up(results: dict[str, dict[str, Result]], learner: str, timed: list[str
     accuracy = fmean(result.accuracy for result in own.values())
     size, speed = geometric_mean(sizes), geometric_mean(speeds)
     return [f"{accuracy:.2f}", figure(size, ".2f"), f"{speed:.1f}"]
+
+
+def ablate(streams: Sequence[Stream], n_seeds: int = 4) -> None:
+    """What the posterior adds to a stream's rounds, at equal work."""
+    compile_kernels()
+    variants = {
+        "Thompson sampling": (QUICK, 1),
+        "the posterior's mean alone": (Style(0.0, 0.0, is_thorough=False), 1),
+        "greedy growth": (QUICK, 0),
+    }
+    rows = []
+    for name, (style, effort) in variants.items():
+        with patch.object(Planner, "round_style", style):
+            trials = with_progress(list(product(range(n_seeds), streams)), name)
+            own = [run_trial(ours(effort=effort, seed=seed), stream) for seed, stream in trials]
+        accuracy, leaves = fmean(r.accuracy for r in own), geometric_mean(r.leaves for r in own)
+        rows.append([name, f"{accuracy:.2f}", f"{leaves:.1f}"])
+    print_table(["search", "mean accuracy", "leaves"], rows)
 
 
 def vary_effort(streams: Sequence[Stream]) -> None:

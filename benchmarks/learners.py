@@ -74,8 +74,8 @@ class RefitTree(base.Classifier):
         self._nodes = list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def ours(**parameters: Any) -> Build:
-    return lambda stream: TSDTClassifier(nominal_attributes=stream.nominal, seed=0, **parameters)
+def ours(seed: int = 0, **parameters: Any) -> Build:
+    return lambda stream: TSDTClassifier(nominal_attributes=stream.nominal, seed=seed, **parameters)
 
 
 def _river(kind: Any, **parameters: Any) -> Build:

@@ -6,7 +6,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
 
-from benchmarks import classic
+from benchmarks import classic, fitting
 from benchmarks.__main__ import app
 from benchmarks.learners import RefitTree
 from benchmarks.streams import CONCEPTS, noisy_frame, read_stream, xor3
@@ -85,3 +85,16 @@ def test_xor3_has_its_stated_noise_and_decoy():
 def test_a_noisy_frame_has_five_percent_of_its_labels_changed(concept):
     X, y = noisy_frame(20_000, concept=concept)
     assert np.mean(y != (CONCEPTS[concept](X.to_numpy().T) >= 0.5)) == pytest.approx(0.05, abs=0.01)
+
+
+@pytest.mark.slow
+def test_the_table_benchmarks_compare_on_bundled_tables(monkeypatch):
+    monkeypatch.setattr(fitting, "_IN_SKLEARN", ("wine",))
+    monkeypatch.setattr(fitting, "_IN_RIVER", ())
+    eight, ablation = (
+        CliRunner().invoke(app, ["tables", part, "--splits", "1"], catch_exceptions=False).stdout
+        for part in ("eight", "ablation")
+    )
+    assert min(map(float, re.search(r"\| wine \| ([\d.]+) \| ([\d.]+)", eight).groups())) > 80
+    searched, _, greedy = map(float, re.findall(r"\| (0\.\d{4}) ", ablation))
+    assert searched >= greedy > 0.9

@@ -1,5 +1,7 @@
+import json
 import pickle
 import random
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.library.test_constraints import loans
 from tests.library.test_refine import random_problem
-from tests.naive import best_value, breaks_order, features_used, leaves, objective
+from tests.naive import best_value, breaks_order, features_used, leaves, objective, old_fields
 from tests.streams import feed, uniform
 from tsdt_stream.sklearn import SparseTreeClassifier
 
@@ -30,6 +32,7 @@ def quick(**parameters):
     return SparseTreeClassifier(**{"effort": 0.1, "random_state": 0} | parameters)
 
 
+FORMATS = Path(__file__).parents[1] / "formats"
 X, Y = as_table(loans(2000, is_steady=True))
 
 
@@ -156,6 +159,38 @@ def test_a_stream_goes_on_from_the_table_under_its_constraints():
     assert model.to_river().tree == model.tree_
 
 
+@pytest.mark.parametrize("as_copies", [True, False])
+def test_neither_whole_weights_nor_copies_make_noise_look_like_evidence(as_copies):
+    table, noise = uniform(400)
+    counts = 1 + np.arange(400) % 10
+    rows = np.repeat(np.arange(400), counts if as_copies else 1)
+    model = quick(effort=1).fit(table.iloc[rows], noise[rows] > 0.5, None if as_copies else counts)
+    tree = model.tree_.to_dict()
+    assert tree["n_leaves"] <= 2
+    assert tree["accuracy"]["mean"] < 0.6
+    assert sum(leaf["n_rows"] for leaf in leaves(tree)) == len(rows)
+    assert model.to_river().tree == model.tree_
+
+
+def test_rows_that_are_equal_by_nature_are_evidence():
+    table = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (10, 1))
+    assert quick().fit(table, table[:, 0] ^ table[:, 1]).tree_.n_leaves == 4
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 3, 9])
+def test_a_tiny_table_with_an_empty_column_goes_on_into_a_stream(n_rows):
+    table = pd.DataFrame({"a": range(n_rows), "note": pd.Series([None] * n_rows, dtype="string")})
+    stream = quick().fit(table, np.arange(n_rows) % 3).to_river()
+    stream.learn_one({"a": 1, "note": "late"}, 0)
+    assert stream.summary["n_features"] == 2
+
+
+def test_bands_are_categories():
+    table = pd.DataFrame({"age": pd.cut(np.arange(300) % 90 + 1, [0, 30, 60, 90])})
+    y = table.age.cat.codes == 1
+    assert quick().fit(table, y).score(table, y) == 1
+
+
 def test_the_stated_accuracy_is_not_that_of_the_training_rows():
     table, noise = uniform(400)
     model = quick(caution=0).fit(table, noise > 0.5)
@@ -198,3 +233,17 @@ def test_a_long_search_does_not_chase_noise():
         y = ((table.a > 0.3) & (table.b > 0.4)) ^ (noise < 0.2)
         sizes.append(quick(effort=1).fit(table, y).tree_.n_leaves)
     assert np.median(sizes) <= 4
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_stored_estimator_opens_whole():
+    held = json.loads((FORMATS / "estimator-2.json").read_text())
+    model = pickle.loads((FORMATS / "estimator-2.pickle").read_bytes())
+    assert old_fields(model.get_params(), held["parameters"]) == held["parameters"]
+    frontier = [tree.to_dict() for tree in model.frontier_.values()]
+    assert old_fields(frontier, held["frontier"]) == held["frontier"]
+    assert model.feature_importances_.tolist() == held["importances"]
+    assert model.predict(X).tolist() == model.tree_.predict_many(X).tolist()
+    stream = feed(model.to_river(), loans(300, is_steady=True))
+    assert (stream.summary["n_seen"], stream.summary["warnings"]) == (500, [])
+    assert not breaks_order(stream.to_dict(), "debt", 1, "yes")

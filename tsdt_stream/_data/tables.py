@@ -1,32 +1,31 @@
 """A whole table, encoded and shuffled in a way that does not depend on the order of its rows."""
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
 from tsdt_stream._core.bits import GOLDEN, scramble
-from tsdt_stream._core.jit import Floats, Ints, Longs, uncompiled
+from tsdt_stream._core.jit import Floats, Ints, Longs, Words, uncompiled
 from tsdt_stream._data.columns import Coded, Column
 from tsdt_stream._data.frames import Features
 from tsdt_stream._data.scalars import Name, Scalar, not_a_number
 from tsdt_stream._data.schema import Schema
 
-# scikit-learn holds that a row of weight 3 is three rows. Larger whole numbers are more likely to
-# favour a class or to scale a survey, and as repeats they would make chance look like evidence.
-_MOST_REPEATS = 10
+# Copies are worth merging once they are this share of the rows. A row with more of them than this
+# is a usual case, such as one of all zeros, and its copies are real evidence.
+_LEAST_COPIED, _MOST_COPIES = 0.1, 10
+_MOST_BY_CHANCE = 0.01  # the equal pairs expected, were the features independent
 
 
 class Table(NamedTuple):
     values: Floats
     labels: Ints
     weights: Floats
-    # Where rows are repeated, each one's number of copies on its first, and 0 on the others.
-    repeats: Floats | None
+    # Where copies were merged, the rows as given: each one's place in this table, and its weight.
+    unmerged: tuple[Longs, Floats] | None
 
 
 def encode_table(
@@ -36,64 +35,73 @@ def encode_table(
     schema: Schema,
     seed: int,
     *,
-    may_repeat: bool,
+    may_merge: bool,
 ) -> Table:
     """Fill a schema that has only its classes, and encode the rows that have any weight."""
-    is_repeated = may_repeat and 1 < weights.max() <= _MOST_REPEATS and not np.any(weights % 1)
-    places = np.repeat(np.arange(len(weights)), weights.astype(int) if is_repeated else weights > 0)
+    kept = np.flatnonzero(weights)
+    values, labels, weights = _encode(frame, kept, schema), labels[kept], weights[kept]
+    keys = _hash(values, labels)
+    order = np.lexsort((weights, keys)) if np.ptp(weights) else np.argsort(keys)
+    starts = np.flatnonzero(np.append(True, np.diff(keys[order]) != 0))
+    n_copies, deal = np.diff(starts, append=len(order)), np.random.RandomState(seed).permutation
+    if not (may_merge and _are_resampled(values, order[starts], n_copies)):
+        order = order[deal(len(order))]
+        return Table(values[order], labels[order], weights[order], None)
+    dealt = deal(len(starts))
+    places = np.repeat(np.argsort(dealt), n_copies)
+    in_turn, firsts = np.argsort(places, kind="stable"), order[starts[dealt]]
+    totals = np.add.reduceat(weights[order], starts)[dealt]
+    return Table(values[firsts], labels[firsts], totals, (places[in_turn], weights[order[in_turn]]))
+
+
+def _are_resampled(values: Floats, distinct: Longs, n_copies: Longs) -> bool:
+    """Whether equal rows are copies, as in a bootstrap, and so no more evidence than a weight."""
+    if len(distinct) > (1 - _LEAST_COPIED) * len(values) or n_copies.max() > _MOST_COPIES:
+        return False
+    by_chance = len(distinct) ** 2 / 2
+    for column in values[distinct].T:
+        by_chance *= np.square(np.unique(column, return_counts=True)[1] / len(distinct)).sum()
+    return by_chance < _MOST_BY_CHANCE
+
+
+def _encode(frame: nw.DataFrame[Any], kept: Longs, schema: Schema) -> Floats:
     # Every column that may hold categories is read as such, to be judged by all its values.
     unsure = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
     reader = Schema([*schema.nominal, *unsure], excluded=schema.excluded)
     features = Features(frame, reader, frame.columns)
-    if is_repeated or len(places) < len(weights):
-        features.keep(places)
-    schema.withheld = schema.excluded
-    columns = {n: column for n, column in features.columns.items() if n not in schema.excluded}
-    for name in sorted(columns, key=repr):
-        _add_feature(schema, name, columns[name])
-    values = np.empty((len(places), len(schema.columns)))
+    if len(kept) < len(frame):
+        features.keep(kept)
+    for name in sorted(features.columns, key=repr):
+        for value in _distinct_values(schema, name, features.columns[name]):
+            if schema.is_new(name, value):
+                schema.extend({name: value}, schema.labels[0])
+    values = np.empty((len(kept), len(schema.columns)))
     for name, position in schema.columns.items():
-        column = columns[name]
+        column = features.columns[name]
         if isinstance(column, Coded):
-            column = column.encode(partial(schema.encode_value, name), 0, len(places))
+            column = column.encode(partial(schema.encode_value, name), 0, len(kept))
         values[:, position] = column
-
-    labels, weights = labels[places], weights[places]
-    if is_repeated:
-        weights = weights * (np.diff(places, prepend=-1) > 0)
-    order = _shuffled(values, labels, weights, seed)
-    values, labels, weights = values[order], labels[order], weights[order]
-    if is_repeated:
-        return Table(values, labels, np.ones(len(order)), weights)
-    return Table(values, labels, weights, None)
+    return values
 
 
-def _add_feature(schema: Schema, name: Name, column: Column) -> None:
-    """The commonest categories come first, as there may not be room for all."""
+def _distinct_values(schema: Schema, name: Name, column: Column) -> list[Scalar]:
+    """A feature's categories, the commonest first as not all may fit; or any one number."""
+    if not isinstance(column, Coded):
+        return [] if np.isnan(column).all() else [0.0]
     counts = Counter[Scalar]()
-    if isinstance(column, Coded):
-        sizes = np.bincount(column.ids, minlength=len(column.values)).tolist()
-        for value, size in zip(column.values, sizes, strict=True):
-            if value is not None and size:
-                counts[value] += size
-    kinds = {schema.is_categorical(name, value) for value in counts}
-    if name in schema.monotone or len(kinds) > 1:
-        _refuse_text(schema, name, list(counts))
-    is_categorical = kinds == {True}
-    for value in sorted(counts, key=lambda v: (-counts[v], repr(v))) if is_categorical else [0.0]:
-        if schema.is_new(name, value):
-            schema.extend({name: value}, schema.labels[0])
-
-
-def _refuse_text(schema: Schema, name: Name, values: Sequence[Scalar]) -> None:
-    if texts := [value for value in values if isinstance(value, str)]:
+    sizes = np.bincount(column.ids, minlength=len(column.values)).tolist()
+    for value, size in zip(column.values, sizes, strict=True):
+        if value is not None and size:
+            counts[value] += size
+    if all(schema.is_categorical(name, value) for value in counts):
+        return sorted(counts, key=lambda value: (-counts[value], repr(value)))
+    if texts := [value for value in counts if isinstance(value, str)]:
         raise not_a_number(name, min(texts), is_ordered=name in schema.monotone)
+    return [0.0]
 
 
-def _shuffled(values: Floats, labels: Ints, weights: Floats, seed: int) -> Longs:
-    """Rows are sorted by a hash of what they hold, and then dealt out, so that copies scatter."""
-    keys: NDArray[Any] = labels.astype(np.uint64)
+def _hash(values: Floats, labels: Ints) -> Words:
+    keys: Any = labels.astype(np.uint64)
     for column in values.T:
         keys = uncompiled(scramble)(keys + GOLDEN) ^ (column + 0.0).view(np.uint64)
-    order = np.lexsort((weights, keys)) if np.ptp(weights) else np.argsort(keys)
-    return order[np.random.RandomState(seed % 2**32).permutation(len(order))]
+    return np.asarray(keys)

@@ -33,8 +33,8 @@ def doubtful_classes(
     if max(sizes) == sum(sizes):
         yield (
             (NOT_YET, "varied"),
-            f"the rows held all have the label {show(labels[sizes.index(max(sizes))])}; mix the "
-            "classes in time, or raise window_size until it spans them all",
+            f"the rows held all have the label {show(labels[sizes.index(max(sizes))])}; give rows "
+            "of the others or, in a stream, mix the classes in time or raise window_size",
         )
     answers = {*leaves.answers[places].tolist(), *leaves.served_answers[places].tolist()}
     left_out = [

@@ -214,7 +214,7 @@ class OnlineLearner:
         self.window, n_rows, monitor = window, window.stop, self.grower.monitor
         monitor.start_from(self.rows())
         planner = self.grower.planner
-        planner.use_bins(planner.index.bins)  # This frees the index, whose rows may be repeats.
+        planner.use_bins(planner.index.bins)  # This frees the index, whose rows may be merged.
         planner.bins_expire = n_rows
         self.schedule.plan(n_rows, n_rows, n_rows, 0.0)
         self.memory.next_test += n_rows

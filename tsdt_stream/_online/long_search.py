@@ -14,6 +14,7 @@ MAX_FRONTIER = 256  # leaves
 # At an effort of 1, a search gets this much work and, for the square root of the splits on offer,
 # that of so many greedy trees. The figures are empirical, from the table benchmark.
 _LEAST_WORK, _GREEDY_TREES, _MOST_CANDIDATES, _ORDINARY_CELLS = 10_000_000, 20, 1000, 2**18
+_MOST_WORK, _BRIEF_WORK = 3e9, 3e8  # A unit of work takes one or two nanoseconds.
 _PASSES = 3  # Between two, the thresholds are polished.
 _FRONTIER_SHARE = 0.1
 # Past this many rows, more of them add no work: they only judge what a sample has found.
@@ -27,9 +28,9 @@ class LongSearch:
         self._grower, self._rows, self._n_seen, self._style = grower, rows, n_seen, style
         self._is_exact = False  # whether the bins lose nothing
 
-    def run(self, effort: float, most_work: float = math.inf) -> list[CountedTree]:
+    def run(self, effort: float, *, is_brief: bool = False) -> list[CountedTree]:
         """Serve the best tree, and return the best of each size up to it."""
-        work = self._improve(effort, most_work)
+        work = self._improve(effort, is_brief)
         grower = self._grower
         n_leaves = len(grower.served.structure.leaves)
         most = min(2 * n_leaves, MAX_FRONTIER)
@@ -41,18 +42,18 @@ class LongSearch:
             grower.serve(search, self._rows, exact=False)
         return [grower.counted(structure, self._rows) for structure in found]
 
-    def _improve(self, effort: float, most_work: float) -> int:
+    def _improve(self, effort: float, is_brief: bool) -> int:
         """Search a quarter of many rows first, and then these. Return the work for these."""
         grower, n_rows = self._grower, len(self._rows.labels)
-        if n_rows >= _GROWTH * _SAMPLE_ROWS and most_work == math.inf:
+        if n_rows >= _GROWTH * _SAMPLE_ROWS and not is_brief:
             size = n_rows // _GROWTH
             sample = LongSearch(grower, self._rows.part(0, size), size, self._style)
-            sample._improve(effort, most_work)
+            sample._improve(effort, is_brief)
         search = self._start()
         replayed = search.work
         search.run(0)
         wanted = _LEAST_WORK + self._count_trees() * (search.work - replayed)
-        left = work = int(effort * min(wanted, most_work))
+        left = work = int(effort * min(wanted, _BRIEF_WORK if is_brief else _MOST_WORK))
         while True:
             if left:
                 search.run(left if self._is_exact else min(work // _PASSES, left))

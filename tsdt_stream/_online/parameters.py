@@ -72,7 +72,8 @@ class OnlineParameters(Parameters):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_apart(self.monotone, self.nominal_attributes, "is a category (nominal_attributes)")
+        cure = "give it as numbers in their order, such as a categorical column's codes"
+        check_apart(self.monotone, self.nominal_attributes, f"is a category; {cure}")
         check_apart(self.monotone, self.exclude, "is excluded")
         if self.min_leaf_rows > self.window_size:
             raise ValueError(

@@ -28,6 +28,8 @@ _NEW_RIVALS = 8  # The warm start keeps only two, and the dashboard lists up to 
 
 
 class Planner:
+    round_style = QUICK
+
     def __init__(
         self, parameters: OnlineParameters, budget: OnlineBudget, schema: Schema, random: Words
     ) -> None:
@@ -81,15 +83,20 @@ class Planner:
         work: int | None,
         *,
         is_exact: bool = False,
-        style: Style = QUICK,
+        style: Style | None = None,
         max_leaves: int = ANY_SIZE,
     ) -> Search:
-        """A search that will do this much work or, given None, go for a proof."""
+        """A search that will do this much work or, given None, as much as memory allows.
+
+        Where the bins are exact, it prepares for a proof.
+        """
         parameters, n_classes = self._parameters, len(self._schema.classes)
+        style = style or self.round_style
         table = self.index.table(rows, n_seen, n_classes)
-        if work is None:
-            table, max_branches = with_equivalent_points(table) if is_exact else table, sys.maxsize
-        else:  # room for the remembered and the greedy trees, and for all that the work can open
+        table, max_branches = with_equivalent_points(table) if is_exact else table, sys.maxsize
+        if (
+            work is not None
+        ):  # room for the remembered and the greedy trees, and for all that the work can open
             max_branches = min(4 * len(rows.labels), 8192) + 4 * len(self.warm_start) + work // 128
         objective = make_objective(
             parameters, loss, costs, rows, table, is_thorough=style.is_thorough

@@ -24,7 +24,6 @@ from tsdt_stream._search.search import THOROUGH, Style
 from tsdt_stream._tree.tree import Tree
 
 Frontier = dict[int, Tree]  # the best tree found of each number of leaves
-_MOST_AFTER_A_STREAM = 3e8  # work: about half a second, so that a file is still quick to learn
 
 
 def fit_table(
@@ -54,8 +53,8 @@ def fit_table(
         np.asarray(codes, np.int32),
         read_weights(weights, n_rows),
         schema,
-        seed=int(grower.planner.random[0]),
-        may_repeat=parameters.min_leaf_rows == 1,
+        seed=int(grower.planner.random[0]) % 2**32,
+        may_merge=parameters.min_leaf_rows == 1,
     )
     n_rows = len(table.labels)
     rows = Rows(Values.of(table.values), table.labels, table.weights, np.zeros(n_rows, np.int64))
@@ -63,7 +62,7 @@ def fit_table(
     _rehearse(grower, rows)
     trees = LongSearch(grower, rows, n_rows, style).run(parameters.effort)
     learner.go_on_from(_as_window(table, rows))
-    for tree in (*trees, grower.served) if table.repeats is not None else ():
+    for tree in (*trees, grower.served) if table.unmerged else ():
         tree.recount_rows(learner.rows())
     return learner, _by_size(learner, trees)
 
@@ -73,7 +72,7 @@ def conclude(learner: OnlineLearner) -> Frontier:
     grower, effort = learner.grower, learner.parameters.effort
     if not learner.n_seen:
         return {}
-    trees = LongSearch(grower, learner.rows(), learner.n_seen).run(effort, _MOST_AFTER_A_STREAM)
+    trees = LongSearch(grower, learner.rows(), learner.n_seen).run(effort, is_brief=True)
     learner.on_served()
     return _by_size(learner, trees)
 
@@ -95,18 +94,18 @@ def _rehearse(grower: Grower, rows: Rows) -> None:
         grower.run_round(known, size, 0, exact=False)
         answers = grower.served.leaves.answers
         if not known.misses[-1]:  # The first rows had no tree before them, so this one stands in.
-            known.misses[:] = np.cumsum(answers[grower.served.route(known)] != known.labels)
+            known.misses[1:] = np.cumsum((answers[grower.served.route(known)] != known.labels)[1:])
         is_miss = answers[grower.served.route(unseen)] != unseen.labels
         unseen.misses[:] = known.misses[-1] + np.cumsum(is_miss)
 
 
 def _as_window(table: Table, rows: Rows) -> Window:
-    """With each repeated row once, at its own weight."""
+    """With the rows as they were given."""
     values, labels, weights, misses = table.values, *rows[1:]
-    if table.repeats is not None:
-        kept = table.repeats > 0
-        values, labels, weights = values[kept], labels[kept], table.repeats[kept]
-        misses = np.cumsum(np.diff(misses, prepend=0)[kept])
+    if table.unmerged:
+        places, weights = table.unmerged
+        values, labels = values[places], labels[places]
+        misses = np.cumsum(np.diff(misses, prepend=0)[places])
     chunks = [pack(values[start:stop]) for start, stop in stretches(0, len(values))]
     return Window.of(chunks, (labels, weights, misses), len(values), values.shape[1])
 

@@ -9,8 +9,9 @@ from tsdt_stream._data.scalars import Name
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
 # A feature's values are known by a few examples, one of each kind that the tree tells apart, and a
-# set of those is a mask. Its lowest bit stands for a missing value.
-_MISSING, _ANY = 1, -1
+# set of those is a mask. Its first two bits are for a missing value and for minus infinity, which
+# goes with the missing where a split only sets those apart.
+_MISSING, _UNORDERED, _ANY = 0b1, 0b11, -1
 _UNLISTED = object()
 
 
@@ -28,13 +29,13 @@ def ordered_leaves(structure: Structure, directions: Mapping[Name, int]) -> list
             return
         tested = structure.splits[node].feature
         for child, mask in zip(structure.children(node), masks[node], strict=True):
-            if kept := mask & (~_MISSING if tested == feature else left.get(tested, _ANY)):
+            if kept := mask & (~_UNORDERED if tested == feature else left.get(tested, _ANY)):
                 pair = (child, high) if node == low else (low, child)
                 yield from walk(*pair, feature, left | {tested: kept})
 
     pairs: list[tuple[int, int]] = []
     for node, split in ordered:
-        if masks[node][0] > _MISSING:
+        if masks[node][0] > _UNORDERED:
             low, high = structure.children(node)[:: directions[split.feature]]
             pairs += walk(low, high, split.feature, {})
     return pairs
@@ -43,7 +44,7 @@ def ordered_leaves(structure: Structure, directions: Mapping[Name, int]) -> list
 def _masks(structure: Structure) -> dict[int, list[int]]:
     """For each split, the examples that go to each child."""
     examples: dict[Name, list[Any]] = {
-        name: [math.inf] if categories is None else [_UNLISTED, *categories]
+        name: [-math.inf, math.inf] if categories is None else [_UNLISTED, *categories]
         for name, categories in structure.features.items()
     }
     for split in structure.splits.values():

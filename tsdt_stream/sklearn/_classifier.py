@@ -97,8 +97,9 @@ class SparseTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         draft = copy.copy(self)
         with as_sklearn_refuses():
             draft._fit(X, y, sample_weight)
-        vars(self).clear()
-        vars(self).update(vars(draft))
+        attributes: Any = vars(self)
+        attributes.clear()  # The names of an earlier fit's features must not outlast it.
+        attributes.update(vars(draft))
         for sentence in self._stream.summary["warnings"]:
             warnings.warn(sentence, UserWarning, stacklevel=2)
         return self
@@ -120,7 +121,8 @@ class SparseTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.classifier_tags.multi_class = not self.monotone
+        directions = self.monotone.values() if isinstance(self.monotone, Mapping) else ()
+        tags.classifier_tags.multi_class = not any(directions)
         return tags
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:

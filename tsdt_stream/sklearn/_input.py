@@ -23,10 +23,21 @@ def read_frame(estimator: Any, X: Any, names: Sequence[Hashable] | None) -> nw.D
         frame = nw.from_native(pd.DataFrame(X, copy=False).infer_objects(), eager_only=True)
     elif not all(frame.shape):
         raise ValueError(f"X has {len(frame)} rows and {frame.shape[1]} columns; give at least one")
+    elif isinstance(X, pd.DataFrame):
+        frame = nw.from_native(_with_bands_as_text(X), eager_only=True)
     validate_data(estimator, X, skip_check_array=True, reset=names is None)
     if names is None or frame.columns == list(names):
         return frame
     return nw.from_native(frame.to_pandas().set_axis(list(names), axis=1), eager_only=True)
+
+
+def _with_bands_as_text(X: pd.DataFrame) -> pd.DataFrame:
+    """`pd.cut` gives categories that are intervals, which a tree's JSON cannot hold."""
+    X = X.copy(deep=False)
+    for name, dtype in X.dtypes.items():
+        if isinstance(getattr(dtype, "categories", None), pd.IntervalIndex):
+            X[name] = X[name].cat.rename_categories(str)
+    return X
 
 
 def categorical_columns(frame: nw.DataFrame[Any]) -> list[Hashable]:

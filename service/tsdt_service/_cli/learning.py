@@ -77,7 +77,7 @@ def learn_file(
         open_table(layout, roles.label, warn) as table,
         progress_bar("Learning", table.count_rows) as advance,
     ):
-        model = _spelt_as_in(table, model) if is_new else model
+        model = _spelt_as_in(table, roles, model) if is_new else model
         excluded = _excluded_columns(table, model)
         examples = Examples(table, roles._replace(ignore=[*roles.ignore, *excluded]), warn, known)
         examples.advise()
@@ -103,13 +103,21 @@ def learn_file(
     return model, scores.board.overall_scores()
 
 
-def _spelt_as_in(table: Table, model: Engine) -> Engine:
+def _spelt_as_in(table: Table, roles: Roles, model: Engine) -> Engine:
     """A new model whose constraints name columns as the file does. An unknown one is refused."""
     parameters = model.parameters
+    targets = {table.find(name) for name in (roles.label, roles.weight) if name}
+
+    def find(name: str, unused: Collection[str]) -> str:
+        if (spelled := table.find(str(name))) in unused:
+            raise ValueError(f"a constraint names {show(name)}, which is not used as a feature")
+        return spelled
+
     if monotone := parameters.get("monotone"):
-        parameters["monotone"] = {table.find(name): sign for name, sign in monotone.items()}
+        unused = targets.union(map(table.find, roles.ignore))
+        parameters["monotone"] = {find(name, unused): sign for name, sign in monotone.items()}
     if excluded := parameters.get("exclude"):
-        parameters["exclude"] = [table.find(str(name)) for name in excluded]
+        parameters["exclude"] = [find(name, targets) for name in excluded]
     return Engine(model.learner, **parameters)
 
 
