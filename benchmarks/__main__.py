@@ -96,7 +96,7 @@ def fit_tables(
     data: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="Where 13 more tables are.")
     ] = None,
-    first_seed: Annotated[int, typer.Option(help="Of the splits into training and test.")] = 1,
+    first_seed: Annotated[int, typer.Option(help="Of the splits into training and test.")] = 4,
     splits: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
     """`fit` beside LicketySPLIT, beside CART at 8 leaves, without its posterior, or by rows."""

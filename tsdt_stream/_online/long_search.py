@@ -13,8 +13,8 @@ from tsdt_stream._tree.structure import Structure
 MAX_FRONTIER = 256  # leaves
 # At an effort of 1, a search gets this much work and, for the square root of the splits on offer,
 # that of so many greedy trees. The figures are empirical, from the table benchmark.
-_LEAST_WORK, _GREEDY_TREES, _MOST_CANDIDATES, _ORDINARY_CELLS = 10_000_000, 20, 1000, 2**18
-_MOST_WORK, _BRIEF_WORK = 3e9, 3e8  # A unit of work takes one or two nanoseconds.
+_LEAST_WORK, _GREEDY_TREES, _MOST_CANDIDATES, _ORDINARY_CELLS = 10_000_000, 28, 1000, 2**18
+_MOST_WORK, _BRIEF_WORK = 3e9, 2e8  # A unit of work takes one or two nanoseconds.
 _PASSES = 3  # Between two, the thresholds are polished.
 _FRONTIER_SHARE = 0.1
 # Past this many rows, more of them add no work: they only judge what a sample has found.
@@ -54,12 +54,13 @@ class LongSearch:
         search.run(0)
         wanted = _LEAST_WORK + self._count_trees() * (search.work - replayed)
         left = work = int(effort * min(wanted, _BRIEF_WORK if is_brief else _MOST_WORK))
+        share = work if is_brief else work // _PASSES
         while True:
             if left:
-                search.run(left if self._is_exact else min(work // _PASSES, left))
+                search.run(left if self._is_exact else min(share, left))
             grower.serve(search, self._rows, exact=self._is_exact)
             # A graph that fills at once must still use up the work.
-            left -= max(search.work, work // (4 * _PASSES))
+            left -= max(search.work, share // 4 + 1)
             if left <= 0 or search.is_solved:
                 return work
             del search  # before the next one takes its memory
