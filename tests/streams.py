@@ -70,3 +70,13 @@ def uniform(n_rows, seed=0):
     """A frame of four uniform features, and one more uniform number for each row."""
     values = np.random.default_rng(seed).random((n_rows, 5))
     return pd.DataFrame(values[:, :4], columns=list("abcd")), values[:, 4]
+
+
+def rentals(n_rows, seed=0, growth=0.0):
+    """A frame and its numeric targets, which grow by this share from the first row to the last."""
+    rng = np.random.default_rng(seed)
+    hour, temp = rng.integers(24, size=n_rows), rng.uniform(0, 30, n_rows).round(1)
+    sky = rng.choice(["clear", "mist", "rain"], n_rows)
+    demand = np.where(hour < 7, 30.0, np.where(sky == "rain", 80.0, 120.0 + 4.0 * temp))
+    y = demand * np.linspace(1, 1 + growth, n_rows) + rng.normal(0, 8, n_rows)
+    return pd.DataFrame({"hour": hour, "temp": temp, "sky": sky}), y

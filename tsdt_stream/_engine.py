@@ -16,9 +16,9 @@ from tsdt_stream._core.errors import ModelFileError
 from tsdt_stream._core.limits import MAX_FEATURES
 from tsdt_stream._core.parameters import Parameter, declared, values_of
 from tsdt_stream._data.frames import as_frame
-from tsdt_stream._data.scalars import Name, Row, Scalar, as_row, clean_row
-from tsdt_stream._data.schema import Checker
-from tsdt_stream._learners import KINDS, name_of, read_learner, write_learner
+from tsdt_stream._data.scalars import MAX_TARGET, Name, Row, Scalar, as_row, clean_row
+from tsdt_stream._data.schema import FOR_AMOUNTS, Checker
+from tsdt_stream._learners import KINDS, REGRESSOR, name_of, read_learner, write_learner
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.table import Frontier, conclude, fit_table
 from tsdt_stream._storage import fitted
@@ -26,19 +26,23 @@ from tsdt_stream._storage.archive import replacing
 from tsdt_stream._stream.buffer import RowBuffer, Vet
 from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._stream.listener import Change, Listener
+from tsdt_stream._stream.scores import ErrorSums, RunningMean
 from tsdt_stream._stream.warnings import Announcer, Inspector, Warnings
 from tsdt_stream._tree.diff import differences
+from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 from tsdt_stream._tree.exports.formats import WRITERS
 from tsdt_stream._tree.exports.outline import Node, Outline, Test, to_outline
 from tsdt_stream._tree.exports.text import steps_to
-from tsdt_stream._tree.exports.wording import question, spell
+from tsdt_stream._tree.exports.wording import amount, question, spell
+from tsdt_stream._tree.flat import no_classes
 from tsdt_stream._tree.predictor import find_leaves_by_column
 from tsdt_stream._tree.tree import Tree
 
 __all__ = [
-    "DEFAULT_LEARNER", "EXPORTS", "LEARNERS", "MAX_FEATURES", "Change", "Engine", "Features",
-    "Node", "RootSplit", "Test", "class_position",
-    "compile_kernels", "decide", "fit_to_own_rows", "open_tree", "outline", "spell",
+    "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
+    "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Engine", "ErrorSums", "Features", "Node",
+    "RootSplit", "RunningMean", "Test", "amount", "class_position", "compile_kernels", "decide",
+    "fit_to_own_rows", "learner_for", "no_classes", "open_tree", "outline", "spell",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -74,14 +78,14 @@ class Engine:
 
     @classmethod
     def of_table(
-        cls, X: Any, codes: Any, classes: Sequence[Any], weights: Any, **parameters: Any
+        cls, X: Any, labels: Any, classes: Sequence[Any] | None, weights: Any, **parameters: Any
     ) -> tuple[Self, Frontier]:
         """The default learner, fitted to a whole frame; and the best tree found of each size.
 
-        `codes` has each row's position in `classes`.
+        `labels` has each row's position in `classes` or, if that is None, its target.
         """
         engine = cls.__new__(cls)
-        learner, frontier = fit_table(as_frame(X), codes, classes, weights, parameters)
+        learner, frontier = fit_table(as_frame(X), labels, classes, weights, parameters)
         engine._host(learner)
         return engine, frontier
 
@@ -151,6 +155,10 @@ class Engine:
         return name_of(self._learner)
 
     @property
+    def task(self) -> str:
+        return REGRESSION if self._learner.schema.is_regression else CLASSIFICATION
+
+    @property
     def parameters(self) -> dict[str, Any]:
         return values_of(self._learner.parameters)
 
@@ -183,7 +191,7 @@ class Engine:
             **self.size,
             "n_seen": learner.n_seen,
             "n_features": len(learner.schema.columns),
-            "n_classes": len(learner.schema.classes),
+            **({} if self.task == REGRESSION else {"n_classes": len(learner.schema.classes)}),
             **learner.facts(),
             "warnings": list(self.warnings.values()),
         }
@@ -223,6 +231,15 @@ class Engine:
         return self._learner
 
 
+def learner_for(learner: str, task: object) -> str:
+    """The name in `LEARNERS` of a learner as users name it, given its task."""
+    if task not in (CLASSIFICATION, REGRESSION):
+        raise ValueError(f"task must be {CLASSIFICATION!r} or {REGRESSION!r}, not {task!r}")
+    if task == REGRESSION and learner != DEFAULT_LEARNER:
+        raise ValueError(f"the {learner} learner does not offer regression")
+    return REGRESSOR if task == REGRESSION else learner
+
+
 def open_tree(path: Path) -> tuple[Tree, Features]:
     """The tree in any saved model or in a tree's JSON, with the features that it tests."""
     with path.open("rb") as file:
@@ -242,13 +259,17 @@ def open_tree(path: Path) -> tuple[Tree, Features]:
 
 
 def decide(tree: Tree, x: Row) -> dict[str, Any]:
-    """A row's `prediction`, `classes`, `proba` and `path`, as plain JSON."""
+    """A row's `prediction` and `path`, with `classes` and `proba`, or `std` and `n_rows`."""
     flat, x = tree._flat, clean_row(x)
     leaf = flat.structure.leaf_of(x)
+    doubt: dict[str, Any]
+    if flat.estimates:
+        doubt = {"std": flat.estimates.stds.item(leaf), "n_rows": int(flat.row_counts.item(leaf))}
+    else:
+        doubt = {"classes": list(flat.classes), "proba": flat.proba(leaf)}
     return {
         "prediction": flat.prediction(leaf),
-        "classes": list(flat.classes),
-        "proba": flat.proba(leaf),
+        **doubt,
         "path": [step._asdict() for step in steps_to(flat.structure, leaf, x)],
     }
 
@@ -259,9 +280,13 @@ def class_position(tree: Tree, label: object) -> int:
 
 
 def fit_to_own_rows(tree: Tree) -> tuple[float, float, list[Name]]:
-    """Its accuracy and log loss, by weight, on the rows that it counts; and what it tests."""
+    """Its accuracy and log loss, or its R² and RMSE, on the rows it counts; and what it tests."""
     flat = tree._flat
     shares = flat.leaf_counts / flat.leaf_counts.sum()
+    if flat.estimates:
+        predictions, means, stds = flat.estimates
+        rmse = float(np.sqrt(shares[:, 0] @ (stds**2 + (predictions - means) ** 2)))
+        return 1 - (rmse / stds.item(0)) ** 2 if stds[0] else 0.0, rmse, [*flat.structure.features]
     accuracy = np.take_along_axis(shares, flat.codes[:, None], axis=1).sum()
     log_loss = 0.0 - xlogy(shares, flat.probabilities).sum()
     return float(accuracy), float(log_loss), list(flat.structure.features)
@@ -280,9 +305,9 @@ def compile_kernels() -> None:
         for row in range(512):
             value = row * 0.618 % 1
             x = {"value": value, "kind": row % 3 == 0}
-            engine.learn_one(x, (value > 0.5) == (row < 256), 1.0)
+            engine.learn_one(x, int((value > 0.5) == (row < 256)), 1.0)
         engine.__setstate__(engine.__getstate__())
-        engine.learn_one({"value": 0.5}, True, 1.0)
+        engine.learn_one({"value": 0.5}, 1, 1.0)
         engine.tree.to_dict()
         engine.root_splits()
     # A narrow band of a rare class is a hot spot, and so many shops must be grouped.

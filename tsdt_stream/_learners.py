@@ -13,7 +13,7 @@ from tsdt_stream._core.errors import ModelFileError
 from tsdt_stream._core.parameters import Parameters, completed, declared, values_of
 from tsdt_stream._online import state as online_state
 from tsdt_stream._online.learner import OnlineLearner
-from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._online.parameters import ClassifierParameters, RegressorParameters
 from tsdt_stream._storage import fitted
 from tsdt_stream._storage.archive import open_archive, write_archive
 from tsdt_stream._storage.container import Archive, Contents
@@ -29,17 +29,20 @@ class Kind(NamedTuple):
     restore: Callable[[Any, Archive], None]
 
 
+REGRESSOR = "regressor"  # the default learner, with squared error as its loss
+_ONLINE = OnlineLearner, online_state.describe, online_state.restore
 # The first is the default.
 KINDS = {
-    "tsdt": Kind(OnlineParameters, OnlineLearner, online_state.describe, online_state.restore),
+    "tsdt": Kind(ClassifierParameters, *_ONLINE),
     "classic": Kind(
         ClassicParameters, ClassicLearner, classic_state.describe, classic_state.restore
     ),
+    REGRESSOR: Kind(RegressorParameters, *_ONLINE),
 }
 
 
 def name_of(learner: StreamLearner) -> str:
-    return next(name for name, kind in KINDS.items() if type(learner) is kind.learner)
+    return next(name for name, kind in KINDS.items() if type(learner.parameters) is kind.parameters)
 
 
 def write_learner(learner: StreamLearner, file: IO[bytes]) -> None:

@@ -4,7 +4,7 @@ from reprlib import repr as show
 from typing import Any
 
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import MAX_FEATURES
+from tsdt_stream._engine import FOR_AMOUNTS, MAX_FEATURES
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_BATCH = 100_000
@@ -21,7 +21,7 @@ def vet_row(x: dict[Any, Any], y: Any, n_classes: int) -> None:
     if n_classes > MAX_CLASSES:
         raise InvalidRowError(
             f"the label {show(y)} is one class too many (the limit is {MAX_CLASSES:,}); "
-            "is the label an id or an amount?"
+            f"is the label an id or an amount? {FOR_AMOUNTS}"
         )
     for text in (y, *x, *x.values()):
         if isinstance(text, str) and len(text) > MAX_TEXT:

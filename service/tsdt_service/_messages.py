@@ -1,7 +1,7 @@
 """What clients get back."""
 
 from datetime import datetime
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field, WithJsonSchema
 from typing_extensions import TypedDict
@@ -40,9 +40,13 @@ class PathStep(TypedDict):
 
 
 class Prediction(TypedDict):
+    """A classifier gives `classes` and `proba`; a regressor, its leaf's `std` and `n_rows`."""
+
     prediction: Label | None
-    classes: list[Label]
-    proba: Annotated[list[float], Field(description="In the order of `classes`.")]
+    classes: NotRequired[list[Label]]
+    proba: NotRequired[Annotated[list[float], Field(description="In the order of `classes`.")]]
+    std: NotRequired[float]
+    n_rows: NotRequired[int]
     path: list[PathStep]
     version: int
 
@@ -58,10 +62,10 @@ class Summary(TypedDict):
     n_leaves: int
     height: int
     n_seen: int
-    n_errors: int
+    n_errors: NotRequired[int]
     n_rows_held: int
     n_features: int
-    n_classes: int
+    n_classes: NotRequired[int]
     n_drifts: int
     optimal: bool
     limits_met: list[str]
@@ -71,10 +75,18 @@ class Summary(TypedDict):
 
 
 class Description(Summary):
+    """A regressor has errors in place of accuracies, `n_errors` and `n_classes`."""
+
     name: str
     version: int
     accuracy: float | None
     recent_accuracy: float | None
+    mae: NotRequired[float | None]
+    rmse: NotRequired[float | None]
+    r2: NotRequired[float | None]
+    recent_mae: NotRequired[float | None]
+    recent_rmse: NotRequired[float | None]
+    recent_r2: NotRequired[float | None]
     n_pending: int
     parameters: AnyParameters
 
@@ -117,6 +129,26 @@ class Metrics(TypedDict):
     classes: list[Label]
     overall: Scores
     recent: Scores
+
+
+class Errors(TypedDict):
+    """Each baseline is that of predicting the mean of the targets so far."""
+
+    n: int
+    mae: float | None
+    rmse: float | None
+    r2: float | None
+    mae_baseline: float | None
+    rmse_baseline: float | None
+    r2_baseline: float | None
+
+
+class RegressionMetrics(TypedDict):
+    n_seen: int
+    n_pending: int
+    task: Literal["regression"]
+    overall: Errors
+    recent: Errors
 
 
 class CurvePoint(TypedDict):

@@ -2,12 +2,29 @@
 
 import operator
 from functools import reduce
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    create_model,
+    model_validator,
+)
 
 from tsdt_service._limits import MAX_CLASSES
-from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, MAX_FEATURES, Engine
+from tsdt_stream._engine import (
+    DEFAULT_LEARNER,
+    LEARNERS,
+    MAX_FEATURES,
+    REGRESSION,
+    REGRESSOR,
+    Engine,
+    learner_for,
+)
 
 _Names = Annotated[list[str], Field(max_length=MAX_FEATURES)]
 # Where a server must be stricter than the library: in JSON's types, and in memory.
@@ -27,8 +44,14 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     learner: str
+    task: Literal["classification", "regression"] = "classification"
     max_pending: int = Field(default=100_000, ge=1, le=10_000_000)
     pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
+
+    @model_validator(mode="after")
+    def _check_task(self) -> Self:
+        learner_for(self.learner, self.task)
+        return self
 
     def asks_for(self, existing: "Parameters") -> bool:
         """Whether this request would have made that model, in this release or an earlier one."""
@@ -36,7 +59,8 @@ class Parameters(BaseModel):
 
     def new_engine(self) -> Engine:
         """Raises `ValueError` if one is out of its range."""
-        return Engine(self.learner, **self.model_dump(exclude=set(Parameters.model_fields)))
+        own = self.model_dump(exclude=set(Parameters.model_fields))
+        return Engine(learner_for(self.learner, self.task), **own)
 
 
 def _parameters_of(learner: str) -> type[Parameters]:
@@ -49,13 +73,19 @@ def _parameters_of(learner: str) -> type[Parameters]:
     }
     is_default = learner == DEFAULT_LEARNER
     fields["learner"] = Literal[learner], learner if is_default else ...
+    if learner == REGRESSOR:
+        fields["learner"] = Literal[DEFAULT_LEARNER], DEFAULT_LEARNER
+        fields["task"] = Literal[REGRESSION], ...
     title = f"{'Default' if is_default else learner.title()}Parameters"
     return create_model(title, __base__=Parameters, **fields)
 
 
 def _learner_in(given: Any) -> str:
     fields = given if isinstance(given, dict) else getattr(given, "__dict__", {})
-    return str(fields.get("learner", DEFAULT_LEARNER))
+    learner = str(fields.get("learner", DEFAULT_LEARNER))
+    if learner == DEFAULT_LEARNER and fields.get("task") == REGRESSION:
+        return REGRESSOR
+    return "" if learner == REGRESSOR else learner  # Clients ask for it by its task.
 
 
 KINDS = {learner: _parameters_of(learner) for learner in LEARNERS}
@@ -64,7 +94,8 @@ AnyParameters: Any = Annotated[
     Discriminator(
         _learner_in,
         custom_error_type="learner",
-        custom_error_message=f"learner must be {' or '.join(map(repr, KINDS))}",
+        custom_error_message="learner must be "
+        + " or ".join(repr(k) for k in KINDS if k != REGRESSOR),
     ),
 ]
 PARAMETERS: TypeAdapter[Parameters] = TypeAdapter(AnyParameters)

@@ -1,6 +1,6 @@
 """The tree's JSON, as OpenAPI describes it."""
 
-from typing import NotRequired
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -46,3 +46,36 @@ class TreeDocument(TypedDict):
     optimal: bool
     accuracy: Posterior
     root: Leaf | NumericSplit | CategoricalSplit | None
+
+
+class RegressionLeaf(TypedDict):
+    prediction: float
+    mean: float
+    std: float
+    n_rows: int
+    weight: NotRequired[float]
+
+
+class RegressionSplit(TypedDict):
+    """It has either `threshold`, or `categories` and `other`."""
+
+    feature: str
+    threshold: NotRequired[float]
+    categories: NotRequired[list[list[Label]]]
+    missing: int
+    other: NotRequired[int]
+    n_rows: int
+    children: "list[RegressionLeaf | RegressionSplit]"
+
+
+class RegressionDocument(TypedDict):
+    format: int
+    version: int
+    n_seen: int
+    task: Literal["regression"]
+    n_leaves: int
+    n_splits: int
+    objective: str
+    split_penalty: float
+    optimal: bool
+    root: RegressionLeaf | RegressionSplit | None

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from loadtests.servers import serving
 from tests.browser.conftest import teach, watched_page
-from tests.streams import mixed, signs
+from tests.streams import mixed, rentals, signs
 
 MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
 BOXES = "cards => cards.map(card => card.getBoundingClientRect().toJSON())"
@@ -171,3 +171,16 @@ def test_a_missing_model_is_named_and_the_others_stay_listed(page, churn):
     page.get_by_role("link", name="churn").click()
     expect(page.get_by_role("heading", name="churn")).to_be_visible()
     expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_a_regression_shows_its_tree_and_its_errors(page, server):
+    X, y = rentals(1500)
+    server.client.put("/v1/models/rides", json={"task": "regression"}).raise_for_status()
+    model = teach(server, "rides", list(zip(X.to_dict("records"), y.tolist(), strict=True)))
+    page.goto("/#rides")
+    page.get_by_role("button", name="Expand all").click()
+    expect(page.locator(".card.leaf")).to_have_count(model["n_leaves"])
+    expect(page.locator("#figures")).to_contain_text("Mean absolute error")
+    page.locator("#fields").get_by_label("hour").fill("3")
+    expect(page.locator("#answer")).to_contain_text(re.compile(r"^(29|30)\.\d\d ± "))
+    assert not re.search("NaN|undefined|null", page.inner_text("body"))

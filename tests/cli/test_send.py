@@ -5,7 +5,9 @@ import pytest
 
 from loadtests.servers import serving
 from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
+from tests.streams import rentals
 from tsdt_service._cli import sending
+from tsdt_stream import TSDTRegressor
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +108,17 @@ def test_weights_are_sent_and_the_models_warnings_come_back(server, send, write)
     result = tsdt(*send(write(table.to_csv(index=False)), "weighed"), "--weight", "size")
     assert sum(tree(server, "weighed")["root"]["counts"]) == table["size"].sum()
     assert "feature 'row' looks like an id" in result.stderr
+
+
+def test_a_regression_is_created_by_its_task_and_then_needs_none(server, send, write):
+    X, y = rentals(400)
+    table = X.assign(Churn=y.round(1))
+    first, second = (
+        write(table[at : at + 200].to_csv(index=False), f"{at}.csv") for at in (0, 200)
+    )
+    assert not tsdt(*send(first, "rides"), "--task", "regression").stderr
+    assert not tsdt(*send(second, "rides")).stderr
+    model = TSDTRegressor(seed=0)
+    model.learn_many(X, table.Churn)
+    assert tree(server, "rides") == model.to_dict()
+    assert "task is regression" in refusal(*send(first, "rides"), "--task", "classification")

@@ -30,7 +30,7 @@ def leaf_ids(values):
 @pytest.fixture
 def leaves(rows, leaf_ids):
     leaves = new_leaves(STUMP, 3)
-    recount(leaves, leaf_ids, *rows[1:], 100)
+    recount(leaves, leaf_ids, *rows[1:4], 100)
     refresh_outputs(leaves, new_monitor(3).classes, LOG_LOSS)
     return leaves
 
@@ -146,7 +146,9 @@ def test_a_class_surges_when_it_grows_by_half_and_twice_as_fast_as_the_stream(n_
 
 def test_a_repeat_has_the_same_values_gaps_and_label():
     values = np.array([[1, np.nan], [1, np.nan], [1, np.nan], [1, 0]])
-    rows = Latest(values, np.array([0, 0, 1, 1], np.int32), np.ones(4), np.zeros(4, np.int64))
+    rows = Latest(
+        values, np.array([0, 0, 1, 1], np.int32), np.ones(4), np.zeros(4, np.int64), np.empty(0)
+    )
     assert [runs.is_repeat(rows, row) for row in (1, 2, 3)] == [True, False, False]
 
 

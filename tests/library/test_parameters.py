@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from tsdt_service._parameters import KINDS
-from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
+from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier, TSDTRegressor
 from tsdt_stream._engine import LEARNERS
 
 DOCS = Path(__file__).parents[2] / "docs"
-ESTIMATORS = {"tsdt": TSDTClassifier, "classic": ClassicTSDTClassifier}
+ESTIMATORS = {"tsdt": TSDTClassifier, "classic": ClassicTSDTClassifier, "regressor": TSDTRegressor}
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -13,9 +13,9 @@ import pytest
 from examples import spark_files
 from tests.cli.conftest import tsdt
 from tests.naive import old_fields
-from tests.streams import learnt, mixed, signs
-from tsdt_stream import TSDTClassifier
-from tsdt_stream.spark import learn, load_model
+from tests.streams import learnt, mixed, rentals, signs
+from tsdt_stream import TSDTClassifier, TSDTRegressor
+from tsdt_stream.spark import learn, load_model, prediction, probability
 
 SCHEMA = """tenant string, at long, age double, visits long, plan string, mobile boolean,
     spend double, y string"""
@@ -224,3 +224,28 @@ def test_a_checkpoint_in_format_1_still_opens_and_learns(spark, job):
     job.write(reports)
     report = wait_for(lambda: job.latest.get(0))
     assert (report.n_seen > expected["n_seen"], report.n_late) == (True, 0)
+
+
+def test_a_regression_is_learnt_scored_and_loaded_as_in_one_process(spark, job):
+    X, y = rentals(1200)
+    table = X.assign(tenant=1, at=range(len(X)), y=y)
+    bad = table[:2].assign(y=[float("nan"), 1e300])
+    schema = "hour long, temp double, sky string, tenant long, at long, y double"
+    job.start(schema, task="regression")
+    for part in (table[:700], bad, table[700:]):
+        job.feed(part.to_dict("records"))
+    model, errors = TSDTRegressor(seed=0), []
+    for x, target in zip(X.to_dict("records"), y, strict=True):
+        errors.append(abs(model.predict_one(x) - target))
+        model.learn_one(x, target)
+    report = job.latest[1]
+    assert (json.loads(report.tree), report.n_bad) == (model.to_dict(), 2)
+    assert report.mae == pytest.approx(sum(errors[1:]) / 1199)
+    assert report.r2 > 0.9 > report.r2_baseline
+    assert load_model(spark, job.checkpoint, 1).tree == model.tree
+    scored = spark.createDataFrame(X[:50]).select(prediction(report.tree)).collect()
+    assert [row.prediction for row in scored] == model.predict_many(X[:50]).tolist()
+    with pytest.raises(ValueError, match="regression tree"):
+        probability(report.tree, 1)
+    with pytest.raises(ValueError, match="must be a number, not string"):
+        job.start(schema, task="regression", label="sky")

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from scipy.special import betaincinv
+from scipy.special import betaincinv, stdtrit
 
 from tsdt_stream._core.jit import Floats, kernel
 
@@ -31,6 +31,14 @@ def rate_interval(count: float, total: float, *, is_chosen: bool = False) -> tup
     low = betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
     high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return float(low), float(high)
+
+
+def mean_interval(
+    mean: float, std: float, n_rows: float, *, is_chosen: bool
+) -> tuple[float, float]:
+    """Student's 95% interval of a mean, which is widened for chosen rows as a rate's is."""
+    reach = float(stdtrit(n_rows - 1, 0.975)) * std * math.sqrt((1 + is_chosen) / (n_rows - 1))
+    return mean - reach, mean + reach
 
 
 @kernel

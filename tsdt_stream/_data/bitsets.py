@@ -7,7 +7,7 @@ import numpy as np
 from tsdt_stream._core.bits import EMPTY, Word, bit
 from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Words, kernel
 from tsdt_stream._data.binning import Bins, assign_bins
-from tsdt_stream._data.window import Rows
+from tsdt_stream._data.window import NO_TARGETS, Rows
 
 # A pass over one class's bitset reads 64 rows at a time. With over half that many classes, it is
 # quicker to visit a branch's rows one by one.
@@ -35,6 +35,7 @@ class BinnedRows(NamedTuple):
     # wrong, since rows of another class share all their bins, and notes the least weight of a row.
     equivalent_points: Words = np.empty(0, np.uint64)
     lightest: float = 0.0
+    targets: Floats = NO_TARGETS  # as `standardise` gives them
 
 
 class Index:
@@ -68,6 +69,7 @@ class Index:
 
         weights = rows.effective_weights()
         countable = weights.min() == 1.0 and n_classes <= _MAX_CLASS_BITSETS
+        countable &= not len(rows.targets)
         bitsets = np.zeros((1 + n_classes * countable, (end + 63) // 64), np.uint64)
         mark_classes(rows.labels, skip, bitsets[0], bitsets[1:])
         return BinnedRows(
@@ -95,7 +97,7 @@ class Index:
 def with_equivalent_points(table: BinnedRows) -> BinnedRows:
     """Mark the errors that no tree can avoid. They tighten bounds, which shortens a proof."""
     n_rows, n_features = table.binned.shape
-    if n_features == 0:
+    if n_features == 0 or len(table.targets):
         return table
     groups = np.unique(table.binned.view(f"V{n_features}").ravel(), return_inverse=True)[1]
     pairs = groups * (int(table.labels.max()) + 1) + table.labels

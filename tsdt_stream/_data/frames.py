@@ -1,6 +1,6 @@
 """Data frames of any backend, read once into plain columns and encoded a slice at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import repeat
@@ -14,12 +14,14 @@ from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._data.columns import Coded, Column, factorise, read_column, read_numbers
 from tsdt_stream._data.scalars import (
+    MAX_TARGET,
     MAX_WEIGHT,
     MIN_WEIGHT,
     Name,
     Scalar,
     clean_label,
     clean_name,
+    clean_target,
     clean_weight,
 )
 from tsdt_stream._data.schema import MISSING, Checker, Schema
@@ -95,7 +97,7 @@ class Features:
                 yield from (start + np.flatnonzero(~np.isnan(column[start:stop]))[:1]).tolist()
 
     def extend_schema(self) -> None:
-        """Give every column its place, in order, in a schema that has a class already."""
+        """Give every column its place, in order."""
         schema = self._schema
         for name, column in self.columns.items():
             values = (
@@ -103,7 +105,7 @@ class Features:
             )
             for value in values or [0.0]:
                 if schema.is_new(name, value):
-                    schema.extend({name: value}, schema.labels[0])
+                    schema.add_values({name: value})
 
     def encode(self, start: int, stop: int) -> Floats:
         schema = self._schema
@@ -156,6 +158,29 @@ class Labels:
         return np.asarray(codes.take(self._ids[start:stop]))
 
 
+class Targets:
+    """A column of a regression's targets, checked. It offers what `Labels` does."""
+
+    def __init__(self, y: Any, n_rows: int) -> None:
+        series = _read_series("y", y, n_rows)
+        is_numeric = isinstance(series, np.ndarray) and series.dtype.kind != "b"
+        if not (is_numeric and np.all(np.abs(series := series.astype(np.float64)) <= MAX_TARGET)):
+            series = _cleaned(series, clean_target)
+        self._values: Floats = series
+
+    def keep(self, positions: list[int]) -> None:
+        self._values = self._values[positions]
+
+    def row(self, position: int) -> float:
+        return self._values.item(position)
+
+    def rows_with_unseen_values(self, _start: int, _stop: int) -> Iterator[int]:
+        return iter(())
+
+    def encode(self, start: int, stop: int) -> Floats:
+        return self._values[start:stop]
+
+
 def read_weights(w: Any, n_rows: int) -> Floats:
     if np.isscalar(w):
         return np.full(n_rows, clean_weight(w))
@@ -164,11 +189,16 @@ def read_weights(w: Any, n_rows: int) -> Floats:
         series = series.astype(np.float64)
         if np.all((series >= MIN_WEIGHT) & (series <= MAX_WEIGHT)):
             return np.asarray(series)
-    weights = np.empty(n_rows)
-    for position, weight in enumerate(series):
-        with at_row(position):
-            weights[position] = clean_weight(weight)
-    return weights
+    return _cleaned(series, clean_weight)
+
+
+def _cleaned(series: Any, clean: Callable[[object], float]) -> Floats:
+    numbers: list[float] = []
+    try:
+        numbers.extend(map(clean, series))
+    except InvalidRowError as error:
+        raise InvalidRowError(error.cause, len(numbers)) from None
+    return np.array(numbers, np.float64)
 
 
 @contextmanager

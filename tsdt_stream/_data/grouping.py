@@ -1,8 +1,8 @@
 """Bins chosen by the labels, for a feature with more categories than there are bins.
 
-Categories whose shrunken class rates are alike share a bin. The rows that choose the groups are
-those that judge them, so there are two guards: a feature is grouped only on strong evidence that
-its categories differ, and the search charges a split for each category that it names.
+Categories whose shrunken class rates, or mean targets, are alike share a bin. The rows that choose
+the groups are those that judge them, so there are two guards: a feature is grouped only on strong
+evidence that its categories differ, and the search charges a split for each category that it names.
 """
 
 import math
@@ -15,7 +15,7 @@ from tsdt_stream._data.binning import FIRST_NAMED_BIN, MAX_CUTS, OTHER_BIN, drop
 
 _STRENGTHS = 4.0 ** np.arange(-1, 7)  # in rows: the weights tried for the prior on a category
 _LEAST_EVIDENCE = math.log(1000)
-_FINEST_STEP = 0.25  # between two groups, in log odds
+_FINEST_STEP = 0.25  # between two groups, in log odds or in standard deviations
 _MAX_CLASSES = MAX_CUTS  # Each that has groups needs a bin, so rarer ones are pooled.
 
 
@@ -46,6 +46,30 @@ def group_categories(codes: Floats, labels: Ints, n_codes: int) -> Bytes | None:
             bin_of[present] = FIRST_NAMED_BIN + members
             return bin_of
         step *= 2
+
+
+def group_by_targets(codes: Floats, targets: Floats, n_codes: int) -> Bytes | None:
+    """As `group_categories`, for standard targets. Each category's mean has a Normal prior."""
+    named = codes > 0
+    ids, targets = codes[named].astype(np.intp), targets[named]
+    sizes = np.bincount(ids, minlength=n_codes).astype(np.int32)
+    drop_rare_if_like_ids(sizes)
+    present = np.flatnonzero(sizes)
+    ids, targets = ids[sizes[ids] > 0], targets[sizes[ids] > 0]
+    if len(present) <= MAX_CUTS or not np.ptp(targets):
+        return None
+    targets = (targets - targets.mean()) / targets.std()
+    sums, blended = np.bincount(ids, targets)[present], sizes[present] + _STRENGTHS[:, None]
+    unexplained = 1.0 - (sums**2 / blended).sum(axis=1) / len(ids)
+    evidence = np.log(_STRENGTHS[:, None] / blended).sum(axis=1) - len(ids) * np.log(unexplained)
+    if evidence.max() / 2 < _LEAST_EVIDENCE:
+        return None
+    means = sums / blended[evidence.argmax()]
+    bin_of, step = np.full(n_codes, OTHER_BIN, np.uint8), _FINEST_STEP / 4
+    while len((found := np.unique(np.rint(means / step), return_inverse=True))[0]) > MAX_CUTS:
+        step *= 2
+    bin_of[present] = FIRST_NAMED_BIN + found[1]
+    return bin_of
 
 
 def evidence_of_difference(counts: Longs, shares: Floats, strength: float) -> float:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tsdt_stream._core.jit import Floats
-from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._data.scalars import MAX_TARGET, Name, Scalar
 from tsdt_stream._data.schema import Schema
 
 
 class Packer:
-    """Packs a row's numbers, codes, class and weight as floats. It fits one state of a schema."""
+    """Packs a row's numbers, codes, label and weight as floats. It fits one state of a schema."""
 
     def __init__(self, schema: Schema) -> None:
         self._schema, self._classes = schema, schema.classes
@@ -54,13 +54,33 @@ class Packer:
         return self._pack(*self._reorder(values), self._classes[y], weight)
 
     def pack_clean(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> bytes:
-        return self._pack(*self._reorder(self._schema.encode(x)), self._classes[y], weight)
+        return self._pack(
+            *self._reorder(self._schema.encode(x)), self._schema.encode_label(y), weight
+        )
 
     def unpack(self, rows: Sequence[bytes]) -> tuple[Floats, Floats, Floats]:
-        """The values, in the schema's columns; the classes; and the weights."""
+        """The values, in the schema's columns; the labels; and the weights."""
         table = np.ndarray((len(rows), self._width + 2), np.float64, b"".join(rows))
         values = table.take(self._places, axis=1) if self._vocabularies else table[:, :-2]
         return values, table[:, -2], table[:, -1]
+
+
+class _TargetPacker(Packer):
+    def pack_fast(self, x: Any, y: Any, weight: float) -> bytes | None:
+        if not ((isinstance(y, float) or type(y) is int) and -MAX_TARGET <= y <= MAX_TARGET):
+            return None
+        try:
+            if len(x) == self._width and type(x) is dict:
+                codes = map(getitem, self._vocabularies, self._categories_of(x))
+                return self._pack(*self._numbers_of(x), *codes, y, weight)
+        except (KeyError, TypeError, struct.error):
+            pass
+        values = self._schema.encode_fast(x)
+        return None if values is None else self._pack(*self._reorder(values), y, weight)
+
+
+def new_packer(schema: Schema) -> Packer:
+    return _TargetPacker(schema) if schema.is_regression else Packer(schema)
 
 
 def _getter(keys: list[Any]) -> Callable[[Any], Any]:

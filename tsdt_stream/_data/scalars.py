@@ -19,8 +19,9 @@ Name = Hashable
 Scalar = str | bool | int | float
 Row = Mapping[Any, Any]
 
-# Sums of weights, and their squares, stay far from overflow and underflow.
+# Sums of weights and of targets, and their squares, stay far from overflow and underflow.
 MIN_WEIGHT, MAX_WEIGHT = 1e-100, 1e100
+MAX_TARGET = 1e90
 
 show = reprlib.repr  # keeps a huge value from flooding a message
 
@@ -58,6 +59,21 @@ def clean_label(label: object) -> Scalar:
             f"the label y must be a string, a boolean or a finite number, not {show(label)}"
         )
     return plain
+
+
+def clean_target(target: object) -> float:
+    if _is_missing(target):
+        raise InvalidRowError("the target y is missing")
+    plain = _plain(target)
+    if plain is None or isinstance(plain, str | bool):
+        raise InvalidRowError(
+            f"the target y must be a number, not {show(target)}; classes need a classifier"
+        )
+    if not abs(plain) <= MAX_TARGET:
+        raise InvalidRowError(
+            f"the target y must be finite, and within ±{MAX_TARGET:g}, not {show(plain)}"
+        )
+    return float(plain)
 
 
 def find_label(wanted: object, labels: Sequence[Scalar]) -> int | None:

@@ -19,6 +19,7 @@ from tsdt_stream._data.scalars import (
     as_row,
     clean_label,
     clean_row,
+    clean_target,
     is_number,
     not_a_number,
     show,
@@ -26,6 +27,11 @@ from tsdt_stream._data.scalars import (
 
 MISSING = math.nan
 UNNAMED = 0.0  # the code of every category that has no code of its own
+
+FOR_AMOUNTS = (
+    'To predict a number, use a regressor: TSDTRegressor, SparseTreeRegressor, "task": '
+    '"regression" or --task regression'
+)
 
 Vocabulary = dict[Scalar, float]  # a feature's categories, with codes that count from 1
 
@@ -41,7 +47,10 @@ class Schema:
         budget: Budget | None = None,
         monotone: Mapping[Name, int] | None = None,
         excluded: Iterable[Name] | None = None,
+        *,
+        is_regression: bool = False,
     ) -> None:
+        self.is_regression = is_regression  # If so, it never has a class.
         self._budget = budget or Budget()
         self.nominal = frozenset(nominal or ())
         self.monotone = {name: sign for name, sign in (monotone or {}).items() if sign}
@@ -88,6 +97,11 @@ class Schema:
     def n_bytes(self) -> int:
         return self._feature_bytes + self._class_bytes
 
+    @property
+    def n_counts(self) -> int:
+        """Those that a leaf keeps: one for each class, or one for all of a regression's rows."""
+        return len(self.classes) + self.is_regression
+
     def categorical_flags(self) -> Flags:
         return np.array([name in self.vocabularies for name in self.columns], np.bool_)
 
@@ -97,11 +111,11 @@ class Schema:
         return [len(known[name]) + 1 if name in known else 0 for name in self.columns]
 
     def directions(self) -> dict[Name, int]:
-        """Those of the monotone features, for the probability of the class that came second."""
-        if len(self.labels) != 2 or not self.monotone:
+        """Those of the monotone features, for the target or for the class that came second."""
+        if not (self.monotone and (self.is_regression or len(self.labels) == 2)):
             return {}
-        first, second = ((isinstance(label, str), label) for label in self.labels)
-        sign = 1 if second > first else -1
+        keys = [(isinstance(label, str), label) for label in self.labels]
+        sign = 1 if keys == sorted(keys) else -1
         return {name: sign * own for name, own in self.monotone.items() if name in self.columns}
 
     def clean_row(self, x: object) -> dict[Name, Scalar]:
@@ -109,6 +123,15 @@ class Schema:
         if named := self.excluded and self.excluded.intersection(as_row(x)):
             x = {**as_row(x), **dict.fromkeys(named, 0.0)}
         return clean_row(x)
+
+    def clean_label(self, y: object) -> Scalar:
+        return clean_target(y) if self.is_regression else clean_label(y)
+
+    def is_new_label(self, y: Scalar) -> bool:
+        return not (self.is_regression or y in self.classes)
+
+    def encode_label(self, y: Scalar) -> float:
+        return float(y) if self.is_regression else self.classes[y]
 
     def encode_fast(self, x: Row) -> list[float] | None:
         """Encode a row of known, built-in values, or else return None."""
@@ -157,6 +180,9 @@ class Schema:
     def extend(self, x: dict[Name, Scalar], y: Scalar) -> None:
         """Give columns and codes to whatever is new in a checked row."""
         self.add_class(y)
+        self.add_values(x)
+
+    def add_values(self, x: dict[Name, Scalar]) -> None:
         # Sorted, so that neither the order of a row's keys nor their case makes a difference.
         for name in sorted((name for name in x if self.is_new(name, x[name])), key=_in_order):
             if name in self.excluded:
@@ -167,7 +193,7 @@ class Schema:
                 self._add_category_if_room(name, x[name])
 
     def add_class(self, label: Scalar) -> None:
-        if label not in self.classes:
+        if self.is_new_label(label):
             self.classes[label] = len(self.classes)
             self.labels.append(label)
             self._class_bytes += _size(label)
@@ -189,7 +215,8 @@ class Schema:
         if len(self.classes) + len(labels) > MAX_CLASSES or n_bytes > self._budget.names_bytes:
             raise InvalidRowError(
                 f"the label {show(list(labels)[-1])} is one class too many (the limit is "
-                f"{MAX_CLASSES}, or fewer if max_size is small); is the label an id or an amount?"
+                f"{MAX_CLASSES}, or fewer if max_size is small); is the label an id or an amount? "
+                f"{FOR_AMOUNTS}"
             )
 
     def _add_feature_if_room(self, name: Name, value: Scalar) -> None:
@@ -263,8 +290,8 @@ class Checker:
 
     def check_label(self, y: object) -> Scalar:
         """The label, as a built-in type."""
-        label = clean_label(y)
-        if label not in self._schema.classes and label not in self._new_labels:
+        label = self._schema.clean_label(y)
+        if self._schema.is_new_label(label) and label not in self._new_labels:
             self._new_labels[label] = None
             self._schema.check_room_for_classes(self._new_labels)
         return label

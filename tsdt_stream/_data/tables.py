@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
 
 from tsdt_stream._core.bits import GOLDEN, scramble
-from tsdt_stream._core.jit import Floats, Ints, Longs, Words, uncompiled
+from tsdt_stream._core.jit import Floats, Longs, Words, uncompiled
 from tsdt_stream._data.columns import Coded, Column
 from tsdt_stream._data.frames import Features
 from tsdt_stream._data.scalars import Name, Scalar, not_a_number
@@ -22,7 +23,7 @@ _MOST_BY_CHANCE = 0.01  # the equal pairs expected, were the features independen
 
 class Table(NamedTuple):
     values: Floats
-    labels: Ints
+    labels: NDArray[Any]  # the classes' codes, or a regression's targets
     weights: Floats
     # Where copies were merged, the rows as given: each one's place in this table, and its weight.
     unmerged: tuple[Longs, Floats] | None
@@ -30,7 +31,7 @@ class Table(NamedTuple):
 
 def encode_table(
     frame: nw.DataFrame[Any],
-    labels: Ints,
+    labels: NDArray[Any],
     weights: Floats,
     schema: Schema,
     seed: int,
@@ -40,9 +41,12 @@ def encode_table(
     """Fill a schema that has only its classes, and encode the rows that have any weight."""
     kept = np.flatnonzero(weights)
     values, labels, weights = _encode(frame, kept, schema), labels[kept], weights[kept]
-    keys = _hash(values, labels)
-    order = np.lexsort((weights, keys)) if np.ptp(weights) else np.argsort(keys)
-    starts = np.flatnonzero(np.append(True, np.diff(keys[order]) != 0))
+    # Targets only break ties, so that their unit has no part in the order.
+    keys = _hash(values, np.zeros(len(labels)) if schema.is_regression else labels)
+    has_ties = schema.is_regression or np.ptp(weights)
+    order = np.lexsort((weights, labels, keys)) if has_ties else np.argsort(keys)
+    is_new = (np.diff(keys[order]) != 0) | (np.diff(labels[order]) != 0)
+    starts = np.flatnonzero(np.append(True, is_new))
     n_copies, deal = np.diff(starts, append=len(order)), np.random.RandomState(seed).permutation
     if not (may_merge and _are_resampled(values, order[starts], n_copies)):
         order = order[deal(len(order))]
@@ -74,7 +78,7 @@ def _encode(frame: nw.DataFrame[Any], kept: Longs, schema: Schema) -> Floats:
     for name in sorted(features.columns, key=repr):
         for value in _distinct_values(schema, name, features.columns[name]):
             if schema.is_new(name, value):
-                schema.extend({name: value}, schema.labels[0])
+                schema.add_values({name: value})
     values = np.empty((len(kept), len(schema.columns)))
     for name, position in schema.columns.items():
         column = features.columns[name]
@@ -100,7 +104,7 @@ def _distinct_values(schema: Schema, name: Name, column: Column) -> list[Scalar]
     return [0.0]
 
 
-def _hash(values: Floats, labels: Ints) -> Words:
+def _hash(values: Floats, labels: NDArray[Any]) -> Words:
     keys: Any = labels.astype(np.uint64)
     for column in values.T:
         keys = uncompiled(scramble)(keys + GOLDEN) ^ (column + 0.0).view(np.uint64)

@@ -13,13 +13,19 @@ from tsdt_stream._data.values import Values
 
 KEPT_UNPACKED = 8  # the latest rows, which the counting kernel compares with each other
 _UNPACKED_CELLS = 2**17  # This is 1 MiB, which stays in the processor's cache.
+NO_TARGETS = np.empty(0)
+
+_Outcomes = tuple[Ints, Floats, Longs, Floats]  # labels, weights, misses and targets
 
 
 class Rows(NamedTuple):
+    """A regression's rows are all of class 0, and only they have targets."""
+
     values: Values
     labels: Ints
     weights: Floats
     misses: Longs  # wrong predictions in the whole stream, up to and including each row
+    targets: Floats = NO_TARGETS
 
     def effective_weights(self) -> Floats:
         """The weights, scaled to sum to Kish's effective sample size, (Σw)² / Σw²."""
@@ -30,10 +36,7 @@ class Rows(NamedTuple):
         return scaled
 
     def part(self, start: int, stop: int) -> "Rows":
-        values, labels, weights, misses = self
-        return Rows(
-            values.part(start, stop), labels[start:stop], weights[start:stop], misses[start:stop]
-        )
+        return Rows(self.values.part(start, stop), *_sliced(self[1:], slice(start, stop)))
 
 
 class Latest(NamedTuple):
@@ -43,6 +46,7 @@ class Latest(NamedTuple):
     labels: Ints
     weights: Floats
     misses: Longs
+    targets: Floats
 
 
 class Window:
@@ -51,20 +55,19 @@ class Window:
     Nothing that is held is ever changed in place, so its attributes are all that a savepoint needs.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_targets: bool = False) -> None:
+        self._has_targets = has_targets
         self.start = self.stop = 0
         self.origin = 0  # the number of the first row in `latest`
         self._chunks: tuple[tuple[int, Chunk], ...] = ()  # each with the number of its first row
         self._first = 0  # the number of the first row in `_outcomes`
-        self._outcomes = _allocate(0)  # labels, weights and misses, of which `latest` has a view
+        self._outcomes = self._allocate(0)  # of which `latest` has a view
         self.latest = Latest(np.empty((0, 0)), *self._outcomes)
 
     @classmethod
-    def of(
-        cls, chunks: Sequence[Chunk], outcomes: tuple[Ints, Floats, Longs], stop: int, width: int
-    ) -> "Window":
-        """A window that holds what `packed` gave."""
-        window = cls()
+    def of(cls, chunks: Sequence[Chunk], outcomes: _Outcomes, stop: int, width: int) -> "Window":
+        """A window that holds what `packed` gave, which is at least a row."""
+        window = cls(has_targets=len(outcomes[-1]) > 0)
         window.start = window._first = first = stop - len(outcomes[0])
         for chunk in chunks:
             window._chunks += ((first, chunk),)
@@ -83,13 +86,13 @@ class Window:
 
     def rows(self, start: int) -> Rows:
         """A view of the rows held, from number `start` on."""
-        start, (labels, weights, misses) = max(start, self.start), self._outcomes
+        start = max(start, self.start)
         held = slice(start - self._first, self.stop - self._first)
         values = Values(self._chunks, self.latest.values, self.origin, start, self.stop)
-        return Rows(values, labels[held], weights[held], misses[held])
+        return Rows(values, *_sliced(self._outcomes, held))
 
     def stage(self, values: Floats, labels: NDArray[Any], weights: Floats, max_rows: int) -> None:
-        """Write rows just past those held."""
+        """Write rows just past those held. A regression's `labels` are its targets."""
         n_rows, n_features = values.shape
         capacity, width = self.latest.values.shape
         if self.stop + n_rows - self.origin > capacity or n_features > width:
@@ -98,7 +101,7 @@ class Window:
         latest.values[at : at + n_rows, :n_features] = values
         if n_features < latest.values.shape[1]:
             latest.values[at : at + n_rows, n_features:] = MISSING
-        latest.labels[at : at + n_rows] = labels
+        (latest.targets if self._has_targets else latest.labels)[at : at + n_rows] = labels
         latest.weights[at : at + n_rows] = weights
 
     def advance(self, n_rows: int, max_rows: int) -> None:
@@ -117,8 +120,7 @@ class Window:
         """Swap in other columns for the rows held, a block at a time."""
         width = self.latest.values.shape[1]
         chunks = [pack(change(self._matrix(*s, width))) for s in stretches(self.start, self.stop)]
-        _, *outcomes = self.rows(self.start)
-        vars(self).update(vars(Window.of(chunks, tuple(outcomes), self.stop, n_features)))  # type: ignore[arg-type]
+        vars(self).update(vars(Window.of(chunks, self.rows(self.start)[1:], self.stop, n_features)))
 
     def _make_room(self, n_rows: int, n_features: int, max_rows: int) -> None:
         """Pack the older rows if they are many, and start a matrix for the rest and more."""
@@ -146,11 +148,18 @@ class Window:
         values[: stop - origin, width:] = MISSING
         if origin + capacity > self._first + len(self._outcomes[0]):
             _, *held = self.rows(start)
-            self._first, self._outcomes = start, _allocate((origin + capacity - start) * 3 // 2)
+            self._first, self._outcomes = (
+                start,
+                self._allocate((origin + capacity - start) * 3 // 2),
+            )
             for target, source in zip(self._outcomes, held, strict=True):
                 target[: stop - start] = source  # type: ignore[index]
         self.start, self.origin, self._chunks = start, origin, tuple(chunks)
-        self.latest = Latest(values, *(own[origin - self._first :] for own in self._outcomes))  # type: ignore[arg-type]
+        self.latest = Latest(values, *_sliced(self._outcomes, slice(origin - self._first, None)))
+
+    def _allocate(self, n_rows: int) -> _Outcomes:
+        labels, misses = np.zeros(n_rows, np.int32), np.empty(n_rows, np.int64)
+        return labels, np.empty(n_rows), misses, np.empty(n_rows * self._has_targets)
 
     def _matrix(self, start: int, stop: int, n_features: int) -> Floats:
         matrix = np.empty((stop - start, n_features))
@@ -171,5 +180,6 @@ def stretches(start: int, stop: int) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _allocate(n_rows: int) -> tuple[Ints, Floats, Longs]:
-    return np.empty(n_rows, np.int32), np.empty(n_rows), np.empty(n_rows, np.int64)
+def _sliced(outcomes: _Outcomes, part: slice) -> _Outcomes:
+    labels, weights, misses, targets = outcomes
+    return labels[part], weights[part], misses[part], targets[part]

@@ -1,17 +1,22 @@
 """The seam: each question that the learner asks of a loss, answered by the loss in use."""
 
 import math
+from typing import Any
 
 from tsdt_stream._core.jit import Floats, kernel
 from tsdt_stream._core.posterior import entropy
-from tsdt_stream._loss import accuracy, log_loss
-from tsdt_stream._loss.objective import ACCURACY, HITS, LOG_LOSS, Objective
+from tsdt_stream._loss import accuracy, log_loss, squared_error
+from tsdt_stream._loss.objective import ACCURACY, HITS, LOG_LOSS, SQUARED_ERROR, Objective
 
-NAMES = {ACCURACY: "accuracy", LOG_LOSS: "log_loss"}
+NAMES = {ACCURACY: "accuracy", LOG_LOSS: "log_loss", SQUARED_ERROR: "squared_error"}
 # Rows that raised an alarm were picked for their losses, so a tree fitted to them gains this much
 # by chance. It is half the least deviance of an alarm, where a loss is a log likelihood.
-CHANCE_LEAD = {ACCURACY: 0.0, LOG_LOSS: 4.5}
-MAKE_OBJECTIVE = {ACCURACY: accuracy.make_objective, LOG_LOSS: log_loss.make_objective}
+CHANCE_LEAD = {ACCURACY: 0.0, LOG_LOSS: 4.5, SQUARED_ERROR: 4.5}
+MAKE_OBJECTIVE = {
+    ACCURACY: accuracy.make_objective,
+    LOG_LOSS: log_loss.make_objective,
+    SQUARED_ERROR: squared_error.make_objective,
+}
 
 
 @kernel
@@ -25,7 +30,31 @@ def evaluate_leaf(
     """
     if objective.loss == LOG_LOSS:
         return log_loss.evaluate_leaf(objective, statistics, least_errors)
+    if objective.loss == SQUARED_ERROR:
+        return squared_error.evaluate_leaf(objective, statistics)
     return accuracy.evaluate_leaf(objective, statistics, least_errors)
+
+
+@kernel
+def weigh_leaf(loss: int, statistics: Floats) -> tuple[float, float]:
+    """Its weight, and the nats that it takes to code its labels."""
+    if loss == SQUARED_ERROR:
+        return squared_error.weigh_leaf(statistics)
+    total = 0.0
+    for weight in statistics:
+        total += weight
+    return total, entropy(statistics)
+
+
+@kernel
+def child_noise(loss: int, branch: Any, child: Any) -> float:
+    """Summed over a split's children, this is the `noise` that `charge_split` takes."""
+    if loss == SQUARED_ERROR:
+        step = child.level - branch.level
+        return squared_error.child_noise(
+            child.weight, child.entropy, step, branch.weight, branch.entropy
+        )
+    return 0.0
 
 
 @kernel
@@ -36,12 +65,15 @@ def charge_split(
     n_children: int,
     doubt: float,
     variance: float,
+    noise: float,
 ) -> tuple[float, bool]:
     """A split's charge, and whether it is more likely than not to be more than chance.
 
-    `evidence` is its log likelihood ratio, `description` the nats that name its categories, and
-    `doubt` what `doubt_feature` gave its feature.
+    `evidence` is its log likelihood ratio, `description` the nats that name its categories, `doubt`
+    what `doubt_feature` gave its feature, and `variance` that of its branch's value as a leaf.
     """
+    if objective.loss == SQUARED_ERROR:
+        return squared_error.charge_split(objective, evidence, description, n_children, noise)
     log_odds = evidence - objective.prior_log_odds - description - (n_children - 2)
     if objective.loss == LOG_LOSS:
         return log_loss.charge_split(objective, description, n_children, doubt), log_odds >= 0.0
@@ -75,8 +107,16 @@ def last_ranking(loss: int) -> int:
 
 
 @kernel
+def other_ranking(loss: int) -> int:
+    """What a long search passes to `split_gain` half of the time, for variety."""
+    return LOG_LOSS if loss == ACCURACY else loss
+
+
+@kernel
 def leaf_level(loss: int, statistics: Floats, answer: int) -> float:
-    """What `monotone` must keep in order among leaves of two classes, for their values to hold."""
+    """What `monotone` must keep in order among leaves, for their values to hold."""
+    if loss == SQUARED_ERROR:
+        return squared_error.leaf_mean(statistics)
     if loss == LOG_LOSS:
         return float(statistics[-1] / (statistics[0] + statistics[-1]))
     return float(answer)
@@ -89,7 +129,7 @@ def impurity(loss: int, statistics: Floats) -> float:
 
 @kernel
 def gain_per_nat(loss: int, totals: Floats) -> float:
-    return 1.0 if loss == LOG_LOSS else accuracy.gain_per_nat(totals)
+    return 1.0 if loss in (LOG_LOSS, SQUARED_ERROR) else accuracy.gain_per_nat(totals)
 
 
 @kernel

@@ -6,13 +6,13 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints
 
-ACCURACY, LOG_LOSS = range(2)
-HITS = 2  # no loss of its own, but a way to rank the splits that are to have leaves as children
+ACCURACY, LOG_LOSS, SQUARED_ERROR = range(3)
+HITS = 3  # no loss of its own, but a way to rank the splits that are to have leaves as children
 ANY_SIZE = 2**30
 
 
 class Objective(NamedTuple):
-    """Values and charges are in the loss's own unit: rows for accuracy, and nats for log loss."""
+    """Values and charges are in the loss's own unit: rows for accuracy, and nats for the others."""
 
     loss: int
     emphasis: Floats  # by class, the factor that turns a branch's weights into its statistics
@@ -24,7 +24,7 @@ class Objective(NamedTuple):
     # is surely chance is charged for that, and the log odds that a split is chance.
     selection_penalty: float
     prior_log_odds: float
-    # The constraints follow. `directions` is by feature, for the second class; or it is empty.
+    # The constraints follow. `directions` is by feature, for a leaf's level; or it is empty.
     max_depth: int
     max_leaves: int = ANY_SIZE
     min_leaf_rows: int = 1
@@ -46,3 +46,4 @@ class Sample(NamedTuple):
     n_candidates: int  # the splits on offer at the root
     noise: float  # the recent errors, as a share of those that a lone leaf would make
     n_together: int = 1  # the splits that the search chooses at once, each from all those on offer
+    n_splits: int = 0  # of the tree that is served

@@ -24,28 +24,34 @@ class Backtest(NamedTuple):
     n_rows: int  # grown on and tested
 
     def losses(self) -> Floats:
-        return self.tree.leaves.losses[self.leaf_ids, self.tested.labels]
+        return self.tree.losses_in(self.leaf_ids, self.tested)
 
     def evidence(self, served: CountedTree, monitor: Monitor, n_seen: int) -> Evidence:
         """How it compares with the predictions that were really made for the tested rows."""
         n_rows = len(self.leaf_ids)
         recent = monitor.recent_losses[np.arange(n_seen - n_rows, n_seen) % RECENT_ROWS]
+        recent = served.losses_of(recent) if served.is_regression else recent
         weights = self.tested.weights / self.tested.weights.mean()
         saved = weights * (recent - self.losses())
         variance = self._variances(served, served.route(self.tested)).sum()
-        return float(saved.sum()), float(max(np.square(saved).sum(), variance)), n_rows
+        variance = monitor.persistence * max(np.square(saved).sum(), variance)
+        return float(saved.sum()), float(variance), n_rows
 
-    def leads_somewhere(self, served: CountedTree) -> bool:
+    def leads_somewhere(self, served: CountedTree, monitor: Monitor) -> bool:
         """Whether it does significantly better on the rows of any served leaf, or on them all."""
         rows, leaf_ids = self.tested, served.route(self.tested)
-        saved = served.leaves.losses[leaf_ids, rows.labels] - self.losses()
+        saved = served.losses_in(leaf_ids, rows) - self.losses()
         saved *= rows.weights / rows.weights.mean()
         terms = saved, saved**2, self._variances(served, leaf_ids)
         leads, squares, variances = (np.append(np.bincount(leaf_ids, t), t.sum()) for t in terms)
-        return bool(np.any(leads > _LOCAL_Z * np.sqrt(np.maximum(squares, variances))))
+        variances = monitor.persistence * np.maximum(squares, variances)
+        return bool(np.any(leads > _LOCAL_Z * np.sqrt(variances)))
 
     def _variances(self, served: CountedTree, leaf_ids: Ints) -> Floats:
         """By row, if the served tree is right. Unlike those seen, they allow for rare losses."""
+        if served.is_regression:
+            steps = served.predictions[leaf_ids] - self.tree.predictions[self.leaf_ids]
+            return 2.0 * served.losses_of(steps)
         leaves = served.leaves
         class_weights = leaves.counts[0] / np.maximum(leaves.row_counts[0], 1.0)
         class_weights *= leaves.row_counts[0].sum() / leaves.counts[0].sum()

@@ -9,24 +9,26 @@ _WINDOW_SHARE, _SEARCH_SHARE = 0.6, 0.2
 # with an eighth to spare. A row's label, weight and error count take 30 with their spare room, and
 # the search's lists of rows and weights the rest.
 _CELL_BYTES, _ROW_BYTES = 10, 72
+_TARGET_BYTES = 28  # in the window with its spare room, in the search, and in a short-lived copy
 
 
 def size_for(n_rows: int, n_features: int) -> int:
     """A `max_size` whose window can hold these rows."""
-    row_bytes = _ROW_BYTES + _CELL_BYTES * n_features
+    row_bytes = _ROW_BYTES + _TARGET_BYTES + _CELL_BYTES * n_features
     n_bytes = n_rows * row_bytes + longest_unpacked(n_features) * 8 * n_features
     return int(n_bytes / _WINDOW_SHARE / 2**20) + 1
 
 
 class OnlineBudget(Budget):
-    def __init__(self, max_size: float, window_size: int) -> None:
+    def __init__(self, max_size: float, window_size: int, *, has_targets: bool = False) -> None:
         super().__init__(max_size)
+        self._row_bytes = _ROW_BYTES + _TARGET_BYTES * has_targets
         self.search_bytes = self.share(_SEARCH_SHARE)
         self._window_bytes, self._window_size = self.share(_WINDOW_SHARE), int(window_size)
 
     def max_rows(self, n_features: int) -> int:
         """The length of the window: `window_size`, or less when the rows are too wide."""
-        row_bytes, unpacked_bytes = _ROW_BYTES + _CELL_BYTES * n_features, 8 * n_features
+        row_bytes, unpacked_bytes = self._row_bytes + _CELL_BYTES * n_features, 8 * n_features
         # The latest rows also have a matrix, which in a short window has room to spare.
         beside_matrix = self._window_bytes - longest_unpacked(n_features) * unpacked_bytes
         n_rows = max(

@@ -4,6 +4,8 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, Longs, Records, kernel
 from tsdt_stream._data.window import Latest
+from tsdt_stream._loss.objective import SQUARED_ERROR
+from tsdt_stream._loss.squared_error import row_loss
 from tsdt_stream._online.classes import has_surged
 from tsdt_stream._online.drift import (
     chart_loss,
@@ -20,7 +22,14 @@ from tsdt_stream._online.label_shift import (
     publish,
     track,
 )
-from tsdt_stream._online.leaves import Leaves, note_prediction
+from tsdt_stream._online.leaves import SERVED, Leaves, note_prediction
+from tsdt_stream._online.level_shift import (
+    choose_line,
+    error_persistence,
+    publish_level,
+    track_level,
+)
+from tsdt_stream._online.means import add_target
 from tsdt_stream._online.monitor import RECENT_ROWS, Monitor
 from tsdt_stream._online.runs import follow_run, is_repeat, seems_sorted, vote
 from tsdt_stream._online.shrinkage import refresh_outputs
@@ -40,22 +49,22 @@ def count_block(
     steps: Records, lookup: Ints,
     parents: Ints, counts: Floats, row_counts: Floats, scores: Floats, sizes: Floats, proba: Floats,
     answers: Ints, losses: Floats, served_proba: Floats, served_answers: Ints,
-    pairs: Ints, pools: Ints,
+    pairs: Ints, pools: Ints, moments: Floats, scale: Records, lines: Floats,
     tally: Records, classes: Records, charts: Records, recent_losses: Floats, runs: Records,
     shift: Records, tracked: Floats, leads: Floats,
-    values: Floats, labels: Ints, weights: Floats, misses: Longs,
+    values: Floats, labels: Ints, weights: Floats, misses: Longs, targets: Floats,
 ) -> tuple[int, int, bool, bool, float]:  # fmt: skip
     """Count `n_rows` staged from position `at` of the window, or stop at an alarm or a surge.
 
     The first has this `number` in the stream. Before it, the concept had `age` rows and the window
     `n_held`. Return the rows counted; those since the change if there was an alarm, or else 0;
-    whether a class has surged; whether the served outputs have changed; and the weight that may be
-    learnt before they next do.
+    whether a class has surged or a target was wild; whether the served outputs have changed; and
+    the weight that may be learnt before they next do.
     """
-    predictor, rows = Predictor(steps, lookup), Latest(values, labels, weights, misses)
+    predictor, rows = Predictor(steps, lookup), Latest(values, labels, weights, misses, targets)
     leaves = Leaves(
         parents, counts, row_counts, scores, sizes, proba, answers, losses, served_proba,
-        served_answers, pairs, pools,
+        served_answers, pairs, pools, moments, scale, lines,
     )  # fmt: skip
     monitor = Monitor(tally, classes, charts, recent_losses, runs, shift, tracked, leads)
     own, is_surge, is_published = tally[0], False, False
@@ -66,18 +75,27 @@ def count_block(
         find_leaves(predictor, values[at + first : at + done], leaf_ids)
         for offset in range(first, done):
             row, leaf = int(np.uint32(at + offset)), int(np.uint32(leaf_ids[offset - first]))
-            note_prediction(leaves, rows, row, leaf, forecasts[offset if forecasts.size else 0])
-            if is_watching:
-                n_before = min(n_held + offset, max_held)
-                _watch(monitor, leaves, rows, row, leaf, number + offset, n_before)
             label, weight = np.uint32(labels[row]), weights[row]
+            forecast = forecasts[offset if forecasts.size else 0]
             counts[leaf, label] += weight
+            if len(targets) > 0:
+                misses[row] = 0
+                if len(forecast) > 0:
+                    forecast[0] = moments[leaf, SERVED] if row > 0 else np.nan
+                if is_watching and row > 0:
+                    _watch_error(monitor, leaves, rows, row, leaf, number + offset)
+                add_target(leaves, leaf, targets[row], weight)
+            else:
+                note_prediction(leaves, rows, row, leaf, forecast)
+                if is_watching:
+                    n_before = min(n_held + offset, max_held)
+                    _watch(monitor, leaves, rows, row, leaf, number + offset, n_before)
             row_counts[leaf, label] += 1.0
             classes[label].n_unsearched += 1.0
             own.to_refresh -= weight
             own.to_publish -= weight
             if offset + 1 == check:
-                is_surge = has_surged(classes)
+                is_surge = scale[0].n_wild > 0 if len(scale) else has_surged(classes)
                 n_changed = _check(monitor, age + done) if is_watching else 0
             if min(own.to_refresh, own.to_publish) <= 0.0:
                 update_outputs(leaves, monitor)
@@ -109,14 +127,32 @@ def _watch(
 
 
 @kernel
+def _watch_error(
+    monitor: Monitor, leaves: Leaves, rows: Latest, row: int, leaf: int, number: int
+) -> None:
+    error = rows.targets[row] - leaves.moments[leaf, SERVED]
+    monitor.recent_losses[np.uint32(number % RECENT_ROWS)] = error
+    if is_repeat(rows, row):
+        skip_row(monitor.charts)
+    else:
+        loss = row_loss(error, leaves.scale[0].unit)
+        chart_loss(monitor.charts, monitor.classes, 0, loss, rows.weights[row])
+        trackers = Trackers(monitor.shift, monitor.tracked, monitor.leads)
+        relative = min(rows.weights[row] / monitor.tally[0].typical_weight, 64.0)
+        track_level(leaves, trackers, leaf, rows.targets[row], relative)
+
+
+@kernel
 def _check(monitor: Monitor, age: int) -> int:
     """Choose a tracker and test for drift. Return the rows since a change, or 0."""
     tally, trackers = monitor.tally[0], Trackers(monitor.shift, monitor.tracked, monitor.leads)
-    if choose_tracker(trackers, monitor.runs):
+    is_regression = tally.loss == SQUARED_ERROR
+    if choose_line(trackers) if is_regression else choose_tracker(trackers, monitor.runs):
         tally.to_publish = 0.0
     if not tally.raises_alarms or seems_sorted(monitor.runs):
         return 0
     persistence = _PERSISTENCE if labels_persist(trackers) else 1.0
+    persistence = error_persistence(trackers) if is_regression else persistence
     return rows_since_change(monitor.charts, age, tally.typical_weight, persistence)
 
 
@@ -127,4 +163,7 @@ def update_outputs(leaves: Leaves, monitor: Monitor) -> None:
     if tally.to_refresh <= 0.0:
         tally.to_refresh = _REFRESH_GROWTH * refresh_outputs(leaves, monitor.classes, tally.loss)
         set_expectations(monitor.classes, leaves)
-    tally.to_publish = tally.mean_weight * publish(leaves, monitor.classes, trackers)
+    if tally.loss == SQUARED_ERROR:
+        tally.to_publish = tally.mean_weight * publish_level(leaves, trackers)
+    else:
+        tally.to_publish = tally.mean_weight * publish(leaves, monitor.classes, trackers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._data.scalars import Scalar, find_label, show
-from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.schema import FOR_AMOUNTS, Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ACCURACY
 from tsdt_stream._online.costs import Costs
@@ -18,6 +18,7 @@ _FEWEST_ROWS = 100  # Before this many, any tree may be poor and any feature may
 _FEWEST_OF_A_CLASS = 10
 _SAMPLE_ROWS = 1024
 _MOST_NAMED = 3
+_MOST_GRADES, _MOST_CODES = 11, 50  # as in 0 to 5 stars by halves, or a list of departments
 _DISTINCT_SHARE = 0.95  # of an id's values
 _LEAK_ERRORS = 0.02  # as a share of those that a lone leaf would make
 _LEAK_GAP = 0.1  # between the classes, as a share of the feature's range
@@ -28,7 +29,7 @@ def doubtful_classes(
 ) -> Iterator[Finding]:
     leaves, labels, places = served.leaves, schema.labels, served.structure.leaves
     sizes = leaves.row_counts[places].sum(axis=0).tolist()
-    if sum(sizes) < _FEWEST_ROWS:
+    if schema.is_regression or sum(sizes) < _FEWEST_ROWS:
         return
     if max(sizes) == sum(sizes):
         yield (
@@ -67,7 +68,12 @@ def _cure(costs: Costs, loss: int, *, has_splits: bool) -> str:
     )
 
 
-def doubtful_spellings(labels: list[Scalar]) -> Iterator[Finding]:
+def doubtful_labels(labels: list[Scalar]) -> Iterator[Finding]:
+    if _are_like_amounts(labels):
+        yield (
+            "amounts",
+            f"the labels look like amounts, but each is learnt as a class. {FOR_AMOUNTS}",
+        )
     spellings: dict[str, Scalar] = {}
     for label in labels:
         if (first := spellings.setdefault(str(label).strip().casefold(), label)) is not label:
@@ -77,6 +83,16 @@ def doubtful_spellings(labels: list[Scalar]) -> Iterator[Finding]:
                 "mean the same, spell them alike",
             )
             return
+
+
+def _are_like_amounts(labels: list[Scalar]) -> bool:
+    """Many numbers that have fractions, or that are too scattered to be the codes of classes."""
+    if len(labels) <= _MOST_GRADES or any(isinstance(label, str) for label in labels):
+        return False
+    numbers = np.array(labels, object).clip(-1e300, 1e300).astype(float)
+    return bool(
+        np.any(numbers % 1) or (len(labels) > _MOST_CODES and np.ptp(numbers) >= len(labels))
+    )
 
 
 def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterator[Finding]:
@@ -95,7 +111,7 @@ def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterat
                 f"feature {show(name)} looks like an id or a time, as nearly every row has a value "
                 "of its own; leave it out",
             )
-    if len(served.structure.features) == 1 < len(schema.columns):
+    if not schema.is_regression and len(served.structure.features) == 1 < len(schema.columns):
         (name,) = served.structure.features
         column = rows.values.column(schema.columns[name])
         if _is_like_a_label(

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsdt_stream._core.jit import Longs
+from tsdt_stream._core.jit import Bytes, Longs
 from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, make_bins
-from tsdt_stream._data.grouping import group_categories
+from tsdt_stream._data.grouping import group_by_targets, group_categories
 from tsdt_stream._data.hot_spots import find_hot_codes, find_hot_spots
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
 from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._tree.structure import Structure
@@ -51,11 +52,18 @@ def choose_grid(
         sample = np.concatenate([sample, errors[::4]])
     bins, exact = choose_bins(sample, n_codes, pinned, n_quantiles)
     for column in crowded:
-        groups = group_categories(rows.values.column(column), rows.labels, n_codes[column])
+        groups = _group(rows, column, n_codes[column])
         if groups is not None:
             bins.bin_of[column, : len(groups)] = groups
             bins = make_bins(*bins[:4])
     return bins, exact and is_whole
+
+
+def _group(rows: Rows, column: int, n_codes: int) -> Bytes | None:
+    codes = rows.values.column(column)
+    if len(rows.targets):
+        return group_by_targets(codes, standardise(rows.targets, rows.weights, 1.0), n_codes)
+    return group_categories(codes, rows.labels, n_codes)
 
 
 def _spread(n_items: int, most: int) -> Longs:

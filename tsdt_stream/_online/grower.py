@@ -17,21 +17,27 @@ from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.costs import costs_by_class
 from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.counting import update_outputs
-from tsdt_stream._online.leaves import measure_slack, new_leaves, with_another_class
+from tsdt_stream._online.leaves import (
+    MEAN,
+    PREDICTION,
+    SERVED,
+    SQUARES,
+    measure_slack,
+    with_another_class,
+)
+from tsdt_stream._online.level_shift import replay_level
 from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.planner import Planner
 from tsdt_stream._online.screen import may_differ
 from tsdt_stream._online.shrinkage import refresh_outputs
-from tsdt_stream._search.polishing import polish
 from tsdt_stream._search.search import Search
 from tsdt_stream._stream.contract import Rival
 from tsdt_stream._stream.parameters import new_random_state
+from tsdt_stream._tree.estimates import Estimates
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import Structure
 from tsdt_stream._tree.tree import Tree
-
-_POLISHING_PASSES = 3  # The last tells apart values that are 1/4096 of a bin from each other.
 
 
 class Grower:
@@ -40,7 +46,7 @@ class Grower:
     def __init__(self, parameters: OnlineParameters, budget: OnlineBudget, schema: Schema) -> None:
         self._parameters, self._schema = parameters, schema
         self.planner = Planner(parameters, budget, schema, new_random_state(parameters.seed))
-        self.served, self.monitor = uncounted(Structure(), schema), new_monitor()
+        self.served, self.monitor = uncounted(Structure(), schema), new_monitor(schema.n_counts)
         self.slack = 0.0  # in rows: how far the scores may be off, as earlier trees made them
         self.version = 0
         self.is_proven = False  # for the features in the schema
@@ -54,7 +60,7 @@ class Grower:
 
     def tree(self, n_seen: int, other: CountedTree | None = None, *, optimal: bool = False) -> Tree:
         """The served tree, or another that `counted` gave, which has made no predictions."""
-        structure, _, leaves = other or self.served
+        structure, _, leaves = counted = other or self.served
         slack = 0.0 if other else self.slack
         outputs = (leaves.answers, leaves.proba) if other else leaves.served_outputs
         hits, misses = leaves.scores.sum(axis=0).tolist()
@@ -72,6 +78,7 @@ class Grower:
             outputs,
             leaves.row_counts * structure.leaf_mask,
             NAMES[self.loss],
+            _estimates(counted, PREDICTION if other else SERVED) if counted.is_regression else None,
         )
         return Tree(flat)
 
@@ -81,9 +88,7 @@ class Grower:
         self.served = self.served._replace(leaves=with_another_class(self.served.leaves))
 
     def polished(self, rows: Rows) -> Structure:
-        structure, predictor, leaves = self.served
-        bins = self.planner.index.bins
-        return polish(structure, predictor, leaves.losses, rows, bins, _POLISHING_PASSES)
+        return self.served.polished(rows, self.planner.index.bins)
 
     def run_round(self, rows: Rows, n_seen: int, work: int, *, exact: bool) -> float:
         """Search and serve. Return what was gained over the tree served before, per row."""
@@ -134,8 +139,8 @@ class Grower:
         # It was fitted to few rows besides these, and gains on them by chance.
         optimism = len(specialist.structure.splits) / 2 + CHANCE_LEAD[self.loss] * (not is_served)
         allowed = specialist.losses_on(latest).sum() + optimism * latest.weights.mean()
-        (structure, predictor, leaves), bins = self._grow(rows, start_from)
-        structure = polish(structure, predictor, leaves.losses, rows, bins, _POLISHING_PASSES)
+        rough, bins = self._grow(rows, start_from)
+        structure = rough.polished(rows, bins)
         rival = self.counted(structure, rows)
         # A change in the classes' shares alone contradicts no row.
         is_as_good = (
@@ -153,10 +158,13 @@ class Grower:
         tree = uncounted(structure, self._schema)
         tree.fill(rows, first_scored=len(rows.labels))
         refresh_outputs(tree.leaves, self.monitor.classes, self.loss)
+        tree.leaves.scale["unit"] = self.served.leaves.scale["unit"]  # so that losses compare
         return tree
 
     def _with_served_shares(self, rival: CountedTree) -> CountedTree:
         """Rescale a rival's counts, so that label shift and sorted rows do not sway it."""
+        if rival.is_regression:
+            return rival
         counts, wanted = rival.leaves.counts, self.served.leaves.proba[0]
         counts *= np.divide(wanted, counts[0], out=np.zeros(len(wanted)), where=counts[0] > 0)
         refresh_outputs(rival.leaves, self.monitor.classes, self.loss)
@@ -174,23 +182,24 @@ class Grower:
         return self.planner.rivals(rows, n_seen, self.loss, self._costs(rows), self.served)
 
     def _costs(self, rows: Rows) -> Floats:
-        costs, labels = self._parameters.class_costs, self._schema.labels
+        costs, labels = self._parameters._costs, self._schema.labels
         if costs is None:
-            return np.ones(len(labels))
+            return np.ones(self._schema.n_counts)
         totals = np.bincount(rows.labels, rows.weights, len(labels)).astype(float)
         return costs_by_class(costs, labels, totals)
 
     def start_search(self, rows: Rows, n_seen: int, work: int | None, **options: Any) -> Search:
         self.monitor.classes["cost"] = costs = self._costs(rows)
-        return self.planner.start_search(rows, n_seen, self.loss, costs, work, **options)
+        return self.planner.start_search(
+            rows, n_seen, self.loss, costs, self.served, work, **options
+        )
 
     def serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
         """Put the search's best tree in service, with the rows counted in its leaves."""
         self.planner.warm_start = search.warm_start()
         nodes, served = self.planner.extractor.to_nodes(search.best_tree()), self.served
         if nodes == served.structure.nodes:
-            leaves = new_leaves(served.structure, len(self._schema.classes), served.leaves.pairs)
-            served = served._replace(leaves=leaves)
+            served = served.emptied(self._schema)
         else:
             served = uncounted(Structure(nodes), self._schema)
             self.version += 1
@@ -200,7 +209,17 @@ class Grower:
         self.monitor.note_rows(rows.weights, served.leaves.row_counts.sum(axis=0))
         self.monitor.tally["to_refresh"] = 0.0
         update_outputs(served.leaves, self.monitor)
+        if served.is_regression:
+            typical_weight = self.monitor.tally["typical_weight"].item()
+            replay_level(served.leaves, leaf_ids, rows.targets, rows.weights, typical_weight)
+            update_outputs(served.leaves, self.monitor)
         answers = served.leaves.answers
         self.slack = measure_slack(answers, leaf_ids, rows.labels, rows.misses, first_scored)
         self.served = served
         self.is_proven = exact and search.is_proof and not served.needs_pooling()
+
+
+def _estimates(tree: CountedTree, predicted: int) -> Estimates:
+    moments, weights = tree.leaves.moments, tree.leaves.counts[:, 0]
+    variances = np.divide(moments[:, SQUARES], weights, np.zeros(len(weights)), where=weights > 0)
+    return Estimates(moments[:, predicted].copy(), moments[:, MEAN].copy(), np.sqrt(variances))

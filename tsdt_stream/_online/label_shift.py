@@ -17,9 +17,9 @@ from tsdt_stream._online.shrinkage import cheapest_answer
 
 NO_TRACKER = -1
 HORIZONS = (1.0, 2.0, 8.0, 64.0, 512.0)  # in rows
-_FIRST_SLOW = 3  # Faster ones would follow the last label of a small sorted batch.
+FIRST_SLOW = 3  # Faster ones would follow the last label of a small sorted batch.
 _PRIOR_SHARE = 1 / 8  # A tracker's prior weighs this much of its horizon. It is empirical.
-_RESIDUAL_RATE, _DECAY = 1 / 64, 1 - 1 / 2048
+_RESIDUAL_RATE, DECAY = 1 / 64, 1 - 1 / 2048
 _WAKING_Z, _SLEEPING_Z = 3.0, 1.0
 _LEAST_LEAD = 10.0  # in nats: odds of 20,000 to 1
 _COUNT, _PREDICTED = range(2)
@@ -60,8 +60,8 @@ def add_residual(
         own.residual -= rate * (own.residual + proba[each])
     classes[label].residual += rate
     shift, term = trackers.shift[0], weight * agreement * is_new
-    shift.agreement = _DECAY * shift.agreement + term
-    shift.agreement_squares = _DECAY**2 * shift.agreement_squares + term * term
+    shift.agreement = DECAY * shift.agreement + term
+    shift.agreement_squares = DECAY**2 * shift.agreement_squares + term * term
 
 
 @kernel
@@ -73,7 +73,7 @@ def track(
     if run.length == 1:
         _copy(trackers, _NOW, _BEFORE_RUN, 0)
     if run.n_sorted == 1:
-        _copy(trackers, _BEFORE_RUN, _NOW, _FIRST_SLOW)
+        _copy(trackers, _BEFORE_RUN, _NOW, FIRST_SLOW)
     if run.n_sorted > 0:
         return
     for tracker in range(len(HORIZONS)):
@@ -85,13 +85,13 @@ def track(
             counts[_PREDICTED, each] = kept * counts[_PREDICTED, each] + weight * proba[each]
         counts[_COUNT, label] += weight
         saved = weight * math.log(own / total) if is_new else 0.0
-        trackers.leads[_NOW, tracker] = _DECAY * trackers.leads[_NOW, tracker] + saved
+        trackers.leads[_NOW, tracker] = DECAY * trackers.leads[_NOW, tracker] + saved
 
 
 @kernel
 def choose_tracker(trackers: Trackers, runs: Records) -> bool:
     """Wake the trackers, serve the best, or put them to sleep. Return if another is now served."""
-    shift, best, leads = trackers.shift[0], NO_TRACKER, trackers.leads[_NOW]
+    shift = trackers.shift[0]
     spread, before = math.sqrt(shift.agreement_squares), shift.served
     if not shift.is_awake:
         if shift.agreement > _WAKING_Z * spread:
@@ -101,20 +101,27 @@ def choose_tracker(trackers: Trackers, runs: Records) -> bool:
             for at in range(trackers.leads.size):
                 trackers.leads.flat[at] = 0.0
         return False
-    lead = 0.0
-    for tracker in range(0 if is_serial(runs) else _FIRST_SLOW, len(leads)):
-        if leads[tracker] > lead:
-            best, lead = tracker, leads[tracker]
-    needed = _LEAST_LEAD if before == NO_TRACKER else _LEAST_LEAD / 4
-    shift.served = best if lead > needed else NO_TRACKER
+    lead = serve_best(trackers, 0 if is_serial(runs) else FIRST_SLOW)
     shift.is_awake = lead > 1.0 or shift.agreement > _SLEEPING_Z * spread
     return bool(shift.served != before)
 
 
 @kernel
+def serve_best(trackers: Trackers, fastest: int) -> float:
+    """Serve the tracker that leads, from this one on, if it leads by enough. Return its lead."""
+    shift, leads, best, lead = trackers.shift[0], trackers.leads[_NOW], NO_TRACKER, 0.0
+    for tracker in range(fastest, len(leads)):
+        if leads[tracker] > lead:
+            best, lead = tracker, leads[tracker]
+    needed = _LEAST_LEAD if shift.served == NO_TRACKER else _LEAST_LEAD / 4
+    shift.served = best if lead > needed else NO_TRACKER
+    return lead
+
+
+@kernel
 def labels_persist(trackers: Trackers) -> bool:
     """Whether a fast tracker is served, so that neighbouring rows are far from independent."""
-    return bool(NO_TRACKER < trackers.shift[0].served < _FIRST_SLOW)
+    return bool(NO_TRACKER < trackers.shift[0].served < FIRST_SLOW)
 
 
 @kernel
@@ -136,7 +143,7 @@ def publish(leaves: Leaves, classes: Records, trackers: Trackers) -> float:
         for label in range(len(proba)):
             proba[label] /= total
         leaves.served_answers[node] = cheapest_answer(proba, classes)
-    return HORIZONS[tracker] / 8.0 if tracker >= _FIRST_SLOW else 0.0
+    return HORIZONS[tracker] / 8.0 if tracker >= FIRST_SLOW else 0.0
 
 
 @kernel

@@ -12,21 +12,26 @@ from tsdt_stream._data.binning import MAX_CUTS
 from tsdt_stream._data.forgetting import forget_rarest
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.targets import are_sorted
 from tsdt_stream._data.window import Rows, Window, longest_unpacked
+from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.backtest import run_backtest
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.concept import FEWEST_KEPT, Concept, with_usual_shares
 from tsdt_stream._online.constraints import doubtful_constraints
 from tsdt_stream._online.counting import count_block
-from tsdt_stream._online.diagnosis import doubtful_classes, doubtful_features, doubtful_spellings
+from tsdt_stream._online.diagnosis import doubtful_classes, doubtful_features, doubtful_labels
 from tsdt_stream._online.drift import FARTHEST_CHECKS, rows_to_next_check
 from tsdt_stream._online.grower import Grower
+from tsdt_stream._online.label_shift import NO_TRACKER
+from tsdt_stream._online.leaves import SERVED
 from tsdt_stream._online.memory import LENGTHS, ROUTINE_PERIOD, UNLIMITED, Memory
 from tsdt_stream._online.monitor import RECENT_ROWS
 from tsdt_stream._online.objective import LossChoice
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.runs import is_sorted_within
 from tsdt_stream._online.schedule import Schedule
+from tsdt_stream._online.target_diagnosis import doubtful_targets
 from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._stream.contract import Finding, Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
@@ -44,11 +49,15 @@ class OnlineLearner:
 
     def __init__(self, parameters: OnlineParameters) -> None:
         self.parameters = parameters
-        self.budget = OnlineBudget(parameters.max_size, parameters.window_size)
-        self.schema = Schema(
-            parameters.nominal_attributes, self.budget, parameters.monotone, parameters.exclude
+        is_regression = parameters._first_loss == SQUARED_ERROR
+        self.budget = OnlineBudget(
+            parameters.max_size, parameters.window_size, has_targets=is_regression
         )
-        self.window = Window()
+        self.schema = Schema(
+            parameters.nominal_attributes, self.budget, parameters.monotone, parameters.exclude,
+            is_regression=is_regression,
+        )  # fmt: skip
+        self.window = Window(has_targets=is_regression)
         self.grower = Grower(parameters, self.budget, self.schema)
         self.schedule, self.concept, self.memory = Schedule(), Concept(), Memory()
         self.choice = LossChoice()
@@ -65,6 +74,10 @@ class OnlineLearner:
         self.structure = served.structure
         labels, leaves = self.schema.labels, served.leaves
         self.answers = Memo(lambda leaf: labels[leaves.served_answers[leaf]] if labels else None)
+        if served.is_regression:
+            self.answers = Memo(
+                lambda leaf: leaves.moments.item(leaf, SERVED) if self.n_seen else None
+            )
         self.probabilities = Memo(
             lambda leaf: dict(zip(labels, leaves.served_proba[leaf].tolist(), strict=True))
         )
@@ -108,8 +121,9 @@ class OnlineLearner:
             limits_met |= {"max_size"}
         if self.structure.most_thresholds >= MAX_CUTS - 2:
             limits_met |= {"max_thresholds"}
+        n_errors = int(rows.misses[-1]) if len(rows.misses) else 0
         return {
-            "n_errors": int(rows.misses[-1]) if len(rows.misses) else 0,
+            **({} if self.schema.is_regression else {"n_errors": n_errors}),
             "n_rows_held": len(rows.labels),
             "n_drifts": self.concept.n_drifts,
             "optimal": self.optimal,
@@ -119,18 +133,19 @@ class OnlineLearner:
     def findings(self) -> list[Finding]:
         # The rows are looked at once for each round, since that takes far longer than learning one.
         served, schema = self.grower.served, self.schema
-        if self._doubts[0] is not served.leaves.counts:
+        if self._doubts[0] is not served.leaves.counts or served.leaves.scale["n_wild"].any():
             self._doubts = (
                 served.leaves.counts,
                 [
+                    *doubtful_targets(self.rows(), served, schema),
+                    *doubtful_labels(schema.labels),
                     *doubtful_features(self.rows(), served, schema),
-                    *doubtful_spellings(schema.labels),
                 ],
             )
         return [
             *doubtful_constraints(schema, self.parameters.min_leaf_rows, len(self.rows().labels)),
             *self._doubts[1],
-            *doubtful_classes(served, schema, self.parameters.class_costs, self.grower.loss),
+            *doubtful_classes(served, schema, self.parameters._costs, self.grower.loss),
         ]
 
     @property
@@ -191,10 +206,14 @@ class OnlineLearner:
             self.answers.clear()
             self.probabilities.clear()
         if self.listener:
-            self.listener.predicted(labels[:n_taken].astype(np.int32), forecasts[:n_taken])
+            kind = np.float64 if self.schema.is_regression else np.int32
+            self.listener.predicted(labels[:n_taken].astype(kind), forecasts[:n_taken])
         grower.is_proven, grower.refinement = False, None
         if max_rows < parameters.window_size and max_rows < window.stop:
             self.limits_met |= {"max_size"}
+        if n_changed and self._has_sorted_targets():
+            grower.monitor.charts.fill(0)
+            n_changed = 0
         if n_changed:
             self._answer_alarm(self._unsorted(n_changed))
         elif is_surge or window.stop >= self.schedule.next_round:
@@ -250,9 +269,8 @@ class OnlineLearner:
         if backtest is None:
             return
         runs, n_held = grower.monitor.runs, len(self.rows().labels)
-        may_forget = self.parameters.detect_drift and not is_sorted_within(
-            runs, RECENT_ROWS, n_seen
-        )
+        is_sorted = is_sorted_within(runs, RECENT_ROWS, n_seen) or self._has_sorted_targets()
+        may_forget = self.parameters.detect_drift and not is_sorted
         if may_forget and memory.weigh(
             rung, backtest.evidence(grower.served, grower.monitor, n_seen), n_seen
         ):
@@ -261,11 +279,14 @@ class OnlineLearner:
             grower.monitor.charts.fill(0)
             self.schedule.hurry(n_seen, 0)
             self._run_round(renew=True)
-        elif backtest.n_rows < n_held and backtest.leads_somewhere(grower.served):
+        elif backtest.n_rows < n_held and backtest.leads_somewhere(grower.served, grower.monitor):
             self._run_round(renew=True)
             # If a tree on all the rows still lags there, the older ones contradict the new.
-            if may_forget and backtest.leads_somewhere(grower.served):
+            if may_forget and backtest.leads_somewhere(grower.served, grower.monitor):
                 self._begin_anew(self._unsorted(backtest.n_rows))
+
+    def _has_sorted_targets(self) -> bool:
+        return self.schema.is_regression and are_sorted(self.window.rows(0).targets)
 
     def _unsorted(self, n_rows: int) -> int:
         """At least this many of the latest rows, and more if they are a sorted batch's."""
@@ -275,7 +296,9 @@ class OnlineLearner:
 
     def _run_round(self, *, renew: bool = False, start_from: Structure | None = None) -> None:
         grower, concept, n_seen = self.grower, self.concept, self.n_seen
-        if self.memory.rung != UNLIMITED:
+        if concept.start > self.window.start and self._has_sorted_targets():
+            concept.start, concept.fallback, self.memory.rung = self.window.start, None, UNLIMITED
+        elif self.memory.rung != UNLIMITED:
             concept.start = max(concept.start, n_seen - self._unsorted(LENGTHS[self.memory.rung]))
         elif found := concept.review_alarm(self.window, partial(grower.reconcile, is_served=True)):
             start_from = found
@@ -292,6 +315,8 @@ class OnlineLearner:
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
         gain = grower.run_round(rows, n_seen, work, exact=exact)
         self.schedule.plan(n_seen, len(rows.labels), n_seen - concept.start, gain)
+        if self.schema.is_regression and grower.monitor.shift["served"][0] != NO_TRACKER:
+            self.schedule.hurry(n_seen, len(rows.labels))  # A level that moves may soon leave it.
         if self.choice.switch_at is not None:
             self.schedule.next_round = min(
                 self.schedule.next_round, max(self.choice.switch_at, self.choice.next_review)

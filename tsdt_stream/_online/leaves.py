@@ -5,13 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints, Longs, kernel
+from tsdt_stream._core.jit import Floats, Ints, Longs, Records, kernel, record
 from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._data.window import Latest
 from tsdt_stream._stream.listener import NO_GUESS
 from tsdt_stream._tree.structure import Structure
 
 _NO_PAIRS = np.empty((0, 2), np.int32)
+# A node's moments. Both sums of squares are weighted: about its mean, and about its leaves' means.
+# The prediction that is served is the one after any correction for level shift.
+MEAN, SQUARES, UNEXPLAINED, SERVED, PREDICTION = range(5)
+SCALE = record(
+    [
+        ("lowest", np.float64),  # of the targets that were not wild, as of the last round
+        ("highest", np.float64),
+        ("floor", np.float64),  # the same, with the rows since then
+        ("ceiling", np.float64),
+        ("n_wild", np.int64),  # since then
+        ("noise", np.float64),  # the share of the targets' variance that the tree leaves
+        ("unit", np.float64),  # the root mean square of the errors that it is expected to make
+        ("centre", np.float64),  # the mean target, as of the last round
+        ("last_sign", np.float64),  # of the latest error
+    ]
+)
+_NO_MOMENTS, _NO_SCALE = np.empty((0, 5)), np.empty(0, SCALE)
 
 
 class Leaves(NamedTuple):
@@ -31,6 +48,10 @@ class Leaves(NamedTuple):
     served_answers: Ints
     pairs: Ints  # (n_pairs, 2): the leaves that `monotone` keeps in order
     pools: Ints  # scratch
+    # These three are empty but in a regression, whose rows are all counted as one class.
+    moments: Floats = _NO_MOMENTS
+    scale: Records = _NO_SCALE  # one record
+    lines: Floats = _NO_MOMENTS  # the sums of each tracker of level shift
 
     @property
     def served_outputs(self) -> tuple[Ints, Floats]:
@@ -44,6 +65,12 @@ def new_leaves(structure: Structure, n_classes: int, pairs: Ints = _NO_PAIRS) ->
     counts, row_counts, proba, losses, served_proba = np.zeros((5, n_nodes, n_classes))
     outputs = np.zeros(n_nodes), proba, answers, losses, served_proba, served_answers
     return Leaves(parents, counts, row_counts, np.zeros((n_nodes, 2)), *outputs, pairs, pools)
+
+
+def with_moments(leaves: Leaves) -> Leaves:
+    scale = np.array([(-math.inf, math.inf, math.inf, -math.inf, 0, 1.0, 0.0, 0.0, 0.0)], SCALE)
+    moments, lines = np.zeros((len(leaves.parents), 5)), np.zeros((2, 5))
+    return leaves._replace(moments=moments, scale=scale, lines=lines)
 
 
 def with_another_class(leaves: Leaves) -> Leaves:

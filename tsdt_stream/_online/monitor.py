@@ -6,10 +6,11 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Records, record
 from tsdt_stream._data.window import Rows
-from tsdt_stream._loss.objective import ACCURACY
+from tsdt_stream._loss.objective import ACCURACY, SQUARED_ERROR
 from tsdt_stream._online.classes import CLASS, with_one_more
 from tsdt_stream._online.drift import new_charts
 from tsdt_stream._online.label_shift import Trackers, new_trackers
+from tsdt_stream._online.level_shift import error_persistence
 from tsdt_stream._online.runs import RUN
 
 RECENT_ROWS = 1024
@@ -30,7 +31,9 @@ class Monitor(NamedTuple):
     tally: Records  # one record
     classes: Records
     charts: Records
-    recent_losses: Floats  # without weights, by the row's number modulo `RECENT_ROWS`
+    # Without weights, by the row's number modulo `RECENT_ROWS`. A regression keeps its errors here,
+    # since the unit that turns them into losses changes.
+    recent_losses: Floats
     runs: Records  # one record
     shift: Records  # These three are the `Trackers`.
     tracked: Floats
@@ -39,6 +42,11 @@ class Monitor(NamedTuple):
     @property
     def trackers(self) -> Trackers:
         return Trackers(*self[-3:])
+
+    @property
+    def persistence(self) -> float:
+        """The rows that are worth one in a backtest."""
+        return error_persistence(self.trackers) if self.tally["loss"][0] == SQUARED_ERROR else 1.0
 
     def with_another_class(self) -> "Monitor":
         tracked = np.pad(self.tracked, ((0, 0), (0, 0), (0, 0), (0, 1)))

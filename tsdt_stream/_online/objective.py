@@ -11,7 +11,8 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows, Window
 from tsdt_stream._loss.losses import MAKE_OBJECTIVE
 from tsdt_stream._loss.objective import ACCURACY, ANY_SIZE, LOG_LOSS, Objective, Sample
-from tsdt_stream._online.parameters import AUTO, OnlineParameters
+from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._tree.flat import DOMINANT
 
 _LEAST_MARGIN = 0.01  # A dominant share must fall by this, and by three standard deviations.
@@ -28,7 +29,7 @@ class LossChoice:
 
     def review(self, parameters: OnlineParameters, window: Window) -> None:
         n_seen = window.stop
-        if parameters.objective != AUTO or not parameters.caution or n_seen < self.next_review:
+        if not parameters._chooses_loss or n_seen < self.next_review:
             return
         rows, n_rows = window.rows(window.start), n_seen - window.start
         self.next_review = n_seen + n_rows // 32
@@ -44,8 +45,8 @@ class LossChoice:
 
 
 def loss_for_table(parameters: OnlineParameters, rows: Rows) -> int:
-    is_free = parameters.objective == AUTO and parameters.caution
-    return LOG_LOSS if is_free and _largest_share(rows) >= DOMINANT else parameters._first_loss
+    is_dominated = parameters._chooses_loss and _largest_share(rows) >= DOMINANT
+    return LOG_LOSS if is_dominated else parameters._first_loss
 
 
 def _largest_share(rows: Rows) -> float:
@@ -76,13 +77,17 @@ def make_objective(
     table: BinnedRows,
     *,
     is_thorough: bool,
+    served: CountedTree,
 ) -> Objective:
     totals, squares, recent = np.zeros((3, len(costs)))
-    noise = measure_rows(rows.labels, table.weights, rows.misses, costs, totals, squares, recent)
+    missed = measure_rows(rows.labels, table.weights, rows.misses, costs, totals, squares, recent)
+    noise, n_splits = served.noise or missed, len(served.structure.splits)
     n_features = max(len(table.categorical), 1)
     n_candidates = max(int(table.offsets[-1]) - 2 * n_features, 1)
     # A long search tries a split with many below it, and so finds the best flukes among pairs.
-    sample = Sample(totals, squares, costs, n_features, n_candidates, noise, 1 + is_thorough)
+    sample = Sample(
+        totals, squares, costs, n_features, n_candidates, noise, 1 + is_thorough, n_splits
+    )
     charges = float(parameters.split_penalty), float(parameters.caution)
     return MAKE_OBJECTIVE[loss](sample, *charges, int(parameters.max_depth))
 

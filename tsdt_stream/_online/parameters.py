@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from tsdt_stream._core.parameters import Number, Parameters, one_of, optional, parameter
 from tsdt_stream._loss.losses import NAMES
-from tsdt_stream._loss.objective import ACCURACY
+from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, SQUARED_ERROR
 from tsdt_stream._online.constraints import Directions, check_apart, check_directions
 from tsdt_stream._online.costs import Costs, check_costs
 from tsdt_stream._stream import parameters as common
@@ -15,6 +15,8 @@ AUTO = "auto"
 
 @dataclass(eq=False, repr=False)
 class OnlineParameters(Parameters):
+    """Those that do not depend on the task."""
+
     split_penalty: float = common.split_penalty(0.0005)
     nominal_attributes: Collection[Hashable] | None = common.nominal_attributes()
     caution: float = parameter(
@@ -37,23 +39,10 @@ class OnlineParameters(Parameters):
         True,
         one_of((True, False)),
         "Whether to follow change: to set aside the rows that later ones contradict, and to track "
-        "the classes' shares.",
+        "any classes' shares.",
     )
     seed: int | None = common.seed()
     _: KW_ONLY
-    objective: str = parameter(
-        AUTO,
-        one_of((AUTO, *NAMES.values())),
-        "What the tree is chosen for. 'auto' is 'accuracy', or 'log_loss' where one class has nine "
-        "tenths of the rows.",
-        if_absent="accuracy",
-    )
-    class_costs: Costs = parameter(
-        None,
-        check_costs,
-        "The cost of missing each label, where it is not 1; or 'balanced'. Costs change the "
-        "predictions and the splits, and never the probabilities.",
-    )
     max_leaves: int | None = parameter(
         None, optional(Number(1, 10**6, whole=True)), "The most leaves, and so rules, of any tree."
     )
@@ -63,8 +52,8 @@ class OnlineParameters(Parameters):
     monotone: Directions = parameter(
         None,
         optional(check_directions),
-        "For numeric features: 1 if the probability of the greater of two labels may never fall "
-        "as the feature rises, or -1 if it may never rise.",
+        "For numeric features: 1 if the predicted number, or the probability of the greater of two "
+        "labels, may never fall as the feature rises; or -1 if it may never rise.",
     )
     exclude: Collection[Hashable] | None = parameter(
         None, optional(common.check_names), "Features that are never used, and never stored."
@@ -83,4 +72,54 @@ class OnlineParameters(Parameters):
 
     @property
     def _first_loss(self) -> int:
-        return next((loss for loss, name in NAMES.items() if name == self.objective), ACCURACY)
+        raise NotImplementedError
+
+    @property
+    def _chooses_loss(self) -> bool:
+        return False
+
+    @property
+    def _costs(self) -> Costs:
+        return None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ClassifierParameters(OnlineParameters):
+    objective: str = parameter(
+        AUTO,
+        one_of((AUTO, NAMES[ACCURACY], NAMES[LOG_LOSS])),
+        "What the tree is chosen for. 'auto' is 'accuracy', or 'log_loss' where one class has nine "
+        "tenths of the rows.",
+        if_absent="accuracy",
+    )
+    class_costs: Costs = parameter(
+        None,
+        check_costs,
+        "The cost of missing each label, where it is not 1; or 'balanced'. Costs change the "
+        "predictions and the splits, and never the probabilities.",
+    )
+
+    @property
+    def _first_loss(self) -> int:
+        return LOG_LOSS if self.objective == NAMES[LOG_LOSS] else ACCURACY
+
+    @property
+    def _chooses_loss(self) -> bool:
+        return self.objective == AUTO and self.caution > 0
+
+    @property
+    def _costs(self) -> Costs:
+        return self.class_costs
+
+
+@dataclass(eq=False, repr=False)
+class RegressorParameters(OnlineParameters):
+    split_penalty: float = parameter(
+        OnlineParameters.split_penalty,
+        Number(0, 1),
+        "λ: the R² that one split must earn. Raise it for a smaller tree.",
+    )
+
+    @property
+    def _first_loss(self) -> int:
+        return SQUARED_ERROR

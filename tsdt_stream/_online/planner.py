@@ -10,6 +10,7 @@ from tsdt_stream._core.jit import Floats, Records, Words
 from tsdt_stream._data.binning import MAX_CUTS, Bins, no_bins
 from tsdt_stream._data.bitsets import Index, with_equivalent_points
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ANY_SIZE
 from tsdt_stream._online.budget import OnlineBudget
@@ -80,6 +81,7 @@ class Planner:
         n_seen: int,
         loss: int,
         costs: Floats,
+        served: CountedTree,
         work: int | None,
         *,
         is_exact: bool = False,
@@ -90,16 +92,18 @@ class Planner:
 
         Where the bins are exact, it prepares for a proof.
         """
-        parameters, n_classes = self._parameters, len(self._schema.classes)
+        parameters, n_classes = self._parameters, self._schema.n_counts
         style = style or self.round_style
         table = self.index.table(rows, n_seen, n_classes)
+        if noise := served.noise:
+            table = table._replace(targets=standardise(rows.targets, table.weights, noise))
         table, max_branches = with_equivalent_points(table) if is_exact else table, sys.maxsize
         if (
             work is not None
         ):  # room for the remembered and the greedy trees, and for all that the work can open
             max_branches = min(4 * len(rows.labels), 8192) + 4 * len(self.warm_start) + work // 128
         objective = make_objective(
-            parameters, loss, costs, rows, table, is_thorough=style.is_thorough
+            parameters, loss, costs, rows, table, is_thorough=style.is_thorough, served=served
         )
         return Search(
             table,
@@ -118,7 +122,7 @@ class Planner:
         """The better of a greedy tree and what is left of a given one, and the bins it used."""
         twin = Planner(self._parameters, self._budget, self._schema, self.random.copy())
         twin.renew_bins(rows, served, [start_from], 0, sampled=True)
-        search = twin.start_search(rows, len(rows.labels), loss, costs, 0)
+        search = twin.start_search(rows, len(rows.labels), loss, costs, served, 0)
         search.run(0)
         return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
 
@@ -131,9 +135,8 @@ class Planner:
         twin.warm_start = self.warm_start
         if self.schema_size != self._schema_size():
             twin.renew_bins(rows, served, [served.structure], n_seen, sampled=True)
-        search = twin.start_search(
-            rows, n_seen, loss, costs, _NEW_RIVALS * len(rows.labels) * len(self._schema.columns)
-        )
+        work = _NEW_RIVALS * len(rows.labels) * len(self._schema.columns)
+        search = twin.start_search(rows, n_seen, loss, costs, served, work)
         weight, translate = search.weight, twin.extractor.to_nodes
         return [
             Rival(translate(tree)[0], value / weight, math.sqrt(variance) / weight)

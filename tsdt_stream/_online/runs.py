@@ -92,4 +92,6 @@ def is_repeat(rows: Latest, row: int) -> bool:
         value, last = rows.values[row, column], rows.values[row - 1, column]
         if value != last and not (math.isnan(value) and math.isnan(last)):
             return False
+    if len(rows.targets) > 0:
+        return bool(rows.targets[row] == rows.targets[row - 1])
     return bool(rows.labels[row] == rows.labels[row - 1])

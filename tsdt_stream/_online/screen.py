@@ -17,7 +17,8 @@ _MOST_CELLS = 2**18  # Past this, a histogram is no longer cheap.
 
 
 def may_differ(earlier: Rows, latest: Rows, bins: Bins, served: CountedTree) -> bool:
-    n_bins, n_classes = int(bins.offsets[-1]), served.leaves.counts.shape[1]
+    n_bins = int(bins.offsets[-1])
+    n_classes = 2 if served.is_regression else served.leaves.counts.shape[1]
     if n_bins * n_classes > _MOST_CELLS:
         return True
     # A row's column in the histogram is its class, counted on from `n_classes` if it is late.
@@ -27,6 +28,8 @@ def may_differ(earlier: Rows, latest: Rows, bins: Bins, served: CountedTree) -> 
         for place, block in rows.values.blocks():
             assign_bins(block, bins, binned[start:][place])
             find_leaves(served.predictor, block, leaf_ids[start:][place])
+    if served.is_regression:  # The sign of a row's error stands in for its class.
+        columns += np.concatenate([earlier.targets, latest.targets]) > served.predictions[leaf_ids]
     order = np.argsort(leaf_ids.astype(np.uint16), kind="stable").astype(np.int32)
     scratch = np.zeros((n_bins, 2 * n_classes)), np.empty((2, 2 * n_classes))
     return largest_difference(binned, columns, leaf_ids, order, bins, *scratch) > _LEAST_CHI_SQUARE

@@ -8,6 +8,7 @@ from tsdt_stream._core.jit import Floats, Ints, Records, kernel
 from tsdt_stream._core.posterior import entropy_term
 from tsdt_stream._loss.losses import row_loss, values_answers
 from tsdt_stream._online.leaves import Leaves
+from tsdt_stream._online.means import refresh_predictions
 from tsdt_stream._online.pooling import pool_violators
 
 # The search picks the splits that stand out, so one that is chance still has a deviance of several
@@ -18,9 +19,12 @@ _PRIOR_ROWS = 0.5  # at the root's rates, so that no run of splits takes a class
 
 @kernel
 def refresh_outputs(leaves: Leaves, classes: Records, loss: int) -> float:
-    """Work out every node's `proba`, `answers` and `losses`. Return the total weight."""
+    """Work out every node's outputs. Return the total weight."""
     _sum_up(leaves.parents, leaves.counts)
     _sum_up(leaves.parents, leaves.row_counts)
+    if len(leaves.moments) > 0:
+        refresh_predictions(leaves)
+        return _sum(leaves.counts[0])
     for node in range(len(leaves.parents)):
         counts, proba, total = leaves.counts[node], leaves.proba[node], _sum(leaves.counts[node])
         leaves.sizes[leaves.parents[node]], leaves.sizes[node] = 0.0, total
@@ -37,6 +41,8 @@ def refresh_outputs(leaves: Leaves, classes: Records, loss: int) -> float:
     pool_violators(leaves.pairs, leaves.sizes, leaves.proba, leaves.pools)
     for node in range(len(leaves.parents)):
         proba = leaves.proba[node]
+        if len(leaves.pairs) > 0:
+            proba[0] = 1.0 - proba[1]
         leaves.answers[node] = answer = cheapest_answer(proba, classes)
         for label in range(len(proba)):
             cost = classes[label].cost

@@ -11,11 +11,12 @@ from tsdt_stream._data.binning import MAX_BINS, MAX_CUTS, OTHER_BIN, make_bins
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.losses import NAMES
+from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.concept import Concept, Fallback
 from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.label_shift import HORIZONS, NO_TRACKER
 from tsdt_stream._online.learner import OnlineLearner
-from tsdt_stream._online.leaves import Leaves
+from tsdt_stream._online.leaves import SQUARES, Leaves
 from tsdt_stream._online.memory import LENGTHS, ROUTINE_PERIOD, UNLIMITED, Memory
 from tsdt_stream._online.monitor import Monitor, new_monitor
 from tsdt_stream._online.objective import LossChoice
@@ -30,7 +31,8 @@ from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import as_tuples
 
 _DERIVED = ("parents", "sizes", "pairs", "pools")
-_LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in _DERIVED)
+_OF_TARGETS = ("moments", "scale", "lines")
+_LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in _DERIVED + _OF_TARGETS)
 
 
 def describe(learner: OnlineLearner) -> Contents:
@@ -55,8 +57,9 @@ def describe(learner: OnlineLearner) -> Contents:
         "schema_size": planner.schema_size,
         "n_codes": bins.bin_of.shape[1],
     }
+    names = _LEAF_ARRAYS + _OF_TARGETS * learner.schema.is_regression
     arrays |= {
-        **{name: getattr(grower.served.leaves, name) for name in _LEAF_ARRAYS},
+        **{name: getattr(grower.served.leaves, name) for name in names},
         **grower.monitor._asdict(),
         "cuts": bins.cuts,
         "has_minus_infinity": bins.has_minus_infinity,
@@ -79,9 +82,11 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
         min(learner.schedule.next_round, learner.memory.next_test) > window.stop,
         "a round is overdue",
     )
-    require(learner.choice.loss in NAMES, "the loss is unknown")
     grower.served = _read_tree(archive, schema)
-    grower.monitor = _read_monitor(archive, learner.rows(), len(schema.classes))
+    grower.monitor = _read_monitor(archive, learner.rows(), schema.n_counts)
+    for loss in (learner.choice.loss, grower.loss):
+        is_known = loss in NAMES and (loss == SQUARED_ERROR) == schema.is_regression
+        require(is_known, "the loss is unknown")
     grower.version, grower.is_proven = header["version"], header["optimal"]
     grower.slack = float(header["slack"])
     _restore_planner(grower.planner, archive, schema)
@@ -95,6 +100,12 @@ def _read_tree(archive: Archive, schema: Schema) -> CountedTree:
         array[...] = archive.array(name, array.dtype, *array.shape)
         limit = max(len(schema.classes), 1) if name.endswith("answers") else np.inf
         require(within(array, limit), f"the leaves' {name} are out of range")
+    if schema.is_regression:
+        moments, scale, lines = arrays = [getattr(tree.leaves, name) for name in _OF_TARGETS]
+        for name, array in zip(_OF_TARGETS, arrays, strict=True):
+            array[...] = archive.array(name, array.dtype, *array.shape)
+        is_sound = np.isfinite([*moments, *lines]).all() and within(moments[:, SQUARES], np.inf)
+        require(is_sound and 0 < scale["noise"][0] <= 1, "the leaves' moments are out of range")
     return tree
 
 
@@ -108,7 +119,6 @@ def _read_monitor(archive: Archive, rows: Rows, n_classes: int) -> Monitor:
         for field in array.dtype.names or ():
             require(not np.isnan(array[field]).any(), f"its {field} is not a number")
     require(within(monitor.shift["served"], len(HORIZONS), NO_TRACKER), "a tracker is unknown")
-    require(monitor.tally["loss"][0] in NAMES, "the loss is unknown")
     return monitor
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsdt_stream._core.limits import MAX_FEATURES
 from tsdt_stream._data.chunks import pack
-from tsdt_stream._data.frames import read_weights
+from tsdt_stream._data.frames import Targets, read_weights
 from tsdt_stream._data.schema import Checker
 from tsdt_stream._data.tables import Table, encode_table
 from tsdt_stream._data.values import Values
@@ -19,7 +19,11 @@ from tsdt_stream._online.grower import Grower
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.long_search import LongSearch
 from tsdt_stream._online.objective import loss_for_table
-from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._online.parameters import (
+    ClassifierParameters,
+    OnlineParameters,
+    RegressorParameters,
+)
 from tsdt_stream._search.search import THOROUGH, Style
 from tsdt_stream._tree.tree import Tree
 
@@ -28,15 +32,18 @@ Frontier = dict[int, Tree]  # the best tree found of each number of leaves
 
 def fit_table(
     frame: nw.DataFrame[Any],
-    codes: Any,
-    classes: Sequence[Any],
+    labels: Any,
+    classes: Sequence[Any] | None,
     weights: Any,
     given: dict[str, Any],
     style: Style = THOROUGH,
 ) -> tuple[OnlineLearner, Frontier]:
-    """A learner that holds all the rows, and serves their tree. `codes` index `classes`."""
+    """A learner that holds all the rows, and serves their tree.
+
+    `labels` index `classes` or, if that is None, are a regression's targets.
+    """
     n_rows, n_features = frame.shape
-    parameters = OnlineParameters(
+    parameters = (RegressorParameters if classes is None else ClassifierParameters)(
         **given,
         window_size=max(OnlineParameters.window_size, n_rows),
         max_size=max(OnlineParameters.max_size, size_for(n_rows, n_features)),
@@ -45,12 +52,14 @@ def fit_table(
     grower, schema, checker = learner.grower, learner.schema, Checker(learner.schema)
     if (n_used := len(set(frame.columns) - schema.excluded)) > MAX_FEATURES:
         raise ValueError(f"X has {n_used:,} features, and the limit is {MAX_FEATURES:,}; use fewer")
-    for label in list(map(checker.check_label, classes)):
+    for label in list(map(checker.check_label, classes or ())):
         schema.add_class(label)
         grower.add_class()
     table = encode_table(
         frame,
-        np.asarray(codes, np.int32),
+        Targets(labels, n_rows).encode(0, n_rows)
+        if classes is None
+        else np.asarray(labels, np.int32),
         read_weights(weights, n_rows),
         schema,
         seed=int(grower.planner.random[0]) % 2**32,
@@ -58,6 +67,8 @@ def fit_table(
     )
     n_rows = len(table.labels)
     rows = Rows(Values.of(table.values), table.labels, table.weights, np.zeros(n_rows, np.int64))
+    if classes is None:
+        rows = rows._replace(labels=np.zeros(n_rows, np.int32), targets=table.labels)
     grower.monitor.tally["loss"] = learner.choice.loss = loss_for_table(parameters, rows)
     _rehearse(grower, rows)
     trees = LongSearch(grower, rows, n_rows, style).run(parameters.effort)
@@ -101,13 +112,14 @@ def _rehearse(grower: Grower, rows: Rows) -> None:
 
 def _as_window(table: Table, rows: Rows) -> Window:
     """With the rows as they were given."""
-    values, labels, weights, misses = table.values, *rows[1:]
+    values, (labels, weights, misses, targets) = table.values, rows[1:]
     if table.unmerged:
         places, weights = table.unmerged
         values, labels = values[places], labels[places]
+        targets = targets[places] if len(targets) else targets
         misses = np.cumsum(np.diff(misses, prepend=0)[places])
     chunks = [pack(values[start:stop]) for start, stop in stretches(0, len(values))]
-    return Window.of(chunks, (labels, weights, misses), len(values), values.shape[1])
+    return Window.of(chunks, (labels, weights, misses, targets), len(values), values.shape[1])
 
 
 def _by_size(learner: OnlineLearner, trees: list[CountedTree]) -> Frontier:

@@ -1,5 +1,6 @@
 """What the River estimators have in common: each is a thin adapter over an engine."""
 
+import numbers
 import os
 from pathlib import Path
 from typing import IO, Any, ClassVar, Self
@@ -16,7 +17,7 @@ from tsdt_stream._tree.views import TreeViews
 _PICKLED_ENGINE = "_intake"  # This key is part of the stored format.
 
 
-class TreeClassifier(base.MiniBatchClassifier, TreeViews, Parameters):
+class TreeModel(base.Estimator, TreeViews, Parameters):
     """A subclass also inherits a learner's parameters, and with them its constructor."""
 
     _learner_name: ClassVar[str]
@@ -38,22 +39,6 @@ class TreeClassifier(base.MiniBatchClassifier, TreeViews, Parameters):
         """Learn a pandas, polars or pyarrow frame in order: all of it or, if a row is bad, none."""
         self._engine.learn_frame(X, y, w)
         self._engine.announce_warnings(len(X))
-
-    def predict_one(self, x: Row, **_: Any) -> Any:
-        """The class of the row's leaf, or None before the first row."""
-        return self._engine.predict_one(x)
-
-    def predict_proba_one(self, x: Row, **_: Any) -> dict[Any, float]:
-        """Each class's probability in the row's leaf, or {} before the first row."""
-        return self._engine.predict_proba_one(x)
-
-    def predict_many(self, X: Any) -> Any:
-        """A series of classes, of the same kind as the frame `X`."""
-        return self.tree.predict_many(X)
-
-    def predict_proba_many(self, X: Any) -> Any:
-        """A frame of probabilities with a column for each class, of the same kind as `X`."""
-        return self.tree.predict_proba_many(X)
 
     @property
     def tree(self) -> Tree:
@@ -115,9 +100,37 @@ class TreeClassifier(base.MiniBatchClassifier, TreeViews, Parameters):
         """In a notebook: the tree or, until there is one, River's view of the parameters."""
         return self.export("svg") if self._engine.n_seen else str(super()._repr_html_())
 
+    def _viewed(self) -> Tree:
+        return self.tree
+
+
+class TreeClassifier(TreeModel, base.MiniBatchClassifier):
+    def predict_one(self, x: Row, **_: Any) -> Any:
+        """The class of the row's leaf, or None before the first row."""
+        return self._engine.predict_one(x)
+
+    def predict_proba_one(self, x: Row, **_: Any) -> dict[Any, float]:
+        """Each class's probability in the row's leaf, or {} before the first row."""
+        return self._engine.predict_proba_one(x)
+
+    def predict_many(self, X: Any) -> Any:
+        """A series of classes, of the same kind as the frame `X`."""
+        return self.tree.predict_many(X)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A frame of probabilities with a column for each class, of the same kind as `X`."""
+        return self.tree.predict_proba_many(X)
+
     @property
     def _multiclass(self) -> bool:
         return True
 
-    def _viewed(self) -> Tree:
-        return self.tree
+
+class Refining(TreeModel):
+    """What only the default learner offers."""
+
+    def refine(self, seconds: float = 5.0) -> None:
+        """Search on with no new rows. Stop early once the tree is proven optimal."""
+        if not isinstance(seconds, numbers.Real) or not float(seconds) >= 0:
+            raise ValueError(f"seconds must be a number, 0 or more, not {seconds!r}")
+        self._engine.refine(seconds)

@@ -1,12 +1,10 @@
 """The default learner as a River classifier."""
 
-import numbers
-
-from tsdt_stream._online.parameters import OnlineParameters
-from tsdt_stream._river.base import TreeClassifier
+from tsdt_stream._online.parameters import ClassifierParameters
+from tsdt_stream._river.base import Refining, TreeClassifier
 
 
-class TSDTClassifier(TreeClassifier, OnlineParameters):
+class TSDTClassifier(TreeClassifier, Refining, ClassifierParameters):
     """A Thompson Sampling Decision Tree: the smallest accurate tree for a stream.
 
     It searches for the tree that maximises `accuracy - split_penalty * splits` on the latest
@@ -31,9 +29,3 @@ class TSDTClassifier(TreeClassifier, OnlineParameters):
     """
 
     _learner_name = "tsdt"
-
-    def refine(self, seconds: float = 5.0) -> None:
-        """Search on with no new rows. Stop early once the tree is proven optimal."""
-        if not isinstance(seconds, numbers.Real) or not float(seconds) >= 0:
-            raise ValueError(f"seconds must be a number, 0 or more, not {seconds!r}")
-        self._engine.refine(seconds)

@@ -14,10 +14,13 @@ MAX_BINS_FOR_ALL_SUBSETS = 10  # Their 511 subsets and the multiway split fill `
 
 @kernel
 def build_histogram(table: BinnedRows, row_list: Ints, histogram: Floats) -> None:
-    """The weight of each class in each bin of each feature."""
+    """The weight of each class in each bin of each feature; or, for targets, two like columns."""
     n_columns = histogram.shape[1]
     for at in range(histogram.size):
         histogram.flat[at] = 0.0
+    if len(table.targets) > 0:
+        _add_targets(table, row_list, histogram)
+        return
     for position in range(len(row_list)):
         row = np.uint32(row_list[position])
         label, weight = table.labels[row], table.weights[row]
@@ -25,6 +28,18 @@ def build_histogram(table: BinnedRows, row_list: Ints, histogram: Floats) -> Non
         for feature in range(table.binned.shape[1]):
             cell = np.uint32(table.offsets[feature] + table.binned[row, feature])
             histogram[cell, column] += weight
+
+
+@kernel
+def _add_targets(table: BinnedRows, row_list: Ints, histogram: Floats) -> None:
+    cells = histogram.view(np.complex128)[:, 0]  # Both columns then take one addition.
+    for position in range(len(row_list)):
+        row = np.uint32(row_list[position])
+        half = table.weights[row] / 2.0
+        pair = complex(half * (1.0 - table.targets[row]), half * (1.0 + table.targets[row]))
+        for feature in range(table.binned.shape[1]):
+            cell = np.uint32(table.offsets[feature] + table.binned[row, feature])
+            cells[cell] += pair
 
 
 @kernel
@@ -56,7 +71,10 @@ def list_candidates(
     if thorough and n_bins <= MAX_BINS_FOR_ALL_SUBSETS:
         n_listed = _list_all_subsets(loss, histogram, order, scratch)
     else:
-        n_listed = _list_likely_subsets(loss, histogram, order, scratch)
+        top = _top_class(scratch.class_weights[1], n_columns)
+        if len(table.targets) > 0:  # Either column would do. This one also suits negated targets.
+            top = int(table.targets[0] > 0.0)
+        n_listed = _list_likely_subsets(loss, histogram, order, top, scratch)
     if n_bins > 2:
         scratch.masks[n_listed] = MULTIWAY
         scratch.gains[n_listed] = _multiway_gain(loss, histogram, order, scratch)
@@ -109,12 +127,20 @@ def _list_thresholds(
 
 
 @kernel
-def _list_likely_subsets(loss: int, histogram: Floats, order: Ints, scratch: Scratch) -> int:
-    """Each category against the rest, and each cut in their order by share of the top class."""
-    left, totals = scratch.class_weights[2, : histogram.shape[1]], scratch.class_weights[1]
-    top, keys = 0, scratch.bin_keys
-    for column in range(histogram.shape[1]):
+def _top_class(totals: Floats, n_columns: int) -> int:
+    top = 0
+    for column in range(n_columns):
         top = column if totals[column] > totals[top] else top
+    return top
+
+
+@kernel
+def _list_likely_subsets(
+    loss: int, histogram: Floats, order: Ints, top: int, scratch: Scratch
+) -> int:
+    """Each category against the rest, and each cut in their order by share of column `top`."""
+    left, totals = scratch.class_weights[2, : histogram.shape[1]], scratch.class_weights[1]
+    keys = scratch.bin_keys
     for position in range(len(order)):  # an insertion sort
         bin_ = order[position]
         key = histogram[bin_, top] / keys[position]

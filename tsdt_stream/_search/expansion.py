@@ -3,8 +3,8 @@
 from tsdt_stream._core.bits import FULL, uniform
 from tsdt_stream._core.jit import kernel
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._loss.losses import last_ranking, values_answers
-from tsdt_stream._loss.objective import HITS, LOG_LOSS, Objective
+from tsdt_stream._loss.losses import last_ranking, other_ranking, values_answers
+from tsdt_stream._loss.objective import HITS, Objective
 from tsdt_stream._search.candidates import subtract_histogram
 from tsdt_stream._search.choice import choose_split, find_split
 from tsdt_stream._search.grafting import draw_below, queue_grafts, queue_rest
@@ -28,7 +28,7 @@ def expand(
     raised, is_refit, ranking = NONE, False, objective.loss
     if tally.is_thorough:
         raised, is_refit = _draw_move(graph, objective, start, budget)
-        ranking = LOG_LOSS if uniform(graph.random) < 0.5 else ranking
+        ranking = other_ranking(ranking) if uniform(graph.random) < 0.5 else ranking
     tally.n_pending = 0
     queue(graph, scratch, start, budget, NONE, 0, False)
     while tally.n_pending > 0 and not tally.full and n_trail < len(scratch.trail):

@@ -13,6 +13,7 @@ from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
 from tsdt_stream._data.binning import MAX_BINS
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.objective import Objective
+from tsdt_stream._loss.squared_error import N_STATISTICS
 
 ROOT = 0
 NONE = -1
@@ -159,7 +160,7 @@ class Scratch(NamedTuple):
     rows: Words  # the branch in hand
     child_rows: Words
     row_list: Ints
-    class_weights: Floats  # (3, n_classes)
+    class_weights: Floats  # (3, n_classes), or as many statistics as the loss has
     histograms: Floats  # (slots, all bins, n_classes or fewer)
     bin_order: Ints
     bin_keys: Floats
@@ -208,6 +209,8 @@ def new_scratch(table: BinnedRows, n_classes: int, capacity: int, histogram_byte
     n_bins, n_rows = max(int(table.offsets[-1]), 1), len(table.labels)
     # Histograms only rank candidates, so classes may share a column where memory is short.
     n_columns = min(n_classes, max(histogram_bytes // (8 * n_bins), 2), 256)
+    if len(table.targets):
+        n_classes, n_columns = N_STATISTICS, 2
     n_slots = min(max(histogram_bytes // (8 * n_bins * n_columns), 1), n_rows.bit_length())
     return Scratch(
         np.empty_like(table.everything),

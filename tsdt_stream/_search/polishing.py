@@ -27,7 +27,8 @@ def polish(
 ) -> Structure:
     """The same tree, with each threshold moved to where it loses least.
 
-    `losses` is (n_nodes, n_classes): what each leaf loses on a row of each class.
+    `losses` is (n_nodes, n_classes): what each leaf loses on a row of each class. Where the rows
+    have targets, its one column has the leaves' predictions instead.
     """
     numeric = {n: split for n, split in structure.splits.items() if isinstance(split, NumericSplit)}
     if not numeric:
@@ -39,7 +40,13 @@ def polish(
     for _ in range(n_passes):
         slices[:] = 0.0, np.inf, -np.inf
         for place, block in rows.values.blocks(predictor.columns):
-            part = block, rows.labels[place], rows.weights[place], is_near[place]
+            part = (
+                block,
+                rows.labels[place],
+                rows.targets[place],
+                rows.weights[place],
+                is_near[place],
+            )
             tally_slices(predictor, losses, *part, reach, slices)
         move_thresholds(predictor, reach, slices)
     nodes, thresholds = list(structure.nodes), predictor.steps["threshold"].tolist()
@@ -66,7 +73,7 @@ def measure_reach(predictor: Predictor, cuts: Floats, reach: Floats) -> None:
 @kernel
 def tally_slices(
     predictor: Predictor, losses: Floats,
-    block: Floats, labels: Ints, weights: Floats, is_near: Flags,
+    block: Floats, labels: Ints, targets: Floats, weights: Floats, is_near: Flags,
     reach: Floats, slices: Floats,
 ) -> None:  # fmt: skip
     """For thin slices around each threshold, sum what their rows gain by going to child 0.
@@ -84,6 +91,8 @@ def tally_slices(
                 low = find_leaf(predictor, step.first_child, values)
                 high = find_leaf(predictor, step.first_child + 1, values)
                 gain = losses[high, label] - losses[low, label]
+                if len(targets) > 0:  # This factor makes it a difference of squared errors.
+                    gain *= (losses[high, 0] - targets[row]) + (losses[low, 0] - targets[row])
                 if gain != 0.0:
                     offset = math.ceil((value - step.threshold) / reach[node] * (_N_SLICES // 2))
                     part = slices[node, max(offset + _N_SLICES // 2 - 1, 0)]

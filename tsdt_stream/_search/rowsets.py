@@ -91,6 +91,21 @@ def weigh_classes(table: BinnedRows, rows: Words, row_list: Ints, weights: Float
 
 
 @kernel
+def sum_targets(table: BinnedRows, rows: Words, sums: Floats) -> None:
+    """The rows' weight, their targets' sum, and their targets' sum of squares."""
+    total = first = second = 0.0
+    for word in range(len(rows)):
+        remaining = rows[word]
+        while remaining:
+            row = np.uint32(word * 64 + lowest_bit(remaining) - table.skip)
+            weight, target = table.weights[row], table.targets[row]
+            total, first = total + weight, first + weight * target
+            second += weight * target * target
+            remaining &= remaining - ONE
+    sums[0], sums[1], sums[2] = total, first, second
+
+
+@kernel
 def occupied_bins(table: BinnedRows, feature: int, rows: Words) -> Word:
     """The bins of a feature that hold any of these rows."""
     occupied, planes = EMPTY, table.planes[feature]

@@ -2,9 +2,14 @@
 
 from tsdt_stream._core.bits import EMPTY, FULL, ONE, Word, bit, count_bits, lowest_bit
 from tsdt_stream._core.jit import Words, kernel
-from tsdt_stream._core.posterior import entropy
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._loss.losses import charge_split, evaluate_leaf, leaf_level
+from tsdt_stream._loss.losses import (
+    charge_split,
+    child_noise,
+    evaluate_leaf,
+    leaf_level,
+    weigh_leaf,
+)
 from tsdt_stream._loss.objective import Objective
 from tsdt_stream._search.description import describe_split
 from tsdt_stream._search.graph import (
@@ -21,6 +26,7 @@ from tsdt_stream._search.rowsets import (
     hash_rows,
     keep_passing,
     occupied_bins,
+    sum_targets,
     weigh_classes,
 )
 
@@ -42,11 +48,13 @@ def simulate(
     tally.n_branches += 1
 
     weights = scratch.class_weights[0]
-    weigh_classes(table, rows, scratch.row_list, weights)
-    total, least_emphasis = 0.0, objective.emphasis[0]
+    if len(table.targets) > 0:
+        sum_targets(table, rows, weights)
+    else:
+        weigh_classes(table, rows, scratch.row_list, weights)
+    least_emphasis = objective.emphasis[0]
     for label in range(len(weights)):
         weights[label] *= objective.emphasis[label]
-        total += weights[label]
         least_emphasis = min(least_emphasis, objective.emphasis[label])
     by_bitsets = len(weights) * len(table.labels) // 128
     counting = by_bitsets if len(table.of_class) else 3 * count_common(rows, rows)
@@ -55,7 +63,8 @@ def simulate(
     least_errors = least_emphasis * table.lightest * count_common(rows, table.equivalent_points)
     value, variance, ceiling, answer = evaluate_leaf(objective, weights, least_errors)
     branch.key, branch.depth, branch.parent = key, depth, NONE
-    branch.weight, branch.answer, branch.entropy = total, answer, entropy(weights)
+    branch.answer = answer
+    branch.weight, branch.entropy = weigh_leaf(objective.loss, weights)
     branch.leaf_value = branch.value = value
     branch.leaf_variance = branch.variance = variance
     branch.ceiling = ceiling
@@ -97,7 +106,7 @@ def open_split(
     ):
         return NONE
 
-    evidence, heaviest, most_weight = branch.entropy, 0, 0.0
+    evidence, noise, heaviest, most_weight = branch.entropy, 0.0, 0, 0.0
     for child_number in range(n_children):
         edge = graph.edges[tally.n_edges + child_number]
         if mask == MULTIWAY:
@@ -113,6 +122,7 @@ def open_split(
         if child.parent == NONE and edge.child != ROOT:
             child.parent, child.feature, child.mask = branch_id, feature, edge.mask
         evidence -= child.entropy
+        noise += child_noise(objective.loss, branch, child)
         if child.weight > most_weight:
             heaviest, most_weight = child_number, child.weight
 
@@ -120,8 +130,9 @@ def open_split(
     split.feature, split.mask, split.visits = feature, mask, 1
     split.occupied, split.heaviest, split.joined_at, split.is_spent = occupied, heaviest, -1, False
     split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
+    doubt = scratch.doubts[feature]
     split.charge, split.credible = charge_split(
-        objective, evidence, description, n_children, scratch.doubts[feature], branch.leaf_variance
+        objective, evidence, description, n_children, doubt, branch.leaf_variance, noise
     )
     branch.last_split = tally.n_splits
     branch.n_splits += 1

@@ -9,7 +9,7 @@ from tsdt_stream._core.errors import require
 from tsdt_stream._data.binning import MAX_BINS, MAX_CUTS, OTHER_BIN, name_bins
 from tsdt_stream._data.chunks import pack
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.window import Window, stretches
+from tsdt_stream._data.window import NO_TARGETS, Window, stretches
 from tsdt_stream._storage.container import Archive, within
 from tsdt_stream._storage.schema import restore_schema
 from tsdt_stream._storage.structure import structure_from_json
@@ -42,7 +42,7 @@ def _pack_window(archive: Archive, schema: Schema) -> None:
     chunks = [
         pack(values[start - first : stop - first]) for start, stop in stretches(first, n_seen)
     ]
-    window = Window.of(chunks, (labels, weights, misses), n_seen, len(schema.columns))
+    window = Window.of(chunks, (labels, weights, misses, NO_TARGETS), n_seen, len(schema.columns))
     archive.update(*describe_window(window, schema))
 
 

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import require
 from tsdt_stream._data.chunks import COLUMN, checked_chunk
+from tsdt_stream._data.scalars import MAX_TARGET
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.window import Window, stretches
+from tsdt_stream._data.window import NO_TARGETS, Window, stretches
 from tsdt_stream._storage.container import Archive, Contents, within
 
 
 def describe_window(window: Window, schema: Schema) -> Contents:
-    _, labels, weights, misses = window.rows(window.start)
+    _, labels, weights, misses, targets = window.rows(window.start)
     chunks = list(window.packed(len(schema.columns)))
     header = {
         "n_seen": window.stop,
@@ -28,7 +29,7 @@ def describe_window(window: Window, schema: Schema) -> Contents:
         "weights": weights[:1] if np.all(weights == weights[:1]) else weights,
         "misses": np.packbits(misses[1:] != misses[:-1]),
     }
-    return header, arrays
+    return header, arrays | ({"targets": targets} if schema.is_regression else {})
 
 
 def read_window(archive: Archive, schema: Schema) -> Window:
@@ -41,9 +42,13 @@ def read_window(archive: Archive, schema: Schema) -> Window:
     np.cumsum(missed, out=misses[1:])
     misses += header["n_errors"] - missed.sum(dtype=np.int64)
     require(min(n_seen, 1) <= n_rows <= n_seen < 2**62, "the rows do not match their count")
-    require(within(labels, len(schema.classes)), "a label is out of range")
+    require(within(labels, schema.n_counts), "a label is out of range")
     require(within(misses, n_seen), "the record of errors is broken")
     require(np.all((weights > 0) & (weights < np.inf)), "a weight is out of range")
+    targets = archive.array("targets", np.float64, n_rows) if schema.is_regression else NO_TARGETS
+    require(np.all(np.abs(targets) <= MAX_TARGET), "a target is out of range")
+    if not n_rows:
+        return Window(has_targets=schema.is_regression)
 
     lengths = [stop - start for start, stop in stretches(n_seen - n_rows, n_seen)]
     columns = archive.array("columns", COLUMN, len(lengths), n_features)
@@ -56,7 +61,7 @@ def read_window(archive: Archive, schema: Schema) -> Window:
         checked_chunk(n, c.copy(), d.copy())
         for n, c, d in zip(lengths, columns, parts, strict=True)
     ]
-    window = Window.of(chunks, (labels, weights, misses), n_seen, n_features)
+    window = Window.of(chunks, (labels, weights, misses, targets), n_seen, n_features)
     _check_codes(window, np.array(schema.n_codes(), np.int32))
     return window
 

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tsdt_stream._data.frames import Features, Labels, as_frame, at_row, read_weights
-from tsdt_stream._data.packing import Packer
-from tsdt_stream._data.scalars import Name, Row, Scalar, clean_label, clean_weight
+from tsdt_stream._data.frames import Features, Labels, Targets, as_frame, at_row, read_weights
+from tsdt_stream._data.packing import new_packer
+from tsdt_stream._data.scalars import Name, Row, Scalar, clean_weight
 from tsdt_stream._data.schema import Checker
 from tsdt_stream._stream.contract import StreamLearner
 
@@ -36,7 +36,7 @@ class RowBuffer:
 
     def __init__(self, learner: StreamLearner) -> None:
         self.learner = learner
-        self._packer = Packer(learner.schema)
+        self._packer = new_packer(learner.schema)
         self._is_torn = False  # true while the learner is being changed
         self._start_anew()
 
@@ -85,14 +85,15 @@ class RowBuffer:
         for x, y, w in zip(xs[start:], ys[start:], ws[start:], strict=True):
             row = self._packer.pack_fast(x, y, w)
             if row is None:
-                self._learn_clean(self.learner.schema.clean_row(x), clean_label(y), w)
+                schema = self.learner.schema
+                self._learn_clean(schema.clean_row(x), schema.clean_label(y), w)
             elif w:
                 self._append([row], w)
 
     def learn_frame(self, X: Any, y: Any, w: Any) -> None:
-        learner, frame = self.learner, as_frame(X)
-        features = Features(frame, learner.schema, frame.columns)
-        labels = Labels(y, len(frame), learner.schema)
+        learner, schema, frame = self.learner, self.learner.schema, as_frame(X)
+        features = Features(frame, schema, frame.columns)
+        labels = Targets(y, len(frame)) if schema.is_regression else Labels(y, len(frame), schema)
         weights = read_weights(w, len(frame))
         if not weights.all():
             kept = np.flatnonzero(weights).tolist()
@@ -155,7 +156,7 @@ class RowBuffer:
         schema = self.learner.schema
         if not weight:
             return
-        if y not in schema.classes or any(map(schema.is_new, x, x.values())):
+        if schema.is_new_label(y) or any(map(schema.is_new, x, x.values())):
             self.atomically(self._learn_unseen, x, y, weight)
         else:
             self._append([self._packer.pack_clean(x, y, weight)], weight)
@@ -163,7 +164,7 @@ class RowBuffer:
     def _learn_unseen(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> None:
         learner, schema = self.learner, self.learner.schema
         learner.extend_schema(x, y)
-        label = np.array([schema.classes[y]])
+        label = np.array([schema.encode_label(y)])
         learner.learn_block(np.array([schema.encode(x)]), label, np.array([weight]))
 
     def _append(self, rows: list[bytes], weight: float) -> None:
@@ -181,7 +182,7 @@ class RowBuffer:
         learner = self.learner
         room = learner.rows_to_next_event()
         state = {
-            "_packer": Packer(learner.schema) if self._packer.is_outdated else self._packer,
+            "_packer": new_packer(learner.schema) if self._packer.is_outdated else self._packer,
             "_restore": learner.savepoint(),
             "_first": learner.n_seen,
             "_room": room,

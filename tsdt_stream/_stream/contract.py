@@ -58,7 +58,7 @@ class StreamLearner(Protocol):
 
     @property
     def answers(self) -> Memo:
-        """Each leaf's class, or None before the first row."""
+        """Each leaf's prediction, or None before the first row."""
 
     @property
     def probabilities(self) -> Memo:

@@ -32,7 +32,7 @@ def differences(old: FlatTree | None, new: FlatTree) -> Iterator[tuple[int, str]
             yield node, f"A leaf was split by {_subtree(new.structure, node)}"
         elif before:
             yield node, f"{_subtree(old.structure, was_at)} was pruned to a leaf"
-        elif old.prediction(was_at) != new.prediction(node):
+        elif not new.estimates and old.prediction(was_at) != new.prediction(node):
             was = spell(old.prediction(was_at))
             yield node, f"The leaf predicts {spell(new.prediction(node))}, in place of {was}"
 

@@ -3,8 +3,9 @@
 import json
 import math
 import sys
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,10 +13,12 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tsdt_stream._core.errors import require
 from tsdt_stream._data.scalars import Name, Scalar, clean_name, show
+from tsdt_stream._tree.estimates import Estimates
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, as_tuples
 
 FORMAT = 1
+CLASSIFICATION, REGRESSION = "classification", "regression"
 _MAX_DEPTH = 100  # above any learner's, and far below Python's limit on recursion
 
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -23,6 +26,9 @@ _Amount = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 _Pseudocount = Annotated[float, Meta(ge=1, le=sys.float_info.max)]
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _Count = Annotated[int, Meta(ge=0)]
+_Target = Annotated[float, Meta(ge=-1e100, le=1e100)]
+_Spread = Annotated[float, Meta(ge=0, le=1e100)]
+_AnyLeaf = TypeVar("_AnyLeaf")
 
 
 class _Accuracy(Struct):
@@ -30,15 +36,26 @@ class _Accuracy(Struct):
     std: _Amount
 
 
-class _Header(Struct):
+class _Header(Struct, kw_only=True):
     version: _Count
     n_seen: _Count
-    classes: list[Scalar]
     split_penalty: _Amount
     optimal: bool
-    accuracy: _Accuracy
     root: dict[str, Any] | None
     objective: str | None = None
+
+
+class _ClassHeader(_Header):
+    classes: list[Scalar]
+    accuracy: _Accuracy
+
+
+class _NumberLeaf(Struct):
+    prediction: _Target
+    std: _Spread
+    n_rows: _Spread
+    mean: _Target | None = None
+    weight: _Amount | None = None
 
 
 class _Leaf(Struct):
@@ -60,18 +77,18 @@ class _Split(Struct):
 
 
 def write_document(tree: FlatTree) -> dict[str, Any]:
-    mean, std = tree.accuracy
+    (mean, std), is_regression = tree.accuracy, bool(tree.estimates)
     return {
         "format": FORMAT,
         "version": tree.version,
         "n_seen": tree.n_seen,
-        "classes": list(tree.classes),
+        **({"task": REGRESSION} if is_regression else {"classes": list(tree.classes)}),
         "n_leaves": len(tree.structure.leaves) if tree.n_seen else 0,
         "n_splits": len(tree.structure.splits),
         **({"objective": tree.objective} if tree.objective else {}),
         "split_penalty": tree.split_penalty,
         "optimal": tree.optimal,
-        "accuracy": {"mean": mean, "std": std},
+        **({} if is_regression else {"accuracy": {"mean": mean, "std": std}}),
         "root": _write_node(tree, 0) if tree.n_seen else None,
     }
 
@@ -79,6 +96,11 @@ def write_document(tree: FlatTree) -> dict[str, Any]:
 def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
     split = tree.structure.nodes[node]
     counts = [_tidy(count) for count in tree.counts[node].tolist()]
+    sizes = {"n_rows": _tidy(tree.row_counts.item(node))} if tree.estimates else {"counts": counts}
+    if split is None and tree.estimates:
+        prediction, mean, std = (column.item(node) for column in tree.estimates)
+        weight = {"weight": counts[0]} if counts[0] != sizes["n_rows"] else {}
+        return {"prediction": prediction, "mean": mean, "std": std, **sizes, **weight}
     if split is None:
         hits, misses = tree.scores[node].tolist()
         row_counts = [_tidy(count) for count in tree.row_counts[node].tolist()]
@@ -97,7 +119,7 @@ def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
         categories = [list(group) for group in split.categories]
         test = {"categories": categories, "missing": split.missing, "other": split.other}
     children = [_write_node(tree, child) for child in tree.structure.children(node)]
-    return {"feature": split.feature, **test, "counts": counts, "children": children}
+    return {"feature": split.feature, **test, **sizes, "children": children}
 
 
 def _tidy(count: float) -> float:
@@ -116,20 +138,40 @@ def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
             f"it is in format {show(fields['format'])}, and this release reads format {FORMAT}; "
             "upgrade tsdt-stream",
         )
-        return _read_tree(msgspec.convert(fields, _Header))
+        if (task := fields.get("task", CLASSIFICATION)) == REGRESSION:
+            return _read_regression(msgspec.convert(fields, _Header))
+        require(task == CLASSIFICATION, f"its task {show(task)} is unknown")
+        return _read_tree(msgspec.convert(fields, _ClassHeader))
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise ValueError(f"this is not a tree's JSON: {error}") from None
 
 
-def _read_tree(header: _Header) -> FlatTree:
+def _read_regression(header: _Header) -> FlatTree:
+    require((header.root is None) == (not header.n_seen), "`root` does not fit `n_seen`")
+    structure, leaves = _read_nodes(header.root, partial(msgspec.convert, type=_NumberLeaf))
+    table = np.zeros((len(structure.nodes), 5))
+    for node, leaf in leaves.items():
+        mean = leaf.prediction if leaf.mean is None else leaf.mean
+        table[node] = leaf.prediction, mean, leaf.std, leaf.weight or leaf.n_rows, leaf.n_rows
+    weights, n_rows = table[:, 3:4], table[:, 4:]
+    is_counted = n_rows.any() and weights.max() < 1e200
+    require(is_counted or not leaves, "the leaves' `n_rows` are out of range")
+    history = header.version, header.n_seen, header.split_penalty, header.optimal
+    return FlatTree(
+        structure, (), weights, np.zeros((len(table), 2)), *history, (0.0, 0.0),
+        leaf_rows=n_rows,
+        objective=header.objective or "squared_error",
+        leaf_estimates=Estimates(*table.T[:3]),
+    )  # fmt: skip
+
+
+def _read_tree(header: _ClassHeader) -> FlatTree:
     codes = {label: code for code, label in enumerate(header.classes)}
     require(len(codes) == len(header.classes), "`classes` has a class twice")
     require(_are_finite(header.classes), "`classes` has a number that is not finite")
     is_empty = header.root is None
     require(is_empty == (not header.n_seen) == (not codes), "`root` does not fit `n_seen`")
-    structure, leaves = (
-        (Structure(), {}) if header.root is None else _read_nodes(header.root, codes)
-    )
+    structure, leaves = _read_nodes(header.root, partial(_read_leaf, codes=codes))
     counts, row_counts, proba = np.zeros((3, len(structure.nodes), len(codes)))
     scores, answers = np.zeros((len(counts), 2)), np.zeros(len(counts), np.int32)
     for node, leaf in leaves.items():
@@ -155,8 +197,10 @@ def _read_tree(header: _Header) -> FlatTree:
 
 
 def _read_nodes(
-    root: dict[str, Any], codes: dict[Scalar, int]
-) -> tuple[Structure, dict[int, _Leaf]]:
+    root: dict[str, Any] | None, read_leaf: Callable[[dict[str, Any]], _AnyLeaf]
+) -> tuple[Structure, dict[int, _AnyLeaf]]:
+    if root is None:
+        return Structure(), {}
     queue: list[tuple[dict[str, Any], tuple[int, ...]]] = [(root, ())]
     splits: list[Split | None] = []
     kinds: dict[Name, type] = {}
@@ -165,7 +209,7 @@ def _read_nodes(
         try:
             require(len(path) <= _MAX_DEPTH, f"the tree is over {_MAX_DEPTH} tests deep")
             if "prediction" in fields:
-                leaves[len(splits)] = _read_leaf(fields, codes)
+                leaves[len(splits)] = read_leaf(fields)
                 splits.append(None)
                 continue
             # In a dict, unlike in text, a split could be its own child, or many splits' child.

@@ -8,6 +8,7 @@ import numpy as np
 from tsdt_stream._core.jit import Floats, Ints, Longs, uncompiled
 from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._data.scalars import Scalar, find_label, show
+from tsdt_stream._tree.estimates import Estimates, from_leaves
 from tsdt_stream._tree.structure import Structure
 
 DOMINANT = 0.9  # With this share of the rows in one class, accuracy cannot tell trees apart.
@@ -28,6 +29,17 @@ class FlatTree:
     stated: tuple[Ints, Floats] | None = None
     leaf_rows: Floats | None = None  # as `leaf_counts`, but without the weights, if there are any
     objective: str | None = None  # the loss that chose the tree
+    # Only a regression tree has these. It has no classes, and one column of counts.
+    leaf_estimates: Estimates | None = None
+
+    @cached_property
+    def estimates(self) -> Estimates | None:
+        by_leaf = self.leaf_estimates
+        return by_leaf and from_leaves(self.structure, self.counts[:, 0], by_leaf)
+
+    def require_classes(self, wanted: str) -> None:
+        if self.leaf_estimates:
+            raise ValueError(no_classes(wanted))
 
     @cached_property
     def counts(self) -> Floats:
@@ -67,6 +79,7 @@ class FlatTree:
         return max(others, key=lambda code: (self.row_counts[leaf, code], self.row_counts[0, code]))
 
     def code_of(self, label: object) -> int:
+        self.require_classes("a class's probability (proba_of)")
         if (code := find_label(label, self.classes)) is None:
             raise ValueError(f"the tree has no class {show(label)}; it has {show(self.classes)}")
         return code
@@ -91,7 +104,10 @@ class FlatTree:
         return self.probabilities[node].tolist()  # type: ignore[no-any-return]
 
     def prediction(self, node: int) -> Scalar | None:
-        return self.classes[self.codes[node]] if self.n_seen else None
+        if not self.n_seen:
+            return None
+        estimates = self.estimates
+        return estimates.predictions.item(node) if estimates else self.classes[self.codes[node]]
 
     @cached_property
     def _outputs(self) -> tuple[Longs, Floats]:
@@ -105,6 +121,10 @@ class FlatTree:
             leaves = self.structure.leaves
             codes[leaves], probabilities[leaves] = (outputs[leaves] for outputs in self.stated)
         return codes, probabilities
+
+
+def no_classes(wanted: str) -> str:
+    return f"a regression tree predicts numbers and has no classes, so it does not offer {wanted}"
 
 
 def tree_of_table(

@@ -9,9 +9,12 @@ from tsdt_stream._tree.flat import FlatTree
 
 
 def importances(tree: FlatTree) -> dict[Name, float]:
-    """Each tested feature's share of the fall in Gini impurity, by weight."""
+    """Each tested feature's share of the fall in Gini impurity or in squared error, by weight."""
     counts = tree.counts / tree.counts[0].sum()
-    purities = np.square(counts).sum(axis=1) / counts.sum(axis=1)
+    if tree.estimates:
+        purities = counts[:, 0] * (tree.estimates.means - tree.estimates.means[0]) ** 2
+    else:
+        purities = np.square(counts).sum(axis=1) / counts.sum(axis=1)
     gains = defaultdict[Name, float](float)
     for node, split in tree.structure.splits.items():
         gain = purities[tree.structure.children(node)].sum() - purities[node]

@@ -9,7 +9,7 @@ from river.utils.dataframe import to_native_frame
 
 from tsdt_stream._data.frames import as_frame, take_series
 from tsdt_stream._data.scalars import Row, as_row
-from tsdt_stream._tree.document import read_document, write_document
+from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_document, write_document
 from tsdt_stream._tree.exports.dot import to_graph
 from tsdt_stream._tree.exports.formats import export
 from tsdt_stream._tree.exports.table import to_dataframe
@@ -19,7 +19,7 @@ from tsdt_stream._tree.predictor import route_frame
 
 
 class Tree:
-    """A decision tree with its predictions and probabilities. It is immutable, and holds no rows.
+    """A decision tree that predicts classes or numbers. It is immutable, and holds no rows.
 
     Take one from `model.tree`, or read one's JSON with `Tree.from_dict`.
 
@@ -53,7 +53,13 @@ class Tree:
         return write_document(self._flat)
 
     @property
+    def task(self) -> str:
+        """Either "classification" or "regression"."""
+        return REGRESSION if self._flat.leaf_estimates else CLASSIFICATION
+
+    @property
     def classes(self) -> tuple[Any, ...]:
+        """A regression tree has none."""
         return self._flat.classes
 
     @property
@@ -71,17 +77,21 @@ class Tree:
         return self._flat.version
 
     def predict_one(self, x: Row) -> Any:
-        """The class of the row's leaf, or None if no row was learnt."""
+        """The class or number of the row's leaf, or None if no row was learnt."""
         return self._flat.prediction(self._flat.structure.leaf_of(as_row(x)))
 
     def predict_proba_one(self, x: Row) -> dict[Any, float]:
         """Each class's probability in the row's leaf."""
+        self._flat.require_classes("predict_proba_one")
         proba = self._flat.proba(self._flat.structure.leaf_of(as_row(x)))
         return dict(zip(self.classes, proba, strict=True))
 
     def predict_many(self, X: Any) -> Any:
-        """A series of classes, of the same kind as the pandas, polars or pyarrow frame `X`."""
+        """A series of predictions, of the same kind as the pandas, polars or pyarrow frame `X`."""
         flat, frame = self._flat, as_frame(X)
+        if flat.estimates and flat.n_seen:
+            leaves = route_frame(frame, flat.structure)
+            return take_series(flat.estimates.predictions.tolist(), leaves, like=frame)
         kinds = set(map(type, flat.classes))
         # Only pandas can hold values of several types in one series.
         needs_one_type = len(kinds) > 1 and not frame.implementation.is_pandas_like()
@@ -94,6 +104,7 @@ class Tree:
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of probabilities with a column for each class, of the same kind as `X`."""
         flat, frame = self._flat, as_frame(X)
+        flat.require_classes("predict_proba_many")
         proba = flat.probabilities.take(route_frame(frame, flat.structure), axis=0)
         return to_native_frame(proba, like=frame, columns=flat.classes)
 

@@ -1,12 +1,13 @@
-"""The search as a scikit-learn estimator, for tables. It needs the `sklearn` extra."""
+"""The search as scikit-learn estimators, for tables. It needs the `sklearn` extra."""
 
 from tsdt_stream._core.errors import require_extra
 
 require_extra("sklearn", "sklearn")
 
 from tsdt_stream.sklearn._classifier import SparseTreeClassifier  # noqa: E402
+from tsdt_stream.sklearn._regressor import SparseTreeRegressor  # noqa: E402
 
-__all__ = ["SparseTreeClassifier"]
+__all__ = ["SparseTreeClassifier", "SparseTreeRegressor"]
 
-# Pickles name it by its public place, which never moves.
-SparseTreeClassifier.__module__ = __name__
+# Pickles name these by their public place, which never moves.
+SparseTreeClassifier.__module__ = SparseTreeRegressor.__module__ = __name__

@@ -5,14 +5,15 @@ from typing import Any
 
 from pyspark.sql import SparkSession, functions
 
-from tsdt_stream import TSDTClassifier
+from tsdt_stream import TSDTClassifier, TSDTRegressor
+from tsdt_stream._engine import REGRESSION
 from tsdt_stream.spark._columns import key_names
-from tsdt_stream.spark._state import open_state
+from tsdt_stream.spark._state import KeyState
 
 
 def load_model(
     spark: SparkSession, checkpoint: str | os.PathLike[str], key: Any, *, operator_id: int = 0
-) -> TSDTClassifier:
+) -> TSDTClassifier | TSDTRegressor:
     """A key's model as of the last finished batch, even while the query runs. `save` writes it out.
 
     With several key columns, `key` is a tuple. `operator_id` is needed only if the query has other
@@ -30,4 +31,5 @@ def load_model(
     found = states.select("value.groupState.*").collect()
     if not found:
         raise KeyError(f"the checkpoint has no model for {key!r}")
-    return TSDTClassifier.load(open_state(*found[0])[0])
+    engine = KeyState.unpack(*found[0]).engine
+    return (TSDTRegressor if engine.task == REGRESSION else TSDTClassifier)._around(engine)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, functions, types
 
-from tsdt_stream import TSDTClassifier
+from tsdt_stream import TSDTClassifier, TSDTRegressor
+from tsdt_stream._engine import MAX_TARGET
 
 LABEL, ORDER, FAULT = "label", "order", "fault"
 # By the code in the FAULT column, where 0 is a good row.
@@ -16,6 +17,7 @@ FAULTS = (
     "the label is missing or infinite",
     "the order is missing or infinite",
     "a string is not UTF-8",
+    f"the target is beyond ±{MAX_TARGET:g}",
 )
 
 _FRACTIONS = (types.FloatType, types.DoubleType, types.DecimalType)
@@ -28,6 +30,7 @@ class Roles(NamedTuple):
     order: str
     features: Sequence[str]
     ids: Sequence[str]  # 64-bit categories, which go as text: as floats, they would merge
+    is_regression: bool = False
 
 
 def column(name: str) -> Column:
@@ -44,7 +47,11 @@ def feature_names(n_features: int) -> list[str]:
 
 
 def assign_roles(
-    events: DataFrame, keys: Sequence[str], label: str, order: str, model: TSDTClassifier
+    events: DataFrame,
+    keys: Sequence[str],
+    label: str,
+    order: str,
+    model: TSDTClassifier | TSDTRegressor,
 ) -> Roles:
     named = [*keys, label, order]
     if unknown := [name for name in named if name not in events.columns]:
@@ -69,8 +76,11 @@ def assign_roles(
                 f"column {show(name)} is of type {kind.simpleString()}; "
                 "cast it to a number, a string or a boolean, or drop it if you do not need it"
             )
+    is_regression = isinstance(model, TSDTRegressor)
+    if is_regression and not isinstance(kind := events.schema[label].dataType, types.NumericType):
+        raise ValueError(f"the target {show(label)} must be a number, not {kind.simpleString()}")
     ids = [name for name in nominal if isinstance(events.schema[name].dataType, types.LongType)]
-    return Roles(keys, label, order, features, ids)
+    return Roles(keys, label, order, features, ids, is_regression)
 
 
 def prepare(events: DataFrame, roles: Roles) -> DataFrame:
@@ -84,6 +94,7 @@ def prepare(events: DataFrame, roles: Roles) -> DataFrame:
         [_is_unusable(label, kinds[roles.label])],
         [_is_unusable(order, kinds[roles.order])],
         [~functions.is_valid_utf8(text) for text in texts],
+        [functions.abs(label.cast("double")) > MAX_TARGET] if roles.is_regression else [],
     ]
     fault = [functions.when(test, code) for code, tests in enumerate(faults, 1) for test in tests]
     names = [*key_names(len(roles.keys)), *feature_names(len(roles.features))]

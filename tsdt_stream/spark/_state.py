@@ -26,6 +26,7 @@ class Tally:
     n_late: int = 0
     n_bad: int = 0
     error: str | None = None  # why the latest bad row was left out
+    errors: list[list[float]] | None = None  # a regression's `RunningMean` and `ErrorSums`
 
 
 @dataclass
@@ -36,7 +37,10 @@ class KeyState:
     def pack(self) -> tuple[bytes, str]:
         self.engine.dump(file := io.BytesIO())
         header = {"format": 1 + len(MIGRATIONS), "size": file.tell()}
-        tally = json.dumps(header | dataclasses.asdict(self.tally))
+        fields = dataclasses.asdict(self.tally)
+        if self.tally.errors is None:
+            del fields["errors"]
+        tally = json.dumps(header | fields)
         return _CODEC.compress(file.getbuffer(), asbytes=True), tally
 
     @classmethod

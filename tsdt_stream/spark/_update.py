@@ -11,20 +11,23 @@ import pandas as pd
 from pyspark.sql.streaming.state import GroupState
 
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import Engine
+from tsdt_stream._engine import CLASSIFICATION, DEFAULT_LEARNER, REGRESSION, Engine, learner_for
 from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, feature_names
+from tsdt_stream.spark._errors import SCORES, ErrorCounter
 from tsdt_stream.spark._state import KeyState, Tally
 
-REPORT = {
-    "tree": "string",
-    "version": "long",
-    "n_seen": "long",
-    "accuracy": "double",
-    "n_late": "long",
-    "n_bad": "long",
-    "error": "string",
-    "expired": "boolean",
-}
+
+def report_columns(task: str) -> dict[str, str]:
+    return {
+        "tree": "string",
+        "version": "long",
+        "n_seen": "long",
+        **dict.fromkeys(SCORES if task == REGRESSION else ["accuracy"], "double"),
+        "n_late": "long",
+        "n_bad": "long",
+        "error": "string",
+        "expired": "boolean",
+    }
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Updater:
     ids: Sequence[str]  # the features that are sent as text
     parameters: dict[str, Any]
     idle_ms: int | None
+    task: str = CLASSIFICATION
 
     def update(
         self, key: Any, chunks: Iterable[pd.DataFrame], stored: GroupState
@@ -41,7 +45,14 @@ class Updater:
         if stored.exists:
             state = KeyState.unpack(*stored.get)
         else:
-            state = KeyState(Engine(**self.parameters), Tally())
+            state = KeyState(
+                Engine(learner_for(DEFAULT_LEARNER, self.task), **self.parameters), Tally()
+            )
+        if state.engine.task != self.task:
+            raise ValueError(
+                f"the checkpoint's models are for {state.engine.task}; give that task, or use "
+                "another checkpoint"
+            )
         if stored.hasTimedOut:
             stored.remove()
         else:
@@ -62,7 +73,11 @@ def learn_rows(
     engine, tally = state.engine, state.tally
     if (faults := rows[FAULT].to_numpy()).any():
         tally.error = FAULTS[faults.max()]
-    good = _with_allowed_labels(state, _in_order(rows[faults == 0]))
+    good = _in_order(rows[faults == 0])
+    if engine.task == REGRESSION:
+        engine.listen(ErrorCounter(tally))
+    else:
+        good = _with_allowed_labels(state, good)
     X = good[feature_names(len(features))].set_axis(list(features), axis=1)
     X = X.astype(dict.fromkeys(ids, "int64[pyarrow]")) if ids else X
     for name in engine.parameters["exclude"] or ():  # The model need only know that they came.
@@ -81,11 +96,16 @@ def learn_rows(
 def report(state: KeyState) -> dict[str, Any]:
     tree, tally = state.engine.tree.to_dict(), state.tally
     n_scored = tree["n_seen"] - 1  # the first row met no prediction
+    if state.engine.task == REGRESSION:
+        scores = ErrorCounter(tally).scores()
+    else:
+        n_errors = state.engine.summary["n_errors"]
+        scores = {"accuracy": 1 - n_errors / n_scored if n_scored > 0 else None}
     return {
         "tree": json.dumps(tree),
         "version": tree["version"],
         "n_seen": tree["n_seen"],
-        "accuracy": 1 - state.engine.summary["n_errors"] / n_scored if n_scored > 0 else None,
+        **scores,
         "n_late": tally.n_late,
         "n_bad": tally.n_bad,
         "error": tally.error,
@@ -116,5 +136,7 @@ def _with_allowed_labels(state: KeyState, rows: pd.DataFrame) -> pd.DataFrame:
             allowed.append(label)
     if len(allowed) == len(labels):
         return rows
-    state.tally.error = "the label is one class too many; is it an id or an amount?"
+    state.tally.error = (
+        'the label is one class too many; is it an id, or an amount for task="regression"?'
+    )
     return rows[rows[LABEL].isin([*allowed, *classes])]

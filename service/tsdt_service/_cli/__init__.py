@@ -37,6 +37,7 @@ def learn(
     file: options.File,
     *,
     label: options.Label,
+    task: options.Task = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     weight: options.Weight = None,
@@ -55,7 +56,9 @@ def learn(
     ] = None,
     split_penalty: Annotated[
         float | None,
-        typer.Option(help="The accuracy that a split must earn: 0.005 gives a small tree.", min=0),
+        typer.Option(
+            help="The accuracy or R² that a split must earn: 0.005 gives a small tree.", min=0
+        ),
     ] = None,
     max_leaves: Annotated[
         int | None, typer.Option(help="The most leaves, and so rules.", metavar="N", min=1)
@@ -90,7 +93,12 @@ def learn(
     is_agent = learner in AGENTS
     if is_agent and split_penalty is not None:
         raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
-    of_default = {"--cost": costs, "--max-leaves": max_leaves, "--frontier": frontier}
+    of_default: dict[str, Any] = {
+        "--cost": costs,
+        "--max-leaves": max_leaves,
+        "--frontier": frontier,
+    }
+    of_default["--task regression"] = task == "regression"
     check_offered(learner, of_default, of_streams={"--weight": weight})
     if frontier and as_json:
         raise typer.BadParameter("--json prints only the tree", param_hint="--frontier")
@@ -117,12 +125,12 @@ def learn(
                 "class_costs": learning.read_costs(costs),
             }
             if resume:
-                model = learning.load_model(resume)
+                model = learning.load_model(resume, task)
             else:
-                model = learning.new_model(learner, flags, assignments or ())
+                model = learning.new_model(learner, task, flags, assignments or ())
             order = seed if shuffle else None
             model, scores = learning.learn_file(model, layout, roles, order, is_new=not resume)
-            trees = model.conclude() if frontier or model.learner == "tsdt" else {}
+            trees = model.conclude() if frontier or model.learner != "classic" else {}
             report.print_warnings(model)
             verdict = report.verdict(model, scores)
             verdict += f"\n\n{report.frontier_table(trees)}" if frontier else ""
@@ -201,6 +209,7 @@ def send(
     retries: Annotated[int, typer.Option(help="For each request that fails.", min=0)] = 6,
     after: Annotated[int, typer.Option(help="Rows that an earlier run has sent.", min=0)] = 0,
     label: options.Label,
+    task: options.Task = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     weight: options.Weight = None,
@@ -225,6 +234,7 @@ def send(
             Roles(label, ignore or (), categorical or (), id, weight),
             seed if shuffle else None,
             after,
+            task,
         )
 
 

@@ -9,9 +9,10 @@ AGENTS = ("dqn", "ddqn", "naf")  # The solvers of tsdt_stream.rl, whose list nee
 
 
 def _choices() -> dict[str | None, tuple[str, ...]]:
-    from tsdt_stream._engine import EXPORTS, LEARNERS  # noqa: PLC0415
+    from tsdt_stream._engine import EXPORTS, LEARNERS, REGRESSOR  # noqa: PLC0415
 
-    return {"learner": (*LEARNERS, *AGENTS), "format": (*EXPORTS, "json")}
+    learners = (name for name in LEARNERS if name != REGRESSOR)  # --task asks for that.
+    return {"learner": (*learners, *AGENTS), "format": (*EXPORTS, "json")}
 
 
 def check_choice(option: typer.CallbackParam, value: str | None) -> str | None:

@@ -11,27 +11,41 @@ import pyarrow as pa
 
 from tsdt_service._cli.models import feature_kinds, kind_of
 from tsdt_service._cli.terminal import progress_bar, warn
-from tsdt_service._messages import Scores
+from tsdt_service._messages import Errors, Scores
 from tsdt_service._model.recorder import Recorder
-from tsdt_service._model.scoreboard import Scoreboard
+from tsdt_service._model.scoreboard import board_for
 from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.order import SORTED, LabelOrder
 from tsdt_service._tables.table import Table, open_table
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, Engine
+from tsdt_stream._engine import (
+    CLASSIFICATION,
+    DEFAULT_LEARNER,
+    LEARNERS,
+    REGRESSION,
+    Engine,
+    learner_for,
+)
 
 
-def new_model(learner: str | None, flags: dict[str, Any], assignments: Sequence[str]) -> Engine:
-    learner = learner or DEFAULT_LEARNER
+def new_model(
+    learner: str | None, task: str | None, flags: dict[str, Any], assignments: Sequence[str]
+) -> Engine:
+    learner = learner_for(learner or DEFAULT_LEARNER, task or CLASSIFICATION)
     given = {name: value for name, value in flags.items() if value is not None}
+    if task == REGRESSION and "class_costs" in given:
+        raise ValueError("a regression has no classes, so it does not offer --cost; use --weight")
     known = {own.name for own in LEARNERS[learner]} - {"nominal_attributes"}
     return Engine(learner, **given | read_assignments(assignments, known))
 
 
-def load_model(path: Path) -> Engine:
+def load_model(path: Path, task: str | None) -> Engine:
     with path.open("rb") as file:
-        return Engine.load(file)
+        model = Engine.load(file)
+    if task not in (None, model.task):
+        raise ValueError(f"the saved model's task is {model.task}, and cannot become {task}")
+    return model
 
 
 def read_assignments(assignments: Sequence[str], known: Collection[str]) -> dict[str, Any]:
@@ -65,12 +79,13 @@ def read_costs(flags: Sequence[str] | None) -> dict[str, float] | str | None:
 
 def learn_file(
     model: Engine, layout: Layout, roles: Roles, shuffle_seed: int | None, *, is_new: bool
-) -> tuple[Engine, Scores | None]:
+) -> tuple[Engine, Scores | Errors | None]:
     """The model, and how its predictions fared on the file, unless its order makes that false."""
     kinds = feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
     if roles.label.casefold() in map(str.casefold, known):
         raise ValueError(f"{show(roles.label)} is a feature of the saved model, not its label")
+    is_regression = model.task == REGRESSION
     if model.classes:
         known[roles.label] = kind_of(model.classes)
     with (
@@ -79,10 +94,11 @@ def learn_file(
     ):
         model = _spelt_as_in(table, roles, model) if is_new else model
         excluded = _excluded_columns(table, model)
-        examples = Examples(table, roles._replace(ignore=[*roles.ignore, *excluded]), warn, known)
+        roles = roles._replace(ignore=[*roles.ignore, *excluded], is_regression=is_regression)
+        examples = Examples(table, roles, warn, known)
         examples.advise()
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
-        recorder, order = Recorder(Scoreboard()), LabelOrder()
+        recorder, order = Recorder(board_for(model.task)()), LabelOrder(is_regression=is_regression)
         model.listen(recorder)
         for X, y, w, _ in examples.batches(shuffle_seed):
             for name in dict.fromkeys(
@@ -100,7 +116,7 @@ def learn_file(
     if order.is_sorted:
         warn(SORTED)
         return model, None
-    return model, scores.board.overall_scores()
+    return model, None if "sorted" in model.warnings else scores.board.overall_scores()
 
 
 def _spelt_as_in(table: Table, roles: Roles, model: Engine) -> Engine:

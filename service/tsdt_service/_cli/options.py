@@ -44,6 +44,10 @@ Weight = Annotated[str | None, _column("How much each row counts.", "--weight")]
 Keep = Annotated[list[str] | None, _column("Copy it to the output. May be repeated.")]
 Id = Annotated[str | None, _column("Event ids; by default, from the file's contents.", "--id")]
 
+Task = Annotated[
+    Literal["classification", "regression"] | None,
+    typer.Option(help="regression predicts a number.", show_default="classification"),
+]
 Seed = Annotated[int, typer.Option(help="The same file and seed give the same result.")]
 Shuffle = Annotated[bool, _reading("Take the rows in random order.", "--shuffle")]
 Missing = Annotated[

@@ -17,7 +17,7 @@ from tsdt_service._tables.kinds import Kind
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.table import open_table
 from tsdt_stream import Tree
-from tsdt_stream._engine import open_tree
+from tsdt_stream._engine import REGRESSION, no_classes, open_tree
 
 # What a spreadsheet would run: not a lone sign, and not a number.
 _FORMULA = re.compile(r"(?![-+]?[\d.,]*$)[-+=@\t\r].", re.DOTALL)
@@ -29,6 +29,8 @@ def predict_file(
     tree, known = open_tree(model)
     if not tree.n_seen:
         raise ValueError("the model has learnt no row")
+    if with_proba and tree.task == REGRESSION:
+        raise ValueError(no_classes("--proba"))
     tested, kinds = list(known), feature_kinds(known)
     with (
         open_table(layout, next(map(str, [*tested, *keep]), None), warn) as table,
@@ -71,7 +73,7 @@ def _csv_writer(tree: Tree, kept: list[str], with_proba: bool) -> _Write:
     writer.writerow(map(_as_text, [*kept, "prediction", *shares]))
     texts = {label: _as_text(label) for label in tree.classes}
     return lambda label, proba, cells: writer.writerow(
-        [*map(_as_text, cells), texts[label], *proba]
+        [*map(_as_text, cells), texts.get(label, label), *proba]
     )
 
 
@@ -79,7 +81,7 @@ def _json_writer(tree: Tree, kept: list[str]) -> _Write:
     spelt = {label: label for label in tree.classes}  # In a series, 1 beside 2.5 becomes 1.0.
 
     def write(label: Any, proba: list[float], cells: list[Any]) -> None:
-        answer = dict(zip(kept, cells, strict=True)) | {"prediction": spelt[label]}
+        answer = dict(zip(kept, cells, strict=True)) | {"prediction": spelt.get(label, label)}
         print(json.dumps(answer | {"classes": tree.classes, "proba": proba} if proba else answer))
 
     return write

@@ -3,9 +3,9 @@
 from typing import Any
 
 from tsdt_service._cli.terminal import warn
-from tsdt_service._messages import Scores
+from tsdt_service._messages import Errors, Scores
 from tsdt_stream import Tree
-from tsdt_stream._engine import Engine, fit_to_own_rows, spell
+from tsdt_stream._engine import REGRESSION, Engine, amount, fit_to_own_rows, spell
 
 _MOST_CLASSES = 10
 _TITLES = {"roc_auc": "ROC AUC", "average_precision": "average precision", "log_loss": "log loss"}
@@ -16,15 +16,27 @@ def describe_size(tree: Tree) -> str:
     return f"{leaves} from {tree.n_seen:,} rows."
 
 
-def verdict(model: Engine, scores: Scores | None) -> str:
+def verdict(model: Engine, scores: Scores | Errors | None) -> str:
     if scores is None:
         return describe_size(model.tree)
+    if model.task == REGRESSION:
+        return describe_size(model.tree) + (f"\n\n{_error_table(scores)}" if scores["n"] else "")
     accuracy = model.tree.to_dict()["accuracy"]
     headline = (
         f"{describe_size(model.tree)} Accuracy on new rows: {accuracy['mean']:.1%} "
         f"± {200 * accuracy['std']:.1f}."
     )
     return f"{headline}\n\n{_score_table(model, scores)}" if scores["n"] else headline
+
+
+def _error_table(scores: Any) -> str:
+    cells = [("While learning, on unseen rows", "tree", "running mean")]
+    for title, name in (("MAE", "mae"), ("RMSE", "rmse")):
+        own, baseline = scores[name], scores[f"{name}_baseline"]
+        cells.append((title, amount(own, own), amount(baseline, baseline)))
+    if scores["r2"] is not None:
+        cells.append(("R²", f"{scores['r2']:z.3f}", f"{scores['r2_baseline']:z.3f}"))
+    return _aligned(cells)
 
 
 def _score_table(model: Engine, scores: Any) -> str:
@@ -37,16 +49,23 @@ def _score_table(model: Engine, scores: Any) -> str:
             rows.append((title, scores[name][code], scores[f"{name}_baseline"][code]))
     cells = [("While learning, on unseen rows", "tree", "baseline")]
     cells += [(t, *("-" if n is None else f"{n:.3f}" for n in numbers)) for t, *numbers in rows]  # type: ignore[misc]
-    width = max(len(title) for title, _, _ in cells)
-    return "\n".join(f"{title:{width}}  {own:>6}  {baseline:>8}" for title, own, baseline in cells)
+    return _aligned(cells)
+
+
+def _aligned(cells: list[tuple[str, str, str]]) -> str:
+    first, second, third = (max(6, *map(len, column)) for column in zip(*cells, strict=True))
+    return "\n".join(f"{a:{first}}  {b:>{second}}  {c:>{third}}" for a, b, c in cells)
 
 
 def frontier_table(trees: dict[int, Tree]) -> str:
-    lines = ["On the rows that chose them", "leaves  accuracy  log loss  features"]
+    is_regression = trees[max(trees)].task == REGRESSION
+    titles = f"{'R²':>8}  {'RMSE':>8}" if is_regression else "accuracy  log loss"
+    lines = ["On the rows that chose them", f"leaves  {titles}  features"]
     for n_leaves, tree in trees.items():
-        accuracy, log_loss, names = fit_to_own_rows(tree)
+        fit, loss, names = fit_to_own_rows(tree)
+        lost = amount(loss, loss) if is_regression else f"{loss:.3f}"
         features = ", ".join(map(spell, names))
-        lines.append(f"{n_leaves:6}  {accuracy:8.3f}  {log_loss:8.3f}  {features}".rstrip())
+        lines.append(f"{n_leaves:6}  {fit:z8.3f}  {lost:>8}  {features}".rstrip())
     return "\n".join(lines)
 
 

@@ -18,6 +18,7 @@ from tsdt_service._tables.examples import Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.order import SORTED, LabelOrder
 from tsdt_service._tables.table import open_table
+from tsdt_stream._engine import REGRESSION
 
 _BATCH = 2000
 _PASSING_FAULTS = {429, 502, 503, 504}
@@ -44,12 +45,19 @@ class Remote:
             reraise=True,
         )
 
-    def expect_categories(self, names: set[str]) -> None:
-        """Create the model with these nominal attributes, unless it has them already."""
-        self._call("PUT", "", to_json({"nominal_attributes": sorted(names)}), allowed=409)
-        given = self._call("GET", "", None)["parameters"]["nominal_attributes"]
-        if lacking := names.difference(given or ()):
+    def expect(self, task: str | None, categorical: set[str]) -> None:
+        """Create the model with this task and these nominal attributes, unless it has them."""
+        wanted = {"task": task, "nominal_attributes": sorted(categorical)}
+        self._call("PUT", "", to_json({k: v for k, v in wanted.items() if v}), allowed=409)
+        given = self._call("GET", "", None)["parameters"]
+        if task not in (None, given.get("task", task)):
+            raise ValueError(f"the model exists, and its task is {given['task']}")
+        if lacking := categorical.difference(given["nominal_attributes"] or ()):
             raise ValueError(f"the model exists, without {show(min(lacking))} as a category")
+
+    def is_regression(self) -> bool:
+        found = self._call("GET", "", None, allowed=404)
+        return isinstance(found, dict) and found["parameters"].get("task") == REGRESSION
 
     def warnings(self) -> list[str]:
         return list(self._call("GET", "", None).get("warnings", ()))
@@ -92,13 +100,21 @@ def _wait(state: tenacity.RetryCallState) -> float:
 
 
 def send_file(
-    remote: Remote, layout: Layout, roles: Roles, shuffle_seed: int | None, n_done: int
+    remote: Remote,
+    layout: Layout,
+    roles: Roles,
+    shuffle_seed: int | None,
+    n_done: int,
+    task: str | None,
 ) -> None:
     with remote.client, open_table(layout, roles.label, warn) as table:
-        examples = Examples(table, roles, warn)
-        examples.advise()
+        is_regression = task == REGRESSION
+        examples = Examples(table, roles._replace(is_regression=is_regression), warn)
+        if task is None and examples.advice_on_label():
+            is_regression = remote.is_regression()
+        examples.advise(on_label=not is_regression)
         # A first pass, so that a fault late in the file stops it before any row is sent.
-        order = LabelOrder()
+        order = LabelOrder(is_regression=is_regression)
         for rows in examples.batches(None, with_ids=True):
             order.add(rows.y)
         if order.is_sorted and shuffle_seed is None:
@@ -106,8 +122,8 @@ def send_file(
         examples.check_ids()
         with table.source.file.open("rb") as file:
             prefix = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        if examples.numbers_as_categories:
-            remote.expect_categories(examples.numbers_as_categories)
+        if task or examples.numbers_as_categories:
+            remote.expect(task, examples.numbers_as_categories)
         events = islice(_events(examples, prefix, shuffle_seed), n_done, None)
         totals = {"accepted": 0, "duplicates": 0}
         with progress_bar("Sending", lambda: order.n_rows) as advance:

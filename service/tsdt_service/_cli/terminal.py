@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-_FIGURES = r"\([^()]*% of [^()]+\)$"  # of a leaf
+_FIGURES = r"\((?:[^()]*% of [^()]+|[\d,]+ rows?)\)$"  # of a leaf
 _PLAIN: dict[str, bool] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
 output = Console(**_PLAIN)  # type: ignore[arg-type]
 notes = Console(stderr=True, **_PLAIN)  # type: ignore[arg-type]

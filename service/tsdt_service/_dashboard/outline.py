@@ -18,6 +18,8 @@ def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
     coloured = sorted(by_weight[: len(palette)].tolist())
     names = [classes[code] for code in coloured]
     names += ["other classes"] * (len(classes) > len(coloured))
+    if nodes[0].estimate:  # A node's two colours are mixed by the height of its prediction.
+        names = ["low prediction", "high prediction"]
     entries = [_entry(node, classes, coloured, sum(nodes[0].counts)) for node in nodes]
     entries[0] |= {"key": "", "test": nodes[0].condition}
     for node, entry in zip(nodes, entries, strict=True):
@@ -50,18 +52,24 @@ def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
 def _entry(
     node: _engine.Node, classes: list[str], coloured: list[int], total: float
 ) -> dict[str, Any]:
-    shares, top = node.proba, node.prediction
-    mix = [shares[code] for code in coloured]
-    return {
+    entry = {
         "weight": sum(node.counts),
         "share": sum(node.counts) / total,
+        "plain_condition": node.condition,
+        "condition": node.edge_label,
+    }
+    if node.estimate:
+        number, std, height = node.estimate
+        mix = [1 - height, height]
+        return entry | {"mix": mix, "prediction": number, "std": std, "colour": round(height)}
+    shares, top = node.proba, node.prediction
+    mix = [shares[code] for code in coloured]
+    return entry | {
         "mix": mix + [np.delete(shares, coloured).sum().item()] * (len(shares) > len(mix)),
         "prediction": classes[top],
         "purity": shares[top],
         "colour": coloured.index(top) if top in coloured else len(coloured),
         "interval": node.interval,
-        "plain_condition": node.condition,
-        "condition": node.edge_label,
     }
 
 

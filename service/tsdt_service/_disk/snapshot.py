@@ -7,7 +7,7 @@ from pydantic_core import from_json, to_json
 
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.model import HostedModel
-from tsdt_service._model.scoreboard import Scoreboard
+from tsdt_service._model.scoreboard import board_for
 from tsdt_service._parameters import stored_parameters
 from tsdt_stream._engine import Engine
 
@@ -35,7 +35,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
 def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     state = from_json(snapshot.state)
     engine = Engine.load(io.BytesIO(snapshot.learner))
-    scoreboard = Scoreboard.from_json(state["scoreboard"], engine.n_seen)
+    scoreboard = board_for(engine.task).from_json(state["scoreboard"], engine.n_seen)
     model = HostedModel(name, stored_parameters(state["parameters"]), engine, scoreboard)
     model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
     for line in snapshot.pending.splitlines():

@@ -15,6 +15,7 @@ from tsdt_service._errors import NotFoundError
 from tsdt_service._http.models import Version, earlier_tree
 from tsdt_service._http.requests import Name, registry_of
 from tsdt_service._http.responses import json_response
+from tsdt_service._model.error_board import ErrorBoard
 from tsdt_stream import Tree
 
 router = APIRouter(include_in_schema=False)
@@ -53,13 +54,17 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
 
     def respond() -> Response:
         board = view.scores.board
+        if isinstance(board, ErrorBoard):
+            baseline, curve = board.overall_scores()["mae_baseline"], None
+        else:
+            baseline, curve = board.overall_scores()["majority_baseline"], board.curve.points()
         return json_response(
             {
                 "description": view.description,
-                "baseline": board.overall_scores()["majority_baseline"],
+                "baseline": baseline,
                 "tree": outline(tree, Tree.from_dict(stored) if stored else None),
                 "history": [item for item in history if item["n_seen"] <= view.tree.n_seen],
-                "curve": board.curve.points(),
+                "curve": curve,
                 "rivals": shortlist(rivals),
                 "objective": view.tree.to_dict().get("objective"),
             }

@@ -12,11 +12,11 @@ from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BadInputError, NotFoundError
 from tsdt_service._http.requests import Name, describe_optional, read_body, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics
+from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
 from tsdt_service._model.view import View
 from tsdt_service._parameters import KINDS, PARAMETERS
 from tsdt_service._registry import Registry
-from tsdt_service._tree_schema import TreeDocument
+from tsdt_service._tree_schema import RegressionDocument, TreeDocument
 from tsdt_stream import Tree
 from tsdt_stream._engine import EXPORTS
 
@@ -43,7 +43,7 @@ async def earlier_tree(
 
 @router.get(
     "/{name}/tree",
-    response_model=TreeDocument,
+    response_model=TreeDocument | RegressionDocument,
     responses={
         200: {"content": {"text/plain": {}, _SVG: {}}},
         304: {"description": "Not modified."},
@@ -81,7 +81,7 @@ async def get_tree(
     return response
 
 
-@router.get("/{name}/metrics", response_model=Metrics)
+@router.get("/{name}/metrics", response_model=Metrics | RegressionMetrics)
 async def get_metrics(request: Request, name: Name) -> Response:
     """Test-then-train figures: overall, and for the latest 1,000 predictions scored."""
     return json_response((await registry_of(request).view(name)).metrics())
@@ -108,7 +108,8 @@ async def create_model(request: Request, name: Name) -> Response:
         parameters = PARAMETERS.validate_json(body.text or b"{}")
     except ValidationError as invalid:
         error = invalid.errors(include_input=False)[0]
-        raise BadInputError(": ".join([*map(str, error["loc"][1:2]), error["msg"]])) from None
+        cause = error["msg"].removeprefix("Value error, ")
+        raise BadInputError(": ".join([*map(str, error["loc"][1:2]), cause])) from None
     view, is_new = await registry_of(request).create(name, parameters)
     return json_response(view.description, 201 if is_new else 200)
 

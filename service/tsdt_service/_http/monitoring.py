@@ -30,6 +30,10 @@ _PER_MODEL = {
     "n_leaves": (GaugeMetricFamily, "leaves", "The tree's leaves."),
     "accuracy": (GaugeMetricFamily, "accuracy", "Test-then-train accuracy."),
     "recent_accuracy": (GaugeMetricFamily, "recent_accuracy", "That of the latest predictions."),
+    "mae": (GaugeMetricFamily, "mae", "A regression's test-then-train mean absolute error."),
+    "recent_mae": (GaugeMetricFamily, "recent_mae", "That of the latest predictions."),
+    "r2": (GaugeMetricFamily, "r2", "A regression's test-then-train R squared."),
+    "recent_r2": (GaugeMetricFamily, "recent_r2", "That of the latest predictions."),
     "n_pending": (GaugeMetricFamily, "pending_predictions", "Predictions that await a label."),
 }
 

@@ -52,7 +52,7 @@ def predictions_entry(
     remembered: list[Remembered | None] = [None] * len(queries)
     for position, (query, answer) in enumerate(zip(queries, predictions, strict=True)):
         if query.id is not None:
-            pairs = zip(answer["classes"], answer["proba"], strict=True)
+            pairs = zip(answer.get("classes", ()), answer.get("proba", ()), strict=True)
             remembered[position] = {
                 "id": query.id,
                 "x": query.x,

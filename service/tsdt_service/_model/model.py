@@ -1,5 +1,6 @@
 """One hosted model: a learner, with its known ids, pending predictions and scores."""
 
+import math
 import secrets
 from collections.abc import Sequence
 
@@ -10,12 +11,12 @@ from tsdt_service._model.entries import Entry
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
 from tsdt_service._model.recorder import Recorder
-from tsdt_service._model.scoreboard import Scoreboard
+from tsdt_service._model.scoreboard import Board, board_for
 from tsdt_service._model.view import View
 from tsdt_service._parameters import Parameters
 from tsdt_service._rows import Event, LateLabel
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import Engine
+from tsdt_stream._engine import REGRESSION, Engine
 
 
 class HostedModel:
@@ -26,7 +27,7 @@ class HostedModel:
         name: str,
         parameters: Parameters,
         engine: Engine,
-        scoreboard: Scoreboard,
+        scoreboard: Board,
     ) -> None:
         self.name, self.parameters, self.engine = name, parameters, engine
         self.excluded = frozenset(engine.parameters.get("exclude") or ())
@@ -42,7 +43,7 @@ class HostedModel:
     @classmethod
     def new(cls, name: str, parameters: Parameters) -> "HostedModel":
         try:
-            return cls(name, parameters, parameters.new_engine(), Scoreboard())
+            return cls(name, parameters, parameters.new_engine(), board_for(parameters.task)())
         except ValueError as error:
             raise BadInputError(str(error)) from None
 
@@ -109,16 +110,14 @@ class HostedModel:
         self._learn([Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs], positions)
         self.engine.flush()
         codes = {label: code for code, label in enumerate(self.engine.classes)}
-        self.recorder.rescore(
-            [
-                (
-                    codes.get(p["prediction"], -1),
-                    {codes[c]: share for c, share in p["proba"] if c in codes},
-                )
-                for p, label in pairs
-                if label.w
-            ]
-        )
+
+        def forecast(made: Remembered) -> tuple[float, dict[int, float]]:
+            answer = made["prediction"]
+            if self.parameters.task == REGRESSION:
+                return math.nan if answer is None else answer, {}
+            return codes.get(answer, -1), {codes[c]: p for c, p in made["proba"] if c in codes}
+
+        self.recorder.rescore([forecast(made) for made, label in pairs if label.w])
 
     def _learn(self, events: Sequence[Event], positions: Sequence[int]) -> None:
         """Learn events, which stood at `positions` in their request."""

@@ -4,7 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from tsdt_service._model.arrays import Floats, Ints
-from tsdt_service._model.scoreboard import LazyScoreboard, Scoreboard
+from tsdt_service._model.scoreboard import Board, LazyScoreboard
 from tsdt_stream import Tree
 from tsdt_stream._engine import Change
 
@@ -19,7 +19,7 @@ class ChangeEvent(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, scoreboard: Scoreboard) -> None:
+    def __init__(self, scoreboard: Board) -> None:
         self.time = 0.0  # of the entry in hand
         self._scoreboard = scoreboard
         self._unscored: list[tuple[Ints, Floats]] = []
@@ -31,7 +31,7 @@ class Recorder:
     def changed(self, change: Change, tree: Tree) -> None:
         self._changes.append(ChangeEvent(change, self.time, tree))
 
-    def rescore(self, earlier: list[tuple[int, dict[int, float]]]) -> None:
+    def rescore(self, earlier: list[tuple[float, dict[int, float]]]) -> None:
         """For the latest rows, score these answers and probabilities in place of the learner's."""
         for labels, forecasts in reversed(self._unscored):
             for row in range(-1, -1 - min(len(labels), len(earlier)), -1):

@@ -12,9 +12,10 @@ from scipy.special import entr
 from tsdt_service._messages import Scores
 from tsdt_service._model.arrays import Floats, Ints, Longs
 from tsdt_service._model.curve import Curve
+from tsdt_service._model.error_board import RECENT, ErrorBoard
 from tsdt_service._model.ranking import Ranking, rank_scores
+from tsdt_stream._engine import REGRESSION
 
-RECENT = 1000
 _LEAST_PROBABILITY = 1e-15
 # Losses are whole numbers of these, so that their sum is the same in any grouping.
 _NATS = 1e-9
@@ -48,13 +49,16 @@ class Scoreboard:
         confusion, loss = _confusion(self.recent, len(self.confusion)), self.recent[:, 2].sum()
         return _scores(confusion, int(loss), self.ranking.recent_tallies())
 
-    def accuracies(self) -> tuple[float | None, float | None]:
-        """Overall and recent, for less work than all the scores take."""
+    def headline(self) -> dict[str, float | None]:
+        """Its part of the model's description, for less work than all the scores take."""
         if not len(self.recent):
-            return None, None
+            return {"accuracy": None, "recent_accuracy": None}
         n_recent_hits = np.count_nonzero(self.recent[:, 0] == self.recent[:, 1])
         overall = self.confusion.trace() / self.confusion.sum()
-        return float(overall), float(n_recent_hits / len(self.recent))
+        return {
+            "accuracy": float(overall),
+            "recent_accuracy": float(n_recent_hits / len(self.recent)),
+        }
 
     def to_json(self) -> Sequence[Any]:
         curve = self.curve.tallies.tolist()
@@ -77,16 +81,23 @@ class Scoreboard:
         return cls(square, loss, np.array(recent, np.int64).reshape(-1, 3), curve, ranking)
 
 
+Board = Scoreboard | ErrorBoard
+
+
+def board_for(task: str) -> type[Board]:
+    return ErrorBoard if task == REGRESSION else Scoreboard
+
+
 @dataclass(frozen=True, eq=False)
 class LazyScoreboard:
     """Rows are scored when someone looks, since scoring a few costs as much as scoring many."""
 
-    earlier: Scoreboard
+    earlier: Board
     blocks: tuple[tuple[Ints, Floats], ...]  # of labels and forecasts
     n_classes: int
 
     @cached_property
-    def board(self) -> Scoreboard:
+    def board(self) -> Board:
         board = self.earlier
         for _, alike in groupby(self.blocks, key=lambda block: block[1].shape[1]):
             labels, forecasts = map(np.concatenate, zip(*alike, strict=True))

@@ -9,11 +9,11 @@ from pydantic_core import to_json
 
 from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._limits import MAX_LISTED_BYTES
-from tsdt_service._messages import Description, Metrics, Prediction
+from tsdt_service._messages import Description, Prediction
 from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._rows import Query
 from tsdt_stream import InvalidRowError, Tree
-from tsdt_stream._engine import decide
+from tsdt_stream._engine import REGRESSION, decide
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,19 @@ class View:
 
     @cached_property
     def description(self) -> Description:
-        accuracy, recent_accuracy = self.scores.board.accuracies()
         figures = {
             "version": self.tree.version,
-            "accuracy": accuracy,
-            "recent_accuracy": recent_accuracy,
+            **self.scores.board.headline(),
             "n_pending": self.n_pending,
         }
         return cast(Description, self.facts | figures)
 
-    def metrics(self) -> Metrics:
+    def metrics(self) -> dict[str, Any]:
+        is_regression = self.tree.task == REGRESSION
         return {
             "n_seen": self.tree.n_seen,
             "n_pending": self.n_pending,
-            "classes": list(self.tree.classes),
+            **({"task": REGRESSION} if is_regression else {"classes": list(self.tree.classes)}),
             "overall": self.scores.board.overall_scores(),
             "recent": self.scores.board.recent_scores(),
         }

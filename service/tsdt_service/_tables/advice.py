@@ -22,7 +22,7 @@ def on_label(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
     if kind == "number" and n_classes > (_ENOUGH // 2 if has_fractions else _ENOUGH):
         yield (
             f"the label {show(name)} looks continuous, with {n_classes:,} values or more; "
-            "a tree predicts classes, so group them into a few ranges first"
+            "to predict a number, pass --task regression"
         )
     elif _is_unique(texts):
         yield f"the label {show(name)} looks like an id: nearly every row has its own value"

@@ -22,6 +22,7 @@ class Roles(NamedTuple):
     categorical: Sequence[str] = ()
     id: str | None = None
     weight: str | None = None
+    is_regression: bool = False
 
 
 class Batch(NamedTuple):
@@ -58,7 +59,8 @@ class Examples:
         for name, kind in (known or {}).items():
             if own := name if name in in_use else spelled.get(name.casefold()):
                 kinds[own], self._names[own] = kind, name
-        kinds |= dict.fromkeys(self._weight, "number")
+        self._is_regression = roles.is_regression
+        kinds |= dict.fromkeys(self._weight + [self._label] * roles.is_regression, "number")
         self._kinds = table.kinds(self._sample, kinds, categorical, self._label)
         self._features = [name for name in features if self._kinds[name] != "date"]
         numbers = (name for name in categorical if self._kinds[name] == "number")
@@ -88,7 +90,8 @@ class Examples:
                 w = _weights(self._weight[0], ids.pop(0)) if self._weight else 1.0
                 if self._id and ids and ids[0].null_count:
                     raise ValueError(f"a row has no id in {show(self._id)}")
-                yield Batch(X, _classes(y), w, ids[0] if ids else None)
+                labels = _targets(self._label, y) if self._is_regression else _classes(y)
+                yield Batch(X, labels, w, ids[0] if ids else None)
         if not n_kept:
             raise ValueError(f"no row has a value in {show(self._label)}")
         if n_kept < n_rows and not self._has_warned:
@@ -99,9 +102,17 @@ class Examples:
         if self._id and (repeated := self._table.repeated_id(self._id)):
             raise ValueError(f"different rows have the id {show(repeated)} in {show(self._id)}")
 
-    def advise(self) -> None:
-        sample, kinds, label = self._sample, self._kinds, self._label
-        notes = [*advice.on_label(label, sample[label], kinds[label])]
+    def advice_on_label(self) -> list[str]:
+        name = self._label
+        return (
+            []
+            if self._is_regression
+            else [*advice.on_label(name, self._sample[name], self._kinds[name])]
+        )
+
+    def advise(self, *, on_label: bool = True) -> None:
+        sample, kinds = self._sample, self._kinds
+        notes = self.advice_on_label() if on_label else []
         for name in (name for name in self._features if name not in self._categorical):
             notes += advice.on_feature(name, sample[name], kinds[name])
         for note in notes:
@@ -114,6 +125,13 @@ def _weights(name: str, column: pa.Array) -> Any:
         found = "an empty cell" if np.isnan(bad[0]) else f"{bad[0]:g}"
         raise ValueError(f"each row needs a weight of 0 or more, but {show(name)} has {found}")
     return weights
+
+
+def _targets(name: str, column: pa.Array) -> Any:
+    targets = column.to_numpy(zero_copy_only=False)
+    if len(bad := targets[np.isinf(targets)]):
+        raise ValueError(f"a target must be finite, but {show(name)} has {bad[0]:g}")
+    return targets
 
 
 def _classes(labels: pa.Array) -> Any:

@@ -14,13 +14,16 @@ _FEWEST_EXPECTED = 10
 
 
 class LabelOrder:
-    def __init__(self) -> None:
+    """A regressor tells for itself whether its targets are sorted, so those are only counted."""
+
+    def __init__(self, *, is_regression: bool = False) -> None:
+        self._is_regression = is_regression
         self._counts = Counter[Any]()
         self._last: Any = None
         self._n_runs = 0
 
     def add(self, batch: Any) -> None:
-        labels = np.asarray(batch)
+        labels = np.zeros(len(batch), np.int8) if self._is_regression else np.asarray(batch)
         self._n_runs += int(np.count_nonzero(labels[1:] != labels[:-1]) + (labels[0] != self._last))
         self._last = labels[-1]
         self._counts.update(labels.tolist())

@@ -26,7 +26,7 @@ Results = dict[int, Scalar | None]  # what the code gives, by leaf
 
 
 def results(tree: FlatTree, proba_of: object) -> Results:
-    """Each leaf's class or, unless `proba_of` is None, its probability of that class."""
+    """Each leaf's prediction or, unless `proba_of` is None, its probability of that class."""
     if proba_of is None:
         return {leaf: tree.prediction(leaf) for leaf in tree.structure.leaves}
     code = tree.code_of(proba_of)

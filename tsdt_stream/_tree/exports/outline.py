@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from tsdt_stream._core.posterior import credible_interval
 from tsdt_stream._data.scalars import Scalar
-from tsdt_stream._tree.exports.svg import COLOURS
-from tsdt_stream._tree.exports.wording import condition, edge_label, spell
+from tsdt_stream._tree.exports.svg import COLOURS, height_of
+from tsdt_stream._tree.exports.wording import amount, condition, edge_label, spell
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import NumericSplit, Split
 
@@ -18,6 +18,12 @@ class Test(NamedTuple):
     other: int | None = None
 
 
+class Estimate(NamedTuple):
+    prediction: str
+    std: str
+    height: float  # from 0 for the lowest prediction to 1 for the highest
+
+
 class Node(NamedTuple):
     path: list[int]  # the nodes from the root down to this one
     children: range
@@ -28,6 +34,7 @@ class Node(NamedTuple):
     proba: list[float]
     prediction: int  # a position in `classes`
     interval: tuple[Any, Any] | None  # a leaf's accuracy, at 95%
+    estimate: Estimate | None  # only in a regression tree
 
 
 class Outline(NamedTuple):
@@ -53,11 +60,19 @@ def _node(tree: FlatTree, node: int) -> Node:
         structure.children(node),
         _test(split) if split else None,
         *words,
-        tree.counts[node].tolist(),
+        (tree.row_counts if tree.estimates else tree.counts)[node].tolist(),
         tree.proba(node),
         int(tree.codes[node]),
-        None if split else credible_interval(*tree.scores[node]),
+        None if split or tree.estimates else credible_interval(*tree.scores[node]),
+        _estimate(tree, node),
     )
+
+
+def _estimate(tree: FlatTree, node: int) -> Estimate | None:
+    if not tree.estimates:
+        return None
+    prediction, _, std = (column.item(node) for column in tree.estimates)
+    return Estimate(amount(prediction, std), amount(std, std), height_of(tree, node))
 
 
 def _test(split: Split) -> Test:

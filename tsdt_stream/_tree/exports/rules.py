@@ -4,15 +4,18 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tsdt_stream._core.posterior import rate_interval
+from tsdt_stream._core.posterior import mean_interval, rate_interval
 from tsdt_stream._data.binning import LARGEST
 from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._tree.estimates import Estimates
 from tsdt_stream._tree.exports.wording import (
     MARKS,
     also_takes,
+    amount,
     condition,
     legend,
     percent,
+    rows_in,
     size,
     spell,
     verdict,
@@ -24,28 +27,42 @@ _Steps = list[tuple[Split, int]]  # one feature's splits on a path, each with th
 
 
 def to_rules(tree: FlatTree) -> str:
-    """Every row fits exactly one rule. The riskiest comes first or, with no risk, the largest."""
+    """Every row fits exactly one rule. First is the highest, the riskiest, or the largest."""
     if not tree.n_seen:
         return verdict(tree, 0)
     structure, usual = tree.structure, tree.usual_class
     ranks = -tree.row_counts.sum(axis=1) if usual is None else tree.probabilities[:, usual]
+    if tree.estimates:
+        ranks = -tree.estimates.predictions
     rules = []
     for leaf in sorted(structure.leaves, key=ranks.__getitem__):
         conditions = "\n AND ".join(_conditions(structure, leaf))
-        answer = spell(tree.prediction(leaf))
-        rules.append(f"IF   {conditions or 'any row'}\nTHEN {answer}\n     {_evidence(tree, leaf)}")
+        if tree.estimates:
+            answer, evidence = _estimate(tree, tree.estimates, leaf)
+        else:
+            answer, evidence = spell(tree.prediction(leaf)), _evidence(tree, leaf)
+        rules.append(f"IF   {conditions or 'any row'}\nTHEN {answer}\n     {evidence}")
     return "\n\n".join([*rules, *legend(tree)])
+
+
+def _estimate(tree: FlatTree, estimates: Estimates, leaf: int) -> tuple[str, str]:
+    """A rule's number; and its rows, with their mean and spread."""
+    prediction, mean, std = (column.item(leaf) for column in estimates)
+    n_rows = tree.row_counts.item(leaf)
+    evidence = f"{rows_in(tree, leaf)} ({percent(n_rows / tree.row_counts.item(0))})"
+    if n_rows > 1:
+        evidence += f": mean {amount(mean, std)} ± {amount(std, std)}"
+    if n_rows > 2 and not tree.is_weighted:  # Uneven weights would widen it by an unknown factor.
+        low, high = mean_interval(mean, std, n_rows, is_chosen=leaf > 0)
+        evidence += f" (95% interval of the mean {amount(low, std)} to {amount(high, std)})"
+    return amount(prediction, std), evidence
 
 
 def _evidence(tree: FlatTree, leaf: int) -> str:
     """A rule's rows, and one class's rate among them, with its interval and its lift."""
     own, everywhere, code = tree.row_counts[leaf], tree.row_counts[0], tree.class_of_interest(leaf)
     n_rows, count = own.sum(), own[code]
-    support = (
-        f"{size(n_rows)} row{'s' * int(n_rows != 1)}"
-        if tree.knows_rows
-        else f"support {size(n_rows)}"
-    )
+    support = rows_in(tree, leaf) if tree.knows_rows else f"support {size(n_rows)}"
     support += f" ({percent(n_rows / everywhere.sum())})"
     if not (n_rows and everywhere[code]):
         return support

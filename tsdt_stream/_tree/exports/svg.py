@@ -3,6 +3,8 @@
 from unicodedata import east_asian_width
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+import numpy as np
+
 from tsdt_stream._tree.exports.wording import legend, marked_condition, spell, verdict
 from tsdt_stream._tree.flat import FlatTree
 
@@ -62,13 +64,17 @@ def _lay_out(tree: FlatTree, max_depth: int) -> tuple[dict[int, str], dict[int, 
 
 
 def _draw_node(svg: Element, tree: FlatTree, node: int, words: str, box: _Box) -> None:
-    """A box with its label, above a bar of its classes."""
+    """A box with its label, above a bar of its classes or of its prediction's height."""
     left, middle, width = box
-    group, shares = _add(svg, "g"), tree.proba(node)
+    group = _add(svg, "g")
     above = tree.structure.splits.get(tree.structure.parents.get(node, -1))
     tip = [marked_condition(above, node - above.first_child)] if above else []
-    mix = zip(tree.classes, shares, strict=True)
-    tip += (f"{spell(label)}: {share:.0%}" for label, share in mix if share)
+    if tree.estimates:
+        shares = [height_of(tree, node)]
+        tip.append(verdict(tree, node))
+    else:
+        mix = zip(tree.classes, shares := tree.proba(node), strict=True)
+        tip += (f"{spell(label)}: {share:.0%}" for label, share in mix if share)
     _add(group, "title").text = "\n".join(tip)
     top = middle - _BOX / 2
     _add(group, "rect", x=left, y=top, width=width, height=_BOX, rx=4, fill="#f1f4f8")
@@ -78,6 +84,13 @@ def _draw_node(svg: Element, tree: FlatTree, node: int, words: str, box: _Box) -
             bar = {"y": top + _BOX - _BAR, "width": share * width, "height": _BAR}
             _add(group, "rect", x=left, **bar, fill=COLOURS[code % len(COLOURS)])
             left += share * width
+
+
+def height_of(tree: FlatTree, node: int) -> float:
+    """Where a regression's node lies between the lowest prediction, at 0, and the highest, at 1."""
+    predictions = tree.estimates.predictions if tree.estimates else np.zeros(node + 1)
+    lowest, span = predictions.min(), np.ptp(predictions)
+    return float((predictions[node] - lowest) / span) if span else 1.0
 
 
 def _shortened(text: str) -> str:

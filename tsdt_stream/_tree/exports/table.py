@@ -8,7 +8,7 @@ from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit
 
 _COLUMNS = [
     "node", "parent", "depth", "is_leaf", "condition",
-    "feature", "threshold", "categories", "prediction", "counts",
+    "feature", "threshold", "categories", "prediction",
 ]  # fmt: skip
 
 
@@ -18,10 +18,11 @@ def to_dataframe(tree: FlatTree) -> Any:
     rows = [
         _describe(tree, node) for node in range(len(tree.structure.nodes) if tree.n_seen else 0)
     ]
+    own = {"mean": float, "std": float, "n_rows": int} if tree.estimates else {"counts": object}
     # As objects, names and labels keep their types beside the gaps.
-    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+    table = pd.DataFrame(rows, columns=[*_COLUMNS, *own], dtype=object)
     kinds: Any = {"node": int, "parent": "Int64", "depth": int, "is_leaf": bool, "threshold": float}
-    return table.astype(kinds).set_index("node")
+    return table.astype(kinds | own).set_index("node")
 
 
 def _describe(tree: FlatTree, node: int) -> list[Any]:
@@ -38,5 +39,11 @@ def _describe(tree: FlatTree, node: int) -> list[Any]:
         split.threshold if isinstance(split, NumericSplit) else None,
         split.categories if isinstance(split, CategoricalSplit) else None,
         tree.prediction(node) if split is None else None,
-        dict(zip(tree.classes, tree.counts[node].tolist(), strict=True)),
+        *_contents(tree, node),
     ]
+
+
+def _contents(tree: FlatTree, node: int) -> list[Any]:
+    if tree.estimates:
+        return [tree.estimates.means[node], tree.estimates.stds[node], tree.row_counts.item(node)]
+    return [dict(zip(tree.classes, tree.counts[node].tolist(), strict=True))]

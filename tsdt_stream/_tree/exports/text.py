@@ -46,6 +46,6 @@ def steps_to(structure: Structure, leaf: int, x: Row) -> list[Step]:
 def explain(tree: FlatTree, x: Row) -> str:
     leaf = tree.structure.leaf_of(x)
     path = [step.reason for step in steps_to(tree.structure, leaf, x)]
-    shares = zip(tree.classes, tree.proba(leaf), strict=True)
+    shares = zip(tree.classes, tree.proba(leaf), strict=True) if tree.classes else ()
     odds = [f"  P({spell(label)}) = {share:.3f}" for label, share in shares if share]
     return "\n".join([*path, f"→ {verdict(tree, leaf)}", *odds])

@@ -78,7 +78,8 @@ def legend(tree: FlatTree) -> list[str]:
     kinds = set(map(type, tree.structure.splits.values()))
     other = "   † also unlisted categories" * (CategoricalSplit in kinds)
     weights = "   Rows and their shares leave out the weights." * tree.is_weighted
-    return [f"* also missing values{other}{weights}"] if kinds else []
+    spread = "   ± is the standard deviation of a leaf's rows." * bool(tree.estimates)
+    return [f"* also missing values{other}{spread}{weights}"] if kinds else []
 
 
 def step_taken(split: Split, value: Any, child: int) -> str:
@@ -91,14 +92,32 @@ def step_taken(split: Split, value: Any, child: int) -> str:
 
 
 def verdict(tree: FlatTree, leaf: int) -> str:
-    """A leaf's prediction, with the share of its rows that have that class, or a rare one."""
+    """A leaf's prediction, with its spread, or the share of its rows that have it or a rare one."""
     if not tree.n_seen:
         return "no prediction: no row has been learnt"
+    if tree.estimates:
+        prediction, _, std = (column.item(leaf) for column in tree.estimates)
+        return f"{amount(prediction, std)} ± {amount(std, std)} ({rows_in(tree, leaf)})"
     rows, code = tree.row_counts[leaf], tree.class_of_interest(leaf)
     rate = rows[code] / rows.sum() if rows.any() else tree.probabilities[leaf, code]
     share = f"{rate:.0%}" if tree.usual_class is None else percent(rate)
     subject = "" if code == tree.codes[leaf] else f"{spell(tree.classes[code])}: "
     return f"{spell(tree.prediction(leaf))} ({subject}{share} of {size(rows.sum())})"
+
+
+def rows_in(tree: FlatTree, node: int) -> str:
+    n_rows = tree.row_counts[node].sum()
+    return f"{size(n_rows)} row{'s' * int(n_rows != 1)}"
+
+
+def amount(value: float, spread: float) -> str:
+    """To the place of a spread's third figure, so that numbers which differ read as different."""
+    if spread <= 1e-14 * abs(value):
+        return f"{value:,.15g}"
+    n_decimals = 2 - math.floor(math.log10(spread))
+    if n_decimals > 8 or abs(value) >= 1e15:
+        return f"{value:.{max(n_decimals + math.floor(math.log10(abs(value) or spread)), 0)}e}"
+    return f"{value:z,.{max(n_decimals, 0)}f}"
 
 
 def percent(rate: float) -> str:

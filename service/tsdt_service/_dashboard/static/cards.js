@@ -62,8 +62,8 @@ export function drawCards(places, classes, path) {
   cards.select(".verdict i")
     .property("hidden", ({ data }) => Boolean(data.children))
     .style("background", ({ data }) => classes[data.colour].colour);
-  cards.select(".verdict span").text(({ data }) => `${data.prediction}:`);
-  cards.select(".verdict b").text(({ data }) => roughly(data.purity));
+  cards.select(".verdict span").text(({ data }) => (data.std ? "" : `${data.prediction}:`));
+  cards.select(".verdict b").text(({ data }) => (data.std ? data.prediction : roughly(data.purity)));
   cards.select(".share").text(({ data }) => `${roughly(data.share)} of rows`);
   cards.select(".mix").selectAll("i")
     .data(({ data }) => data.mix)
@@ -113,7 +113,8 @@ export function drawDetail(place, classes) {
   detail.append("span").text(` — ${summary(place.data, classes)}`);
 }
 
-function summary({ weight, share, mix, prediction, interval, n_leaves }, classes) {
+function summary({ weight, share, mix, prediction, std, interval, n_leaves }, classes) {
+  if (std) return `${plural(weight, "row")} (${roughly(share)}); ${prediction} ± ${std}.`;
   const parts = classes.flatMap(({ name }, at) => (mix[at] ? [`${name}: ${roughly(mix[at])}`] : []));
   const outcome = interval
     ? `Predicts ${prediction}, with an accuracy of ${interval.map(percent).join(" to ")}`

@@ -64,7 +64,8 @@ function draw(model) {
   panels.drawRivals(model.rivals, model.objective);
   drawTree(name, model.tree);
   drawForm(name, model.tree);
-  drawChart(model, goTo);
+  d3.select("#over-time").property("hidden", !model.curve);
+  if (model.curve) drawChart(model, goTo);
 }
 
 function show(id, problem = "") {

@@ -1,6 +1,6 @@
 // The lists and figures around the tree. All that users wrote is set as text, never as markup.
 
-import { count, percent, plural } from "./words.js";
+import { count, figure, percent, plural } from "./words.js";
 
 const MAX_LISTED = 200;
 const FEW_MODELS = 10;
@@ -19,8 +19,8 @@ export function drawModels(models, current) {
     .attr("title", ({ name }) => name)
     .attr("aria-current", ({ name }) => (name === current ? "page" : null));
   links.select("b").text(({ name }) => name);
-  links.select("small").text(({ damaged, n_seen, accuracy }) =>
-    damaged ? "damaged" : `${plural(n_seen, "event")} · ${percent(accuracy)}`,
+  links.select("small").text(({ damaged, n_seen, accuracy, r2 }) =>
+    damaged ? "damaged" : `${plural(n_seen, "event")} · ${r2 === undefined ? percent(accuracy) : `R² ${percent(r2)}`}`,
   );
   const nUnlisted = matches.length - links.size();
   d3.select("#unlisted").text(nUnlisted ? `and ${count(nUnlisted)} more` : "");
@@ -41,10 +41,20 @@ export function drawCommands(name, needsToken) {
 }
 
 export function drawHeader({ description: model, baseline }) {
+  const isRegression = model.parameters.task === "regression";
+  const scores = isRegression ? [
+    ["R²", percent(model.r2), "Each event is predicted before it is learnt"],
+    ["Mean absolute error", figure(model.mae), "In the target's unit"],
+    ["Running mean's error", figure(baseline), "That of predicting the mean so far"],
+  ] : [
+    ["Accuracy", percent(model.accuracy), "Each event is predicted before it is learnt"],
+    ["Recent accuracy", percent(model.recent_accuracy), "Of the latest 1,000 predictions"],
+    ["Majority baseline", percent(baseline), "The commonest label's share"],
+  ];
   const facts = [
     model.parameters.learner === "classic" && "TSDT as published",
     plural(model.n_features, "feature"),
-    plural(model.n_classes, "class", "classes"),
+    isRegression ? "regression" : plural(model.n_classes, "class", "classes"),
     model.n_rows_held && model.n_rows_held < model.n_seen && `fitted to the latest ${plural(model.n_rows_held, "event")}`,
     model.n_drifts && plural(model.n_drifts, "drift alarm"),
     model.n_pending && `${plural(model.n_pending, "label")} awaited`,
@@ -57,9 +67,7 @@ export function drawHeader({ description: model, baseline }) {
     .data([
       ["Events", count(model.n_seen), "Labelled events learnt"],
       ["Leaves", count(model.n_leaves), "In the live tree"],
-      ["Accuracy", percent(model.accuracy), "Each event is predicted before it is learnt"],
-      ["Recent accuracy", percent(model.recent_accuracy), "Of the latest 1,000 predictions"],
-      ["Majority baseline", percent(baseline), "The commonest label's share"],
+      ...scores,
     ])
     .join((enter) => enter.append("div").html("<dt></dt><dd></dd>"))
     .attr("title", ([, , meaning]) => meaning);
@@ -120,5 +128,5 @@ export function drawRivals(rivals, objective) {
   rows.select("circle").attr("cx", ({ mean }) => x(mean)).attr("cy", "50%");
   const inNats = (rival) => `${rival.mean.toFixed(4)} ± ${margin(rival).toFixed(4)} nats a row`;
   const inPercent = (rival) => `${percent(rival.mean)} ± ${(100 * margin(rival)).toFixed(1)}`;
-  rows.select("td:last-child").text(objective === "log_loss" ? inNats : inPercent);
+  rows.select("td:last-child").text(["log_loss", "squared_error"].includes(objective) ? inNats : inPercent);
 }

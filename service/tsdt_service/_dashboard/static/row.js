@@ -48,7 +48,8 @@ function answer(options) {
   const reasons = [...new Set(steps.slice(1).map(({ reason }) => reason))];
   const leaf = steps.at(-1)?.node;
   const output = d3.select("#answer").text("").classed("quiet", !leaf && !invalid);
-  output.append("b").text(leaf ? `${leaf.prediction} (${roughly(leaf.purity)})` : "");
+  const doubt = leaf && (leaf.std ? `± ${leaf.std}` : `(${roughly(leaf.purity)})`);
+  output.append("b").text(leaf ? `${leaf.prediction} ${doubt}` : "");
   output.append("span").text(
     invalid ? `${invalid.name} takes a number, such as 1234.5`
     : leaf ? `, since ${reasons.join(", and ")}`

@@ -2,6 +2,7 @@
 
 export const count = d3.format(",.0f");
 export const percent = (share) => (share === null ? "–" : d3.format(".1%")(share));
+export const figure = (number) => (number === null ? "–" : d3.format(",.4~r")(number));
 export const plural = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
 
 /** Short, but never 0% of something or 100% of less than all. */

@@ -1,0 +1,47 @@
+"""A regression's scoreboard: its errors, overall and lately."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, cast
+
+import numpy as np
+
+from tsdt_service._messages import Errors
+from tsdt_service._model.arrays import Floats
+from tsdt_stream._engine import ErrorSums, RunningMean
+
+RECENT = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorBoard:
+    mean: RunningMean = field(default_factory=RunningMean)
+    sums: ErrorSums = field(default_factory=ErrorSums)
+    # (n_rows, 3): each row's target, its prediction, and the mean of the targets before it
+    recent: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+
+    def plus(self, targets: Floats, forecasts: Floats, _n_classes: int) -> "ErrorBoard":
+        mean, rows = self.mean.beside(targets, forecasts[:, 0])
+        recent = np.concatenate([self.recent, rows[-RECENT:]])[-RECENT:]
+        return ErrorBoard(mean, self.sums.plus(rows), recent)
+
+    def overall_scores(self) -> Errors:
+        return cast(Errors, self.sums.scores())
+
+    def recent_scores(self) -> Errors:
+        return cast(Errors, ErrorSums().plus(self.recent).scores())
+
+    def headline(self) -> dict[str, float | None]:
+        """Its part of the model's description."""
+        overall, recent = self.sums.scores(), ErrorSums().plus(self.recent).scores()
+        figures = {name: overall[name] for name in ("mae", "rmse", "r2")}
+        figures |= {f"recent_{name}": recent[name] for name in figures}
+        return {"accuracy": None, "recent_accuracy": None, **figures}
+
+    def to_json(self) -> Sequence[Any]:
+        return list(self.mean), list(self.sums), self.recent.tolist()
+
+    @classmethod
+    def from_json(cls, stored: Sequence[Any], _n_seen: int) -> Self:
+        mean, sums, recent = stored
+        return cls(RunningMean(*mean), ErrorSums(*sums), np.array(recent, float).reshape(-1, 3))

@@ -1,0 +1,153 @@
+"""A regression's kernels, each against NumPy."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tsdt_stream._data.targets import standardise, tame_range
+from tsdt_stream._loss import squared_error
+from tsdt_stream._loss.losses import split_gain
+from tsdt_stream._loss.objective import SQUARED_ERROR
+from tsdt_stream._online.classes import CLASS
+from tsdt_stream._online.label_shift import HORIZONS, new_trackers
+from tsdt_stream._online.leaves import (
+    MEAN,
+    PREDICTION,
+    SERVED,
+    SQUARES,
+    new_leaves,
+    recount,
+    with_moments,
+)
+from tsdt_stream._online.level_shift import (
+    error_persistence,
+    publish_level,
+    replay_level,
+    track_level,
+)
+from tsdt_stream._online.means import add_target, recount_targets
+from tsdt_stream._online.shrinkage import refresh_outputs
+from tsdt_stream._search.candidates import build_histogram
+from tsdt_stream._search.rowsets import sum_targets
+from tsdt_stream._tree.structure import NumericSplit, Structure
+
+STRUCTURE = Structure([NumericSplit("a", 0, 0, 1), None, NumericSplit("a", 1, 0, 3), None, None])
+
+
+def squares(targets, weights):
+    return weights @ (targets - np.average(targets, weights=weights)) ** 2
+
+
+def counted(leaf_ids, targets, weights):
+    leaves, zeros = with_moments(new_leaves(STRUCTURE, 1)), np.zeros(len(targets), np.int64)
+    recount(leaves, leaf_ids, zeros.astype(np.int32), weights, zeros, 0)
+    recount_targets(leaves, leaf_ids, targets, weights)
+    refresh_outputs(leaves, np.zeros(1, CLASS), SQUARED_ERROR)
+    return leaves
+
+
+@pytest.fixture
+def sample(rng):
+    leaf_ids = rng.choice([1, 3, 4], 300).astype(np.int32)
+    return leaf_ids, 1e9 + leaf_ids + rng.normal(size=300), rng.uniform(0.5, 2, 300)
+
+
+def test_up_to_four_targets_beyond_a_wide_gap_are_wild(rng):
+    targets = rng.uniform(-1, 1, 500)
+    for n_far in range(7):
+        far = rng.choice([-1, 1], n_far) * rng.uniform(50, 100, n_far)
+        everything = rng.permutation(np.append(targets, far))
+        kept = targets if n_far <= 4 else everything
+        assert tame_range(everything) == (kept.min(), kept.max())
+
+
+def test_standard_targets_are_z_scores_in_units_of_the_noise(sample):
+    _, targets, weights = sample
+    z = (targets - np.average(targets, weights=weights)) / np.sqrt(
+        squares(targets, weights) / weights.sum()
+    )
+    assert standardise(targets, weights, 0.25) == pytest.approx(2 * z, abs=1e-5)
+
+
+def test_a_branchs_value_and_a_splits_gain_are_half_their_squared_errors(table, rng):
+    targets, weights = rng.normal(size=len(table.labels)), table.weights
+    table, sums = table._replace(targets=targets), np.empty(3)
+    sum_targets(table, table.everything, sums)
+    assert squared_error.weigh_leaf(sums) == pytest.approx(
+        (weights.sum(), squares(targets, weights) / 2)
+    )
+    histogram = np.empty((table.offsets[-1], 2))
+    build_histogram(table, np.arange(len(targets), dtype=np.int32), histogram)
+    own, low = histogram[: table.offsets[1]], table.binned[:, 0] < 20
+    apart = squares(targets[low], weights[low]) + squares(targets[~low], weights[~low])
+    gain = split_gain(SQUARED_ERROR, own[:20].sum(axis=0), own.sum(axis=0))
+    assert gain == pytest.approx((squares(targets, weights) - apart) / 2)
+
+
+def test_the_noise_of_a_split_is_what_it_gains_by_chance(rng):
+    gains, noises = [], []
+    for targets in rng.normal(0, 3, (1500, 60)):
+        whole, sides = 30 * targets.var(), (targets[:15], targets[15:])
+        gains.append(whole - sum(len(side) * side.var() / 2 for side in sides))
+        children = [(len(s), len(s) * s.var() / 2, s.mean() - targets.mean()) for s in sides]
+        noises.append(sum(squared_error.child_noise(*child, 60, whole) for child in children))
+    assert np.mean(noises) == pytest.approx(2 * np.mean(gains), rel=0.15)
+
+
+def test_a_rows_loss_is_students_log_likelihood(rng):
+    errors, losses = rng.normal(0, 9, 20), np.empty(20)
+    squared_error.row_losses(errors, 3.0, losses)
+    assert losses == pytest.approx(stats.t.logpdf(0, 8) - stats.t.logpdf(errors / 3, 8))
+
+
+def test_moments_are_the_same_counted_at_once_or_row_by_row(sample):
+    leaf_ids, targets, weights = sample
+    leaves = counted(*(column[:100] for column in sample))
+    for leaf, target, weight in zip(*(column[100:] for column in sample), strict=True):
+        leaves.counts[leaf] += weight
+        add_target(leaves, leaf, target, weight)
+    refresh_outputs(leaves, np.zeros(1, CLASS), SQUARED_ERROR)
+    for node, below in enumerate(([1, 3, 4], [1], [3, 4], [3], [4])):
+        own, w = (column[np.isin(leaf_ids, below)] for column in (targets - 1e9, weights))
+        for moments in (leaves.moments[node], counted(*sample).moments[node]):
+            assert moments[MEAN] - 1e9 == pytest.approx(np.average(own, weights=w), abs=1e-5)
+            assert moments[SQUARES] == pytest.approx(squares(own, w), rel=1e-5)
+
+
+def test_a_prediction_lies_between_its_mean_and_its_parents_prediction(sample):
+    leaves = counted(*sample)
+    for node, parent in STRUCTURE.parents.items():
+        mean, own = leaves.moments[node, [MEAN, PREDICTION]]
+        assert 0 < (own - mean) / (leaves.moments[parent, PREDICTION] - mean) < 0.8
+
+
+def test_a_trackers_line_is_a_discounted_ridge_regression(sample):
+    leaf_ids, targets, _ = sample
+    ones, trackers, horizon = np.ones(len(targets)), new_trackers(1), HORIZONS[3]
+    leaves = counted(leaf_ids, targets - 1e9, ones)
+    later = 1.2 * (targets - 1e9) - 0.2
+    replay_level(leaves, leaf_ids, later, ones, 1.0)
+    trackers.shift["served"] = 3
+    publish_level(leaves, trackers)
+    predictions, mean, unit = (
+        leaves.moments[:, PREDICTION],
+        leaves.moments[0, MEAN],
+        leaves.scale["unit"],
+    )
+    design = np.column_stack([ones, predictions[leaf_ids] - mean])
+    weighted = design.T * (1 - 1 / horizon) ** np.arange(len(ones))[::-1]
+    errors = (later - predictions[leaf_ids]).clip(-4 * unit, 4 * unit)
+    ridge = horizon / 8 * np.diag([1, (targets - 1e9).var()])
+    offset, slope = np.linalg.solve(weighted @ design + ridge, weighted @ errors)
+    assert leaves.moments[:, SERVED] == pytest.approx(
+        predictions + offset + slope * (predictions - mean)
+    )
+
+
+@pytest.mark.parametrize(("correlation", "persistence"), [(0.0, 1.0), (0.6, 4.0)])
+def test_correlated_errors_count_as_fewer_rows(sample, rng, correlation, persistence):
+    leaves, trackers, error = counted(*sample), new_trackers(1), 0.0
+    for shock in rng.normal(size=5000):
+        error = correlation * error + shock
+        track_level(leaves, trackers, 1, leaves.moments[1, PREDICTION] + error, 1.0)
+    assert error_persistence(trackers) == pytest.approx(persistence, rel=0.3)

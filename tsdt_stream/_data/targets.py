@@ -1,0 +1,77 @@
+"""A regression's targets: which are wild, and the rest in a form that has no unit."""
+
+import math
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats, kernel
+
+# A few targets are wild if each is this many times as far from the median as any other target is.
+WILD_GAP = 5.0
+# So few could hardly have a leaf of their own. More of them are taken to be a part of the pattern.
+_MOST_WILD, _ROWS_PER_WILD, _FEWEST_ROWS_PER_WILD = 4, 2000, 20
+_MEDIAN_ROWS = 127
+# Standard targets are multiples of this. Their sums are then exact, so that neither the order of
+# the rows nor the user's unit can break a tie.
+_STEP = 2.0**-20
+
+
+def tame_range(targets: Floats) -> tuple[float, float]:
+    """The lowest and the highest target that is not wild."""
+    n_rows = len(targets)
+    most = min(max(_MOST_WILD, n_rows // _ROWS_PER_WILD), n_rows // _FEWEST_ROWS_PER_WILD)
+    sample = np.sort(targets[:: n_rows // _MEDIAN_ROWS + 1])
+    median = (sample[len(sample) // 2] + sample[(len(sample) - 1) // 2]) / 2
+    return range_within_gap(targets, median, np.zeros(most + 1))
+
+
+def standardise(targets: Floats, weights: Floats, noise: float) -> Floats:
+    """With wild ones tamed, a mean of 0 and, unless all are equal, a variance of 1 / `noise`."""
+    standard = np.empty(len(targets))
+    write_standard(targets, weights, *tame_range(targets), noise, standard)
+    return standard
+
+
+def are_sorted(targets: Floats) -> bool:
+    """Whether many only ever rise, or only fall. A single step is a change, and no order."""
+    steps = np.diff(targets[:: len(targets) // 64 + 1])
+    if len(steps) < 32 or steps.min() < 0 < steps.max():
+        return False
+    steps = np.diff(targets)
+    return bool(np.count_nonzero(steps) > 2 and not steps.min() < 0 < steps.max())
+
+
+@kernel
+def range_within_gap(targets: Floats, median: float, farthest: Floats) -> tuple[float, float]:
+    """`farthest` starts as zeros, and has room for one more distance than may be wild."""
+    last = len(farthest) - 1
+    for target in targets:
+        distance, place = abs(target - median), last
+        if distance > farthest[last]:
+            while place > 0 and farthest[place - 1] < distance:
+                farthest[place], place = farthest[place - 1], place - 1
+            farthest[place] = distance
+    while last > 0 and farthest[last - 1] <= WILD_GAP * farthest[last]:
+        last -= 1
+    lowest = highest = median
+    for target in targets:
+        tame = target if abs(target - median) <= farthest[last] else median
+        lowest, highest = min(lowest, tame), max(highest, tame)
+    return lowest, highest
+
+
+@kernel
+def write_standard(
+    targets: Floats, weights: Floats, lowest: float, highest: float, noise: float, standard: Floats
+) -> None:
+    shrink = 1.0 / (highest - lowest) if highest - lowest > 1e-300 else 0.0
+    total = mean = squares = 0.0
+    for row in range(len(targets)):
+        standard[row] = (min(max(targets[row], lowest), highest) - lowest) * shrink
+        total, mean = total + weights[row], mean + weights[row] * standard[row]
+    mean /= total
+    for row in range(len(targets)):
+        squares += weights[row] * (standard[row] - mean) ** 2
+    steps = 1.0 / (_STEP * math.sqrt(noise * squares / total)) if squares > 0.0 else 0.0
+    for row in range(len(targets)):
+        standard[row] = np.rint((standard[row] - mean) * steps) * _STEP

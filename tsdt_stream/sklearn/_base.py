@@ -1,0 +1,92 @@
+"""What the scikit-learn estimators have in common: each fits a table through an engine."""
+
+import copy
+import numbers
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, check_random_state
+
+from tsdt_stream._engine import Engine
+from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._river.base import TreeModel
+from tsdt_stream._tree.importance import importances
+from tsdt_stream._tree.predictor import route_frame
+from tsdt_stream.sklearn._input import (
+    as_sklearn_refuses,
+    categorical_columns,
+    check_names,
+    read_frame,
+)
+
+
+class SparseTree(BaseEstimator):  # type: ignore[misc]
+    _streaming: ClassVar[type[TreeModel]]
+    _parameters: ClassVar[type[OnlineParameters]]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search all the rows. If the input is refused, an earlier fit is left as it was."""
+        draft = copy.copy(self)
+        with as_sklearn_refuses():
+            draft._fit(X, y, sample_weight)
+        attributes: Any = vars(self)
+        attributes.clear()  # The names of an earlier fit's features must not outlast it.
+        attributes.update(vars(draft))
+        for sentence in self._stream.summary["warnings"]:
+            warnings.warn(sentence, UserWarning, stacklevel=2)
+        return self
+
+    def to_river(self) -> Any:
+        """A new streaming model that holds these rows, serves this tree, and goes on learning."""
+        check_is_fitted(self)
+        return copy.deepcopy(self._stream)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read_y(self, y: Any) -> tuple[NDArray[Any], list[Any] | None]:
+        """The labels and the classes, as `Engine.of_table` takes them."""
+        raise NotImplementedError
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        frame = read_frame(self, X, None)
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None")
+        labels, classes = self._read_y(y)
+        check_consistent_length(range(len(frame)), labels)
+        given = self.get_params()
+        seed = given.pop("random_state")
+        if not isinstance(seed, numbers.Integral):
+            seed = check_random_state(seed).randint(2**31)
+        checked = self._parameters(**given, window_size=10**9)
+        for parameter in ("nominal_attributes", "monotone", "exclude"):
+            check_names(parameter, getattr(checked, parameter), frame.columns)
+        nominal = dict.fromkeys([*(checked.nominal_attributes or ()), *categorical_columns(frame)])
+        given |= {"nominal_attributes": list(nominal) or None, "seed": seed}
+        weights = _read_weights(sample_weight, len(frame))
+        engine, self.frontier_ = Engine.of_table(
+            frame.to_native(), labels, classes, weights, **given
+        )
+        self._stream, self._names = self._streaming._around(engine), frame.columns
+        self.tree_ = self.frontier_[max(self.frontier_)]
+        shares = importances(self.tree_._flat)
+        self.feature_importances_ = np.array([shares.get(name, 0.0) for name in self._names])
+
+    def _route(self, X: Any) -> NDArray[np.int32]:
+        check_is_fitted(self)
+        with as_sklearn_refuses():
+            return route_frame(read_frame(self, X, self._names), self.tree_._flat.structure)
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
+    given = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
+    if given.shape not in ((), (n_rows,)):
+        raise ValueError(f"X has {n_rows} rows, but sample_weight has the shape {given.shape}")
+    if not given.any():
+        raise ValueError("every weight in sample_weight is zero, so there is nothing to learn")
+    return np.broadcast_to(given, n_rows)
