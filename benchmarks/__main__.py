@@ -15,6 +15,7 @@ from benchmarks import (
     learners,
     optima,
     rare,
+    regression,
     reliability,
     speed,
     storage,
@@ -64,6 +65,12 @@ def rare_events(suite: Suite, *, forests: Forests = False) -> None:
 def drift(suite: Suite, *, forests: Forests = False) -> None:
     """Accuracy on streams that change, beside other learners."""
     change.compare(suite, forests=forests)
+
+
+@app.command("regression")
+def predict_numbers(suite: Suite) -> None:
+    """R², leaves and speed on numeric targets, beside other learners."""
+    regression.compare(suite)
 
 
 @app.command("storage")
@@ -172,6 +179,8 @@ app.command("files", help="`tsdt learn` on a million-row CSV.")(files.race)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)
 app.command(help="The time to a first prediction.")(speed.start_up)
 app.command("calibration", help="Whether the reported accuracy is honest.")(reliability.calibrate)
+app.command("friedman", help="Regression under three kinds of drift.")(regression.follow_drift)
+app.command("truths", help="How often a regression finds the true tree.")(regression.recover_truths)
 app.command("xor", help="How often a hidden parity is found.")(reliability.find_xor)
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ def _streamed(build: learners.Build, stream: Stream) -> Run:
 
 def _refitted(build: Callable[[int], Any], stream: Stream) -> Run:
     """Fitted on the latest rows at each 10% of growth."""
-    table, y = _as_table(stream)
+    table, y = stream.as_table()
     X, risks, stop = pd.get_dummies(table).to_numpy(float), np.zeros(len(y)), _FIRST_SCORED
     while stop < len(y):
         start, end = max(stop - _WINDOW, 0), stop + min(stop, _WINDOW) // 10
@@ -118,7 +118,7 @@ def _boosted(_n_rows: int) -> Any:
 
 
 def _later_costs(stream: Stream) -> list[float]:
-    X, y = _as_table(stream)
+    X, y = stream.as_table()
     stop, numbers = int(_LEARNT_SHARE * len(y)), pd.get_dummies(X).to_numpy(float)
     model = TSDTClassifier(nominal_attributes=stream.nominal, class_costs={1: _MISS_COST}, seed=0)
     model.learn_many(X[:stop], y[:stop])
@@ -129,8 +129,3 @@ def _later_costs(stream: Stream) -> list[float]:
 
     own, peer = model.predict_many(X[stop:]).to_numpy(), cart.predict(numbers[stop:])
     return [cost(own), cost(peer), min(cost(0), cost(1))]
-
-
-def _as_table(stream: Stream) -> tuple[pd.DataFrame, Any]:
-    xs, ys = zip(*stream.rows, strict=True)
-    return pd.DataFrame(xs), np.array(ys)

@@ -23,6 +23,10 @@ class Stream:
     nominal: list[Any]  # every categorical feature, since the peers must be told
     is_file: bool = False
 
+    def as_table(self) -> tuple[pd.DataFrame, Any]:
+        xs, ys = zip(*self.rows, strict=True)
+        return pd.DataFrame(xs), np.array(ys)
+
 
 def load_streams(folder: Path | None, only: Collection[str] | None) -> list[Stream]:
     """The built-in streams and the folder's, or only those named."""

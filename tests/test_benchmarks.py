@@ -10,6 +10,7 @@ from benchmarks import classic, fitting
 from benchmarks.__main__ import app
 from benchmarks.learners import RefitTree
 from benchmarks.streams import CONCEPTS, noisy_frame, read_stream, xor3
+from tests.streams import rentals
 
 
 @pytest.mark.slow
@@ -33,6 +34,15 @@ def test_the_suites_run_every_learner_on_a_folder(tmp_path):
     for learner in ("TSDT", "refit"):
         assert float(re.search(rf"^\| {learner} \| ([\d.]+)", rare, re.MULTILINE)[1]) > 0.8
     assert float(re.search(r"\| mean accuracy \| ([\d.]+)", drift)[1]) > 75
+
+
+def test_the_regression_suite_runs_every_learner_that_can_read_a_folder(tmp_path):
+    X, y = rentals(500)
+    X.assign(target=y).to_csv(tmp_path / "own.csv", index=False)
+    table = CliRunner().invoke(app, ["regression", str(tmp_path)], catch_exceptions=False).stdout
+    for learner in ("TSDT", "refit"):
+        assert float(re.search(rf"^\| {learner} \| ([\d.]+)", table, re.MULTILINE)[1]) > 0.9
+    assert "| River HT, model leaves | fails |" in table
 
 
 def test_a_published_row_is_rerun_by_every_learner(tmp_path, monkeypatch):
