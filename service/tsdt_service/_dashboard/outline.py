@@ -16,10 +16,11 @@ def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
     # The commonest classes get a colour each, and any others share one.
     by_weight = np.argsort(np.negative(nodes[0].counts), kind="stable")
     coloured = sorted(by_weight[: len(palette)].tolist())
-    names = [classes[code] for code in coloured]
-    names += ["other classes"] * (len(classes) > len(coloured))
     if nodes[0].estimate:  # A node's two colours are mixed by the height of its prediction.
         names = ["low prediction", "high prediction"]
+    else:
+        names = [classes[code] for code in coloured]
+        names += ["other classes"] * (len(classes) > len(coloured))
     entries = [_entry(node, classes, coloured, sum(nodes[0].counts)) for node in nodes]
     entries[0] |= {"key": "", "test": nodes[0].condition}
     for node, entry in zip(nodes, entries, strict=True):
