@@ -10,8 +10,8 @@ PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pyte
 # Each worker starts on another part of the tests, so that two seldom compile the same kernels.
 PARALLEL := -n auto --dist worksteal
 
-.PHONY: demo install test test-slow test-uncompiled test-browser test-spark lint bench bench-peers \
-	loadtest crashtest constraints
+.PHONY: demo install test test-slow test-uncompiled test-browser test-spark test-databases \
+	test-floors lint bench bench-peers loadtest crashtest constraints
 
 demo: $(PLAIN)
 	$(BIN)/tsdt demo
@@ -35,6 +35,17 @@ test-browser: $(INSTALLED)
 # Needs Java 17 or 21.
 test-spark: $(INSTALLED)
 	$(PYTEST) tests/spark $(ARGS)
+
+# Needs micromamba, to install PostgreSQL and MySQL. The tests start them on loopback. The folder is
+# temporary, since under root they run as a user who may not be able to enter this one.
+test-databases: $(INSTALLED)
+	servers=$$(mktemp -d) && chmod 755 $$servers && trap 'rm -rf $$servers' EXIT && \
+	micromamba create --quiet --yes --prefix $$servers/env --channel conda-forge postgresql=18 mysql-server=9 && \
+	PATH="$$servers/env/bin:$$PATH" $(PYTEST) tests/databases $(ARGS)
+
+# With the lowest version that pyproject.toml allows of each dependency. ARGS may be tests/spark.
+test-floors: .venv-floors/installed
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-floors/cache .venv-floors/bin/pytest $(or $(ARGS),$(PARALLEL) -m "not slow")
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -67,6 +78,12 @@ $(PLAIN): pyproject.toml constraints.txt
 
 $(INSTALLED): $(PLAIN)
 	$(PIP) --editable '.[dev]'
+	touch $@
+
+.venv-floors/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-floors
+	sed -n '/^dependencies/,/^dev/p' pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' | sed 's/>=/==/' > .venv-floors/floors.txt
+	.venv-floors/bin/pip install --quiet --no-compile --constraint .venv-floors/floors.txt --editable '.[dev]'
 	touch $@
 
 .venv-peers/installed: pyproject.toml

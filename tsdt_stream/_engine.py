@@ -30,7 +30,7 @@ from tsdt_stream._stream.scores import ErrorSums, RunningMean
 from tsdt_stream._stream.warnings import Announcer, Inspector, Warnings
 from tsdt_stream._tree.diff import differences
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
-from tsdt_stream._tree.exports.formats import WRITERS
+from tsdt_stream._tree.exports.formats import WRITERS, check_option
 from tsdt_stream._tree.exports.outline import Node, Outline, Test, to_outline
 from tsdt_stream._tree.exports.text import steps_to
 from tsdt_stream._tree.exports.wording import amount, question, spell
@@ -41,8 +41,9 @@ from tsdt_stream._tree.tree import Tree
 __all__ = [
     "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
     "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Engine", "ErrorSums", "Features", "Node",
-    "RootSplit", "RunningMean", "Test", "amount", "class_position", "compile_kernels", "decide",
-    "fit_to_own_rows", "learner_for", "no_classes", "open_tree", "outline", "spell",
+    "RootSplit", "RunningMean", "Test", "amount", "check_option", "class_position",
+    "compile_kernels", "decide", "fit_to_own_rows", "learner_for", "no_classes", "open_tree",
+    "outline", "spell",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}

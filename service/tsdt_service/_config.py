@@ -15,6 +15,7 @@ class Config:
     allow_no_token: bool = False
     max_models: int = 10_000
     memory_budget: float = 512  # MiB
+    prefix: str = ""  # of every path, where a proxy passes it on
 
     def __post_init__(self) -> None:
         if self.read_token and self.read_token == self.write_token:

@@ -17,6 +17,10 @@ class MediaTypeError(RefusalError):
     pass
 
 
+class EncodingError(RefusalError):
+    pass
+
+
 class TooLargeError(RefusalError):
     pass
 

@@ -11,6 +11,7 @@ import uvicorn
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._http.app import create_app
+from tsdt_service._http.protocol import Protocol
 from tsdt_stream._engine import compile_kernels
 
 _OPEN_FILES = 10_240  # as many as macOS allows
@@ -29,6 +30,7 @@ def prepared_server(config: Config) -> Iterator[uvicorn.Server]:
                 create_app(config, _warm_up),
                 config.host,
                 config.port,
+                http=Protocol,
                 log_config=None,
                 access_log=False,
                 proxy_headers=False,

@@ -6,7 +6,7 @@ import pytest
 from loadtests.servers import serving
 from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
 from tests.streams import rentals
-from tsdt_service._cli import sending
+from tsdt_service._cli import remote, sending
 from tsdt_stream import TSDTRegressor
 
 
@@ -22,7 +22,7 @@ def send(server, monkeypatch):
     monkeypatch.setenv("TSDT_WRITE_TOKEN", "secret")
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setattr(sending, "_BATCH", 100)
-    monkeypatch.setattr(sending, "_backoff", lambda state: 0)
+    monkeypatch.setattr(remote, "_backoff", lambda state: 0)
     return lambda file, name: [
         "send",
         file,

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests import sql
 from tests.naive import splits
 from tests.streams import feed, learnt, mixed
 from tsdt_stream import ClassicTSDTClassifier
@@ -73,3 +74,12 @@ def test_what_no_column_can_hold_is_refused(spark):
         prediction(learnt([({"a": 0}, "x"), ({"a": 1}, 1)] * 20).to_dict())
     with pytest.raises(ValueError, match="format 1"):
         prediction("[]")
+
+
+def test_the_sql_in_sparks_dialect_agrees_with_the_model(spark):
+    def run(table, expression):
+        spark.createDataFrame(table).createOrReplaceTempView("t")
+        return [row[0] for row in spark.sql(f"SELECT {expression} FROM t").collect()]
+
+    for case in sql.cases().values():
+        sql.check(case, "spark", run)

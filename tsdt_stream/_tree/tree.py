@@ -112,12 +112,15 @@ class Tree:
         """The tests that a row passes, and what its leaf predicts."""
         return explain(self._flat, as_row(x))
 
-    def export(self, format: str = "text", *, proba_of: Any = None) -> str:
+    def export(
+        self, format: str = "text", *, dialect: str | None = None, proba_of: Any = None
+    ) -> str:
         """The tree as "text", "rules", "dot", "svg", "sql" or "python".
 
+        `dialect` is the SQL's database: "postgres", "mysql", "sqlite", "duckdb" or "spark".
         With a class as `proba_of`, the SQL or the Python gives that class's probability.
         """
-        return export(self._flat, format, proba_of=proba_of)
+        return export(self._flat, format, dialect=dialect, proba_of=proba_of)
 
     def draw(self, max_depth: int | None = None) -> graphviz.Digraph:
         """The tree as a Graphviz graph, down to `max_depth` tests if given."""

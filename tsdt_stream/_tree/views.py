@@ -13,9 +13,11 @@ class TreeViews:
         """The tree, ready for `json.dumps`."""
         return self._viewed().to_dict()
 
-    def export(self, format: str = "text", *, proba_of: Any = None) -> str:
+    def export(
+        self, format: str = "text", *, dialect: str | None = None, proba_of: Any = None
+    ) -> str:
         """The tree as text, rules, a picture or code: see `Tree.export`."""
-        return self._viewed().export(format, proba_of=proba_of)
+        return self._viewed().export(format, dialect=dialect, proba_of=proba_of)
 
     def debug_one(self, x: Row) -> str:
         """The tests that a row passes, and what its leaf predicts."""

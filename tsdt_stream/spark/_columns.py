@@ -117,9 +117,11 @@ def _plain(name: str, kinds: dict[str, types.DataType]) -> Column:
 
 
 def _as_number(name: str, kind: types.DataType) -> Column:
-    if isinstance(kind, types.TimestampType | types.TimestampNTZType | types.DateType):
-        epoch = functions.lit("1970-01-01").cast(kind)
-        return functions.timestamp_diff("MICROSECOND", epoch, column(name))
+    if isinstance(kind, types.TimestampType):  # by the instant, since local clocks go back
+        return functions.unix_micros(column(name))
+    if isinstance(kind, types.TimestampNTZType | types.DateType):
+        epoch = functions.lit("1970-01-01").cast("timestamp_ntz")
+        return functions.timestamp_diff("MICROSECOND", epoch, column(name).cast("timestamp_ntz"))
     if not isinstance(kind, types.NumericType):
         raise ValueError(
             f"the order {show(name)} must be a number or a time, not {kind.simpleString()}"

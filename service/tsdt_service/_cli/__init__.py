@@ -8,7 +8,7 @@ import typer
 
 from tsdt_service._cli import options
 from tsdt_service._cli.choices import AGENTS, ListingCommand, check_choice, check_offered
-from tsdt_service._cli.terminal import failing_plainly, notes, output, print_tree
+from tsdt_service._cli.terminal import failing_plainly, notes, output, print_tree, warn
 from tsdt_service._config import Config
 from tsdt_service._tables.layout import Layout
 
@@ -24,6 +24,14 @@ app = typer.Typer(
 def _setting(name: str, meaning: str, **limits: Any) -> Any:
     variable = f"TSDT_{name.upper().replace('-', '_')}"
     return typer.Option(f"--{name}", envvar=variable, help=meaning, **limits)
+
+
+def _port(given: str | int) -> int:
+    if str(given).startswith(("tcp://", "udp://")):  # Kubernetes' address of a service named tsdt
+        return Config.port
+    if not (str(given).strip().isdecimal() and int(given) <= 65535):
+        raise typer.BadParameter(f"{given!r} is not a number from 0 to 65535")
+    return int(given)
 
 
 DataDir = Annotated[Path, _setting("data-dir", "Where the models are kept.", file_okay=False)]
@@ -181,16 +189,22 @@ def show(
         str | None,
         typer.Option(metavar="LABEL", help="Make the SQL or Python give this class's probability."),
     ] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(help="The SQL's database: postgres, mysql, sqlite, duckdb or spark."),
+    ] = None,
 ) -> None:
     """Print a saved model's tree."""
-    from tsdt_stream._engine import open_tree
+    from tsdt_stream._engine import check_option, open_tree
 
     with failing_plainly():
         loaded, _ = open_tree(model)
-        if format == "json" and proba_of is not None:
-            raise ValueError("proba_of is for the formats sql and python, not json")
-        is_json = format == "json"
-        text = json.dumps(loaded.to_dict()) if is_json else loaded.export(format, proba_of=proba_of)
+        given = {"dialect": dialect, "proba_of": proba_of}
+        for name in (name for name, value in given.items() if value is not None):
+            check_option(name, format)
+        text = json.dumps(loaded.to_dict()) if format == "json" else loaded.export(format, **given)
+        if format == "sql" and dialect is None:
+            warn("this is standard SQL, which MySQL and Spark misread; name your --dialect")
         if format == "text":
             print_tree(text)
         else:
@@ -224,7 +238,8 @@ def send(
     skip: options.Skip = None,
 ) -> None:
     """Post a file's rows to a running service."""
-    from tsdt_service._cli.sending import Remote, send_file
+    from tsdt_service._cli.remote import Remote
+    from tsdt_service._cli.sending import send_file
     from tsdt_service._tables.examples import Roles
 
     with failing_plainly():
@@ -242,7 +257,9 @@ def send(
 def serve(
     *,
     host: Annotated[str, _setting("host", "The address to bind.")] = Config.host,
-    port: Annotated[int, _setting("port", "The port to bind.", min=0, max=65535)] = Config.port,
+    port: Annotated[
+        int, _setting("port", "The port to bind.", parser=_port, metavar="N")
+    ] = Config.port,
     data_dir: DataDir = Config.data_dir,
     write_token: Annotated[str | None, _setting("write-token", "Allows every request.")] = None,
     read_token: Annotated[str | None, _setting("read-token", "Allows reading only.")] = None,
@@ -255,12 +272,16 @@ def serve(
     memory_budget: Annotated[
         float, _setting("memory-budget", "MiB of models in memory; idle ones leave.", min=0)
     ] = Config.memory_budget,
+    prefix: Annotated[
+        str, _setting("prefix", "A path that a proxy leaves before ours, such as /tsdt.")
+    ] = Config.prefix,
 ) -> None:
     """Run the HTTP service and its dashboard."""
     with failing_plainly():
         config = Config(
-            host, port, data_dir, read_token, write_token, allow_no_token, max_models, memory_budget
-        )
+            host, port, data_dir, read_token, write_token, allow_no_token, max_models,
+            memory_budget, prefix,
+        )  # fmt: skip
         from tsdt_service._logs import log_as_json
         from tsdt_service._server import prepared_server
 

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tsdt_service._config import Config
 from tsdt_service._errors import ForbiddenError, RefusalError, UnauthorizedError
 from tsdt_service._http.dashboard import STATIC_PREFIX
+from tsdt_service._http.docs import DOCS_PREFIX
 from tsdt_service._http.responses import refuse
 
 _OPEN_PATHS = frozenset(["/", "/health/live", "/health/ready", "/docs", "/openapi.json"])
@@ -58,7 +59,7 @@ def describe_tokens(app: FastAPI) -> None:
 
 def _is_open(path: str) -> bool:
     """The dashboard's files hold no data, and must load before the page can ask for a token."""
-    return path in _OPEN_PATHS or path.startswith(STATIC_PREFIX)
+    return path in _OPEN_PATHS or path.startswith((STATIC_PREFIX, DOCS_PREFIX))
 
 
 def _matches(offered: bytes, token: str | None) -> bool:

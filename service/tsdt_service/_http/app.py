@@ -13,8 +13,9 @@ from starlette.types import ASGIApp
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._errors import RefusalError
-from tsdt_service._http import dashboard, health, learning, models, monitoring
+from tsdt_service._http import dashboard, docs, health, learning, models, monitoring
 from tsdt_service._http.access import AuthenticationMiddleware, describe_tokens
+from tsdt_service._http.manners import Manners
 from tsdt_service._http.responses import refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
 from tsdt_service._registry import Registry
@@ -49,15 +50,18 @@ def create_app(
         summary="Post labelled events; get back the smallest accurate decision tree.",
         version=version("tsdt-stream"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,
+        servers=[{"url": "."}],  # relative, so that it holds behind any proxy
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
     app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
-    for routes in (learning, models, health, monitoring, dashboard):
+    for routes in (learning, models, health, monitoring, dashboard, docs):
         app.include_router(routes.router)
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
     served: ASGIApp = Shortcut(app)
     if config.write_token:
         served = AuthenticationMiddleware(served, config)
         describe_tokens(app)
-    return monitoring.Observer(served, app.state.monitor)
+    return Manners(monitoring.Observer(served, app.state.monitor), config.prefix)

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from tsdt_service._http.access import require_write_access
-from tsdt_service._http.requests import Name, describe_batch, read_body, registry_of
+from tsdt_service._http.requests import KNOWN_QUERY, Name, describe_batch, read_body, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import LabelReceipt, Prediction, Receipt
 from tsdt_service._model.entries import EVENTS, LABELS
@@ -11,7 +11,7 @@ from tsdt_service._parsing import Parser
 from tsdt_service._registry import has_ids
 from tsdt_service._rows import Query
 
-router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS)
+router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 _QUERIES = Parser(Query)
 
 

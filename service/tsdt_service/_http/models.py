@@ -2,6 +2,8 @@
 
 import asyncio
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -10,7 +12,7 @@ from pydantic import ValidationError
 
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BadInputError, NotFoundError
-from tsdt_service._http.requests import Name, describe_optional, read_body, registry_of
+from tsdt_service._http.requests import KNOWN_QUERY, Name, describe_optional, read_body, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
 from tsdt_service._model.view import View
@@ -18,15 +20,23 @@ from tsdt_service._parameters import KINDS, PARAMETERS
 from tsdt_service._registry import Registry
 from tsdt_service._tree_schema import RegressionDocument, TreeDocument
 from tsdt_stream import Tree
-from tsdt_stream._engine import EXPORTS
+from tsdt_stream._engine import EXPORTS, check_option
 
-router = APIRouter(prefix="/v1/models", responses=REFUSALS)
+router = APIRouter(prefix="/v1/models", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
 _SVG = "image/svg+xml"
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
 
 Format: Any = Literal["json", *EXPORTS]
 Version = Annotated[int | None, Query(ge=0, lt=2**63, description="An earlier one.")]
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BadInputError(str(error)) from None
 
 
 async def earlier_tree(
@@ -55,25 +65,27 @@ async def get_tree(
     format: Format = "json",
     version: Version = None,
     proba_of: Annotated[str | None, Query(description="A class, for SQL or Python.")] = None,
+    dialect: Annotated[str | None, Query(description="The SQL's database.")] = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
     """The best tree found so far, or an earlier version as it was last served."""
-    if format == "json" and proba_of is not None:
-        raise BadInputError("proba_of is for the formats sql and python, not json")
+    given = {"dialect": dialect, "proba_of": proba_of}
+    options = {option: value for option, value in given.items() if value is not None}
+    with _refusing():
+        for option in options:
+            check_option(option, format)
     registry = registry_of(request)
     view = await registry.view(name)
     earlier = await earlier_tree(registry, name, view, version)
     state = f"v{version}" if earlier else view.tree.n_seen
-    variant = format if proba_of is None else f"{format}-{zlib.crc32(proba_of.encode()):x}"
+    variant = f"{format}-{zlib.crc32(ascii(options).encode()):x}" if options else format
     tag = f'"{view.instance_id}-{state}-{variant}"'
     if tag in if_none_match or if_none_match == "*":
         response = Response(status_code=304)
     elif format != "json":
         tree = Tree.from_dict(earlier) if earlier else view.tree
-        try:
-            text = await asyncio.to_thread(tree.export, format, proba_of=proba_of)
-        except ValueError as error:
-            raise BadInputError(str(error)) from None
+        with _refusing():
+            text = await asyncio.to_thread(tree.export, format, **options)
         response = Response(text, 200, _INERT, _SVG if format == "svg" else "text/plain")
     else:
         response = Response(earlier or view.tree_json, media_type="application/json")

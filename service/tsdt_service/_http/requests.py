@@ -1,16 +1,24 @@
 """What routes take from a request: a model's name, the registry, and a body within its limit."""
 
+import asyncio
+import gzip
+import io
+import zlib
+from reprlib import repr as show
 from typing import Annotated, Any
 
-from fastapi import Path, Request
+from fastapi import Depends, Path, Request
 from starlette.requests import ClientDisconnect
 
-from tsdt_service._errors import BadInputError, MediaTypeError, TooLargeError
+from tsdt_service._errors import BadInputError, EncodingError, MediaTypeError, TooLargeError
 from tsdt_service._limits import MAX_BATCH, MAX_BODY_BYTES, MAX_NAME, NAME_PATTERN
 from tsdt_service._parsing import Body
 from tsdt_service._registry import Registry
 
 _JSON, _NDJSON = "application/json", "application/x-ndjson"
+# Clients also put their character set in Content-Encoding, so an unknown one is no fault.
+_OTHER_CODINGS = ("br", "compress", "deflate", "zstd")
+_TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES >> 20} MiB"
 
 Name = Annotated[str, Path(pattern=NAME_PATTERN, max_length=MAX_NAME)]
 
@@ -20,17 +28,28 @@ def registry_of(request: Request) -> Registry:
     return registry
 
 
+async def _refuse_unknown_query(request: Request) -> None:
+    """A name that starts with an underscore is the client's own, as when it defeats a cache."""
+    known = [field.alias for field in request.scope["route"].dependant.query_params]
+    for name in request.query_params:
+        if name not in known and not name.startswith("_"):
+            offered = f"only {', '.join(known)}" if known else "no parameters"
+            raise BadInputError(f"the query has {show(name)}, but this route takes {offered}")
+
+
+KNOWN_QUERY = Depends(_refuse_unknown_query)
+
+
 async def read_body(request: Request) -> Body:
-    too_large = f"the body is over the limit of {MAX_BODY_BYTES >> 20} MiB"
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise TooLargeError(too_large)
+        raise TooLargeError(_TOO_LARGE)
     chunks, n_bytes = [], 0
     try:
         async for chunk in request.stream():
             chunks.append(chunk)
             n_bytes += len(chunk)
             if n_bytes > MAX_BODY_BYTES:
-                raise TooLargeError(too_large)
+                raise TooLargeError(_TOO_LARGE)
     except ClientDisconnect:
         raise BadInputError("the body was cut short") from None
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -38,7 +57,22 @@ async def read_body(request: Request) -> Body:
         raise MediaTypeError(
             f"the Content-Type must be {_JSON} or {_NDJSON}; `tsdt send` posts other files"
         )
-    return Body(b"".join(chunks), media_type == _NDJSON)
+    data, coding = b"".join(chunks), request.headers.get("content-encoding", "").strip().lower()
+    if coding in ("gzip", "x-gzip"):
+        data = await asyncio.to_thread(_unpacked, data)
+    elif coding in _OTHER_CODINGS or "," in coding:
+        raise EncodingError(f"the Content-Encoding must be gzip or none, not {show(coding)}")
+    return Body(data, media_type == _NDJSON)
+
+
+def _unpacked(data: bytes) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BODY_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInputError(f"the body is not whole gzip: {error}") from None
+    if len(unpacked) > MAX_BODY_BYTES:
+        raise TooLargeError(f"{_TOO_LARGE} once it is unpacked")
+    return unpacked
 
 
 def describe_batch(item: dict[str, Any]) -> dict[str, Any]:

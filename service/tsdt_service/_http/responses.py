@@ -16,15 +16,17 @@ _STATUS = {
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.MediaTypeError: 415,
+    errors.EncodingError: 415,
     errors.BadInputError: 422,
     errors.BusyError: 429,
     errors.DamagedError: 500,
     errors.StorageError: 503,
 }
 _HEADERS = {
-    401: {"WWW-Authenticate": "Bearer"},
-    429: {"Retry-After": "1"},
-    503: {"Retry-After": "5"},
+    errors.UnauthorizedError: {"WWW-Authenticate": "Bearer"},
+    errors.EncodingError: {"Accept-Encoding": "gzip"},
+    errors.BusyError: {"Retry-After": "1"},
+    errors.StorageError: {"Retry-After": "5"},
 }
 REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused. Nothing has changed."},
@@ -41,7 +43,7 @@ async def refuse(_request: Request, error: errors.RefusalError) -> Response:
     if error.position is not None:
         problem["position"] = error.position
     response = json_response(problem, _STATUS[type(error)])
-    response.headers.update(_HEADERS.get(response.status_code, {}))
+    response.headers.update(_HEADERS.get(type(error), {}))
     return response
 
 

@@ -28,7 +28,7 @@ class Shortcut:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         found = _PATH.fullmatch(scope["path"]) if scope.get("method") == "POST" else None
-        if found is None or len(found[1]) > MAX_NAME:
+        if found is None or len(found[1]) > MAX_NAME or scope["query_string"]:
             await self._app(scope, receive, send)
             return
         name, endpoint = found[1], _ENDPOINTS[found[2]]

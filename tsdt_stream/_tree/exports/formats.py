@@ -6,10 +6,16 @@ from inspect import signature
 from tsdt_stream._tree.exports.dot import to_graph
 from tsdt_stream._tree.exports.python import to_python
 from tsdt_stream._tree.exports.rules import to_rules
-from tsdt_stream._tree.exports.sql import to_sql
 from tsdt_stream._tree.exports.svg import to_svg
 from tsdt_stream._tree.exports.text import to_text
 from tsdt_stream._tree.flat import FlatTree
+
+
+def _to_sql(tree: FlatTree, proba_of: object = None, dialect: str | None = None) -> str:
+    from tsdt_stream._tree.exports.sql import to_sql  # noqa: PLC0415 (SQLGlot is slow to import)
+
+    return to_sql(tree, proba_of, dialect)
+
 
 # The service and the command offer whatever is listed here. A writer's arguments after the tree are
 # the options that its format takes.
@@ -18,7 +24,7 @@ WRITERS: dict[str, Callable[..., str]] = {
     "rules": to_rules,
     "dot": lambda tree: to_graph(tree).source.rstrip(),
     "svg": to_svg,
-    "sql": to_sql,
+    "sql": _to_sql,
     "python": to_python,
 }
 
@@ -29,7 +35,12 @@ def export(tree: FlatTree, format: str, **options: object) -> str:
         raise ValueError(f"format must be one of {', '.join(WRITERS)}, not {format!r}")
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
-        takers = [each for each, writer in WRITERS.items() if name in signature(writer).parameters]
-        if format not in takers:
-            raise ValueError(f"{name} is for the formats {' and '.join(takers)}, not {format}")
+        check_option(name, format)
     return WRITERS[format](tree, **given) + "\n"
+
+
+def check_option(name: str, format: str) -> None:
+    takers = [each for each, writer in WRITERS.items() if name in signature(writer).parameters]
+    if format not in takers:
+        noun = "formats" if len(takers) > 1 else "format"
+        raise ValueError(f"{name} is for the {noun} {' and '.join(takers)}, not {format}")

@@ -1,0 +1,131 @@
+"""Where databases differ in meaning, and not only in spelling: NaN, equal text, exact floats."""
+
+from sqlglot import exp
+
+from tsdt_stream._data.scalars import Scalar, show
+
+
+class Dialect:
+    """Standard SQL. A subclass has what its database needs in order to agree with the model."""
+
+    name = "postgres"  # SQLGlot's. Its spelling of all that is used here is the standard's.
+
+    def write(self, expression: exp.Expr) -> str:
+        text = expression.sql(self.name)
+        if "\0" in text:
+            raise ValueError(f"SQL cannot hold {show(text)}, which has a NUL character")
+        return text
+
+    def fold(self, name: str) -> str:
+        """What the database makes of a column's name."""
+        return name
+
+    def column(self, name: str) -> exp.Expr:
+        return exp.column(exp.to_identifier(name, quoted=True))
+
+    def number(self, column: exp.Expr) -> exp.Expr:
+        return exp.cast(column, "double")
+
+    def known_number(self, column: exp.Expr) -> exp.Expr:
+        """NULL for NaN, which would otherwise be the largest number."""
+        return exp.Nullif(this=self.number(column), expression=exp.Literal.string("NaN"))
+
+    def text(self, column: exp.Expr) -> exp.Expr:
+        """Equal only to the very same letters, whatever the column's collation."""
+        return column
+
+    def literal(self, value: Scalar | None) -> exp.Expr:
+        if isinstance(value, float):  # As a decimal, it could round to another float.
+            digits = repr(value) if "e" in repr(value) else f"{value!r}e0"
+            return exp.Literal(this=digits, is_string=False)
+        return exp.convert(value)
+
+    def result(self, value: Scalar | None) -> exp.Expr:
+        return self.literal(value)
+
+
+class _Postgres(Dialect):
+    def fold(self, name: str) -> str:
+        return name.encode()[:63].decode(errors="ignore")
+
+    def text(self, column: exp.Expr) -> exp.Expr:
+        return exp.Collate(this=exp.cast(column, "text"), expression=exp.to_identifier("C", True))
+
+    def result(self, value: Scalar | None) -> exp.Expr:
+        literal = self.literal(value)
+        return self.number(literal) if isinstance(value, float) else literal
+
+
+class _Caseless(Dialect):
+    def fold(self, name: str) -> str:
+        return name.lower()
+
+
+class _DuckDB(_Caseless):
+    name, text = "duckdb", _Postgres.text
+
+
+class _MySQL(_Caseless):
+    name = "mysql"
+
+    def known_number(self, column: exp.Expr) -> exp.Expr:
+        return self.number(column)  # It has no NaN.
+
+    def text(self, column: exp.Expr) -> exp.Expr:
+        encoded = exp.cast(
+            column, exp.DataType(this=exp.DType.CHARACTER_SET, kind=exp.var("utf8mb4"))
+        )
+        return exp.Collate(this=encoded, expression=exp.var("utf8mb4_0900_bin"))
+
+    def literal(self, value: Scalar | None) -> exp.Expr:
+        if not isinstance(value, str) or (
+            value.isascii() and value.isprintable() and "\\" not in value
+        ):
+            return super().literal(value)
+        # Any other text would depend on the connection's mode and character set.
+        return exp.Introducer(this="_utf8mb4", expression=exp.HexString(this=value.encode().hex()))
+
+
+class _SQLite(_Caseless):
+    name, known_number = "sqlite", _MySQL.known_number
+
+    def column(self, name: str) -> exp.Expr:
+        """In double quotes, a name that is no column would be taken for a string."""
+        return exp.var(super().column(name).sql("mysql"))
+
+    def text(self, column: exp.Expr) -> exp.Expr:
+        return exp.Collate(this=column, expression=exp.var("BINARY"))
+
+
+class _Spark(_Caseless):
+    name = "spark"
+
+    def write(self, expression: exp.Expr) -> str:
+        """Spark puts its variables in place of `${...}`, even within quotes."""
+        if any("${" in identifier.name for identifier in expression.find_all(exp.Identifier)):
+            raise ValueError("Spark SQL cannot name a column that has ${ in its name; rename it")
+        return super().write(expression).replace("${", "$\\{")
+
+    def known_number(self, column: exp.Expr) -> exp.Expr:
+        return exp.Nullif(
+            this=self.number(column), expression=self.number(exp.Literal.string("NaN"))
+        )
+
+
+_DIALECTS = {
+    "postgres": _Postgres(),
+    "mysql": _MySQL(),
+    "sqlite": _SQLite(),
+    "duckdb": _DuckDB(),
+    "spark": _Spark(),
+}
+_ALIASES = {"postgresql": "postgres", "sparksql": "spark"}
+
+
+def find_dialect(name: str | None) -> Dialect:
+    if name is None:
+        return Dialect()
+    key = "".join(filter(str.isalnum, str(name).lower()))
+    if found := _DIALECTS.get(_ALIASES.get(key, key)):
+        return found
+    raise ValueError(f"dialect must be one of {', '.join(_DIALECTS)}, not {show(name)}")
