@@ -26,6 +26,8 @@ from tsdt_stream._online.level_shift import (
     track_level,
 )
 from tsdt_stream._online.means import add_target, recount_targets
+from tsdt_stream._online.monitor import new_monitor
+from tsdt_stream._online.runs import follow_targets, were_sorted_lately
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._search.candidates import build_histogram
 from tsdt_stream._search.rowsets import sum_targets
@@ -59,6 +61,16 @@ def test_up_to_four_targets_beyond_a_wide_gap_are_wild(rng):
         everything = rng.permutation(np.append(targets, far))
         kept = targets if n_far <= 4 else everything
         assert tame_range(everything) == (kept.min(), kept.max())
+
+
+def test_a_run_of_targets_in_order_is_noticed_and_shuffled_ones_are_not(rng):
+    runs, targets = new_monitor().runs, rng.normal(size=3000)
+    targets[2000:2100].sort()
+    noticed = []
+    for number, step in enumerate(np.diff(targets), 1):
+        follow_targets(runs, step, number)
+        noticed += [number] * were_sorted_lately(runs, number)
+    assert (noticed[0], noticed[-1]) == pytest.approx((2032, 2300), abs=8)
 
 
 def test_standard_targets_are_z_scores_in_units_of_the_noise(sample):

@@ -156,6 +156,45 @@ def test_sorted_targets_are_not_taken_for_drift():
     assert "sorted order" in summary["warnings"][0]
 
 
+@pytest.mark.parametrize("batch", [100, 500, 2000])
+@pytest.mark.parametrize("as_ratings", [False, True])
+def test_batches_that_are_sorted_by_target_move_no_prediction(batch, as_ratings):
+    X, rng = uniform(6000)
+    y = 30 + 10 * (X.a > 0.5).to_numpy() + rng.normal(0, 10, len(X))
+    y = (y / 15).round() * 15 if as_ratings else y
+    order = np.lexsort((y * (X.index >= 2000), X.index // batch))
+    model = fitted(X.iloc[order], y[order])
+    assert [model.predict_one({"a": a}) for a in (0.1, 0.9)] == pytest.approx([30, 40], abs=1.5)
+    assert "sorted order" in model.summary["warnings"][0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_segment_of_large_targets_is_no_reason_to_forget(seed):
+    X, rng = uniform(20_000, seed)
+    X["wholesale"] = rng.random(len(X)) < 0.002
+    model = fitted(X, np.where(X.wholesale, 5000, 10 * (X.a > 0.5)) + rng.normal(size=len(X)))
+    assert model.summary["n_rows_held"] == len(X)
+
+
+@pytest.mark.parametrize("share", [0.005, 0.05, 0.3])
+def test_a_code_for_missing_among_the_targets_is_named(share):
+    is_gap = np.random.default_rng(1).random(len(Y)) < share
+    [warning] = fitted(y=np.where(is_gap, -999, Y)).summary["warnings"]
+    assert f"{is_gap.sum():,} rows have the target -999" in warning
+
+
+@pytest.mark.parametrize("n_claims", [2, 6, 60])
+def test_rare_claims_among_zeros_keep_their_total(n_claims):
+    X, rng = uniform(10_000)
+    y = np.zeros(len(X))
+    y[rng.choice(len(X), n_claims)] = rng.lognormal(7, 1, n_claims)
+    assert fitted(X, y).predict_many(X).sum() == pytest.approx(y.sum(), rel=0.05)
+
+
+def test_weights_that_leave_few_rows_get_a_warning():
+    assert "count as 2," in fitted(w=np.append(1e4, np.ones(len(Y) - 1))).summary["warnings"][0]
+
+
 def test_a_feature_that_is_the_target_in_another_unit_is_named():
     assert "'cents' gives the target away" in fitted(X.assign(cents=100 * Y)).summary["warnings"][0]
     assert fitted().summary["warnings"] == []
@@ -205,6 +244,14 @@ def test_batching_reading_and_saving_change_nothing(tmp_path):
         TSDTClassifier.load(tmp_path / "model")
 
 
+def test_a_stored_regressor_and_its_json_open_and_go_on():
+    model, document = TSDTRegressor.load(FORMATS / "regressor-2.tsdt"), FORMATS / "regressor-2.json"
+    assert model.tree == Tree.from_dict(document.read_text())
+    assert model.to_dict()["root"] == json.loads(document.read_text())["root"]
+    model.learn_many(X, Y)
+    assert model.summary["n_rows_held"] == 400 + len(X)
+
+
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
 def test_any_frame_gives_the_same_tree_and_its_own_kind_of_series(convert):
     frame = convert(X.assign(y=Y))
@@ -228,6 +275,7 @@ def test_an_abrupt_change_is_followed(change):
     later, y = rentals(1500, seed=1)
     model = fitted(pd.concat([X, later]), np.append(Y, change(y)))
     assert 1000 < model.summary["n_rows_held"] < 1600
+    assert model.summary["warnings"] == []
     assert np.mean((model.predict_many(X) - change(Y)) ** 2) < 0.15 * change(Y).var()
 
 

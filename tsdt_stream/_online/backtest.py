@@ -22,9 +22,10 @@ class Backtest(NamedTuple):
     tested: Rows
     leaf_ids: Ints  # of the tested rows
     n_rows: int  # grown on and tested
+    handicap: float = 0.0  # added to each loss
 
     def losses(self) -> Floats:
-        return self.tree.losses_in(self.leaf_ids, self.tested)
+        return self.tree.losses_in(self.leaf_ids, self.tested) + self.handicap
 
     def evidence(self, served: CountedTree, monitor: Monitor, n_seen: int) -> Evidence:
         """How it compares with the predictions that were really made for the tested rows."""
@@ -69,10 +70,16 @@ def n_tested(length: int) -> int:
     return min(max(length // 4, _SHORTEST_TEST), RECENT_ROWS)
 
 
-def run_backtest(window: Window, length: int, served: CountedTree, grow: Grow) -> Backtest | None:
+def run_backtest(
+    window: Window, length: int, served: CountedTree, grow: Grow, split_penalty: float
+) -> Backtest | None:
     n_rows = length + n_tested(length)
     if n_rows > window.stop - window.start:
         return None
     rows = window.rows(window.stop - n_rows)
     tree, tested = grow(rows.part(0, length), served.structure), rows.part(length, n_rows)
-    return Backtest(tree, tested, tree.route(tested), n_rows)
+    # Where errors are small beside the targets' spread, a split that barely earns its cost is a
+    # large lead, and no change.
+    n_extra = max(len(tree.structure.splits) - len(served.structure.splits), 0)
+    handicap = n_extra * split_penalty / (2 * served.noise) if served.noise else 0.0
+    return Backtest(tree, tested, tree.route(tested), n_rows, handicap)

@@ -15,6 +15,7 @@ from tsdt_stream._online.drift import (
     skip_row,
 )
 from tsdt_stream._online.label_shift import (
+    NO_TRACKER,
     Trackers,
     add_residual,
     choose_tracker,
@@ -31,7 +32,15 @@ from tsdt_stream._online.level_shift import (
 )
 from tsdt_stream._online.means import add_target
 from tsdt_stream._online.monitor import RECENT_ROWS, Monitor
-from tsdt_stream._online.runs import follow_run, is_repeat, seems_sorted, vote
+from tsdt_stream._online.runs import (
+    follow_run,
+    follow_targets,
+    is_repeat,
+    may_be_sorting,
+    seems_sorted,
+    vote,
+    were_sorted_lately,
+)
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._tree.predictor import Predictor, find_leaves
 
@@ -132,7 +141,10 @@ def _watch_error(
 ) -> None:
     error = rows.targets[row] - leaves.moments[leaf, SERVED]
     monitor.recent_losses[np.uint32(number % RECENT_ROWS)] = error
-    if is_repeat(rows, row):
+    follow_targets(monitor.runs, rows.targets[row] - rows.targets[row - 1], number)
+    if were_sorted_lately(monitor.runs, number):
+        _stop_following(monitor)
+    elif is_repeat(rows, row):
         skip_row(monitor.charts)
     else:
         loss = row_loss(error, leaves.scale[0].unit)
@@ -143,13 +155,26 @@ def _watch_error(
 
 
 @kernel
+def _stop_following(monitor: Monitor) -> None:
+    """What looked like a change in the targets was only their order."""
+    for position in range(len(monitor.charts)):
+        chart = monitor.charts[position]
+        chart.excess = chart.loss = chart.expected = chart.squares = chart.n_rows = 0.0
+    for tracker in range(monitor.leads.shape[1]):
+        monitor.leads[0, tracker] = 0.0
+    if monitor.shift[0].served != NO_TRACKER:
+        monitor.shift[0].served, monitor.tally[0].to_publish = NO_TRACKER, 0.0
+
+
+@kernel
 def _check(monitor: Monitor, age: int) -> int:
     """Choose a tracker and test for drift. Return the rows since a change, or 0."""
     tally, trackers = monitor.tally[0], Trackers(monitor.shift, monitor.tracked, monitor.leads)
     is_regression = tally.loss == SQUARED_ERROR
     if choose_line(trackers) if is_regression else choose_tracker(trackers, monitor.runs):
         tally.to_publish = 0.0
-    if not tally.raises_alarms or seems_sorted(monitor.runs):
+    is_sorted = may_be_sorting(monitor.runs) if is_regression else seems_sorted(monitor.runs)
+    if is_sorted or not tally.raises_alarms:
         return 0
     persistence = _PERSISTENCE if labels_persist(trackers) else 1.0
     persistence = error_persistence(trackers) if is_regression else persistence

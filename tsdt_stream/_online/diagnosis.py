@@ -95,6 +95,18 @@ def _are_like_amounts(labels: list[Scalar]) -> bool:
     )
 
 
+def doubtful_weights(rows: Rows) -> Iterator[Finding]:
+    n_rows = len(rows.weights)
+    if n_rows >= _FEWEST_ROWS and (n_effective := rows.effective_weights().sum()) < min(
+        n_rows / 50, _FEWEST_ROWS
+    ):
+        yield (
+            (NOT_YET, "even weights"),
+            f"the weights are so uneven that the {n_rows:,} rows held count as {n_effective:.0f}, "
+            "which is too few for a good tree; cap the largest",
+        )
+
+
 def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterator[Finding]:
     n_rows = len(rows.labels)
     if n_rows < _FEWEST_ROWS:

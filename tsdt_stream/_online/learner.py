@@ -20,7 +20,12 @@ from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.concept import FEWEST_KEPT, Concept, with_usual_shares
 from tsdt_stream._online.constraints import doubtful_constraints
 from tsdt_stream._online.counting import count_block
-from tsdt_stream._online.diagnosis import doubtful_classes, doubtful_features, doubtful_labels
+from tsdt_stream._online.diagnosis import (
+    doubtful_classes,
+    doubtful_features,
+    doubtful_labels,
+    doubtful_weights,
+)
 from tsdt_stream._online.drift import FARTHEST_CHECKS, rows_to_next_check
 from tsdt_stream._online.grower import Grower
 from tsdt_stream._online.label_shift import NO_TRACKER
@@ -31,7 +36,7 @@ from tsdt_stream._online.objective import LossChoice
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.runs import is_sorted_within
 from tsdt_stream._online.schedule import Schedule
-from tsdt_stream._online.target_diagnosis import doubtful_targets
+from tsdt_stream._online.target_diagnosis import doubtful_order, doubtful_targets
 from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._stream.contract import Finding, Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
@@ -137,7 +142,8 @@ class OnlineLearner:
             self._doubts = (
                 served.leaves.counts,
                 [
-                    *doubtful_targets(self.rows(), served, schema),
+                    *doubtful_targets(self.rows(), served, schema, self.concept.start > 0),
+                    *doubtful_weights(self.rows()),
                     *doubtful_labels(schema.labels),
                     *doubtful_features(self.rows(), served, schema),
                 ],
@@ -145,6 +151,7 @@ class OnlineLearner:
         return [
             *doubtful_constraints(schema, self.parameters.min_leaf_rows, len(self.rows().labels)),
             *self._doubts[1],
+            *doubtful_order(self.grower.monitor.runs, self.n_seen, schema),
             *doubtful_classes(served, schema, self.parameters._costs, self.grower.loss),
         ]
 
@@ -211,9 +218,6 @@ class OnlineLearner:
         grower.is_proven, grower.refinement = False, None
         if max_rows < parameters.window_size and max_rows < window.stop:
             self.limits_met |= {"max_size"}
-        if n_changed and self._has_sorted_targets():
-            grower.monitor.charts.fill(0)
-            n_changed = 0
         if n_changed:
             self._answer_alarm(self._unsorted(n_changed))
         elif is_surge or window.stop >= self.schedule.next_round:
@@ -265,11 +269,13 @@ class OnlineLearner:
         may_skip, rung = memory.may_skip_turn(n_seen - self.concept.start), memory.take_turn(n_seen)
         if may_skip and not grower.may_have_changed(self.rows(), LENGTHS[rung]):
             return
-        backtest = run_backtest(self.window, LENGTHS[rung], grower.served, grower.grow)
+        backtest = run_backtest(
+            self.window, LENGTHS[rung], grower.served, grower.grow, self.parameters.split_penalty
+        )
         if backtest is None:
             return
         runs, n_held = grower.monitor.runs, len(self.rows().labels)
-        is_sorted = is_sorted_within(runs, RECENT_ROWS, n_seen) or self._has_sorted_targets()
+        is_sorted = is_sorted_within(runs, RECENT_ROWS, n_seen)
         may_forget = self.parameters.detect_drift and not is_sorted
         if may_forget and memory.weigh(
             rung, backtest.evidence(grower.served, grower.monitor, n_seen), n_seen

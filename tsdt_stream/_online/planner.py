@@ -87,6 +87,7 @@ class Planner:
         is_exact: bool = False,
         style: Style | None = None,
         max_leaves: int = ANY_SIZE,
+        least_unit: float = 0.0,
     ) -> Search:
         """A search that will do this much work or, given None, as much as memory allows.
 
@@ -96,7 +97,9 @@ class Planner:
         style = style or self.round_style
         table = self.index.table(rows, n_seen, n_classes)
         if noise := served.noise:
-            table = table._replace(targets=standardise(rows.targets, table.weights, noise))
+            table = table._replace(
+                targets=standardise(rows.targets, table.weights, noise, least_unit)
+            )
         table, max_branches = with_equivalent_points(table) if is_exact else table, sys.maxsize
         if (
             work is not None
@@ -122,7 +125,9 @@ class Planner:
         """The better of a greedy tree and what is left of a given one, and the bins it used."""
         twin = Planner(self._parameters, self._budget, self._schema, self.random.copy())
         twin.renew_bins(rows, served, [start_from], 0, sampled=True)
-        search = twin.start_search(rows, len(rows.labels), loss, costs, served, 0)
+        # Rows that lack the rare, large targets must not buy their splits for less.
+        unit = served.unit if served.is_regression else 0.0
+        search = twin.start_search(rows, len(rows.labels), loss, costs, served, 0, least_unit=unit)
         search.run(0)
         return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
 

@@ -1,4 +1,4 @@
-"""Runs of one label, by which rows that were sorted by class are told from rows that changed."""
+"""Runs of one label, or of targets in order, which tell sorted rows from rows that changed."""
 
 import math
 
@@ -27,6 +27,10 @@ _HALVING_ROWS = 65_536
 _MAX_FEATURES_COMPARED = 32
 _VOTE_DECAY, _SERIAL_VOTES = 0.998, 64.0  # The votes on shuffled rows have a deviation of 16.
 _SHORTEST_BATCH, _SHORTEST_TAKEOVER = 32, 256  # rows
+# Targets that rise or fall so many times with no turn are suspect, and then sorted. With many ties,
+# as in ratings, the first number will do in a run of twice the shortest batch.
+_SUSPECT_STEPS, _SORTED_STEPS = 3, 12
+_LONGEST_LULL = 1024  # rows
 
 
 @kernel
@@ -47,6 +51,34 @@ def follow_run(runs: Records, classes: Records, label: int, number: int) -> None
         run.total /= 2.0
         for each in range(len(classes)):
             classes[each].n_seen /= 2.0
+
+
+@kernel
+def follow_targets(runs: Records, step: float, number: int) -> None:
+    """Take in the step to a row's target. A run's `label` is its direction; `votes`, its steps."""
+    run, direction = runs[0], int(step > 0.0)
+    if step != 0.0 and direction != run.label:
+        run.longest_sorted = max(run.longest_sorted, run.length if run.n_sorted else 0)
+        run.label, run.length, run.votes, run.n_sorted = direction, 0, 0.0, 0
+    run.length, run.votes = run.length + 1, run.votes + (step != 0.0)
+    needed = _SUSPECT_STEPS if run.length >= 2 * _SHORTEST_BATCH else _SORTED_STEPS
+    if run.length >= _SHORTEST_BATCH and run.votes >= needed and (step != 0.0 or run.n_sorted):
+        run.n_sorted += 1
+        run.last_sorted = number if step != 0.0 else run.last_sorted
+
+
+@kernel
+def may_be_sorting(runs: Records) -> bool:
+    """Whether the latest targets may be the start of a sorted batch."""
+    return bool(runs[0].votes >= _SUSPECT_STEPS and runs[0].length < _SHORTEST_BATCH)
+
+
+@kernel
+def were_sorted_lately(runs: Records, number: int) -> bool:
+    """Whether targets were in a sorted batch so lately that another may follow."""
+    run = runs[0]
+    lull = min(2 * max(run.longest_sorted, run.length * (run.n_sorted > 0)), _LONGEST_LULL)
+    return bool(run.last_sorted > 0 and number - run.last_sorted <= lull)
 
 
 @kernel

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.jit import Floats, Records, uncompiled
 from tsdt_stream._data.scalars import Name, show
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.targets import are_sorted, standardise, tame_range
+from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
+from tsdt_stream._online.concept import FEWEST_KEPT
 from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.runs import were_sorted_lately
 from tsdt_stream._stream.contract import Finding
 from tsdt_stream._stream.warnings import NOT_YET
-from tsdt_stream._tree.exports.wording import spell
+from tsdt_stream._tree.exports.wording import amount, spell
 
 _FEWEST_ROWS = 100  # Before this many, any targets may look odd.
 # Tails are heavy where a hundredth of the rows has this share of the squared error. With Normal
@@ -22,18 +24,32 @@ _NOTABLE_NOISE = 0.05  # Where a tree leaves less of the variance, its few error
 _LEAK_CORRELATION, _SAMPLE_ROWS = 0.99999, 1024
 
 
-def doubtful_targets(rows: Rows, served: CountedTree, schema: Schema) -> Iterator[Finding]:
+def doubtful_order(runs: Records, n_seen: int, schema: Schema) -> Iterator[Finding]:
+    if schema.is_regression and uncompiled(were_sorted_lately)(runs, n_seen):
+        yield (
+            "sorted",
+            "the latest targets come in sorted order, so no change is followed; shuffle the rows "
+            "or, for a running total, learn its steps",
+        )
+
+
+def doubtful_targets(
+    rows: Rows, served: CountedTree, schema: Schema, follows_change: bool
+) -> Iterator[Finding]:
     targets = rows.targets
     if not len(targets):
         return
-    lowest, highest = tame_range(targets)
-    if len(wild := targets[(targets < lowest) | (targets > highest)]):
+    lowest, highest = served.leaves.scale[["floor", "ceiling"]].item()
+    # A few rows from before a change may be held too, and they are no slips.
+    recent = targets[2 * FEWEST_KEPT * follows_change :]
+    if len(wild := recent[(recent < lowest) | (recent > highest)]):
         others = f" and {len(wild) - 1} more are" if len(wild) > 1 else " is"
+        low, high = (amount(end, highest - lowest) for end in (lowest, highest))
         yield (
             "wild",
-            f"the target {spell(wild.item(-1))}{others} far outside the rest, which run from "
-            f"{spell(lowest)} to {spell(highest)}, and so learnt as the nearer of those; check for "
-            "a slip, or a code that means missing",
+            f"the target {spell(wild.item(-1))}{others} far outside the rest, which run from {low} "
+            f"to {high}, and so learnt as the nearer of those; check for a slip, or a code that "
+            "means missing",
         )
     if len(targets) < _FEWEST_ROWS:
         return
@@ -44,17 +60,20 @@ def doubtful_targets(rows: Rows, served: CountedTree, schema: Schema) -> Iterato
             "there is nothing to learn; check that it is the right column",
         )
         return
-    if are_sorted(targets):
+    targets = targets.clip(lowest, highest)
+    predictions = served.predictions[served.route(rows)]
+    if code := _code_for_missing(targets, predictions):
         yield (
-            "sorted",
-            "the targets come in sorted order, so no change is followed, and the tree knows only "
-            "the range of the rows held; shuffle the rows or, for a running total, learn its steps",
+            "code",
+            f"{np.count_nonzero(targets == code):,} rows have the target {spell(code)}, far from "
+            "the rest, and it sways the leaves' means; if it means missing, leave those rows out",
         )
-    if share := _tail_share(rows, served, targets.clip(lowest, highest)):
+    elif (served.noise or 0.0) >= _NOTABLE_NOISE and (share := _tail_share(targets - predictions)):
+        cure = "the target's logarithm" if lowest > 0 else "a capped target"
         yield (
             (NOT_YET, "light tails"),
             f"the target has heavy tails: a hundredth of the rows has {share:.0%} of the squared "
-            "error, and sways the leaves' means; for typical values, learn the target's logarithm",
+            f"error, and sways the leaves' means; for typical values, learn {cure}",
         )
     for name in _copies_of_target(rows, served, schema):
         yield (
@@ -64,12 +83,27 @@ def doubtful_targets(rows: Rows, served: CountedTree, schema: Schema) -> Iterato
         )
 
 
-def _tail_share(rows: Rows, served: CountedTree, targets: Floats) -> float:
+def _code_for_missing(targets: Floats, predictions: Floats) -> float:
+    """A lowest or highest target that recurs, lies apart, and is not foreseen; or else 0."""
+    for end in (targets.min(), targets.max()):
+        is_end = targets == end
+        if (
+            end
+            and np.count_nonzero(is_end) > 1
+            and len(others := targets[~is_end]) > _FEWEST_ROWS / 2
+        ):
+            gap = np.abs(others - end).min()
+            if gap > np.ptp(others) > 0 and abs(predictions[is_end].mean() - end) > gap / 2:
+                return float(end)
+    return 0.0
+
+
+def _tail_share(errors: Floats) -> float:
     """The share of the squared error in the worst hundredth of the rows, if it is heavy; or 0."""
-    n_worst = len(targets) // 100
-    if n_worst < _FEWEST_IN_TAIL or (served.noise or 0.0) < _NOTABLE_NOISE:
+    n_worst = len(errors) // 100
+    if n_worst < _FEWEST_IN_TAIL or not errors.any():
         return 0.0
-    squares = np.square((targets - served.predictions[served.route(rows)]) / np.ptp(targets))
+    squares = np.square(errors / np.abs(errors).max())
     share = float(np.partition(squares, -n_worst)[-n_worst:].sum() / squares.sum())
     return share if share > _HEAVY_SHARE else 0.0
 

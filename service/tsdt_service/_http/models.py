@@ -121,6 +121,8 @@ async def create_model(request: Request, name: Name) -> Response:
     except ValidationError as invalid:
         error = invalid.errors(include_input=False)[0]
         cause = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            cause = "a model of this learner and task has no such parameter"
         raise BadInputError(": ".join([*map(str, error["loc"][1:2]), cause])) from None
     view, is_new = await registry_of(request).create(name, parameters)
     return json_response(view.description, 201 if is_new else 200)
