@@ -5,7 +5,7 @@ An `Engine` learns, serves a `Tree`, reports events, and is dumped and loaded. T
 """
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
@@ -13,12 +13,14 @@ import numpy as np
 from scipy.special import xlogy
 
 from tsdt_stream._core.errors import ModelFileError
-from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._core.limits import MAX_FEATURES, MAX_NESTING
 from tsdt_stream._core.parameters import Parameter, declared, values_of
 from tsdt_stream._data.frames import as_frame
+from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import MAX_TARGET, Name, Row, Scalar, as_row, clean_row
 from tsdt_stream._data.schema import FOR_AMOUNTS, Checker
 from tsdt_stream._learners import KINDS, REGRESSOR, name_of, read_learner, write_learner
+from tsdt_stream._online.diagnosis import doubtful_zeros
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.table import Frontier, conclude, fit_table
 from tsdt_stream._storage import fitted
@@ -40,10 +42,10 @@ from tsdt_stream._tree.tree import Tree
 
 __all__ = [
     "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
-    "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Engine", "ErrorSums", "Features", "Node",
-    "RootSplit", "RunningMean", "Test", "amount", "check_option", "class_position",
-    "compile_kernels", "decide", "fit_to_own_rows", "learner_for", "no_classes", "open_tree",
-    "outline", "spell",
+    "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Engine", "ErrorSums",
+    "Features", "Node", "RootSplit", "RunningMean", "Test", "amount", "check_option",
+    "class_position", "compile_kernels", "decide", "fit_to_own_rows", "flatten", "learner_for",
+    "no_classes", "open_tree", "outline", "spell",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -207,6 +209,13 @@ class Engine:
         if is_table or n_seen >= self._announcer.next_look:
             self._announcer.look(self.warnings, n_seen, at_once=is_table, stacklevel=3)
 
+    def doubt_zeros(self, X: Any) -> Iterator[str]:
+        """Where a frame to be predicted has 0 for what the rows that were learnt left out."""
+        if isinstance(learner := self._flushed(), OnlineLearner):
+            yield from doubtful_zeros(
+                as_frame(X), learner.rows(), learner.structure, learner.schema
+            )
+
     def root_splits(self) -> list[RootSplit]:
         """The search's rivals at the root. This takes a search, but changes nothing."""
         served = question(self._learner.structure.nodes[0])
@@ -261,8 +270,11 @@ def open_tree(path: Path) -> tuple[Tree, Features]:
 
 def decide(tree: Tree, x: Row) -> dict[str, Any]:
     """A row's `prediction` and `path`, with `classes` and `proba`, or `std` and `n_rows`."""
-    flat, x = tree._flat, clean_row(x)
-    leaf = flat.structure.leaf_of(x)
+    flat, x = tree._flat, clean_row(flatten(as_row(x)))
+    leaf, doubts = flat.structure.leaf_of(x, False), flat.structure.doubts
+    path = steps_to(flat.structure, leaf, x)
+    found = (doubts.about(step.feature, x.get(step.feature), x) for step in path)
+    warnings = list(dict.fromkeys(filter(None, found)))
     doubt: dict[str, Any]
     if flat.estimates:
         doubt = {"std": flat.estimates.stds.item(leaf), "n_rows": int(flat.row_counts.item(leaf))}
@@ -271,7 +283,8 @@ def decide(tree: Tree, x: Row) -> dict[str, Any]:
     return {
         "prediction": flat.prediction(leaf),
         **doubt,
-        "path": [step._asdict() for step in steps_to(flat.structure, leaf, x)],
+        "path": [step._asdict() for step in path],
+        **({"warnings": warnings} if warnings else {}),
     }
 
 

@@ -48,6 +48,7 @@ class Prediction(TypedDict):
     std: NotRequired[float]
     n_rows: NotRequired[int]
     path: list[PathStep]
+    warnings: NotRequired[Annotated[list[str], Field(description="Of names and values.")]]
     version: int
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 _SCALAR = ["string", "number", "boolean"]
-_FEATURES = {"type": "object", "additionalProperties": {"type": [*_SCALAR, "null"]}}
+_FEATURES = {"type": "object", "additionalProperties": {"type": [*_SCALAR, "null", "object"]}}
 
 # The learner checks values itself, and names the feature at fault.
 _Label = Annotated[Any, Meta(extra_json_schema={"type": _SCALAR})]

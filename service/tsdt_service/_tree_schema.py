@@ -20,6 +20,7 @@ class Leaf(TypedDict):
 class NumericSplit(TypedDict):
     feature: str
     threshold: float
+    text_is_missing: NotRequired[bool]
     missing: int
     counts: list[float]
     children: "list[Leaf | NumericSplit | CategoricalSplit]"
@@ -61,6 +62,7 @@ class RegressionSplit(TypedDict):
 
     feature: str
     threshold: NotRequired[float]
+    text_is_missing: NotRequired[bool]
     categories: NotRequired[list[list[Label]]]
     missing: int
     other: NotRequired[int]

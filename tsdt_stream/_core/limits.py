@@ -1,6 +1,7 @@
 """A model's fixed limits, and those that follow from its `max_size`."""
 
 MAX_FEATURES = 2048
+MAX_NESTING = 16  # dicts within dicts, in a row
 MAX_CLASSES = 4096
 MAX_CATEGORIES = 1024  # per feature
 LARGEST_SIZE = 2**20  # MiB

@@ -56,12 +56,20 @@ Column = Floats | Coded  # plain numbers have NaN for the missing
 
 
 def read_numbers(column: nw.Series[Any] | NDArray[Any]) -> Floats:
-    return np.asarray(column if isinstance(column, np.ndarray) else column.to_numpy(), np.float64)
+    if isinstance(column, np.ndarray):
+        return column.astype(np.float64)
+    if column.implementation.is_pandas_like():
+        return np.asarray(column.to_native().to_numpy(np.float64, na_value=MISSING))
+    is_polars = column.implementation.is_polars()  # Its widest integers have no NumPy type.
+    return np.asarray((column.cast(nw.Float64) if is_polars else column).to_numpy(), np.float64)
 
 
 def read_column(name: Name, column: nw.Series[Any] | NDArray[Any], schema: Schema) -> Coded:
     """Clean a series, or an array of integers or booleans, and check it against the schema."""
     values, ids = _code_array(column) if isinstance(column, np.ndarray) else _code_series(column)
+    if isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum):
+        used, ids = factorise(ids)  # Its list may have others, and in any order.
+        values = [values[value_id] for value_id in used]
     checker = Checker(schema)
     try:
         for value_id, raw in enumerate(values):
@@ -74,15 +82,48 @@ def read_column(name: Name, column: nw.Series[Any] | NDArray[Any], schema: Schem
 
 
 def _code_series(series: nw.Series[Any]) -> tuple[list[Any], NDArray[np.intp]]:
-    if (series.dtype.is_integer() or series.dtype.is_boolean()) and not series.null_count():
-        return _code_array(series.to_numpy())
-    if series.dtype in (nw.String, nw.Categorical) and (own := series.to_pandas()).dtype != object:
-        places, distinct = own.factorize(use_na_sentinel=False)
+    if (array := as_plain_array(series)) is not None and array.dtype.kind != "f":
+        return _code_array(array)
+    native = series.to_native()
+    if series.implementation.is_pandas_like() and series.dtype == nw.Categorical:
+        places, distinct = native.factorize(use_na_sentinel=False)
         return distinct.tolist(), places
-    values = series.to_list()
+    if (
+        series.dtype in (nw.String, nw.Categorical, nw.Enum)
+        and str(getattr(native, "dtype", "")) != "object"
+    ):
+        return _code_by_arrow(series)
+    values = as_list(series)
     kinds = set(map(type, values))
     is_alike = any(kinds <= alike for alike in _ALIKE)
     return factorise(values) if is_alike else (values, np.arange(len(values)))
+
+
+def as_plain_array(series: nw.Series[Any]) -> NDArray[Any] | None:
+    """Its values, if all are present, and NumPy has their type of number or boolean."""
+    dtype = series.dtype
+    is_plain = dtype.is_boolean() or dtype.is_float() or dtype.is_integer()
+    if not is_plain or dtype in (nw.Int128, nw.UInt128) or series.null_count():
+        return None
+    return array if (array := series.to_numpy()).dtype.kind in "biuf" else None
+
+
+def as_list(series: nw.Series[Any]) -> list[Any]:
+    native = series.to_native()
+    is_of_arrow = hasattr(getattr(native, "dtype", None), "pyarrow_dtype")
+    return list(series.to_arrow().to_pylist() if is_of_arrow else series.to_list())
+
+
+def _code_by_arrow(series: nw.Series[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    import pyarrow as pa  # noqa: PLC0415 (slow to import)
+
+    column = series.to_arrow()
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    distinct = coded.dictionary.to_pylist()
+    places = coded.indices.cast(pa.int64()).fill_null(len(distinct)).to_numpy()
+    return [*distinct, None], places
 
 
 def _code_array(column: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:

@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Floats, Ints
-from tsdt_stream._data.columns import Coded, Column, factorise, read_column, read_numbers
+from tsdt_stream._data.columns import (
+    Coded,
+    Column,
+    as_list,
+    as_plain_array,
+    factorise,
+    read_column,
+    read_numbers,
+)
+from tsdt_stream._data.evidence import outweighs_first_number
 from tsdt_stream._data.scalars import (
     MAX_TARGET,
     MAX_WEIGHT,
@@ -46,6 +55,23 @@ def take_series(values: list[Any], positions: NDArray[Any], *, like: nw.DataFram
     )
 
 
+def expected_categories(frame: nw.DataFrame[Any], schema: Schema) -> dict[Name, bool]:
+    """For `Schema.expecting`: the new columns whose type, or whose mix of values, says so."""
+    expected: dict[Name, bool] = {}
+    for name, dtype in frame.schema.items():
+        if name in schema.columns or name in schema.excluded:
+            continue
+        if dtype in (nw.Categorical, nw.Enum):
+            values = frame.get_column(name).drop_nulls()[:1].to_list()
+            if values and not isinstance(values[0], str | bool):
+                expected[clean_name(name)] = True
+        elif dtype in (nw.Object, nw.String) and frame.implementation.is_pandas_like():
+            column = frame.get_column(name).to_native()
+            if column.dtype == object and outweighs_first_number(column.tolist()):
+                expected[clean_name(name)] = False
+    return expected
+
+
 class Features:
     """The columns of a frame, checked against a schema."""
 
@@ -62,8 +88,8 @@ class Features:
         }
         self._matrix: NDArray[Any] | None = None
         columns: Iterable[Column]
-        if numeric and len(numeric) == len(dtypes):  # One call costs less than one per column.
-            matrix = frame.to_numpy()  # Integers become floats later, a block at a time.
+        # One call costs less than one per column. Integers become floats later, a block at a time.
+        if len(numeric) == len(dtypes) and (matrix := _as_matrix(frame)) is not None:
             self._matrix = matrix if matrix.dtype.kind in "iu" else np.asarray(matrix, np.float64)
             columns = self._matrix.T
         else:
@@ -210,11 +236,23 @@ def at_row(position: int) -> Iterator[None]:
         raise InvalidRowError(error.cause, position) from None
 
 
+def _as_matrix(frame: nw.DataFrame[Any]) -> NDArray[Any] | None:
+    """A frame of numbers or booleans, unless NumPy would have to hold them as objects."""
+    dtypes = frame.schema.dtypes()
+    if not dtypes or nw.Int128 in dtypes or nw.UInt128 in dtypes:
+        return None
+    if frame.implementation.is_pandas_like() and not all(
+        isinstance(own, np.dtype) for own in frame.to_native().dtypes
+    ):
+        return None
+    return matrix if (matrix := frame.to_numpy()).dtype.kind in "biuf" else None
+
+
 def _raw_columns(frame: nw.DataFrame[Any], dtypes: list[Any], names: list[Any]) -> Iterable[Any]:
     """Arrays if the whole frame is of one kind of integer or of booleans, or else series."""
     if len(names) == len(dtypes) and len(set(dtypes)) == 1:
         kind = dtypes[0]
-        matrix = frame.to_numpy() if kind.is_integer() or kind.is_boolean() else None
+        matrix = _as_matrix(frame) if kind.is_integer() or kind.is_boolean() else None
         if matrix is not None and matrix.dtype.kind in "biu":  # so nothing is missing
             return np.ascontiguousarray(matrix.T)
     return map(frame.get_column, names)
@@ -222,7 +260,19 @@ def _raw_columns(frame: nw.DataFrame[Any], dtypes: list[Any], names: list[Any]) 
 
 def _read_series(what: str, series: Any, n_rows: int) -> Any:
     """A NumPy array if the values are all numbers or all booleans, or else a list."""
-    values: Any = list(series) if isinstance(series, list | tuple) else np.asarray(series)
+    values: Any
+    if isinstance(series, list | tuple):
+        values = list(series)
+    elif hasattr(series, "to_pylist") and hasattr(series, "offset"):  # one chunk of Arrow's
+        values = (
+            series.to_numpy()
+            if str(series.type) in ("double", "int64") and not series.null_count
+            else series.to_pylist()
+        )
+    elif isinstance(own := nw.from_native(series, series_only=True, pass_through=True), nw.Series):
+        values = as_list(own) if (array := as_plain_array(own)) is None else array
+    else:
+        values = series.tolist() if np.ma.is_masked(series) else np.asarray(series)
     if isinstance(values, np.ndarray) and values.ndim != 1:
         raise TypeError(f"{what} must be a series or a list, not {type(series).__name__}")
     if len(values) != n_rows:

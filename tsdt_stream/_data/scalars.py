@@ -125,8 +125,8 @@ def not_a_number(name: Name, value: object, *, is_ordered: bool = False) -> Inva
             f"{show(value)}; send its values as numbers in their order"
         )
     return InvalidRowError(
-        f"feature {show(name)} is numeric, but got {show(value)}; "
-        "if its values are categories, list it in nominal_attributes"
+        f"feature {show(name)} is numeric, but got {show(value)}; send a number, or None for a "
+        "missing one; if its values are categories, list it in nominal_attributes"
     )
 
 

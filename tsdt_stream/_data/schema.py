@@ -1,8 +1,8 @@
 """The schema, learnt on the way: a column per feature, and a code per category and class."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Flags
 from tsdt_stream._core.limits import MAX_CATEGORIES, MAX_CLASSES, Budget
 from tsdt_stream._core.savepoint import Restore, savepoint
+from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import (
     Name,
     Row,
@@ -56,6 +57,10 @@ class Schema:
         self.monotone = {name: sign for name, sign in (monotone or {}).items() if sign}
         self.excluded = frozenset(excluded or ())  # These get no column.
         self.withheld: frozenset[Name] = frozenset()  # the excluded features that rows have had
+        self.typed: frozenset[Name] = frozenset()  # as `nominal`, but by their columns' types
+        # Numeric features that have had text, and so go on taking it, as missing.
+        self.takes_text: frozenset[Name] = frozenset()
+        self._expected: Mapping[Name, bool] = {}
         self.classes: dict[Scalar, int] = {}
         self.labels: list[Scalar] = []  # the classes again, by code
         self._class_bytes = 0
@@ -102,6 +107,18 @@ class Schema:
         """Those that a leaf keeps: one for each class, or one for all of a regression's rows."""
         return len(self.classes) + self.is_regression
 
+    @contextmanager
+    def expecting(self, categorical: Mapping[Name, bool]) -> Iterator[None]:
+        """Let new features start as categories, whatever their first values. True is for good."""
+        try:
+            self._expected = categorical
+            yield
+        finally:
+            self._expected = {}
+
+    def is_nominal(self, name: Name) -> bool:
+        return name in self.nominal or name in self.typed
+
     def categorical_flags(self) -> Flags:
         return np.array([name in self.vocabularies for name in self.columns], np.bool_)
 
@@ -120,9 +137,13 @@ class Schema:
 
     def clean_row(self, x: object) -> dict[Name, Scalar]:
         """The values that are present, as built-in types. Of an excluded one, only the name."""
-        if named := self.excluded and self.excluded.intersection(as_row(x)):
-            x = {**as_row(x), **dict.fromkeys(named, 0.0)}
-        return clean_row(x)
+        flat = flatten(as_row(x), self.is_wanted)
+        if named := self.excluded and self.excluded.intersection(flat):
+            flat = {**flat, **dict.fromkeys(named, 0.0)}
+        return clean_row(flat)
+
+    def is_wanted(self, name: Name) -> bool:
+        return name not in self.excluded
 
     def clean_label(self, y: object) -> Scalar:
         return clean_target(y) if self.is_regression else clean_label(y)
@@ -199,10 +220,11 @@ class Schema:
             self._class_bytes += _size(label)
 
     def is_categorical(self, name: Name, first_value: Scalar) -> bool:
-        """A feature's kind, which its first value settles."""
+        """A feature's kind, which for a new one goes by its first value."""
         if name in self.columns:
             return name in self.vocabularies
-        is_category = name in self.nominal or isinstance(first_value, str | bool)
+        is_declared = name in self.nominal or name in self._expected
+        is_category = is_declared or isinstance(first_value, str | bool)
         return is_category and name not in self.monotone
 
     def check_room_for_classes(self, labels: Collection[Scalar]) -> None:
@@ -223,6 +245,7 @@ class Schema:
         has_room = len(self.columns) < self._budget.max_features and self._fits(name)
         if has_room and "max_features" not in self.full:
             self._add_feature(name, categorical=self.is_categorical(name, value))
+            self.typed |= {name} if self._expected.get(name) else set()
         else:
             self.full |= {"max_features"}
 
@@ -285,7 +308,7 @@ class Checker:
     def check_value(self, name: Name, value: Scalar) -> None:
         if name not in self._is_categorical:
             self._is_categorical[name] = self._schema.is_categorical(name, value)
-        if not (self._is_categorical[name] or is_number(value)):
+        if not (self._is_categorical[name] or is_number(value) or name in self._schema.takes_text):
             raise not_a_number(name, value, is_ordered=name in self._schema.monotone)
 
     def check_label(self, y: object) -> Scalar:

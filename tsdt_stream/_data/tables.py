@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tsdt_stream._core.bits import GOLDEN, scramble
 from tsdt_stream._core.jit import Floats, Longs, Words, uncompiled
 from tsdt_stream._data.columns import Coded, Column
+from tsdt_stream._data.evidence import are_numbers_with_strays
 from tsdt_stream._data.frames import Features
 from tsdt_stream._data.scalars import Name, Scalar, not_a_number
 from tsdt_stream._data.schema import Schema
@@ -76,9 +77,11 @@ def _encode(frame: nw.DataFrame[Any], kept: Longs, schema: Schema) -> Floats:
     if len(kept) < len(frame):
         features.keep(kept)
     for name in sorted(features.columns, key=repr):
-        for value in _distinct_values(schema, name, features.columns[name]):
-            if schema.is_new(name, value):
-                schema.add_values({name: value})
+        distinct = _distinct_values(schema, name, features.columns[name])
+        with schema.expecting({name: False} if any(isinstance(v, str) for v in distinct) else {}):
+            for value in distinct:
+                if schema.is_new(name, value):
+                    schema.add_values({name: value})
     values = np.empty((len(kept), len(schema.columns)))
     for name, position in schema.columns.items():
         column = features.columns[name]
@@ -97,10 +100,13 @@ def _distinct_values(schema: Schema, name: Name, column: Column) -> list[Scalar]
     for value, size in zip(column.values, sizes, strict=True):
         if value is not None and size:
             counts[value] += size
-    if all(schema.is_categorical(name, value) for value in counts):
+    texts = [value for value in counts if isinstance(value, str)]
+    if texts and name in schema.monotone:
+        raise not_a_number(name, min(texts), is_ordered=True)
+    is_mixed = bool(texts) and not are_numbers_with_strays(counts)
+    if is_mixed or all(schema.is_categorical(name, value) for value in counts):
         return sorted(counts, key=lambda value: (-counts[value], repr(value)))
-    if texts := [value for value in counts if isinstance(value, str)]:
-        raise not_a_number(name, min(texts), is_ordered=name in schema.monotone)
+    schema.takes_text |= {name} if texts else set()
     return [0.0]
 
 

@@ -10,6 +10,7 @@ from tsdt_stream._stream.contract import Finding
 from tsdt_stream._stream.warnings import NOT_YET
 
 Directions = Mapping[Any, int] | None
+_FEWEST_ROWS = 100  # by which a feature that is often missing has come
 
 
 def check_directions(name: str, directions: Any) -> Directions:
@@ -32,6 +33,9 @@ def check_apart(directions: Directions, names: Collection[Hashable] | None, caus
 def doubtful_constraints(schema: Schema, min_leaf_rows: int, n_held: int) -> Iterator[Finding]:
     unmet = [("exclude", name) for name in sorted(schema.excluded - schema.withheld, key=repr)]
     unmet += [("monotone", name) for name in schema.monotone if name not in schema.columns]
+    absent = schema.nominal - schema.columns.keys() - schema.excluded
+    if n_held >= _FEWEST_ROWS:
+        unmet += [("nominal_attributes", name) for name in sorted(absent, key=repr)]
     for parameter, name in unmet if n_held else ():
         yield (
             (parameter, name),

@@ -1,10 +1,13 @@
 """What the rows and the served tree show to be wrong: a class never predicted, an id, a leak."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._data.columns import as_list
 from tsdt_stream._data.scalars import Scalar, find_label, show
 from tsdt_stream._data.schema import FOR_AMOUNTS, Schema
 from tsdt_stream._data.window import Rows
@@ -13,11 +16,13 @@ from tsdt_stream._online.costs import Costs
 from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._stream.contract import Finding
 from tsdt_stream._stream.warnings import NOT_YET
+from tsdt_stream._tree.structure import NumericSplit, Structure
 
 _FEWEST_ROWS = 100  # Before this many, any tree may be poor and any feature may look odd.
 _FEWEST_OF_A_CLASS = 10
 _SAMPLE_ROWS = 1024
 _MOST_NAMED = 3
+_SPARSE_SHARE = 0.1  # of rows that lack a feature
 _MOST_GRADES, _MOST_CODES = 11, 50  # as in 0 to 5 stars by halves, or a list of departments
 _DISTINCT_SHARE = 0.95  # of an id's values
 _LEAK_ERRORS = 0.02  # as a share of those that a lone leaf would make
@@ -118,10 +123,13 @@ def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterat
         if _is_like_an_id(column, is_category=is_category) and not (
             is_category and _has_repeats(rows.values.column(place))
         ):
+            is_text = _is_like_free_text(schema.vocabularies.get(name, ()))
             yield (
                 ("id", name),
-                f"feature {show(name)} looks like an id or a time, as nearly every row has a value "
-                "of its own; leave it out",
+                f"feature {show(name)} looks like {'free text' if is_text else 'an id or a time'}, "
+                "as nearly every row has a value of its own; leave it out"
+                + ", or give its words as features"
+                * is_text,
             )
     if not schema.is_regression and len(served.structure.features) == 1 < len(schema.columns):
         (name,) = served.structure.features
@@ -137,6 +145,29 @@ def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterat
                 f"feature {show(name)} gives the label away, so it may be a leak; leave it out if "
                 "it is known only once the label is",
             )
+
+
+def doubtful_zeros(
+    frame: nw.DataFrame[Any], rows: Rows, structure: Structure, schema: Schema
+) -> Iterator[str]:
+    numeric = (split for split in structure.splits.values() if isinstance(split, NumericSplit))
+    names = dict.fromkeys(split.feature for split in numeric if split.child_for(0) != split.missing)
+    latest = rows.values.part(max(len(rows.values) - _SAMPLE_ROWS, 0), len(rows.values))
+    for name in filter(set(frame.columns).__contains__, names):
+        learnt = latest.column(schema.columns[name])
+        if np.isnan(learnt).mean() > _SPARSE_SHARE and learnt.all():
+            given = as_list(frame.get_column(name)[:_SAMPLE_ROWS])  # type: ignore[arg-type]
+            if any(type(value) in (int, float) and value == 0 for value in given):
+                yield (
+                    f"feature {show(name)} is 0 in this frame, but the rows that were learnt left "
+                    "it out instead, and the tree tells the two apart; give NaN for 0, or learn "
+                    "from frames too"
+                )
+                return
+
+
+def _is_like_free_text(categories: Collection[Scalar]) -> bool:
+    return 2 * sum(str(value).count(" ") >= 2 for value in categories) > len(categories)
 
 
 def _is_like_an_id(values: Floats, *, is_category: bool) -> bool:

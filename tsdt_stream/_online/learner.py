@@ -1,5 +1,6 @@
 """The stream's loop: predict, count and keep each row, and decide when to search which rows."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS
-from tsdt_stream._data.forgetting import forget_rarest
+from tsdt_stream._data.evidence import are_numbers_with_strays
+from tsdt_stream._data.recoding import forget_rarest, make_numeric
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.targets import are_sorted
@@ -70,6 +72,7 @@ class OnlineLearner:
         self.limits_met: frozenset[str] = frozenset()
         self.listener: Listener | None = None
         self._doubts: tuple[Floats | None, list[Finding]] = (None, [])
+        self._outweighed: list[Name] = []  # features that are to turn numeric after the next row
         self._leaf_ids = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
         self.take_served()
 
@@ -186,7 +189,14 @@ class OnlineLearner:
 
     def extend_schema(self, x: dict[Name, Scalar], y: Scalar) -> None:
         schema, n_before = self.schema, len(self.schema.columns) + len(self.schema.classes)
+        numbers = [n for n, v in x.items() if not isinstance(v, str) and schema.is_new(n, v)]
         schema.extend(x, y)
+        self._outweighed = [
+            name
+            for name in numbers
+            if not schema.is_nominal(name)
+            and are_numbers_with_strays(schema.vocabularies.get(name, ()))
+        ]
         if len(schema.classes) > len(self.grower.monitor.classes):
             self.grower.add_class()
             self.take_served()
@@ -218,7 +228,9 @@ class OnlineLearner:
         grower.is_proven, grower.refinement = False, None
         if max_rows < parameters.window_size and max_rows < window.stop:
             self.limits_met |= {"max_size"}
-        if n_changed:
+        if self._outweighed:
+            self._change_kinds()
+        elif n_changed:
             self._answer_alarm(self._unsorted(n_changed))
         elif is_surge or window.stop >= self.schedule.next_round:
             self._run_round(renew=is_surge)
@@ -242,6 +254,21 @@ class OnlineLearner:
         self.schedule.plan(n_rows, n_rows, n_rows, 0.0)
         self.memory.next_test += n_rows
         self.take_served()
+
+    def _change_kinds(self) -> None:
+        """No tree that tests such a feature's categories is of any further use."""
+        names, self._outweighed, grower = set(self._outweighed), [], self.grower
+        for name in names:
+            make_numeric(self.schema, self.window, name)
+        if (fallback := self.concept.fallback) and names & fallback.structure.features.keys():
+            self.concept.fallback = replace(fallback, structure=Structure())
+        if names & self.structure.features.keys():
+            grower.served, grower.version = (
+                grower.counted(Structure(), self.rows()),
+                grower.version + 1,
+            )
+            self.on_served()
+        self._run_round(start_from=self.structure)
 
     def _answer_alarm(self, n_changed: int) -> None:
         """Forget the older rows, unless the new ones only add to what they say."""

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import warnings
 from pathlib import Path
 from typing import IO, Any, ClassVar, Self
 
@@ -29,6 +30,18 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._engine = Engine(self._learner_name, **values_of(self))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if (
+            name in self.__dataclass_fields__
+            and "_engine" in vars(self)
+            and value != vars(self)[name]
+        ):
+            raise AttributeError(
+                f"{name} is read once, when the model is made; model.clone({{{name!r}: ...}}) "
+                "gives a new model with another"
+            )
+        super().__setattr__(name, value)
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn a row. A bad one raises `InvalidRowError` and changes nothing."""
@@ -100,6 +113,11 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
         """In a notebook: the tree or, until there is one, River's view of the parameters."""
         return self.export("svg") if self._engine.n_seen else str(super()._repr_html_())
 
+    def _tree_for(self, X: Any) -> Tree:
+        for doubt in self._engine.doubt_zeros(X):
+            warnings.warn(doubt, UserWarning, stacklevel=3)
+        return self.tree
+
     def _viewed(self) -> Tree:
         return self.tree
 
@@ -115,11 +133,11 @@ class TreeClassifier(TreeModel, base.MiniBatchClassifier):
 
     def predict_many(self, X: Any) -> Any:
         """A series of classes, of the same kind as the frame `X`."""
-        return self.tree.predict_many(X)
+        return self._tree_for(X).predict_many(X)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of probabilities with a column for each class, of the same kind as `X`."""
-        return self.tree.predict_proba_many(X)
+        return self._tree_for(X).predict_proba_many(X)
 
     @property
     def _multiclass(self) -> bool:

@@ -41,7 +41,7 @@ class TSDTRegressor(Refining, base.MiniBatchRegressor, RegressorParameters):
     def predict_many(self, X: Any) -> Any:
         """A series of numbers, of the same kind as the frame `X`."""
         if self._engine.n_seen:
-            return self.tree.predict_many(X)
+            return self._tree_for(X).predict_many(X)
         return take_series([0.0], np.zeros(len(X), np.intp), like=as_frame(X))
 
     @property

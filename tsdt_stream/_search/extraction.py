@@ -52,7 +52,8 @@ class Extractor:
             else:
                 low = children[0].bins
                 threshold = self._cuts.item(column, low.bit_length() - 2) if low > 1 else -LARGEST
-                nodes.append(NumericSplit(name, threshold, 1 - (low & 1), len(queue)))
+                takes_text = name in self._schema.takes_text
+                nodes.append(NumericSplit(name, threshold, 1 - (low & 1), len(queue), takes_text))
             queue += children
         return tuple(nodes)
 

@@ -5,15 +5,19 @@ from typing import Any
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._tree.structure import as_tuples
 
+_SETS_OF_NAMES = ("withheld", "typed", "takes_text")
+
 
 def describe_schema(schema: Schema) -> dict[str, Any]:
     header = {"features": schema.features(), "classes": schema.labels, "full": sorted(schema.full)}
-    return header | ({"withheld": sorted(schema.withheld, key=repr)} if schema.withheld else {})
+    named = {key: sorted(getattr(schema, key), key=repr) for key in _SETS_OF_NAMES}
+    return header | {key: names for key, names in named.items() if names}
 
 
 def restore_schema(schema: Schema, header: dict[str, Any]) -> None:
     schema.set_features(as_tuples(header["features"]))
     schema.full = frozenset(header["full"])
-    schema.withheld = frozenset(as_tuples(header.get("withheld", [])))
+    for key in _SETS_OF_NAMES:
+        setattr(schema, key, frozenset(as_tuples(header.get(key, []))))
     for label in header["classes"]:
         schema.add_class(label)

@@ -8,7 +8,13 @@ from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, S
 
 
 def structure_to_json(structure: Structure) -> list[dict[str, Any] | None]:
-    return [split._asdict() if split else None for split in structure.nodes]
+    """A field that has its default is left out."""
+    return [
+        {k: v for k, v in split._asdict().items() if v or k not in split._field_defaults}
+        if split
+        else None
+        for split in structure.nodes
+    ]
 
 
 def structure_from_json(nodes: list[dict[str, Any] | None], schema: Schema) -> Structure:

@@ -1,15 +1,28 @@
 """Checks and encodes rows as users give them, and hands them to a learner in blocks."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
-from tsdt_stream._data.frames import Features, Labels, Targets, as_frame, at_row, read_weights
+from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._data.evidence import outweighs_first_number
+from tsdt_stream._data.frames import (
+    Features,
+    Labels,
+    Targets,
+    as_frame,
+    at_row,
+    expected_categories,
+    read_weights,
+)
+from tsdt_stream._data.nesting import flatten, flatten_frame
 from tsdt_stream._data.packing import new_packer
-from tsdt_stream._data.scalars import Name, Row, Scalar, clean_weight
-from tsdt_stream._data.schema import Checker
+from tsdt_stream._data.scalars import Name, Row, Scalar, as_row, clean_weight
+from tsdt_stream._data.schema import Checker, Schema
 from tsdt_stream._stream.contract import StreamLearner
 
 # Takes a clean row, its label, and the number of classes once that label is among them.
@@ -68,8 +81,15 @@ class RowBuffer:
         self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
     ) -> None:
         """Learn all the rows or, if one is bad, none. `vet` may refuse those off the fast path."""
+        schema, packed = self.learner.schema, list(map(self._packer.pack_fast, xs, ys, ws))
+        unusual = () if all(packed) else (x for x, row in zip(xs, packed, strict=True) if not row)
+        with schema.expecting(_mixed_features(unusual, schema)):
+            self._learn_packed(packed, xs, ys, ws, vet)
+
+    def _learn_packed(
+        self, packed: list[Any], xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
+    ) -> None:
         packer, start = self._packer, 0
-        packed: list[Any] = list(map(packer.pack_fast, xs, ys, ws))
         if all(packed) and ws.count(1.0) == len(ws):
             while start < len(packed) and self._packer is packer:
                 part = packed[start : start + self._room - len(self._rows)]
@@ -91,7 +111,13 @@ class RowBuffer:
                 self._append([row], w)
 
     def learn_frame(self, X: Any, y: Any, w: Any) -> None:
-        learner, schema, frame = self.learner, self.learner.schema, as_frame(X)
+        schema = self.learner.schema
+        frame = flatten_frame(as_frame(X), schema.is_wanted)
+        with schema.expecting(expected_categories(frame, schema)):
+            self._learn_flat_frame(frame, y, w)
+
+    def _learn_flat_frame(self, frame: Any, y: Any, w: Any) -> None:
+        learner, schema = self.learner, self.learner.schema
         features = Features(frame, schema, frame.columns)
         labels = Targets(y, len(frame)) if schema.is_regression else Labels(y, len(frame), schema)
         weights = read_weights(w, len(frame))
@@ -197,3 +223,14 @@ class RowBuffer:
         self._restore()
         self._start_anew(self._rows[self.learner.n_seen - self._first :])
         self._is_torn = False
+
+
+def _mixed_features(xs: Iterable[Row], schema: Schema) -> dict[Name, bool]:
+    """For `Schema.expecting`: the new features in which text is to be taken."""
+    by_name = defaultdict[Name, list[Any]](list)
+    for x in xs:
+        with suppress(InvalidRowError):  # The check that follows gives the row's position.
+            for name, value in flatten(as_row(x), schema.is_wanted).items():
+                if name not in schema.columns:
+                    by_name[name].append(value)
+    return {name: False for name, values in by_name.items() if outweighs_first_number(values)}

@@ -7,8 +7,10 @@ from itertools import islice
 
 from tsdt_stream._core.limits import MAX_CATEGORIES
 from tsdt_stream._data.binning import MAX_CUTS
+from tsdt_stream._data.evidence import name_essence, value_essence
 from tsdt_stream._data.scalars import Name, Scalar, show
-from tsdt_stream._stream.contract import StreamLearner
+from tsdt_stream._data.schema import Schema
+from tsdt_stream._stream.contract import Finding, StreamLearner
 
 # Sentences by their subject, which stays the same while the figures in a sentence change.
 Warnings = dict[Hashable, str]
@@ -32,7 +34,8 @@ class Inspector:
     """Finds a learner's warnings. It looks at a feature again only once that has changed."""
 
     def __init__(self) -> None:
-        self._is_numeric: dict[Name, tuple[int, bool]] = {}  # with its number of categories
+        self._faults: dict[Name, tuple[int, str | None]] = {}  # with its number of categories
+        self._twins: tuple[list[Name], list[tuple[Name, Name]]] = [], []  # among these names
         self._latest: tuple[int, Warnings] | None = None  # with the rows learnt by then
 
     def warnings(self, learner: StreamLearner) -> Warnings:
@@ -42,26 +45,41 @@ class Inspector:
         return self._latest[1]
 
     def _find(self, learner: StreamLearner) -> Warnings:
-        found: Warnings = dict(islice(self._numbers_as_text(learner), _MOST_OF_A_KIND))
+        found: Warnings = dict(islice(self._odd_categories(learner.schema), _MOST_OF_A_KIND))
+        found |= islice(self._odd_features(learner.schema), _MOST_OF_A_KIND)
         found |= islice(learner.findings(), 2 * _MOST_OF_A_KIND)
         for limit in learner.facts()["limits_met"]:
             found[limit] = f"the model met its limit {limit}, so {_LIMITS[limit]}"
         return found
 
-    def _numbers_as_text(self, learner: StreamLearner) -> Iterator[tuple[Hashable, str]]:
-        known, schema = self._is_numeric, learner.schema
-        self._is_numeric = {
+    def _odd_categories(self, schema: Schema) -> Iterator[Finding]:
+        known = self._faults
+        self._faults = {
             name: known[name]
             if known.get(name, (None,))[0] == len(categories)
-            else (len(categories), _are_numbers(categories))
+            else (len(categories), _fault_in(categories, is_nominal=schema.is_nominal(name)))
             for name, categories in schema.vocabularies.items()
-            if name not in schema.nominal
         }
-        for name in (name for name, (_, is_numeric) in self._is_numeric.items() if is_numeric):
+        for name, (_, fault) in self._faults.items():
+            if fault:
+                yield ("categories", name), f"feature {show(name)} holds {fault}"
+
+    def _odd_features(self, schema: Schema) -> Iterator[Finding]:
+        for name in sorted(schema.takes_text & schema.columns.keys(), key=repr):
             yield (
-                ("numbers as text", name),
-                f"feature {show(name)} holds numbers as strings, which are learnt as categories; "
-                "to learn them as numbers, send them as numbers to a new model",
+                ("text", name),
+                f"feature {show(name)} holds numbers, and also text, which is learnt as missing; "
+                "if its values are categories, list it in nominal_attributes of a new model",
+            )
+        if self._twins[0] != (names := [*schema.columns]):
+            firsts: dict[str, Name] = {}
+            pairs = ((firsts.setdefault(name_essence(name), name), name) for name in names)
+            self._twins = names, [(first, name) for first, name in pairs if first is not name]
+        for first, name in self._twins[1][:1]:
+            yield (
+                "twins",
+                f"feature {show(name)} looks like {show(first)}, but they are learnt as two; if "
+                "they mean the same, spell them alike",
             )
 
 
@@ -87,6 +105,27 @@ class Announcer:
             if is_certain and subject not in self._announced:
                 self._announced.add(subject)
                 warnings.warn(sentence, UserWarning, stacklevel=stacklevel + 1)
+
+
+def _fault_in(categories: Collection[Scalar], *, is_nominal: bool) -> str | None:
+    texts = [value for value in categories if isinstance(value, str)]
+    if 0 < len(texts) < len(categories):
+        for text in texts:
+            if not isinstance(twin := value_essence(text), str) and twin in categories:
+                return f"both {show(text)} and {show(twin)}, as two categories; send it one way"
+    if is_nominal:
+        return None
+    if _are_numbers(categories):
+        return (
+            "numbers as strings, which are learnt as categories; to learn them as numbers, send "
+            "them as numbers to a new model"
+        )
+    if texts and sum(type(value) in (int, float) for value in categories) > 1:
+        return (
+            f"numbers, and also text such as {show(texts[0])}, so all are learnt as categories; "
+            "send None for a missing number, or list it in nominal_attributes"
+        )
+    return None
 
 
 def _are_numbers(categories: Collection[Scalar]) -> bool:

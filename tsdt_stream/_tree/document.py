@@ -74,6 +74,7 @@ class _Split(Struct):
     threshold: _Finite | UnsetType = UNSET
     categories: list[list[Scalar]] | UnsetType = UNSET
     other: _Count | UnsetType = UNSET
+    text_is_missing: bool = False
 
 
 def write_document(tree: FlatTree) -> dict[str, Any]:
@@ -115,6 +116,7 @@ def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
         }
     if isinstance(split, NumericSplit):
         test: dict[str, Any] = {"threshold": split.threshold, "missing": split.missing}
+        test |= {"text_is_missing": True} if split.takes_text else {}
     else:
         categories = [list(group) for group in split.categories]
         test = {"categories": categories, "missing": split.missing, "other": split.other}
@@ -242,7 +244,9 @@ def _read_split(stated: _Split, first_child: int) -> Split:
     feature = clean_name(as_tuples(stated.feature))
     split: Split
     if stated.threshold is not UNSET and stated.categories is UNSET:
-        split = NumericSplit(feature, stated.threshold, stated.missing, first_child)
+        split = NumericSplit(
+            feature, stated.threshold, stated.missing, first_child, stated.text_is_missing
+        )
     elif stated.threshold is UNSET and stated.categories is not UNSET and stated.other is not UNSET:
         listed = [category for group in stated.categories for category in group]
         require(len(set(listed)) == len(listed), "a category is listed twice")

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tsdt_stream._data.nesting import find_value
 from tsdt_stream._data.scalars import Name, Row, Scalar, clean_value, is_number, not_a_number
+from tsdt_stream._tree.doubts import Doubts
 
 
 class NumericSplit(NamedTuple):
@@ -17,6 +19,7 @@ class NumericSplit(NamedTuple):
     threshold: float
     missing: int
     first_child: int
+    takes_text: bool = False  # as missing
 
     @property
     def n_children(self) -> int:
@@ -24,6 +27,8 @@ class NumericSplit(NamedTuple):
 
     def child_for(self, value: Scalar) -> int:
         if not is_number(value):
+            if self.takes_text:
+                return self.missing
             raise not_a_number(self.feature, value)
         return int(value > self.threshold)  # type: ignore[operator]
 
@@ -85,6 +90,15 @@ class Structure:
                 known.update(dict.fromkeys(chain.from_iterable(split.categories)))
         return {name: None if known is None else list(known) for name, known in named.items()}
 
+    @cached_property
+    def takes_text(self) -> frozenset[Name]:
+        numeric = (split for split in self.splits.values() if isinstance(split, NumericSplit))
+        return frozenset(split.feature for split in numeric if split.takes_text)
+
+    @cached_property
+    def doubts(self) -> Doubts:
+        return Doubts(self.features)
+
     def size(self, *, is_empty: bool) -> dict[str, int]:
         """As River counts: a lone leaf has height 1, and a tree that has seen no row has none."""
         n_nodes, n_splits = len(self.nodes) * (not is_empty), len(self.splits)
@@ -108,19 +122,24 @@ class Structure:
             path.append(self.parents[path[-1]])
         return path[::-1]
 
-    def leaf_of(self, x: Row) -> int:
+    def leaf_of(self, x: Row, warns: bool = True) -> int:
         feature, kind, threshold, low, high, node = self._steps[0]
         while low is not None:
             value = x.get(feature)
             if type(value) is kind and value == value:
                 step = low if value <= threshold else high
             elif kind is None and type(value) in (str, int, bool):
-                step = low.get(value, high)
+                if (step := low.get(value)) is None:
+                    step = high
+                    if warns:
+                        self.doubts.warn(feature, value, x)
             elif kind is float and type(value) is int:
                 step = low if value <= threshold else high
             else:
-                split, value = self.splits[node], clean_value(feature, value)
+                split, value = self.splits[node], clean_value(feature, find_value(x, feature))
                 child = split.missing if value is None else split.child_for(value)
+                if warns:
+                    self.doubts.warn(feature, value, x)
                 step = self._steps[split.first_child + child]
             feature, kind, threshold, low, high, node = step
         return node  # type: ignore[no-any-return]

@@ -1,13 +1,13 @@
 """A stream's columns, under plain names and in types that reach pandas unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from reprlib import repr as show
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyspark.sql import Column, DataFrame, functions, types
 
 from tsdt_stream import TSDTClassifier, TSDTRegressor
-from tsdt_stream._engine import MAX_TARGET
+from tsdt_stream._engine import MAX_NESTING, MAX_TARGET
 
 LABEL, ORDER, FAULT = "label", "order", "fault"
 # By the code in the FAULT column, where 0 is a good row.
@@ -44,6 +44,20 @@ def key_names(n_keys: int) -> list[str]:
 
 def feature_names(n_features: int) -> list[str]:
     return [f"x{at}" for at in range(n_features)]
+
+
+def flattened(events: DataFrame, excluded: Collection[Any]) -> DataFrame:
+    """With a column for each part of a struct, named as it is for a nested dict."""
+
+    def parts(name: str, values: Column, kind: types.DataType, depth: int) -> Iterator[Column]:
+        if isinstance(kind, types.StructType) and name not in excluded and depth < MAX_NESTING:
+            for own in kind.fields:
+                yield from parts(f"{name}.{own.name}", values[own.name], own.dataType, depth + 1)
+        else:
+            yield values.alias(name)
+
+    fields = events.schema.fields
+    return events.select(*(p for f in fields for p in parts(f.name, column(f.name), f.dataType, 0)))
 
 
 def assign_roles(

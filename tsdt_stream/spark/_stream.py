@@ -12,7 +12,7 @@ from pyspark.sql.streaming.state import GroupStateTimeout
 from tsdt_stream import TSDTClassifier, TSDTRegressor
 from tsdt_stream._engine import CLASSIFICATION, DEFAULT_LEARNER, REGRESSOR, learner_for
 from tsdt_stream.spark import _state
-from tsdt_stream.spark._columns import assign_roles, key_names, prepare
+from tsdt_stream.spark._columns import assign_roles, flattened, key_names, prepare
 from tsdt_stream.spark._update import Updater, report_columns
 
 
@@ -61,6 +61,7 @@ def learn(
     model = TSDTRegressor(**parameters) if is_regression else TSDTClassifier(**parameters)
     columns = report_columns(task)
     keys = [key] if isinstance(key, str) else list(key)
+    events = flattened(events, model.exclude or ())
     roles = assign_roles(events, keys, label, order, model)
     if clashes := [name for name in roles.keys if name.lower() in columns]:
         raise ValueError(f"the result has a column {show(clashes[0])} of its own; rename the key")

@@ -1,6 +1,7 @@
 """A write, as it is applied to a model and kept in its log."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +12,8 @@ from tsdt_service._errors import BadInputError
 from tsdt_service._messages import Prediction, Remembered
 from tsdt_service._parsing import Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
+from tsdt_stream import InvalidRowError
+from tsdt_stream._engine import flatten
 
 Kind = Literal["events", "labels", "predictions"]
 EVENTS, LABELS = Parser(Event), Parser(LateLabel)
@@ -38,6 +41,8 @@ class Entry:
             return self
         items = list(map(asdict, self.parse())) if self.kind == "events" else self.parse()
         for item in filter(None, items):
+            with suppress(InvalidRowError):  # The learner refuses such a row, with its position.
+                item["x"] = dict(flatten(item["x"], lambda name: name not in excluded))
             item["x"] |= dict.fromkeys(item["x"].keys() & excluded)
         try:
             return Entry(self.kind, self.time, Body(to_json(items)))

@@ -8,12 +8,27 @@ from tsdt_stream._tree.structure import Structure
 
 _HEAD = '''\
 def predict(x):
-    """Takes a dict of features. An absent key, None, NaN and pandas' NA are missing."""
-    x = {k: v for k, v in x.items() if v is not None and type(v).__name__ != "NAType" and v == v}'''
+    """Takes a dict of features. An absent key, None, NaN and pandas' NA are missing."""'''
+_FLATTEN = """\
+    while nested := {k: v for k, v in x.items() if isinstance(v, dict)}:
+        parts = {f"{k}.{part}": v for k in nested for part, v in nested[k].items()}
+        x = {k: v for k, v in x.items() if k not in nested} | parts"""
+_DROP_MISSING = """\
+    x = {k: v for k, v in x.items() if v is not None and type(v).__name__ != "NAType" and v == v}"""
 
 
 def to_python(tree: FlatTree, proba_of: object = None) -> str:
-    return "\n".join([_HEAD, *_lines(tree.structure, results(tree, proba_of), 0, "    ")])
+    structure = tree.structure
+    head = [
+        _HEAD,
+        *[_FLATTEN] * any("." in str(name) for name in structure.features),
+        _DROP_MISSING,
+    ]
+    if names := sorted(structure.takes_text, key=repr):
+        head.append(
+            f"    x = {{k: v for k, v in x.items() if not (k in {names!r} and isinstance(v, str))}}"
+        )
+    return "\n".join([*head, *_lines(structure, results(tree, proba_of), 0, "    ")])
 
 
 def _lines(structure: Structure, by_leaf: Results, node: int, indent: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tsdt_stream._data.nesting import find_value
 from tsdt_stream._data.scalars import Name, Row, clean_value
 from tsdt_stream._tree.exports.wording import legend, marked_condition, spell, step_taken, verdict
 from tsdt_stream._tree.flat import FlatTree
@@ -38,7 +39,10 @@ def steps_to(structure: Structure, leaf: int, x: Row) -> list[Step]:
     steps = []
     for node in structure.path_to(leaf)[1:]:
         split = structure.splits[structure.parents[node]]
-        value, child = clean_value(split.feature, x.get(split.feature)), node - split.first_child
+        value, child = (
+            clean_value(split.feature, find_value(x, split.feature)),
+            node - split.first_child,
+        )
         steps.append(Step(split.feature, child, step_taken(split, value, child)))
     return steps
 

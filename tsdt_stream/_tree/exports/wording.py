@@ -86,6 +86,8 @@ def step_taken(split: Split, value: Any, child: int) -> str:
     """Why a row with this clean value goes to a child."""
     if value is None:
         return f"{spell(split.feature)} is missing"
+    if isinstance(split, NumericSplit) and isinstance(value, str):
+        return f"{spell(split.feature)} is text ({spell(value)}), and so missing"
     if not isinstance(split, NumericSplit) and value not in split.categories[child]:
         return f"{spell(split.feature)} is another value ({spell(value)})"
     return condition(split, child)

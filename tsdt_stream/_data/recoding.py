@@ -1,4 +1,4 @@
-"""Makes room in a full schema, by forgetting the features and categories that are rarest."""
+"""Changes to a schema that the window's rows must follow: to forget what is rare, or a kind."""
 
 from collections.abc import Collection, Mapping
 
@@ -46,6 +46,22 @@ def forget_rarest(
 
     window.transform(recode, len(columns))
     schema.set_features(kept)
+
+
+def make_numeric(schema: Schema, window: Window, name: Name) -> None:
+    """Turn a feature's categories into the numbers that they are, and its text into gaps."""
+    column, categories = schema.columns[name], schema.vocabularies[name]
+    numbers = np.array(
+        [MISSING, *(MISSING if isinstance(c, str) else c for c in categories)], float
+    )
+
+    def recode(block: Floats) -> Floats:
+        block[:, column] = numbers[np.nan_to_num(block[:, column]).astype(np.intp)]
+        return block[:, : len(schema.columns)].copy()
+
+    window.transform(recode, len(schema.columns))
+    schema.set_features([(own, None if own == name else known) for own, known in schema.features()])
+    schema.takes_text |= {name}
 
 
 def _commonest(counts: Longs, needed: Collection[float], limit: int) -> list[int]:

@@ -1,0 +1,37 @@
+"""What a feature's values show of its kind, where some are text and some are numbers."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+_FEW_NUMBERS = 10  # So few distinct ones lose little as categories.
+_NUMBERS_PER_WORD = 3
+_SPELT = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
+_SEPARATORS = re.compile(r"[\s_.-]+")
+
+
+def are_numbers_with_strays(distinct: Collection[Any]) -> bool:
+    """It goes by distinct values, since one word may stand in for a missing number in most rows."""
+    n_numbers = sum(type(value) in (int, float) for value in distinct)
+    return n_numbers > max(_FEW_NUMBERS, _NUMBERS_PER_WORD * (len(distinct) - n_numbers))
+
+
+def outweighs_first_number(values: Iterable[Any]) -> bool:
+    """Whether a batch of a new feature's values shows that text has a place among them."""
+    present = [value for value in values if isinstance(value, str | int | float) and value == value]
+    n_texts = sum(isinstance(value, str) for value in present)
+    return n_texts > 0 and (2 * n_texts > len(present) or are_numbers_with_strays(set(present)))
+
+
+def name_essence(name: object) -> str:
+    """What is left of a name without its letter case and its separators."""
+    return _SEPARATORS.sub("", str(name)).casefold()
+
+
+def value_essence(value: object) -> object:
+    """The number or boolean that a text spells, or else the text without its case and margins."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip().casefold()
+    return json.loads(text) if _SPELT.fullmatch(text) else text
