@@ -52,6 +52,7 @@ LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k
 DEFAULT_LEARNER = next(iter(LEARNERS))
 EXPORTS = tuple(WRITERS)
 
+Notes = dict[str, Any]
 Features = dict[Name, list[Scalar] | None]  # each one's categories, or None if it is numeric
 
 
@@ -166,6 +167,15 @@ class Engine:
         return values_of(self._learner.parameters)
 
     @property
+    def notes(self) -> Notes:
+        """A host's own JSON on how its values were read. It is saved with the model."""
+        return self._learner.schema.notes
+
+    @notes.setter
+    def notes(self, notes: Notes) -> None:
+        self._buffer.atomically(setattr, self._learner.schema, "notes", notes)
+
+    @property
     def features(self) -> Features:
         return dict(self._learner.schema.features())
 
@@ -250,22 +260,22 @@ def learner_for(learner: str, task: object) -> str:
     return REGRESSOR if task == REGRESSION else learner
 
 
-def open_tree(path: Path) -> tuple[Tree, Features]:
-    """The tree in any saved model or in a tree's JSON, with the features that it tests."""
+def open_tree(path: Path) -> tuple[Tree, Features, Notes]:
+    """The tree in any saved model or in a tree's JSON; the features that it tests; its notes."""
     with path.open("rb") as file:
         if file.read(2) != b"PK":  # A saved model is a zip file.
             try:
                 tree = Tree.from_dict(path.read_bytes())
             except ValueError as error:
                 raise ModelFileError(f"the file is not a saved model, and {error}") from None
-            return tree, tree._flat.structure.features
+            return tree, tree._flat.structure.features, {}
         if fitted.holds_tree(file):
             tree, schema = fitted.read_tree(file)
         else:
             learner = read_learner(file)
             tree, schema = learner.tree(), learner.schema
     known = dict(schema.features())
-    return tree, {name: known[name] for name in tree._flat.structure.features}
+    return tree, {name: known[name] for name in tree._flat.structure.features}, schema.notes
 
 
 def decide(tree: Tree, x: Row) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import io
 import json
 import random
 
@@ -23,6 +24,13 @@ def customers(n_rows=600):
 
 TABLE = customers()
 CSV = TABLE.to_csv(index=False)
+
+
+def workbook(startrow=0, startcol=0, **sheets):
+    with pd.ExcelWriter(file := io.BytesIO()) as book:
+        for name, table in sheets.items():
+            table.to_excel(book, sheet_name=name, index=False, startrow=startrow, startcol=startcol)
+    return file.getvalue()
 
 
 def tree_of(table, w=1.0, *, is_concluded=True, **parameters):

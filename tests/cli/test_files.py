@@ -7,12 +7,23 @@ import lzma
 import pandas as pd
 import pytest
 
-from tests.cli.conftest import CSV, TABLE, customers, learn, refusal, tree_of, tsdt
+from tests.cli.conftest import CSV, TABLE, customers, learn, refusal, tree_of, tsdt, workbook
 
 HEADER, BODY = CSV.split("\n", 1)
 EUROPEAN = TABLE.to_csv(index=False, sep=";", decimal=",")
 JSON_LINES = TABLE.to_json(orient="records", lines=True)
 THREE_DIGITS = TABLE.to_csv(index=False, sep="\t", decimal=",", float_format="1%06.3f")
+ARFF = """% Customers
+@RELATION customers
+@attribute dépense numeric
+@attribute city {Zürich, Nice, 'Écija, S'}
+@attribute member {True, False}
+@attribute visits integer
+@attribute Churn {Yes, No}
+@attribute day date "yyyy-MM-dd"
+
+@data
+""" + TABLE.assign(day="2026-01-31").to_csv(index=False, header=False, na_rep="?", quotechar="'")
 SAME = {
     "plain.csv": CSV,
     "tabs.tsv": TABLE.to_csv(index=False, sep="\t"),
@@ -35,6 +46,25 @@ SAME = {
     "windows.jsonl": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n"),
     "array.json": TABLE.to_json(orient="records"),
     "rows.parquet": TABLE.to_parquet(),
+    "dollars.csv": TABLE.to_csv(index=False, float_format="$%.2f"),
+    "euros.csv": TABLE.to_csv(index=False, sep=";", float_format="%.2f €", decimal=","),
+    "crowns.csv": TABLE.to_csv(index=False, float_format="SEK %.2f"),
+    "percent.csv": TABLE.to_csv(index=False, float_format="%.2f%%"),
+    "error cells.csv": TABLE.to_csv(index=False, na_rep="#DIV/0!"),
+    "lines of spaces.csv": f"{HEADER}\n   \n{BODY}\t\n \r\n",
+    "mixed line ends.csv": CSV.replace("\n", "\r\n", 200).replace("Yes\n", "Yes\r", 9),
+    "joined.csv": TABLE[:9].to_csv(index=False) + "\ufeff" + TABLE[9:].to_csv(index=False),
+    "pages.csv": "".join(
+        TABLE[at : at + 50].assign(day="2026-01-31").to_csv(index=False) for at in range(0, 600, 50)
+    ),
+    "hint.csv": f"sep=;\n{EUROPEAN}",
+    "book.xlsx": workbook(Data=TABLE),
+    "book.csv": workbook(Data=TABLE),
+    "report.xlsx": workbook(
+        Notes=pd.DataFrame({"by": ["sales"]}), Data=TABLE, startrow=3, startcol=2
+    ),
+    "weka.arff": ARFF,
+    "weka.txt": ARFF.replace("\n", "\r\n"),
 }
 
 
@@ -43,7 +73,10 @@ def test_each_form_gives_the_librarys_tree(write, name):
     assert learn(write(SAME[name], name)) == tree_of(TABLE)
 
 
-@pytest.mark.parametrize("name", ["european.csv", "rows.csv.gz", "rows.jsonl.xz", "rows.parquet"])
+@pytest.mark.parametrize(
+    "name",
+    ["european.csv", "rows.csv.gz", "rows.jsonl.xz", "rows.parquet", "book.xlsx", "weka.arff"],
+)
 def test_each_format_may_come_through_a_pipe(name):
     assert learn("-", stdin=SAME[name]) == tree_of(TABLE)
 
@@ -73,15 +106,14 @@ def test_a_refusal_names_the_option_that_mends_it(write, data, cause, options):
         ("a.csv", "", "is empty"),
         ("a.csv", HEADER, "no row has a value in 'Churn'"),
         ("a.csv", CSV + "1,Nice\n" + BODY, "Line: 602"),
-        ("a.csv", CSV + CSV, "also 'dépense'"),
-        ("a.csv", TABLE.to_csv(index=False, float_format="$%.2f"), "no unit"),
         ("a.csv", BODY, "the file has: column0, column1"),
         ("a.csv.gz", gzip.compress(CSV.encode())[:-50], "cut short"),
         ("a.jsonl", JSON_LINES + "{oops\n", "Malformed JSON"),
         ("a.jsonl", '{"a": [1], "Churn": 1}', "column 'a' holds lists"),
         ("a.parquet", CSV, "magic bytes"),
-        ("a.arff", "@relation a", ".arff is not a format"),
-        ("a.xlsx", "PK", ".xlsx is not a format"),
+        ("a.arff", "@relation a", "not well-formed ARFF"),
+        ("a.xlsx", "PK", "not a workbook"),
+        ("a.sav", "$FL2", ".sav is not a format"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",
 )

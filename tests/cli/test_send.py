@@ -122,3 +122,31 @@ def test_a_regression_is_created_by_its_task_and_then_needs_none(server, send, w
     model.learn_many(X, table.Churn)
     assert tree(server, "rides") == model.to_dict()
     assert "task is regression" in refusal(*send(first, "rides"), "--task", "classification")
+
+
+def through_a_proxy(monkeypatch, answer):
+    """`answer` takes a body, and gives the proxy's own status and content; or else it passes."""
+    request = httpx2.Client.request
+
+    def proxied(client, method, url, content=None, **options):
+        if own := answer(content or b""):
+            return httpx2.Response(own[0], content=own[1], request=httpx2.Request(method, url))
+        return request(client, method, url, content=content, **options)
+
+    monkeypatch.setattr(httpx2.Client, "request", proxied)
+
+
+def test_a_proxys_lower_limit_gives_smaller_batches(server, send, write, monkeypatch):
+    refused = []
+    through_a_proxy(
+        monkeypatch, lambda body: len(body) > 3000 and (refused.append(1) or (413, b""))
+    )
+    assert "Learnt 600 events" in tsdt(*send(write(CSV), "small")).stdout
+    assert (len(refused) < 5, tree(server, "small")) == (True, tree_of(TABLE, is_concluded=False))
+
+
+@pytest.mark.parametrize("content", [b"{}", b"[]", b"<html>", b'{"accepted": "yes"}'])
+def test_an_answer_from_another_program_gets_a_message(send, write, monkeypatch, content):
+    through_a_proxy(monkeypatch, lambda body: (200, content))
+    for flags in ((), ("--categorical", "visits")):
+        assert "not that of a tsdt server" in refusal(*send(write(CSV), "foreign"), *flags)

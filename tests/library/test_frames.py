@@ -68,7 +68,8 @@ def test_an_empty_model_and_an_empty_frame(make_frame, _):
 
 def test_absent_columns_are_missing_values():
     model = learnt(ROWS)
-    assert model.predict_many(pd.DataFrame({"other": [1]})).tolist() == [model.predict_one({})]
+    with pytest.warns(UserWarning, match="the frame has no column"):
+        assert model.predict_many(pd.DataFrame({"other": [1]})).tolist() == [model.predict_one({})]
 
 
 def test_classes_of_mixed_types_fit_a_strict_series_or_say_why_not():

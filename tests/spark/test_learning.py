@@ -249,3 +249,21 @@ def test_a_regression_is_learnt_scored_and_loaded_as_in_one_process(spark, job):
         probability(report.tree, 1)
     with pytest.raises(ValueError, match="must be a number, not string"):
         job.start(schema, task="regression", label="sky")
+
+
+def test_times_go_by_the_instant_and_structs_are_features(spark, job):
+    """New York's clocks go back at 06:00 UTC on this day."""
+    start = datetime(2026, 11, 1, 5, 50, tzinfo=UTC)
+    rows = [
+        {"tenant": 1, "at": start + timedelta(seconds=10 * at), "user": x, "y": int(y)}
+        for at, (x, y) in enumerate(signs(120))
+    ]
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    try:
+        job.start("tenant long, at timestamp, user struct<a: double>, y long")
+        job.feed(rows[:50])
+        job.feed(rows[50:])
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+    expected = learnt([({"user": row["user"]}, row["y"]) for row in rows]).to_dict()
+    assert (job.latest[1].n_late, json.loads(job.latest[1].tree)) == (0, expected)

@@ -60,6 +60,7 @@ class Schema:
         self.typed: frozenset[Name] = frozenset()  # as `nominal`, but by their columns' types
         # Numeric features that have had text, and so go on taking it, as missing.
         self.takes_text: frozenset[Name] = frozenset()
+        self.notes: dict[str, Any] = {}  # a host's, on how it reads the values
         self._expected: Mapping[Name, bool] = {}
         self.classes: dict[Scalar, int] = {}
         self.labels: list[Scalar] = []  # the classes again, by code

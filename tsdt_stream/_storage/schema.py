@@ -11,12 +11,13 @@ _SETS_OF_NAMES = ("withheld", "typed", "takes_text")
 def describe_schema(schema: Schema) -> dict[str, Any]:
     header = {"features": schema.features(), "classes": schema.labels, "full": sorted(schema.full)}
     named = {key: sorted(getattr(schema, key), key=repr) for key in _SETS_OF_NAMES}
-    return header | {key: names for key, names in named.items() if names}
+    return header | {key: own for key, own in (named | {"notes": schema.notes}).items() if own}
 
 
 def restore_schema(schema: Schema, header: dict[str, Any]) -> None:
     schema.set_features(as_tuples(header["features"]))
     schema.full = frozenset(header["full"])
+    schema.notes = dict(header.get("notes", {}))
     for key in _SETS_OF_NAMES:
         setattr(schema, key, frozenset(as_tuples(header.get(key, []))))
     for label in header["classes"]:

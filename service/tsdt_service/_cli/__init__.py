@@ -94,6 +94,7 @@ def learn(
     decimal: options.Decimal = None,
     header: options.Header = None,
     skip: options.Skip = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Learn a tree from a file, and print it."""
     if resume and (learner or assignments or costs or max_leaves or split_penalty is not None):
@@ -113,7 +114,7 @@ def learn(
     from tsdt_service._cli import learning, report
     from tsdt_service._tables.examples import Roles
 
-    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip)
+    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
     roles = Roles(label, ignore or (), categorical or (), weight=weight)
     model: Any
     with failing_plainly():
@@ -167,12 +168,13 @@ def predict(
     decimal: options.Decimal = None,
     header: options.Header = None,
     skip: options.Skip = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Print a saved model's prediction for each row of a file."""
     from tsdt_service._cli.predicting import predict_file
 
     with failing_plainly():
-        layout = Layout(file, missing, encoding, delimiter, decimal, header, skip)
+        layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
         predict_file(model, layout, keep or (), with_proba=proba, as_json=as_json)
 
 
@@ -198,7 +200,7 @@ def show(
     from tsdt_stream._engine import check_option, open_tree
 
     with failing_plainly():
-        loaded, _ = open_tree(model)
+        loaded, *_ = open_tree(model)
         given = {"dialect": dialect, "proba_of": proba_of}
         for name in (name for name, value in given.items() if value is not None):
             check_option(name, format)
@@ -236,6 +238,7 @@ def send(
     decimal: options.Decimal = None,
     header: options.Header = None,
     skip: options.Skip = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Post a file's rows to a running service."""
     from tsdt_service._cli.remote import Remote
@@ -245,7 +248,7 @@ def send(
     with failing_plainly():
         send_file(
             Remote(url, model, token, retries),
-            Layout(file, missing, encoding, delimiter, decimal, header, skip),
+            Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet),
             Roles(label, ignore or (), categorical or (), id, weight),
             seed if shuffle else None,
             after,

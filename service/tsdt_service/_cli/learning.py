@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from reprlib import repr as show
 from typing import Any
@@ -89,7 +90,7 @@ def learn_file(
     if model.classes:
         known[roles.label] = kind_of(model.classes)
     with (
-        open_table(layout, roles.label, warn) as table,
+        open_table(replace(layout, remembered=model.notes), roles.label, warn) as table,
         progress_bar("Learning", table.count_rows) as advance,
     ):
         model = _spelt_as_in(table, roles, model) if is_new else model
@@ -98,6 +99,7 @@ def learn_file(
         examples = Examples(table, roles, warn, known)
         examples.advise()
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
+        model.notes = {**model.notes, **table.rules}
         recorder, order = Recorder(board_for(model.task)()), LabelOrder(is_regression=is_regression)
         model.listen(recorder)
         for X, y, w, _ in examples.batches(shuffle_seed):
@@ -130,7 +132,7 @@ def _spelt_as_in(table: Table, roles: Roles, model: Engine) -> Engine:
         return spelled
 
     if monotone := parameters.get("monotone"):
-        unused = targets.union(map(table.find, roles.ignore))
+        unused = targets.union(*map(table.find_all, roles.ignore))
         parameters["monotone"] = {find(name, unused): sign for name, sign in monotone.items()}
     if excluded := parameters.get("exclude"):
         parameters["exclude"] = [find(name, targets) for name in excluded]

@@ -27,7 +27,7 @@ def _encoding(name: str) -> str:
 File = Annotated[
     Path,
     typer.Argument(
-        help="CSV, TSV, JSON Lines or Parquet, compressed or not; - for standard input.",
+        help="CSV, TSV, JSON, Parquet, ARFF or a workbook; - for standard input.",
         exists=True,
         dir_okay=False,
         allow_dash=True,
@@ -66,5 +66,8 @@ Delimiter = Annotated[str | None, _reading("What parts the cells.", show_default
 Decimal = Annotated[Literal[".", ","] | None, _reading("The decimal mark.", show_default="sniffed")]
 Header = Annotated[
     bool | None, _reading("Whether the first row names the columns.", show_default="sniffed")
+]
+Sheet = Annotated[
+    str | None, _reading("A workbook's, by name or number.", show_default="the one with the table")
 ]
 Skip = Annotated[int | None, _reading("Lines above the table.", min=0, show_default="sniffed")]

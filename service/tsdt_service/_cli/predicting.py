@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from reprlib import repr as show
 from typing import Any
@@ -26,7 +27,8 @@ _FORMULA = re.compile(r"(?![-+]?[\d.,]*$)[-+=@\t\r].", re.DOTALL)
 def predict_file(
     model: Path, layout: Layout, keep: Sequence[str], *, with_proba: bool, as_json: bool
 ) -> None:
-    tree, known = open_tree(model)
+    tree, known, notes = open_tree(model)
+    layout = replace(layout, remembered=notes)
     if not tree.n_seen:
         raise ValueError("the model has learnt no row")
     if with_proba and tree.task == REGRESSION:

@@ -1,6 +1,7 @@
 """A table as features and labels, with notes on whatever a person should know about them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from reprlib import repr as show
 from typing import Any, NamedTuple
 
@@ -46,13 +47,15 @@ class Examples:
         self._weight = [table.find(roles.weight)] if roles.weight else []
         if self._label in self._weight:
             raise ValueError(f"{show(self._label)} cannot be both the label and the weight")
-        unused = {self._label, self._id, *self._weight, *map(table.find, roles.ignore)}
+        unused = {self._label, self._id, *self._weight, *chain(*map(table.find_all, roles.ignore))}
         features = [name for name in table.names if name not in unused]
         if not 0 < len(features) <= MAX_FEATURES:
             raise ValueError(f"the file has {len(features):,} features; 1 to {MAX_FEATURES:,} fit")
-        self._sample = table.sample([*features, self._label, *self._weight])
+        outcomes = [self._label, *self._weight]
+        self._sample = table.sample([*features, *outcomes], outcomes)
         in_use = set(self._sample.column_names)
-        categorical = [name for name in map(table.find, roles.categorical) if name in in_use]
+        categorical = [*map(table.find, roles.categorical), *table.source.nominal]
+        categorical = [name for name in categorical if name in in_use]
         spelled = {name.casefold(): name for name in self._sample.column_names}
         self._names = {name: name for name in features}  # the model's, by the file's
         kinds: dict[str, Kind] = {}
@@ -61,7 +64,7 @@ class Examples:
                 kinds[own], self._names[own] = kind, name
         self._is_regression = roles.is_regression
         kinds |= dict.fromkeys(self._weight + [self._label] * roles.is_regression, "number")
-        self._kinds = table.kinds(self._sample, kinds, categorical, self._label)
+        self._kinds = table.kinds(self._sample, kinds, categorical)
         self._features = [name for name in features if self._kinds[name] != "date"]
         numbers = (name for name in categorical if self._kinds[name] == "number")
         self.numbers_as_categories = {self._names[name] for name in numbers if name != self._label}

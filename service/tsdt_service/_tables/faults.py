@@ -8,9 +8,12 @@ from contextlib import contextmanager
 
 import duckdb
 
+from tsdt_stream._engine import MAX_NESTING
+
 _ADVICE = re.compile(r"\n\s*(Possible|Try |LINE \d|The search space|file = ).*", re.DOTALL)
+_NOT_UTF8 = "the file is not UTF-8 text; name its --encoding, such as cp1252 or utf-16"
 _PREFIX = re.compile(r"^(\w+( \w+)? Error: )+")
-_TEMPORARY_FILE = re.compile(r"""( in file)? ["'][^"']*tsdt-[^"']*/rows["']""")
+_TEMPORARY_FILE = re.compile(r"""( in file)? ["'][^"']*tsdt-[^"']*/rows(\.\w+)?["']""")
 
 
 @contextmanager
@@ -19,6 +22,8 @@ def explaining() -> Iterator[None]:
         yield
     except (EOFError, lzma.LZMAError, zlib.error) as error:
         raise ValueError(f"the compressed file is damaged or cut short: {error}") from None
+    except UnicodeDecodeError as error:
+        raise ValueError(_NOT_UTF8 if error.encoding.startswith("utf-8") else str(error)) from None
     except duckdb.Error as error:
         raise ValueError(explain(error)) from None
     except RuntimeError as error:
@@ -30,12 +35,14 @@ def explaining() -> Iterator[None]:
 def explain(error: Exception) -> str:
     message = str(error)
     if "Invalid unicode" in message or "UTF-8 encoding in string" in message:
-        return "the file is not UTF-8 text; name its --encoding, such as cp1252 or utf-16"
+        return _NOT_UTF8
     if "automatically detect the CSV" in message:
         return (
-            "the file is not well-formed CSV: look for an unclosed quote, rows of different "
-            "lengths or mixed line endings, or pass --delimiter and --skip"
+            "the file is not well-formed CSV: look for an unclosed quote or rows of "
+            "different lengths, or pass --delimiter and --skip"
         )
+    if "maximum recursion depth" in message:
+        return f"a value is nested over {MAX_NESTING} deep"
     if "cannot keep the schema" in message:
         return "two keys differ only in letter case; spell each key one way"
     cause = _TEMPORARY_FILE.sub("", _ADVICE.sub("", _PREFIX.sub("", message)))

@@ -1,29 +1,47 @@
-"""A column's kind, from DuckDB's type and a sample; and a refusal where that would be a guess."""
+"""A column's kind and decimal mark, from its type and a sample; or a refusal, and never a guess."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from reprlib import repr as show
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsdt_service._tables.numbers import MARKS, looks_like_number, read_number
 
 Kind = Literal["number", "boolean", "text", "date"]
 
 _NUMBER_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _DATE_TYPES = re.compile(r"(DATE|TIME|INTERVAL)[A-Z_ ]*")
 _NESTED_TYPES = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]|BLOB", re.DOTALL)
-_PLAIN = {
-    m: re.compile(rf"[-+]?((\d+[{m}]?\d*|[{m}]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I) for m in ".,"
-}
-_THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
-_UNIT = r"\s?([-%$€£)]|[kcm]?[gms]|min|h|°[CF]?)|\s[^\W\d]{1,5}"
-_DRESSED = re.compile(rf"[-+(\u2212]?[$€£¥]?\s?-?\d+([\s,.'\u2019]\d{{2,3}})*([.,]\d+)?({_UNIT})?")
-_CODE = re.compile(r"[-+]?(0\d+|\d{16,})")
-_FEW_WORDS, _MANY_NUMBERS = 3, 10
+_WHOLE = r"(?i)^[-+]?(\d+(e[-+]?\d+)?|inf(inity)?)$"
+_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_CODE = r"^[-+]?(0\d+|\d{16,})$"
+_FEW_WORDS, _MANY_NUMBERS, _MOST_READ = 3, 10, 500
+
+
+class Evidence(NamedTuple):
+    """What the distinct texts of one column show."""
+
+    kind: Kind
+    mark: str | None = None  # the decimal mark, if only one fits
+    doubtful: str | None = None  # or else a value that the two would read differently
+    is_plain: bool = True  # Every value is a bare number, with no unit and no groups of digits.
+    is_percent: bool = False
+
+
+class AmbiguityError(ValueError):
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(f"in column {show(name)}, {ambiguity(text)}")
+        self.name, self.text = name, text
 
 
 def kind_of_type(name: str, sql_type: str) -> Kind:
     if _NESTED_TYPES.fullmatch(sql_type):
-        raise ValueError(f"column {show(name)} holds lists or objects; flatten it, or --ignore it")
+        raise ValueError(f"column {show(name)} holds lists or bytes; to leave it out, --ignore it")
     if _DATE_TYPES.fullmatch(sql_type):
         return "date"
     if _NUMBER_TYPES.fullmatch(sql_type):
@@ -31,37 +49,81 @@ def kind_of_type(name: str, sql_type: str) -> Kind:
     return "boolean" if sql_type == "BOOLEAN" else "text"
 
 
-def kind_of_text(name: str, values: Collection[str], decimal: str, *, may_refuse: bool) -> Kind:
-    """From the distinct values. Numbers taken for categories would quietly spoil the tree."""
-    odd = next((value for value in values if not _PLAIN[decimal].fullmatch(value)), None)
-    if odd is None:
-        return "number"
-    if all(value.lower() in ("true", "false") for value in values):
-        return "boolean"
-    words, is_mostly_numbers = _words(values), are_mostly_numbers(values)
-    if may_refuse and is_mostly_numbers and words:
-        raise ValueError(
-            f"column {show(name)} holds numbers, but also {show(words[0])}; if that means missing, "
-            "pass it as --missing, or else pass the column as --categorical"
+def weigh(texts: pa.Array, marks: Sequence[str] = MARKS) -> Evidence:
+    """A few words leave a column numeric, to be refused later: categories would spoil the tree."""
+    others = _without(texts, _WHOLE)
+    if not len(others):
+        return Evidence("number")
+    if "." in marks and not len(_without(others, _PLAIN)):
+        is_settled = len(_without(others, _THOUSANDS)) or len(marks) == 1
+        return (
+            Evidence("number", ".") if is_settled else Evidence("number", None, others[0].as_py())
         )
-    if may_refuse and is_mostly_numbers:
-        raise ValueError(
-            f"column {show(name)} holds numbers such as {show(odd)}; save them with no unit or "
-            f"thousands separator and with {decimal!r} as the --decimal mark, or pass the column "
-            "as --categorical"
-        )
-    return "text"
+    if not len(_without(texts, "(?i)^(true|false)$")):
+        return Evidence("boolean")
+    # Both ends, since the rare values of a sorted sample may all come late.
+    values = [*others[:_MOST_READ].to_pylist(), *others[_MOST_READ:][-_MOST_READ:].to_pylist()]
+    values += _without(others, r"^\D{0,4}[\d.,]+\D{0,4}$")[:_MOST_READ].to_pylist()
+    if len(words := _words(dict.fromkeys(values))) > _FEW_WORDS:
+        return Evidence("text")
+    read = {mark: [read_number(value, mark) for value in values] for mark in marks}
+    fits = {mark: sum(number is not None for number in own) for mark, own in read.items()}
+    best = [mark for mark in marks if fits[mark] == max(fits.values())]
+    if fits[best[0]] < len(values) and len(texts) - len(words) <= _MANY_NUMBERS:
+        return Evidence("text")
+    numbers = [number for number in read[best[0]] if number]
+    differing = (v for v, a, b in zip(values, read[best[0]], read[best[-1]], strict=True) if a != b)
+    return Evidence(
+        "number",
+        best[0] if len(best) == 1 else None,
+        next(differing, None),
+        is_plain=not len(_without(pc.replace_substring(others, ",", "."), _PLAIN)),
+        is_percent=any(number.unit == "%" for number in numbers),
+    )
 
 
-def are_codes(values: Collection[str]) -> bool:
+def settle_marks(
+    columns: Mapping[str, Evidence], delimiter: str | None, remembered: Mapping[str, str]
+) -> dict[str, str | None]:
+    """Each numeric column's decimal mark, or None if nothing in the file shows it."""
+    shown = {evidence.mark for evidence in columns.values()} - {None}
+    usual = next(iter(shown)) if len(shown) == 1 else None
+    marks = {}
+    for name, (_, own, doubtful, *_) in columns.items():
+        # A file that parts its cells with commas may well have points in one column alone.
+        is_odd = delimiter == usual == "," and "." in (doubtful or "")
+        marks[name] = own or (None if is_odd else usual) or remembered.get(name)
+        if doubtful and not marks[name]:
+            if shown or not _suggests_points(doubtful, delimiter):
+                raise AmbiguityError(name, doubtful)
+            marks[name] = "."
+    return marks
+
+
+def _suggests_points(value: str, delimiter: str | None) -> bool:
+    """Whether a value with three digits after its mark is safe to read in the English way."""
+    if "." in value:
+        return delimiter != ";" and value[-1] in "0123456789%" and "€" not in value
+    return value.lstrip("-(")[0] in "$£¥₹"
+
+
+def ambiguity(value: str) -> str:
+    mark, other = (",", ".") if "," in value else (".", ",")
+    return (
+        f"{value!r} could have a decimal mark or a thousands separator; pass --decimal {mark!r} "
+        f"for the first, or --decimal {other!r} for the second"
+    )
+
+
+def are_codes(texts: pa.Array) -> bool:
     """Whether some would lose digits as numbers: leading zeros, or those past a float's."""
-    return any(map(_CODE.fullmatch, values))
+    return len(_without(texts, _CODE)) < len(texts)
 
 
 def odd_one_out(counts: Mapping[str, int]) -> str | None:
     """The commonest value that keeps a column of nearly all numbers from being numeric."""
     words = set(_words(counts, len(counts)))
-    odd = words or {value for value in counts if not _PLAIN["."].fullmatch(value)}
+    odd = words or {value for value in counts if not re.match(_PLAIN, value)}
     is_rare = sum(counts[word] for word in words) < 0.2 * sum(counts.values())
     return max(sorted(odd), key=counts.__getitem__) if odd and is_rare else None
 
@@ -73,27 +135,9 @@ def are_mostly_numbers(values: Collection[str]) -> bool:
 
 def _words(values: Collection[str], enough: int = _FEW_WORDS + 1) -> list[str]:
     """Enough of the values that are no number in any spelling."""
-    patterns = (_DRESSED, *_PLAIN.values())
-    words = (value for value in values if not any(p.fullmatch(value) for p in patterns))
+    words = (v for v in values if not (looks_like_number(v) or re.match(_PLAIN, v)))
     return list(islice(words, enough))
 
 
-def decimal_mark(columns: Mapping[str, Collection[str]], delimiter: str | None) -> str:
-    """A comma if some column needs it. In a file of semicolons, a point too may part thousands."""
-    for mark in ",." if delimiter == ";" else ",":
-        marked = [
-            (name, value)
-            for name, values in columns.items()
-            if any(mark in value for value in values) and all(map(_PLAIN[mark].fullmatch, values))
-            for value in values
-            if mark in value
-        ]
-        if marked and all(_THOUSANDS[mark].fullmatch(value) for _, value in marked):
-            name, value = map(show, marked[0])
-            raise ValueError(
-                f"in column {name}, {value} could have a decimal mark or a thousands separator; "
-                f"pass --decimal {mark!r} for the first, or save the numbers without separators"
-            )
-        if marked:
-            return mark
-    return "."
+def _without(texts: pa.Array, pattern: str) -> pa.Array:
+    return texts.filter(pc.invert(pc.match_substring_regex(texts, pattern)))

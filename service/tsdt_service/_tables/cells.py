@@ -1,0 +1,68 @@
+"""The cells of a column that a plain cast could not read: they are numbers after all, or faults."""
+
+from collections.abc import Callable, Iterable
+from reprlib import repr as show
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsdt_service._tables.kinds import Kind, ambiguity
+from tsdt_service._tables.numbers import MARKS, looks_like_number, read_number
+
+_MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
+
+
+class CellReader:
+    def __init__(self, name: str, kind: Kind, mark: str | None, markers: Iterable[str]) -> None:
+        self.name, self._kind, self._marks = name, kind, (mark,) if mark else MARKS
+        # As a number, -999 also marks -999.0.
+        numbers = (read_number(marker, mark or ".") for marker in markers)
+        self._missing = [number.value for number in numbers if number and kind == "number"]
+        self._unit = ""
+        self.faults: dict[str, str | None] = {}  # the first few, each with any cure of its own
+
+    def complete(self, values: pa.Array, rest: pa.Array) -> pa.Array:
+        """`rest` has the text of each cell that is not missing, and yet has no value."""
+        if rest.null_count < len(rest):
+            coded = rest.dictionary_encode()
+            read = pa.array(map(self._read, coded.dictionary.to_pylist()), values.type)
+            values = pc.coalesce(values, read.take(coded.indices))
+        if self._missing:
+            values = pc.if_else(pc.is_in(values, pa.array(self._missing)), None, values)
+        return values
+
+    def describe(self, place_of: Callable[[str, str], str], *, is_feature: bool) -> str:
+        (first, cure), *others = self.faults.items()
+        if cure is None:
+            cure = "if that means missing, pass it as --missing"
+            cure += ", or else pass the column as --categorical" * is_feature
+        values = ", ".join(repr(text[:_LONGEST_SHOWN]) for text in (first, *dict(others)))
+        holds = (
+            f"holds {self._kind}s, but also" if is_feature else f"must hold {self._kind}s, but has"
+        )
+        return f"{place_of(self.name, first)}: column {show(self.name)} {holds} {values}; {cure}"
+
+    def _read(self, text: str) -> float | None:
+        marks = self._marks if self._kind == "number" else ()
+        numbers = {read_number(text, mark) for mark in marks} - {None}
+        if len(numbers) > 1:
+            cure: str | None = ambiguity(text)
+        elif number := next(iter(numbers), None):
+            self._unit = self._unit or number.unit
+            if number.unit in ("", self._unit):
+                return number.value
+            cure = f"the others are in {self._unit}, so give them all in one unit"
+        elif marks and looks_like_number(text):
+            cure = "save it with no unit but a currency or %, and with the column's --decimal mark"
+        else:
+            cure = None
+        if len(self.faults) < _MOST_FAULTS:
+            self.faults.setdefault(text, cure)
+        return None
+
+
+def refusal(lines: list[str]) -> ValueError:
+    n_more = len(lines) - _MOST_COLUMNS
+    return ValueError(
+        "\n".join(lines[:_MOST_COLUMNS] + [f"and {n_more:,} more columns"] * (n_more > 0))
+    )

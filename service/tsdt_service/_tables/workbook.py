@@ -1,0 +1,85 @@
+"""A workbook's sheet as CSV."""
+
+import csv
+import zipfile
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import python_calamine as calamine
+
+MAX_UNPACKED_BYTES, _MAX_CELLS = 2**30, 50_000_000
+_ZIP, _OLD_EXCEL = b"PK\3\4", bytes.fromhex("d0cf11e0a1b11ae1")
+_TITLE_ROWS = 11
+_TOO_LARGE = "save the sheet as CSV, which has no limit"
+
+
+def is_workbook(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return opened.read(8).startswith((_ZIP, _OLD_EXCEL))
+
+
+def convert(file: Path, target: Path, wanted: str | None, landmark: str | None, mark: str) -> str:
+    """Return a note on the choice of sheet, if there was one to make."""
+    try:
+        _check_size(file)
+        with file.open("rb") as opened:
+            sheet, note = _choose(calamine.CalamineWorkbook.from_filelike(opened), wanted, landmark)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise ValueError(f"the file is not a workbook that can be read: {error}") from None
+    if sheet.height * sheet.width > _MAX_CELLS:
+        raise ValueError(
+            f"the sheet spans over {_MAX_CELLS:,} cells; clear stray ones, or {_TOO_LARGE}"
+        )
+    with target.open("w", encoding="utf-8", newline="") as text:
+        writer = csv.writer(text, lineterminator="\n")
+        for row in sheet.iter_rows() if sheet.start else ():
+            cells = [_spell(cell, mark) for cell in row]
+            writer.writerow(cells if any(cells) else ())
+    return note
+
+
+def _check_size(file: Path) -> None:
+    if not zipfile.is_zipfile(file):
+        return
+    with zipfile.ZipFile(file) as parts:
+        if sum(part.file_size for part in parts.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError(
+                f"the workbook unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; {_TOO_LARGE}"
+            )
+        if damaged := parts.testzip():  # as is any part that is longer than it claims
+            raise zipfile.BadZipFile(f"its part {damaged!r} is damaged")
+
+
+def _choose(book: Any, wanted: str | None, landmark: str | None) -> tuple[Any, str]:
+    names = [
+        own.name for own in book.sheets_metadata if own.typ == calamine.SheetTypeEnum.WorkSheet
+    ]
+    listed = ", ".join(map(repr, names[:50]))
+    if wanted:
+        by_key = {str(at): name for at, name in enumerate(names, 1)}
+        by_key |= {name.strip().casefold(): name for name in names}
+        if wanted.strip().casefold() not in by_key:
+            raise ValueError(f"there is no sheet {wanted!r}; the workbook has {listed}")
+        return book.get_sheet_by_name(by_key[wanted.strip().casefold()]), ""
+    fitting = [name for name in names if len(names) == 1 or _has_column(book, name, landmark)]
+    if len(fitting) != 1:
+        raise ValueError(f"choose one of the workbook's sheets with --sheet: {listed}")
+    note = f"read the sheet {fitting[0]!r}; --sheet chooses another" * (len(names) > 1)
+    return book.get_sheet_by_name(fitting[0]), note
+
+
+def _has_column(book: Any, name: str, landmark: str | None) -> bool:
+    sheet = book.get_sheet_by_name(name)
+    if sheet.start is None or not landmark:
+        return sheet.start is not None
+    cells = (
+        cell for row in islice(sheet.iter_rows(), sheet.start[0] + _TITLE_ROWS) for cell in row
+    )
+    return landmark.strip().casefold() in (str(cell).strip().casefold() for cell in cells)
+
+
+def _spell(cell: Any, mark: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", mark)
+    return str(cell)
