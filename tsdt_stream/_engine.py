@@ -121,9 +121,9 @@ class Engine:
     def refine(self, seconds: float) -> None:
         self._buffer.atomically(self._searcher("refine").refine, seconds)
 
-    def conclude(self) -> Frontier:
-        """Search the rows held as a table. Return the best tree found of each size."""
-        return self._buffer.atomically(conclude, self._searcher("a table's search"))
+    def conclude(self, *, with_frontier: bool = False) -> Frontier:
+        """Search the rows held as a table. Return the best tree, and those of other sizes."""
+        return self._buffer.atomically(conclude, self._searcher("a table's search"), with_frontier)
 
     def checker(self) -> Checker:
         """Tells whether rows and labels could be learnt one after another, and changes nothing."""

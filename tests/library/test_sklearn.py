@@ -213,7 +213,7 @@ def test_rare_events_get_a_tree_of_risks():
         ({"monotone": {"income": 1}}, X.astype({"income": "category"}), Y, "is a category"),
         ({"monotone": {"debt": 1}}, X, np.arange(2000) % 3, "two"),
         ({"max_leaves": 0}, X, Y, "max_leaves must be"),
-        ({}, X.assign(debt=[*X.debt[1:], "unknown"]), Y, "'debt' is numeric, but got 'unknown'"),
+        ({"monotone": {"debt": 1}}, X.assign(debt=[*X.debt[1:], "unknown"]), Y, "got the category"),
         ({}, X, [None, *Y[1:]], "label y is missing"),
         ({}, np.zeros((2, 2049)), [0, 1], "the limit is 2,048"),
     ],

@@ -28,17 +28,21 @@ class LongSearch:
         self._grower, self._rows, self._n_seen, self._style = grower, rows, n_seen, style
         self._is_exact = False  # whether the bins lose nothing
 
-    def run(self, effort: float, *, is_brief: bool = False) -> list[CountedTree]:
+    def run(
+        self, effort: float, *, is_brief: bool = False, with_frontier: bool = True
+    ) -> list[CountedTree]:
         """Serve the best tree, and return the best of each size up to it."""
         work = self._improve(effort, is_brief)
         grower = self._grower
+        if not with_frontier:
+            return []
         n_leaves = len(grower.served.structure.leaves)
         most = min(2 * n_leaves, MAX_FRONTIER)
         search = self._start(most)
         if work:
             search.run(int(_FRONTIER_SHARE * work), _some_sizes_under(min(n_leaves, most)))
         found = [Structure(grower.planner.extractor.to_nodes(tree)) for tree in search.frontier()]
-        if n_leaves < most and not grower.is_proven:
+        if n_leaves < most and not (grower.is_proven or is_brief):
             grower.serve(search, self._rows, exact=False)
         return [grower.counted(structure, self._rows) for structure in found]
 

@@ -78,12 +78,13 @@ def fit_table(
     return learner, _by_size(learner, trees)
 
 
-def conclude(learner: OnlineLearner) -> Frontier:
+def conclude(learner: OnlineLearner, with_frontier: bool) -> Frontier:
     """Search the rows that a stream has left as a table, and serve the best tree found."""
     grower, effort = learner.grower, learner.parameters.effort
     if not learner.n_seen:
         return {}
-    trees = LongSearch(grower, learner.rows(), learner.n_seen).run(effort, is_brief=True)
+    search = LongSearch(grower, learner.rows(), learner.n_seen)
+    trees = search.run(effort, is_brief=True, with_frontier=with_frontier)
     learner.on_served()
     return _by_size(learner, trees)
 

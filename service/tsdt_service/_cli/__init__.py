@@ -139,7 +139,11 @@ def learn(
                 model = learning.new_model(learner, task, flags, assignments or ())
             order = seed if shuffle else None
             model, scores = learning.learn_file(model, layout, roles, order, is_new=not resume)
-            trees = model.conclude() if frontier or model.learner != "classic" else {}
+            trees = (
+                model.conclude(with_frontier=frontier)
+                if frontier or model.learner != "classic"
+                else {}
+            )
             report.print_warnings(model)
             verdict = report.verdict(model, scores)
             verdict += f"\n\n{report.frontier_table(trees)}" if frontier else ""

@@ -1,4 +1,4 @@
-"""The cells of a column that a plain cast could not read: they are numbers after all, or faults."""
+"""The cells that a plain cast could not read: numbers after all, missing values, or faults."""
 
 from collections.abc import Callable, Iterable
 from reprlib import repr as show
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from tsdt_service._tables.kinds import Kind, ambiguity
 from tsdt_service._tables.numbers import MARKS, looks_like_number, read_number
 
+SPACES = " \t\u00a0"
 _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
 
@@ -59,6 +60,14 @@ class CellReader:
         if len(self.faults) < _MOST_FAULTS:
             self.faults.setdefault(text, cure)
         return None
+
+
+def tidied(texts: pa.Array, markers: list[str]) -> pa.Array:
+    """Without the spaces around them, and with null for each that means missing."""
+    coded = texts.dictionary_encode()
+    trimmed = pc.utf8_trim(coded.dictionary, SPACES)
+    tidy = pc.if_else(pc.is_in(trimmed, pa.array(markers)), None, trimmed)
+    return texts if tidy.equals(coded.dictionary) else tidy.take(coded.indices)
 
 
 def refusal(lines: list[str]) -> ValueError:

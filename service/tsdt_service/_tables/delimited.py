@@ -36,7 +36,7 @@ def open_delimited(
     given = {"delim": layout.delimiter, "header": layout.header, "skip": layout.skip}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options["nullstr"] = layout.markers
-    if _has_any(file, b"\r", b"\n ", b"\n\t"):
+    if _may_be_untidy(file):
         file = _blanked(file, _BLANK_LINE, "lines")
     dialect = _find_dialect(db, file, options, landmark)
     notes = [f"skipped {dialect.n_skipped:,} line(s) above the table"] * bool(dialect.n_skipped)
@@ -131,15 +131,25 @@ def _head(file: Path, n_lines: int) -> list[str]:
         return [line.rstrip("\n") for line in islice(lines, n_lines)]
 
 
-def _has_any(file: Path, *parts: bytes) -> bool:
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return any(data.find(part) >= 0 for part in parts)
+def _may_be_untidy(file: Path) -> bool:
+    """Whether a line starts with a space or has a carriage return. Most files then need no copy."""
+    with _mapped(file) as data:
+        return data.find(b"\r") >= 0 or any(_has_line(data, start) for start in (b" ", b"\t"))
 
 
 def _comes_again(file: Path, header: str) -> bool:
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        line = f"{header}\n".encode()
-        return bool(header) and data.find(line.rstrip(), data.find(line) + len(line)) >= 0
+    with _mapped(file) as data:
+        line = header.encode()
+        return bool(line) and data.find(line, data.find(line) + len(line)) >= 0
+
+
+def _has_line(data: mmap.mmap, start: bytes) -> bool:
+    return data.find(start) >= 0 and data.find(b"\n" + start) >= 0
+
+
+def _mapped(file: Path) -> mmap.mmap:
+    with file.open("rb") as opened:
+        return mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _blanked(file: Path, pattern: re.Pattern[str], suffix: str, n_kept: int = 0) -> Path:

@@ -1,6 +1,7 @@
 """A source's columns, cleaned and typed, in batches of Arrow rows."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from reprlib import repr as show
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_service._tables.cells import CellReader, refusal
+from tsdt_service._tables.cells import SPACES, CellReader, refusal, tidied
 from tsdt_service._tables.delimited import find_line
 from tsdt_service._tables.faults import explain, explaining
 from tsdt_service._tables.kinds import (
@@ -27,7 +28,6 @@ from tsdt_service._tables.source import Source, open_source
 
 _SAMPLE_ROWS, _BATCH_ROWS, _MAX_CELLS = 20_000, 65_536, 2**21
 _SQL_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
-_SPACES = literal(" \t\u00a0")
 
 Columns = Sequence[tuple[str, Kind | None]]  # Each is read as a kind, or as it is.
 
@@ -125,6 +125,9 @@ class Table:
         is_faulty = False
         for batch in self._query(columns, readers, shuffle_seed, is_numbered):
             read = batch.columns[: len(columns)]
+            for at, (_, kind) in enumerate(columns):
+                if kind == "text" and self._is_csv:
+                    read[at] = tidied(read[at], self._layout.markers)
             for at, reader in readers.items():
                 read[at] = reader.complete(read[at], batch[f"rest{at}"])
             # Reading goes on after a fault, so that one message can name every bad column.
@@ -192,9 +195,14 @@ class Table:
         if shuffle_seed is not None:
             query += f" ORDER BY md5_number_lower(place || ' {shuffle_seed:d}')"
         try:
-            yield from self.source.db.sql(query).to_arrow_reader(
+            reader = self.source.db.sql(query).to_arrow_reader(
                 min(_BATCH_ROWS, _MAX_CELLS // len(columns))
             )
+            with ThreadPoolExecutor(1) as ahead:  # The next batch is read while this one is used.
+                coming = ahead.submit(next, reader, None)
+                while (batch := coming.result()) is not None:
+                    coming = ahead.submit(next, reader, None)
+                    yield batch
         except (OSError, pa.ArrowException) as error:  # as Arrow passes on DuckDB's
             raise ValueError(explain(error)) from None
 
@@ -223,7 +231,7 @@ class Table:
         """In typed files, a feature's text is taken as it is, unless markers were asked for."""
         column = alias or identifier(name)
         text = f"({column} ->> '$')" if self.source.types[name] == "JSON" else f"{column}::VARCHAR"
-        trimmed = f"trim({text}, {_SPACES})"
+        trimmed = f"trim({text}, {literal(SPACES)})"
         if not (self._is_csv or self._layout.own_markers):
             return f"CASE WHEN {trimmed} <> '' THEN {text} END" if name in self._outcomes else text
         markers = ", ".join(map(literal, self._layout.markers))
@@ -241,6 +249,8 @@ class Table:
         if kind is None:
             is_plain = self.source.types[name] in ("VARCHAR", "BOOLEAN", "INTEGER", "BIGINT")
             return identifier(name) if is_plain else self._text(name)
+        if kind == "text" and self._is_csv:  # `tidied` is far quicker, as values recur.
+            return identifier(name)
         return self._cast(name, kind) if kind in _SQL_TYPES else self._text(name)
 
     def _always_fits(self, name: str, kind: Kind) -> bool:
