@@ -61,6 +61,7 @@ def test_where_it_cannot_a_flag_does_and_the_model_remembers(write, tmp_path):
         tmp_path / "m",
     )
     assert "line 2: in column 'a', '1.000' could have" in refusal("learn", file, "-l", "Churn")
+    assert learn(file, "--decimal", ".")["root"]["threshold"] < 3
     learn(file, "--decimal", ",", "--missing", "-1", "--missing", "none", "--save", model)
     assert predictions(model, write("a,b\n2.900,1\nnone,1\n-1,1\n", "new.csv")) == ["y", "z", "z"]
     assert predictions(model, write("a,b\n2900.5,1\n", "other.csv")) == ["y"]

@@ -134,7 +134,7 @@ def test_free_text_gets_a_warning_and_no_rule():
         random.Random(0),
         ["win", "prize", "cash", "lunch", "home", "today", "late", "call", "free", "soon"],
     )
-    texts = [" ".join(rng.choices(words, k=rng.randint(5, 12))) for _ in range(2000)]
+    texts = [" ".join(rng.choices(words, k=rng.randint(2, 12))) for _ in range(2000)]
     model = TSDTClassifier(seed=0)
     for text in texts:
         model.learn_one({"message": text}, "win" in text)

@@ -120,16 +120,19 @@ def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterat
     values = rows.values.take(latest)[:, : len(schema.columns)]
     for name, column in zip(schema.columns, values.T, strict=True):
         is_category, place = name in schema.vocabularies, schema.columns[name]
-        if _is_like_an_id(column, is_category=is_category) and not (
-            is_category and _has_repeats(rows.values.column(place))
-        ):
-            is_text = _is_like_free_text(schema.vocabularies.get(name, ()))
+        if is_category and _is_like_free_text(schema.vocabularies[name], column):
             yield (
                 ("id", name),
-                f"feature {show(name)} looks like {'free text' if is_text else 'an id or a time'}, "
-                "as nearly every row has a value of its own; leave it out"
-                + ", or give its words as features"
-                * is_text,
+                f"feature {show(name)} looks like free text, which seldom comes twice; leave it "
+                "out, or give its words as features",
+            )
+        elif _is_like_an_id(column, is_category=is_category) and not (
+            is_category and _has_repeats(rows.values.column(place))
+        ):
+            yield (
+                ("id", name),
+                f"feature {show(name)} looks like an id or a time, as nearly every row has a value "
+                "of its own; leave it out",
             )
     if not schema.is_regression and len(served.structure.features) == 1 < len(schema.columns):
         (name,) = served.structure.features
@@ -166,7 +169,11 @@ def doubtful_zeros(
                 return
 
 
-def _is_like_free_text(categories: Collection[Scalar]) -> bool:
+def _is_like_free_text(categories: Collection[Scalar], codes: Floats) -> bool:
+    codes = codes[codes == codes]
+    n_distinct = len(np.unique(codes)) + np.count_nonzero(codes == 0)
+    if 2 * n_distinct < max(len(codes), _FEWEST_ROWS):
+        return False
     return 2 * sum(str(value).count(" ") >= 2 for value in categories) > len(categories)
 
 

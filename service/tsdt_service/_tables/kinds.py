@@ -1,7 +1,7 @@
 """A column's kind and decimal mark, from its type and a sample; or a refusal, and never a guess."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from itertools import islice
 from reprlib import repr as show
 from typing import Literal, NamedTuple
@@ -49,13 +49,13 @@ def kind_of_type(name: str, sql_type: str) -> Kind:
     return "boolean" if sql_type == "BOOLEAN" else "text"
 
 
-def weigh(texts: pa.Array, marks: Sequence[str] = MARKS) -> Evidence:
+def weigh(texts: pa.Array) -> Evidence:
     """A few words leave a column numeric, to be refused later: categories would spoil the tree."""
     others = _without(texts, _WHOLE)
     if not len(others):
         return Evidence("number")
-    if "." in marks and not len(_without(others, _PLAIN)):
-        is_settled = len(_without(others, _THOUSANDS)) or len(marks) == 1
+    if not len(_without(others, _PLAIN)):
+        is_settled = len(_without(others, _THOUSANDS))
         return (
             Evidence("number", ".") if is_settled else Evidence("number", None, others[0].as_py())
         )
@@ -66,9 +66,9 @@ def weigh(texts: pa.Array, marks: Sequence[str] = MARKS) -> Evidence:
     values += _without(others, r"^\D{0,4}[\d.,]+\D{0,4}$")[:_MOST_READ].to_pylist()
     if len(words := _words(dict.fromkeys(values))) > _FEW_WORDS:
         return Evidence("text")
-    read = {mark: [read_number(value, mark) for value in values] for mark in marks}
+    read = {mark: [read_number(value, mark) for value in values] for mark in MARKS}
     fits = {mark: sum(number is not None for number in own) for mark, own in read.items()}
-    best = [mark for mark in marks if fits[mark] == max(fits.values())]
+    best = [mark for mark in MARKS if fits[mark] == max(fits.values())]
     if fits[best[0]] < len(values) and len(texts) - len(words) <= _MANY_NUMBERS:
         return Evidence("text")
     numbers = [number for number in read[best[0]] if number]

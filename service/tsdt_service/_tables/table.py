@@ -22,7 +22,6 @@ from tsdt_service._tables.kinds import (
     weigh,
 )
 from tsdt_service._tables.layout import Layout
-from tsdt_service._tables.numbers import MARKS
 from tsdt_service._tables.quoting import identifier, literal
 from tsdt_service._tables.source import Source, open_source
 
@@ -85,7 +84,7 @@ class Table:
         categorical: Collection[str] = (),
     ) -> dict[str, Kind]:
         """The kinds of a sample's columns, beyond those known. It settles the decimal marks too."""
-        types, layout, outcomes = self.source.types, self._layout, self._outcomes
+        types, outcomes = self.source.types, self._outcomes
         kinds = {name: kind_of_type(name, types[name]) for name in sample.column_names}
         # JSON is DuckDB's type for a column of mixed values.
         texts = {
@@ -96,7 +95,7 @@ class Table:
         }
         texts |= self._later_values([name for name, own in texts.items() if not len(own)])
         for name, own in texts.items():
-            evidence = weigh(own, [layout.decimal] if layout.decimal else MARKS)
+            evidence = weigh(own)
             is_code = name in (*categorical, *outcomes) and (
                 are_codes(own) or not evidence.is_plain
             )
@@ -117,7 +116,7 @@ class Table:
         """The columns; then, if asked for, each row's place."""
         readers = {
             at: CellReader(
-                name, kind, self._layout.decimal or self._marks.get(name), self._layout.own_markers
+                name, kind, self._marks.get(name) or self._layout.decimal, self._layout.own_markers
             )
             for at, (name, kind) in enumerate(columns)
             if kind in _SQL_TYPES
@@ -159,7 +158,7 @@ class Table:
     def _settle_numbers(self, texts: Mapping[str, pa.Array]) -> None:
         remembered, delimited = self._layout.remembered, self.source.delimited
         if self._layout.decimal:
-            self._marks = dict.fromkeys(self._numeric, self._layout.decimal)
+            self._marks = {n: own.mark or self._layout.decimal for n, own in self._numeric.items()}
         else:
             delimiter = delimited[1].delimiter if delimited else None
             try:
