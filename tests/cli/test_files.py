@@ -38,6 +38,8 @@ SAME = {
     "capitals.csv": CSV.replace("True", "TRUE").replace("False", "FALSE").replace("Churn", "CHURN"),
     "dates.csv": TABLE.assign(day=pd.date_range("2026-01-13", periods=600)).to_csv(index=False),
     "british dates.csv": TABLE.assign(day="31/01/2026").to_csv(index=False),
+    "named months.csv": TABLE.assign(day="31 Jan 2026").to_csv(index=False),
+    "dates.jsonl": TABLE.assign(day="31.01.2026").to_json(orient="records", lines=True),
     "[pattern]*'.csv": CSV,
     "rows.csv.gz": gzip.compress(CSV.encode()),
     "rows.csv.bz2": bz2.compress(CSV.encode()),
@@ -157,7 +159,7 @@ def test_a_doubtful_column_gets_a_warning(write, table, label, warning):
 
 
 def test_numbers_stored_as_text_get_a_warning(write):
-    file = write(TABLE.astype({"dépense": str}).to_parquet(), "rows.parquet")
+    file = write(TABLE.astype({"dépense": "string"}).to_parquet(), "rows.parquet")
     assert "'dépense' holds numbers as text" in tsdt("learn", file, "-l", "Churn").stderr
 
 

@@ -157,9 +157,9 @@ def test_a_sheet_is_chosen_by_name_or_number_where_several_fit(write):
 
 
 def test_a_workbooks_error_cells_are_missing_and_its_faults_have_their_rows(write):
-    assert learn(write(workbook(Data=TABLE.astype(object).fillna("#DIV/0!")), "a.xlsx")) == tree_of(
-        TABLE
-    )
+    assert learn(
+        write(workbook(Data=TABLE.astype(object).where(TABLE.notna(), "#DIV/0!")), "a.xlsx")
+    ) == tree_of(TABLE)
     file = write(
         workbook(Data=LOANS.astype(object).replace(AMOUNTS[3], "tbd"), startrow=2), "a.xlsx"
     )

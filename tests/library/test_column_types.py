@@ -21,7 +21,7 @@ ARROW = [
     *((kind(9, 2), DECIMALS) for kind in (pa.decimal128, pa.decimal256)),
     (pa.bool_(), FLAGS),
     (pa.dictionary(pa.int8(), pa.string()), TEXTS),
-    (pa.dictionary(pa.uint32(), pa.large_string(), ordered=True), TEXTS),
+    (pa.dictionary(pa.uint32(), pa.string(), ordered=True), TEXTS),
     (pa.dictionary(pa.int32(), pa.int64()), CODES),
     (pa.run_end_encoded(pa.int32(), pa.string()), TEXTS),
 ]

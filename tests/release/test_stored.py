@@ -6,6 +6,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from loadtests.servers import serving
@@ -68,6 +69,7 @@ def test_a_pickled_pipeline_is_whole_and_goes_on():
     assert pipeline.clone().predict_one(CASES[0]) is None
 
 
+@pytest.mark.skipif(pd.__version__ < "3", reason="It holds a frame, which pandas 3 pickled.")
 def test_a_pickled_agent_is_whole_and_fits_again():
     model, held = unpickled("agent")
     assert isinstance(model, RLTreeClassifier)

@@ -85,7 +85,7 @@ def _code_series(series: nw.Series[Any]) -> tuple[list[Any], NDArray[np.intp]]:
     if (array := as_plain_array(series)) is not None and array.dtype.kind != "f":
         return _code_array(array)
     native = series.to_native()
-    if series.implementation.is_pandas_like() and series.dtype == nw.Categorical:
+    if str(getattr(native, "dtype", "")) == "category":  # pandas' own, which may hold anything
         places, distinct = native.factorize(use_na_sentinel=False)
         return distinct.tolist(), places
     if (

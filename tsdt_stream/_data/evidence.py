@@ -5,8 +5,13 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
+import numpy as np
+
+from tsdt_stream._core.jit import Floats
+
 _FEW_NUMBERS = 10  # So few distinct ones lose little as categories.
 _NUMBERS_PER_WORD = 3
+_FEWEST_TEXTS = 100  # rows
 _SPELT = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 _SEPARATORS = re.compile(r"[\s_.-]+")
 
@@ -22,6 +27,15 @@ def outweighs_first_number(values: Iterable[Any]) -> bool:
     present = [value for value in values if isinstance(value, str | int | float) and value == value]
     n_texts = sum(isinstance(value, str) for value in present)
     return n_texts > 0 and (2 * n_texts > len(present) or are_numbers_with_strays(set(present)))
+
+
+def is_free_text(categories: Collection[Any], codes: Floats) -> bool:
+    """Whether most categories are phrases, and half of some rows' `codes` are distinct."""
+    codes = codes[codes == codes]
+    n_distinct = len(np.unique(codes)) + np.count_nonzero(codes == 0)
+    if 2 * n_distinct < max(len(codes), _FEWEST_TEXTS):
+        return False
+    return 2 * sum(str(value).count(" ") >= 2 for value in categories) > len(categories)
 
 
 def name_essence(name: object) -> str:

@@ -1,6 +1,6 @@
 """What the rows and the served tree show to be wrong: a class never predicted, an id, a leak."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,6 +8,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._data.columns import as_list
+from tsdt_stream._data.evidence import is_free_text
 from tsdt_stream._data.scalars import Scalar, find_label, show
 from tsdt_stream._data.schema import FOR_AMOUNTS, Schema
 from tsdt_stream._data.window import Rows
@@ -120,7 +121,7 @@ def doubtful_features(rows: Rows, served: CountedTree, schema: Schema) -> Iterat
     values = rows.values.take(latest)[:, : len(schema.columns)]
     for name, column in zip(schema.columns, values.T, strict=True):
         is_category, place = name in schema.vocabularies, schema.columns[name]
-        if is_category and _is_like_free_text(schema.vocabularies[name], column):
+        if is_category and is_free_text(schema.vocabularies[name], column):
             yield (
                 ("id", name),
                 f"feature {show(name)} looks like free text, which seldom comes twice; leave it "
@@ -167,14 +168,6 @@ def doubtful_zeros(
                     "from frames too"
                 )
                 return
-
-
-def _is_like_free_text(categories: Collection[Scalar], codes: Floats) -> bool:
-    codes = codes[codes == codes]
-    n_distinct = len(np.unique(codes)) + np.count_nonzero(codes == 0)
-    if 2 * n_distinct < max(len(codes), _FEWEST_ROWS):
-        return False
-    return 2 * sum(str(value).count(" ") >= 2 for value in categories) > len(categories)
 
 
 def _is_like_an_id(values: Floats, *, is_category: bool) -> bool:

@@ -7,9 +7,10 @@ import numpy as np
 
 from tsdt_stream._core.jit import Bytes, Longs
 from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, make_bins
+from tsdt_stream._data.evidence import is_free_text
 from tsdt_stream._data.grouping import group_by_targets, group_categories
 from tsdt_stream._data.hot_spots import find_hot_codes, find_hot_spots
-from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.schema import UNNAMED, Schema
 from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
 from tsdt_stream._search.rebinning import cuts_used
@@ -39,6 +40,12 @@ def choose_grid(
     )
     pinned = cuts_used((split for tree in keeping for split in tree.splits.values()), schema)
     crowded = [column for column, n in enumerate(n_codes) if n > MAX_CUTS + 1]
+    names = list(schema.columns)
+    # A rule that lists whole messages could not be read, so free text gets no bins.
+    for column in [c for c in crowded if is_free_text(schema.vocabularies[names[c]], sample[:, c])]:
+        crowded.remove(column)
+        pinned.pop(column, None)
+        sample[:, column] = errors[:, column] = UNNAMED
     if len(errors):
         numeric = [column for column, n in enumerate(n_codes) if not n]
         spots = find_hot_spots(rows.values, sample, errors, numeric, n_quantiles)

@@ -63,4 +63,4 @@ def _on_spelling(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]
 
 
 def _essence(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")

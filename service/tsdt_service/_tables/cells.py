@@ -54,9 +54,7 @@ class CellReader:
                 return number.value
             cure = f"the others are in {self._unit}, so give them all in one unit"
         elif marks and looks_like_number(text):
-            cure = (
-                "save it with no unit but a currency or %, and with the column's decimal mark"
-            )
+            cure = "save it with no unit but a currency or %, and with the column's decimal mark"
         else:
             cure = None
         if len(self.faults) < _MOST_FAULTS:

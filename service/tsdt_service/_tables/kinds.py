@@ -20,6 +20,9 @@ _WHOLE = r"(?i)^[-+]?(\d+(e[-+]?\d+)?|inf(inity)?)$"
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _CODE = r"^[-+]?(0\d+|\d{16,})$"
+_DATE_FORMS = (
+    "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y",
+)  # fmt: skip
 _FEW_WORDS, _MANY_NUMBERS, _MOST_READ = 3, 10, 500
 
 
@@ -47,6 +50,17 @@ def kind_of_type(name: str, sql_type: str) -> Kind:
     if _NUMBER_TYPES.fullmatch(sql_type):
         return "number"
     return "boolean" if sql_type == "BOOLEAN" else "text"
+
+
+def are_dates(texts: pa.Array) -> bool:
+    """In the spellings that DuckDB does not find in every format."""
+
+    def fit(values: pa.Array, form: str) -> bool:
+        return not pc.strptime(values, form, "s", error_is_null=True).null_count
+
+    # A year has four digits, or else versions such as 1.2.3 would pass.
+    has_years = len(texts) > 0 and not len(_without(texts[:100], r"(^|\D)(19|20)\d\d($|\D)"))
+    return has_years and any(fit(texts[:1], f) and fit(texts, f) for f in _DATE_FORMS)
 
 
 def weigh(texts: pa.Array) -> Evidence:

@@ -17,6 +17,7 @@ from tsdt_service._tables.kinds import (
     Evidence,
     Kind,
     are_codes,
+    are_dates,
     kind_of_type,
     settle_marks,
     weigh,
@@ -86,6 +87,10 @@ class Table:
         """The kinds of a sample's columns, beyond those known. It settles the decimal marks too."""
         types, outcomes = self.source.types, self._outcomes
         kinds = {name: kind_of_type(name, types[name]) for name in sample.column_names}
+        for name in (
+            name for name, kind in kinds.items() if kind == "text" and name not in outcomes
+        ):
+            kinds[name] = "date" if are_dates(sample[name].drop_null().combine_chunks()) else "text"
         # JSON is DuckDB's type for a column of mixed values.
         texts = {
             name: pc.unique(sample[name].drop_null())
