@@ -44,10 +44,10 @@ test-databases: $(INSTALLED)
 	PATH="$$servers/env/bin:$$PATH" $(PYTEST) tests/databases $(ARGS)
 
 # With the lowest version that pyproject.toml allows of each dependency. ARGS may be tests/spark.
-# Old releases use parts of each other that have since been deprecated, which is no fault of ours.
+# Old releases use each other's deprecated parts, and PySpark's leave sockets open.
 test-floors: .venv-floors/installed
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-floors/cache .venv-floors/bin/pytest -W ignore::DeprecationWarning \
-		$(or $(ARGS),$(PARALLEL) -m "not slow")
+		-W ignore::ResourceWarning $(or $(ARGS),$(PARALLEL) -m "not slow")
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

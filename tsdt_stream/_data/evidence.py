@@ -11,7 +11,7 @@ from tsdt_stream._core.jit import Floats
 
 _FEW_NUMBERS = 10  # So few distinct ones lose little as categories.
 _NUMBERS_PER_WORD = 3
-_FEWEST_TEXTS = 100  # rows
+_FEWEST_TEXTS, _FEWEST_WORDS = 100, 5  # The names of people and shops are shorter.
 _SPELT = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 _SEPARATORS = re.compile(r"[\s_.-]+")
 
@@ -30,12 +30,12 @@ def outweighs_first_number(values: Iterable[Any]) -> bool:
 
 
 def is_free_text(categories: Collection[Any], codes: Floats) -> bool:
-    """Whether most categories are phrases, and half of some rows' `codes` are distinct."""
+    """Whether most categories are sentences, and half of some rows' `codes` are distinct."""
     codes = codes[codes == codes]
     n_distinct = len(np.unique(codes)) + np.count_nonzero(codes == 0)
     if 2 * n_distinct < max(len(codes), _FEWEST_TEXTS):
         return False
-    return 2 * sum(str(value).count(" ") >= 2 for value in categories) > len(categories)
+    return 2 * sum(str(value).count(" ") >= _FEWEST_WORDS - 1 for value in categories) > len(categories)
 
 
 def name_essence(name: object) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._core.limits import MAX_CATEGORIES
+from tsdt_stream._data.evidence import is_free_text
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import MISSING, UNNAMED, Schema
 from tsdt_stream._data.window import Window
@@ -30,7 +31,10 @@ def forget_rarest(
             counts = np.bincount(
                 codes[codes > UNNAMED].astype(np.intp), minlength=len(categories) + 1
             )
-            survivors = _commonest(counts, in_use.get(column, ()), MAX_CATEGORIES // 2)
+            needed = list(in_use.get(column, ()))
+            if is_free_text(categories, codes):  # Its few repeats alone would pass for categories.
+                needed += range(max(len(counts) - MAX_CATEGORIES // 4, 1), len(counts))
+            survivors = _commonest(counts, needed, MAX_CATEGORIES // 2)
             new_codes[position] = np.full(len(counts), UNNAMED)
             new_codes[position][survivors] = np.arange(1, len(survivors) + 1)
             categories = [categories[code - 1] for code in survivors]
