@@ -36,7 +36,7 @@ def test_the_frontier_has_a_line_for_each_size(write):
         ("exclude=town", "there is no column 'town'"),
         ('monotone={"spend": 1}', "there is no column 'spend'"),
         ('monotone={"city": 1}', "'city' has a direction"),
-        ("exclude=churn", "'churn', which is not used as a feature"),
+        ("exclude=churn", "'Churn', which is not used as a feature"),
         ("monotone=visits", "a dict from features"),
     ],
 )

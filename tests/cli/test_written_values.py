@@ -186,6 +186,81 @@ def test_arff_declares_its_categories_and_may_be_sparse(write):
     assert "line 6" in refusal("learn", write(head + "0,NA\n7,EU\n", "a.arff"), "-l", "Churn")
 
 
+@pytest.mark.parametrize(
+    "form",
+    ["Rs. {}", "RM{}", "Fr. {}.-", "{},-", '="{}"', "'{}", "\u200f{}.00 ₪", "${}.00 USD", "{}円"],
+)
+def test_other_ways_to_write_an_amount(write, form):
+    clean = LOANS.assign(amount=AMOUNTS.astype(int) + 3_000_000)
+    assert learn(
+        write(clean.assign(amount=clean.amount.map(form.format)).to_csv(index=False))
+    ) == tree_of(clean)
+
+
+@pytest.mark.parametrize("form", ["{}A", "10.0.1.{}", "R{}", "1101.0.{}"])
+def test_codes_that_have_digits_stay_categories(write, form):
+    rows = "".join(f"{form.format(at % 20)},{at % 2}\n" for at in range(400))
+    assert "categories" in learn(write(f"code,Churn\n{rows}"))["root"]
+
+
+@pytest.mark.parametrize("late", ["1.101", "1.101,50", "2,5"])
+def test_a_mark_that_first_comes_past_the_sample_asks_for_the_flag(write, late):
+    file = write("a;Churn\n" + "1;x\n2;y\n" * 10_500 + f"{late};y\n")
+    assert "line 21002" in (message := refusal("learn", file, "-l", "Churn"))
+    assert "--decimal ','" in message
+    assert learn(file, "--decimal", ",")["n_seen"] == 21_001
+
+
+@pytest.mark.parametrize("again", ['"amount","Churn"', "AMOUNT,CHURN", "amount, Churn "])
+def test_a_header_that_comes_again_in_another_form_is_left_out_and_so_is_a_bare_total(write, again):
+    first, second = (part.to_csv(index=False, header=False) for part in (LOANS[:90], LOANS[90:]))
+    assert learn(write(f"amount,Churn\n{first}{again}\n{second}Total,\n")) == tree_of(LOANS)
+
+
+def test_a_header_is_found_by_the_label_whatever_its_other_names(write):
+    for table in (
+        LOANS.set_index("amount").rename_axis(None),
+        LOANS.rename(columns={"amount": 2024}).set_index(2024),
+    ):
+        assert learn(write(table.to_csv()))["n_leaves"] == 2
+    wrapped = LOANS.rename(columns={"amount": "Amount\n(EUR)"})
+    assert learn(write("Loans,\n" + wrapped.to_csv(index=False))) == tree_of(wrapped)
+
+
+def test_a_workbooks_numbers_need_no_decimal_mark_and_its_merged_cells_are_filled(write, tmp_path):
+    learn(write("a;Churn\n" + "1,5;x\n3,5;y\n" * 20), "--save", tmp_path / "m")
+    book = openpyxl.Workbook()
+    book.create_sheet("old").append(["a"])
+    book["old"].sheet_state = "hidden"
+    for row, values in enumerate((("a", "b"), (1.234, 1), (4.125, 2), (None, 3), (1.125, 4)), 2):
+        book.active.cell(row, 2, values[0]), book.active.cell(row, 3, values[1])
+    book.active.merge_cells("B4:B5")
+    book.save(tmp_path / "new.xlsx")
+    assert predictions(tmp_path / "m", tmp_path / "new.xlsx") == ["x", "y", "y", "x"]
+
+
+@pytest.mark.parametrize(
+    ("learnt", "given", "warning"),
+    [
+        (("0.1", "0.9"), "90%", "12% is read as 12"),
+        (("$1", "$9"), "¥9", "is in ¥, but was learnt in $"),
+        (("low", "high"), "High", "it knows 'high'"),
+        (("01", "x9"), "1", "it knows '01'"),
+    ],
+)
+def test_a_file_to_predict_that_is_written_another_way_gets_a_warning(
+    write, tmp_path, learnt, given, warning
+):
+    learn(write("a,Churn\n" + "{},x\n{},y\n".format(*learnt) * 20), "--save", tmp_path / "m")
+    said = tsdt("predict", tmp_path / "m", write(f"a\n{given}\n", "new.csv")).stderr
+    assert (said[:9], warning in said) == ("warning: ", True)
+
+
+def test_an_object_that_is_sometimes_another_value_is_named(write):
+    file = write('{"u": {"v": 1}, "Churn": 1}\n{"u": "", "Churn": 0}', "a.jsonl")
+    assert "'u' holds objects and also other values" in refusal("learn", file, "-l", "Churn")
+
+
 def test_a_flag_that_the_format_has_no_use_for_is_named(write):
     result = tsdt("learn", write(LOANS.to_parquet(), "a.parquet"), "-l", "Churn", "--skip", "2")
     assert "--skip has no effect" in result.stderr

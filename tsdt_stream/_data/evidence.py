@@ -1,6 +1,5 @@
 """What a feature's values show of its kind, where some are text and some are numbers."""
 
-import json
 import re
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -12,7 +11,7 @@ from tsdt_stream._core.jit import Floats
 _FEW_NUMBERS = 10  # So few distinct ones lose little as categories.
 _NUMBERS_PER_WORD = 3
 _FEWEST_TEXTS, _FEWEST_WORDS = 100, 5  # The names of people and shops are shorter.
-_SPELT = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
+_SPELT = re.compile(r"true|false|-?[0-9]{1,30}(\.[0-9]{1,30})?")
 _SEPARATORS = re.compile(r"[\s_.-]+")
 
 
@@ -35,7 +34,9 @@ def is_free_text(categories: Collection[Any], codes: Floats) -> bool:
     n_distinct = len(np.unique(codes)) + np.count_nonzero(codes == 0)
     if 2 * n_distinct < max(len(codes), _FEWEST_TEXTS):
         return False
-    return 2 * sum(str(value).count(" ") >= _FEWEST_WORDS - 1 for value in categories) > len(categories)
+    return 2 * sum(str(value).count(" ") >= _FEWEST_WORDS - 1 for value in categories) > len(
+        categories
+    )
 
 
 def name_essence(name: object) -> str:
@@ -48,4 +49,6 @@ def value_essence(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = value.strip().casefold()
-    return json.loads(text) if _SPELT.fullmatch(text) else text
+    if not _SPELT.fullmatch(text):
+        return text
+    return text == "true" if text.isalpha() else float(text) if "." in text else int(text)

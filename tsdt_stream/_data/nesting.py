@@ -39,7 +39,7 @@ def find_value(x: Row, name: Name) -> Any:
     value = x.get(name)
     if value is None and isinstance(name, str) and "." in name:
         return flatten(x, lambda outer: name.startswith(f"{outer}.")).get(name)
-    return None if isinstance(value, Mapping) else value
+    return value
 
 
 def flatten_frame(frame: nw.DataFrame[Any], is_wanted: Callable[[Name], bool]) -> nw.DataFrame[Any]:
@@ -51,14 +51,14 @@ def flatten_frame(frame: nw.DataFrame[Any], is_wanted: Callable[[Name], bool]) -
         if not any(issubclass(kind, Mapping) for kind in set(map(type, values))):
             continue
         rows = [flatten({name: value}, is_wanted) for value in values]
-        frame = frame.drop([name])
+        frame, kind = frame.drop([name]), dtype if dtype == nw.Object else None
         for part in dict.fromkeys(part for row in rows for part in row):
             if part in frame.columns:
                 raise InvalidRowError(
                     f"feature {show(part)} is given twice, once in a nested value"
                 )
             column = nw.new_series(
-                "", [row.get(part) for row in rows], backend=frame.implementation
+                "", [row.get(part) for row in rows], kind, backend=frame.implementation
             )
             frame = frame.with_columns(column.alias(part))
     return frame

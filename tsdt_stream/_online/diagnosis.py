@@ -8,7 +8,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._data.columns import as_list
-from tsdt_stream._data.evidence import is_free_text
+from tsdt_stream._data.evidence import is_free_text, value_essence
 from tsdt_stream._data.scalars import Scalar, find_label, show
 from tsdt_stream._data.schema import FOR_AMOUNTS, Schema
 from tsdt_stream._data.window import Rows
@@ -80,9 +80,9 @@ def doubtful_labels(labels: list[Scalar]) -> Iterator[Finding]:
             "amounts",
             f"the labels look like amounts, but each is learnt as a class. {FOR_AMOUNTS}",
         )
-    spellings: dict[str, Scalar] = {}
+    spellings: dict[object, Scalar] = {}
     for label in labels:
-        if (first := spellings.setdefault(str(label).strip().casefold(), label)) is not label:
+        if (first := spellings.setdefault(value_essence(label), label)) is not label:
             yield (
                 "spelling",
                 f"the labels {show(first)} and {show(label)} are learnt as two classes; if they "

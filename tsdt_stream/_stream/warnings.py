@@ -15,7 +15,7 @@ from tsdt_stream._stream.contract import Finding, StreamLearner
 # Sentences by their subject, which stays the same while the figures in a sentence change.
 Warnings = dict[Hashable, str]
 
-_NUMBER = re.compile(r"\s*[-+]?\d{1,15}([.,]\d{1,20})?\s*")
+_NUMBER = re.compile(r"\s*[-+]?[$€£¥]?\d{1,15}([.,]\d{1,20}){0,2}\s?[%€]?\s*")
 _FEW = 10  # whole numbers, which may well be codes
 _MOST_OF_A_KIND = 10
 _CLOSEST_LOOKS, _FARTHEST_LOOKS, _FEWEST_FOR_FIT = 128, 65_536, 1000  # rows

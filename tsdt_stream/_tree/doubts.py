@@ -55,7 +55,9 @@ class Doubts:
             if len(self._cleared) > _MOST_REMEMBERED:
                 self._cleared = set(self._features)
             for name in x.keys() - self._cleared:
-                if (meant := self._names.get(name_essence(name))) is not None:
+                outer = str(name).partition(".")[0]
+                meant = outer if outer in self._features else self._names.get(name_essence(name))
+                if meant is not None:
                     self._lookalikes[meant] = name
                 else:
                     self._cleared.add(name)

@@ -135,7 +135,9 @@ def _spelt_as_in(table: Table, roles: Roles, model: Engine) -> Engine:
         unused = targets.union(*map(table.find_all, roles.ignore))
         parameters["monotone"] = {find(name, unused): sign for name, sign in monotone.items()}
     if excluded := parameters.get("exclude"):
-        parameters["exclude"] = [find(name, targets) for name in excluded]
+        parameters["exclude"] = [
+            find(part, targets) for name in excluded for part in table.find_all(str(name))
+        ]
     return Engine(model.learner, **parameters)
 
 

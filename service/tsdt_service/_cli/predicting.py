@@ -39,7 +39,7 @@ def predict_file(
         progress_bar("Predicting", table.count_rows, is_shown=not output.is_terminal) as advance,
     ):
         features = {name: (table.find(str(name)), kinds[name]) for name in tested}
-        kept = [table.find(name) for name in keep]
+        kept = [part for name in keep for part in table.find_all(name)]
         if clash := as_json and {"prediction", "classes", "proba"}.intersection(kept):
             raise ValueError(f"{show(min(clash))} cannot be kept, since the output has that key")
         # A tree of one leaf tests nothing, but its rows must still be counted.

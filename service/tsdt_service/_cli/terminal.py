@@ -1,5 +1,6 @@
 """Results go to standard output; notes, progress and errors to standard error."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -44,7 +45,9 @@ def progress_bar(
 @contextmanager
 def failing_plainly() -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings(action="default", category=UserWarning):
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            yield
     except BrokenPipeError:
         raise  # Typer ends quietly, as `| head` expects
     except (ModuleNotFoundError, OSError, ValueError) as error:

@@ -6,8 +6,8 @@ from reprlib import repr as show
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_service._tables.kinds import Kind, ambiguity
-from tsdt_service._tables.numbers import MARKS, looks_like_number, read_number
+from tsdt_service._tables.kinds import Kind, ambiguity, suggests_points
+from tsdt_service._tables.numbers import looks_like_number, read_number
 
 SPACES = " \t\u00a0"
 _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
@@ -15,7 +15,7 @@ _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
 class CellReader:
     def __init__(self, name: str, kind: Kind, mark: str | None, markers: Iterable[str]) -> None:
-        self.name, self._kind, self._marks = name, kind, (mark,) if mark else MARKS
+        self.name, self._kind, self._mark = name, kind, mark
         # As a number, -999 also marks -999.0.
         numbers = (read_number(marker, mark or ".") for marker in markers)
         self._missing = [number.value for number in numbers if number and kind == "number"]
@@ -44,19 +44,22 @@ class CellReader:
         return f"{place_of(self.name, first)}: column {show(self.name)} {holds} {values}; {cure}"
 
     def _read(self, text: str) -> float | None:
-        marks = self._marks if self._kind == "number" else ()
-        numbers = {read_number(text, mark) for mark in marks} - {None}
-        if len(numbers) > 1:
-            cure: str | None = ambiguity(text)
-        elif number := next(iter(numbers), None):
+        if not text.strip():
+            return None
+        is_number, cure = self._kind == "number", None
+        number = read_number(text, self._mark or ".") if is_number else None
+        if is_number and not self._mark and read_number(text, ",") not in (None, number):
+            if number is None:
+                cure = "its decimal comma comes too late to be sniffed, so pass --decimal ','"
+            elif "." in text or not suggests_points(text, None):
+                number, cure = None, ambiguity(text)
+        if number:
             self._unit = self._unit or number.unit
             if number.unit in ("", self._unit):
                 return number.value
             cure = f"the others are in {self._unit}, so give them all in one unit"
-        elif marks and looks_like_number(text):
-            cure = "save it with no unit but a currency or %, and with the column's decimal mark"
-        else:
-            cure = None
+        elif is_number and not cure and looks_like_number(text):
+            cure = "save it with no unit but a currency or %, or pass the column as --categorical"
         if len(self.faults) < _MOST_FAULTS:
             self.faults.setdefault(text, cure)
         return None

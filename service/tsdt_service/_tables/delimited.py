@@ -3,6 +3,7 @@
 import csv
 import mmap
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from tsdt_service._tables.layout import Layout
+from tsdt_service._tables.quoting import identifier, literal
 
 _LONGEST_TITLE, _CHUNK_CHARACTERS = 10, 2**22
 _DELIMITERS = ";\t,|"
@@ -37,26 +39,9 @@ def open_delimited(
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options["nullstr"] = layout.markers
     if _may_be_untidy(file):
-        file = _blanked(file, _BLANK_LINE, "lines")
+        file = _tidy_copy(file)
     dialect = _find_dialect(db, file, options, landmark)
     notes = [f"skipped {dialect.n_skipped:,} line(s) above the table"] * bool(dialect.n_skipped)
-    header = _head(file, dialect.n_skipped + 1)[-1] if dialect.has_header else ""
-    if len(dialect.types) > 1 and _comes_again(file, header):
-        file = _blanked(
-            file, re.compile(rf"(?m)^\ufeff?{re.escape(header)}$"), "body", dialect.n_skipped + 1
-        )
-        dialect = _sniff(
-            db,
-            file,
-            options
-            | {
-                "delim": dialect.delimiter,
-                "skip": dialect.n_skipped,
-                "header": True,
-                "ignore_errors": True,
-            },
-        )
-        notes.append("left out the header where it comes again")
     read = partial(
         db.read_csv,
         str(file),
@@ -67,7 +52,13 @@ def open_delimited(
         quotechar=_QUOTING["quote"],
         escapechar=_QUOTING["escape"],
     )
-    read(header=dialect.has_header).create_view("source")
+    rows, may_repeat = (
+        read(header=dialect.has_header),
+        dialect.has_header and len(dialect.types) > 1,
+    )
+    (rows.filter(f"NOT ({_is_header(dialect.types)})") if may_repeat else rows).create_view(
+        "source"
+    )
     for written in read(header=False).limit(1).fetchall() if dialect.has_header else ():
         notes += (
             f"a second column named {show(own)} is read as {show(name)}"
@@ -103,15 +94,26 @@ def _find_dialect(
         dialect = max(dialect, _sniff(db, file, lenient), key=lambda own: len(own.types))
     if not landmark or _has_column(dialect, landmark):
         return dialect
-    # A title that is padded with empty cells, or a decimal comma in each column, has misled it.
-    for n_skipped, line in enumerate(_head(file, 1 + _LONGEST_TITLE)):
-        for delimiter in _DELIMITERS:
-            cells = [cell.strip(' "').casefold() for cell in line.split(delimiter)]
-            if len(cells) > 1 and landmark.strip().casefold() in cells:
-                found = _sniff(db, file, {"delim": delimiter, "skip": n_skipped} | lenient)
-                if _has_column(found, landmark):
-                    return found
+    # A padded title, a blank or numeric name, or a decimal comma in each column has misled it.
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        head = list(islice(text, 4 * _LONGEST_TITLE))
+    for delimiter in _DELIMITERS:
+        if (n_skipped := _lines_above(head, delimiter, landmark)) is not None:
+            guess = {"delim": delimiter, "skip": n_skipped, "header": True}
+            if _has_column(found := _sniff(db, file, guess | lenient), landmark):
+                return found
     return dialect
+
+
+def _lines_above(head: list[str], delimiter: str, name: str) -> int | None:
+    """Those above the first row that has this name among other cells."""
+    reader, n_lines = csv.reader(head, delimiter=delimiter, skipinitialspace=True), 0
+    with suppress(csv.Error):
+        for cells in islice(reader, 1 + _LONGEST_TITLE):
+            if len(cells) > 1 and name.strip().casefold() in (c.strip().casefold() for c in cells):
+                return n_lines
+            n_lines = reader.line_num
+    return None
 
 
 def _sniff(db: duckdb.DuckDBPyConnection, file: Path, options: dict[str, Any]) -> Dialect:
@@ -126,38 +128,30 @@ def _has_column(dialect: Dialect, name: str) -> bool:
     return name.strip().casefold() in map(str.casefold, dialect.types)
 
 
-def _head(file: Path, n_lines: int) -> list[str]:
-    with file.open(encoding="utf-8-sig", errors="replace") as lines:
-        return [line.rstrip("\n") for line in islice(lines, n_lines)]
+def _is_header(names: Iterable[str]) -> str:
+    """SQL for a row that is the header again, as where files were joined, however it is quoted."""
+    margins = literal(' "\ufeff')
+    tests = (
+        f"coalesce(lower(trim({identifier(name)}, {margins})) = lower({literal(name)}), false)"
+        for name in names
+        if not re.fullmatch(r"column\d+", name)
+    )
+    return " AND ".join(tests) or "false"
 
 
 def _may_be_untidy(file: Path) -> bool:
     """Whether a line starts with a space or has a carriage return. Most files then need no copy."""
-    with _mapped(file) as data:
-        return data.find(b"\r") >= 0 or any(_has_line(data, start) for start in (b" ", b"\t"))
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        # One byte is found far faster than two.
+        spaces = (space for space in (b" ", b"\t") if data.find(space) >= 0)
+        return data.find(b"\r") >= 0 or any(data.find(b"\n" + space) >= 0 for space in spaces)
 
 
-def _comes_again(file: Path, header: str) -> bool:
-    with _mapped(file) as data:
-        line = header.encode()
-        return bool(line) and data.find(line, data.find(line) + len(line)) >= 0
-
-
-def _has_line(data: mmap.mmap, start: bytes) -> bool:
-    return data.find(start) >= 0 and data.find(b"\n" + start) >= 0
-
-
-def _mapped(file: Path) -> mmap.mmap:
-    with file.open("rb") as opened:
-        return mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def _blanked(file: Path, pattern: re.Pattern[str], suffix: str, n_kept: int = 0) -> Path:
-    """A copy with one kind of line end, and some lines emptied, so that all keep their numbers."""
-    target = file.with_name(f"rows.{suffix}")
+def _tidy_copy(file: Path) -> Path:
+    """With one kind of line end, and lines of spaces emptied, so that all keep their numbers."""
+    target = file.with_name("rows.tidy")
     options: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape"}
     with file.open(**options) as lines, target.open("w", **options) as copy:
-        copy.writelines(islice(lines, n_kept))
         while chunk := lines.read(_CHUNK_CHARACTERS) + lines.readline():
-            copy.write(pattern.sub("", chunk))
+            copy.write(_BLANK_LINE.sub("", chunk))
     return target

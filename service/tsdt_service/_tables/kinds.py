@@ -16,12 +16,14 @@ Kind = Literal["number", "boolean", "text", "date"]
 _NUMBER_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _DATE_TYPES = re.compile(r"(DATE|TIME|INTERVAL)[A-Z_ ]*")
 _NESTED_TYPES = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]|BLOB", re.DOTALL)
-_WHOLE = r"(?i)^[-+]?(\d+(e[-+]?\d+)?|inf(inity)?)$"
+_WHOLE = r"(?i)^([-+]?(\d+(e[-+]?\d+)?|inf(inity)?)|\s*)$"
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_WITHIN = re.compile(r"[^\d]{0,6}\d[\d ,.]*[.,]\d\d[^\d]{0,6}")
 _CODE = r"^[-+]?(0\d+|\d{16,})$"
 _DATE_FORMS = (
     "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y",
+    "%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M", "%d.%m.%Y %H:%M",
 )  # fmt: skip
 _FEW_WORDS, _MANY_NUMBERS, _MOST_READ = 3, 10, 500
 
@@ -33,7 +35,7 @@ class Evidence(NamedTuple):
     mark: str | None = None  # the decimal mark, if only one fits
     doubtful: str | None = None  # or else a value that the two would read differently
     is_plain: bool = True  # Every value is a bare number, with no unit and no groups of digits.
-    is_percent: bool = False
+    unit: str = ""
 
 
 class AmbiguityError(ValueError):
@@ -75,6 +77,11 @@ def weigh(texts: pa.Array) -> Evidence:
         )
     if not len(_without(texts, "(?i)^(true|false)$")):
         return Evidence("boolean")
+    return _weigh_written(texts, others)
+
+
+def _weigh_written(texts: pa.Array, others: pa.Array) -> Evidence:
+    """`others` are the texts that are no whole numbers: they may have units and grouped digits."""
     # Both ends, since the rare values of a sorted sample may all come late.
     values = [*others[:_MOST_READ].to_pylist(), *others[_MOST_READ:][-_MOST_READ:].to_pylist()]
     values += _without(others, r"^\D{0,4}[\d.,]+\D{0,4}$")[:_MOST_READ].to_pylist()
@@ -86,13 +93,16 @@ def weigh(texts: pa.Array) -> Evidence:
     if fits[best[0]] < len(values) and len(texts) - len(words) <= _MANY_NUMBERS:
         return Evidence("text")
     numbers = [number for number in read[best[0]] if number]
+    units = {number.unit for number in numbers} - {""}
+    if len(units) > 1 and all(unit.isalpha() for unit in units):  # as in TOP 10 and ALL 5
+        return Evidence("text")
     differing = (v for v, a, b in zip(values, read[best[0]], read[best[-1]], strict=True) if a != b)
     return Evidence(
         "number",
         best[0] if len(best) == 1 else None,
         next(differing, None),
         is_plain=not len(_without(pc.replace_substring(others, ",", "."), _PLAIN)),
-        is_percent=any(number.unit == "%" for number in numbers),
+        unit=min(units, default=""),
     )
 
 
@@ -108,13 +118,13 @@ def settle_marks(
         is_odd = delimiter == usual == "," and "." in (doubtful or "")
         marks[name] = own or (None if is_odd else usual) or remembered.get(name)
         if doubtful and not marks[name]:
-            if shown or not _suggests_points(doubtful, delimiter):
+            if shown or not suggests_points(doubtful, delimiter):
                 raise AmbiguityError(name, doubtful)
             marks[name] = "."
     return marks
 
 
-def _suggests_points(value: str, delimiter: str | None) -> bool:
+def suggests_points(value: str, delimiter: str | None) -> bool:
     """Whether a value with three digits after its mark is safe to read in the English way."""
     if "." in value:
         return delimiter != ";" and value[-1] in "0123456789%" and "€" not in value
@@ -127,6 +137,12 @@ def ambiguity(value: str) -> str:
         f"{value!r} could have a decimal mark or a thousands separator; pass --decimal {mark!r} "
         f"for the first, or --decimal {other!r} for the second"
     )
+
+
+def numbers_within(values: Collection[str]) -> str | None:
+    """One of many texts that are nearly all amounts, written in a way that cannot be read."""
+    found = [value for value in values if _WITHIN.fullmatch(value)]
+    return found[0] if len(found) > max(_MANY_NUMBERS, 0.9 * len(values)) else None
 
 
 def are_codes(texts: pa.Array) -> bool:

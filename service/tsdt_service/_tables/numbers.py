@@ -9,14 +9,19 @@ from typing import NamedTuple
 MARKS = (".", ",")
 # By decimal mark, the mark between groups of digits, and the locales that have all its groupings.
 _CONVENTIONS = {".": (",", ("en_US", "en_IN")), ",": (".", ("de_DE",))}
-_CURRENCY_LOCALES = ("en_US", "cs_CZ", "da_DK", "hu_HU", "pl_PL", "sv_SE")
+_CURRENCY_LOCALES = ("en_US", "cs_CZ", "da_DK", "en_PK", "hu_HU", "ms_MY", "pl_PL", "sv_SE")
+_OTHER_SIGNS = ("%", "Fr", "円", "元")  # which those locales do not list
 _GAPS = re.compile(r"[\s'\u2019]")
+# Marks of direction, a spreadsheet's ways to keep text, and the dash that stands for no cents.
+_NOISE = re.compile(r"""[\u200e\u200f]|^'|^="|"$|(?<=\d)[.,][-\u2013]""")
 _MINUS = "-\u2212\u2013"
 _UNIT = rf"[^\d\s.,()+{re.escape(_MINUS)}]{{1,4}}\.?"
-_WRITTEN = re.compile(
-    rf"(?P<signs>[+({re.escape(_MINUS)}]?\s*)(?P<before>{_UNIT})?\s*(?P<more>[({re.escape(_MINUS)}]?)"
-    r"(?P<digits>[.,]?[0-9]([0-9.,\s'\u2019]{0,60}[0-9])?([eE][-+]?[0-9]{1,3})?)"
-    rf"\s*(?P<after>{_UNIT})?(?P<last>[)-]?)"
+_SIGN = rf"\s*([()+{re.escape(_MINUS)}]?)\s*"
+_DIGITS = r"[.,]?[0-9](?:[0-9.,\s'\u2019]{0,60}[0-9])?(?:[eE][-+]?[0-9]{1,3})?"
+_WRITTEN = re.compile(f"{_SIGN}({_UNIT})?{_SIGN}({_DIGITS})?{_SIGN}({_UNIT})?{_SIGN}")
+_LONGEST = 80  # characters
+_MEASURE = re.compile(
+    r"[-+]?\d+([\s,.'\u2019]\d{2,3})*([.,]\d+)?(\s?([kcm]?[gms]|min|h|°[CF]?)|\s[^\W\d]{1,5})?"
 )
 
 
@@ -26,24 +31,25 @@ class Number(NamedTuple):
 
 
 def looks_like_number(text: str) -> bool:
-    """Also with a unit that is not known, or with its marks out of place."""
-    found = _WRITTEN.fullmatch(text)
-    return bool(found and not (found["before"] and not _is_unit(found["before"])))
+    """Also with a unit of measure, or with its marks out of place."""
+    return bool(_MEASURE.fullmatch(text) or any(read_number(text, mark) for mark in MARKS))
 
 
 def read_number(text: str, mark: str) -> Number | None:
     """By this decimal mark."""
-    found = _WRITTEN.fullmatch(text)
-    if not found or (found["before"] and found["after"]):
+    tidy = " ".join(_NOISE.sub("", text).split())
+    if len(tidy) > _LONGEST or not (found := _WRITTEN.fullmatch(tidy)):
         return None
-    unit, signs = (
-        found["before"] or found["after"] or "",
-        found["signs"].strip() + found["more"] + found["last"],
-    )
-    if (unit and not _is_unit(unit)) or signs not in ("", "+", "()", *_MINUS):
+    parts = found.groups("")
+    signs, digits, units = "".join(parts[::2]), parts[3], [u.rstrip(".") for u in parts[1::4] if u]
+    if signs not in ("", "+", "()", *_MINUS) or not all(map(_is_unit, units)):
         return None
-    value = _read_digits(found["digits"], mark)
-    return None if value is None else Number(value if signs in ("", "+") else -value, unit)
+    if not digits:  # In accounts, "$ -" is nought.
+        return Number(0.0, units[0]) if units and signs == "-" else None
+    value = _read_digits(digits, mark)
+    if value is None:
+        return None
+    return Number(value if signs in ("", "+") else -value, units[0] if units else "")
 
 
 def _read_digits(digits: str, mark: str) -> float | None:
@@ -62,7 +68,9 @@ def _read_digits(digits: str, mark: str) -> float | None:
 
 @cache
 def _is_unit(text: str) -> bool:
-    return text == "%" or unicodedata.category(text[-1]) == "Sc" or text in _currencies()
+    if text in _OTHER_SIGNS or unicodedata.category(text[-1]) == "Sc":
+        return True
+    return len(text) > 1 and text in _currencies()
 
 
 @cache
@@ -73,4 +81,4 @@ def _currencies() -> frozenset[str]:
     signs = (
         sign for name in _CURRENCY_LOCALES for sign in Locale.parse(name).currency_symbols.values()
     )
-    return frozenset([*Locale("en").currencies, *(sign for sign in signs if len(sign) > 1)])
+    return frozenset([*Locale("en").currencies, *(sign.rstrip(".") for sign in signs)])

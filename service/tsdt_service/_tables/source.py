@@ -82,7 +82,7 @@ def _plain_file(layout: Layout, target: Path) -> Path:
 
 def _of_workbook(source: Source, landmark: str | None) -> Source:
     layout, target = source.layout, source.file.with_name("rows.sheet")
-    note = workbook.convert(source.file, target, layout.sheet, landmark, layout.decimal or ".")
+    note = workbook.convert(source.file, target, layout.sheet, landmark)
     if not target.stat().st_size:
         raise ValueError("the sheet is empty")
     notes = [*filter(None, [note]), *_unheeded(layout, "a workbook", "delimiter")]

@@ -1,15 +1,17 @@
 """A source's columns, cleaned and typed, in batches of Arrow rows."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from reprlib import repr as show
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_service._tables.cells import SPACES, CellReader, refusal, tidied
+from tsdt_service._tables.cells import CellReader, refusal, tidied
 from tsdt_service._tables.delimited import find_line
 from tsdt_service._tables.faults import explain, explaining
 from tsdt_service._tables.kinds import (
@@ -23,34 +25,29 @@ from tsdt_service._tables.kinds import (
     weigh,
 )
 from tsdt_service._tables.layout import Layout
-from tsdt_service._tables.quoting import identifier, literal
+from tsdt_service._tables.queries import SQL_TYPES, Columns, Queries
 from tsdt_service._tables.source import Source, open_source
 
 _SAMPLE_ROWS, _BATCH_ROWS, _MAX_CELLS = 20_000, 65_536, 2**21
-_SQL_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
-
-Columns = Sequence[tuple[str, Kind | None]]  # Each is read as a kind, or as it is.
 
 
 class Table:
     def __init__(self, source: Source, warn: Callable[[str], None]) -> None:
         self.source, self._layout, self._warn = source, source.layout, warn
         self.names = list(source.types)
-        self._is_csv = source.delimited is not None
+        self._queries = Queries(source)
+        self._is_csv = self._queries.is_csv
         self._numeric: dict[str, Evidence] = {}  # of the columns of text that hold numbers
-        self._marks: dict[str, str | None] = {}
-        self._outcomes: Collection[str] = ()
 
     @property
     def rules(self) -> dict[str, Any]:
         """What a later file needs in order to be read alike, as JSON."""
         shown = {name: own for name, own in self._numeric.items() if own.mark or own.doubtful}
+        marks = self._queries.marks
         rules = {
             "missing": self._layout.own_markers,
-            "marks": {
-                name: self._marks[name] for name in (self._marks if self._layout.decimal else shown)
-            },
-            "percent": [name for name, own in self._numeric.items() if own.is_percent],
+            "marks": {name: marks[name] for name in (marks if self._layout.decimal else shown)},
+            "units": {name: own.unit for name, own in self._numeric.items() if own.unit},
         }
         return {name: rule for name, rule in rules.items() if rule}
 
@@ -73,10 +70,9 @@ class Table:
 
     def sample(self, names: Collection[str], outcomes: Collection[str] = ()) -> pa.Table:
         """The first rows, as text. `outcomes` has the label and any weight."""
-        self._outcomes = outcomes
-        texts = ", ".join(f"{self._text(name)} AS {identifier(name)}" for name in names)
-        n_rows = min(_SAMPLE_ROWS, _MAX_CELLS // len(names))
-        return self.source.db.sql(f"SELECT {texts} FROM source LIMIT {n_rows}").to_arrow_table()
+        self._queries = replace(self._queries, outcomes=outcomes)
+        query = self._queries.sample(names, min(_SAMPLE_ROWS, _MAX_CELLS // len(names)))
+        return self.source.db.sql(query).to_arrow_table()
 
     def kinds(
         self,
@@ -85,7 +81,7 @@ class Table:
         categorical: Collection[str] = (),
     ) -> dict[str, Kind]:
         """The kinds of a sample's columns, beyond those known. It settles the decimal marks too."""
-        types, outcomes = self.source.types, self._outcomes
+        types, outcomes = self.source.types, self._queries.outcomes
         kinds = {name: kind_of_type(name, types[name]) for name in sample.column_names}
         for name in (
             name for name, kind in kinds.items() if kind == "text" and name not in outcomes
@@ -100,6 +96,13 @@ class Table:
         }
         texts |= self._later_values([name for name, own in texts.items() if not len(own)])
         for name, own in texts.items():
+            if not (len(own) or name in outcomes or re.fullmatch(r"column\d+", name)):
+                self._warn(f"column {show(name)} has no values")
+            if types[name] == "JSON" and pc.any(pc.starts_with(own, '{"')).as_py():
+                raise ValueError(
+                    f"column {show(name)} holds objects and also other values; give null where "
+                    "there is no object, or --ignore it"
+                )
             evidence = weigh(own)
             is_code = name in (*categorical, *outcomes) and (
                 are_codes(own) or not evidence.is_plain
@@ -109,7 +112,7 @@ class Table:
             )
             if kinds[name] == "number" and (name not in categorical or name in known):
                 self._numeric[name] = evidence
-        self._settle_numbers(texts)
+        self._settle_numbers(texts, known)
         for name in (name for name in categorical if name not in known):
             if kinds[name] == "date" or not self._always_fits(name, kinds[name]):
                 kinds[name] = "text"
@@ -119,15 +122,14 @@ class Table:
         self, columns: Columns, shuffle_seed: int | None = None, *, is_numbered: bool = False
     ) -> Iterator[list[pa.Array]]:
         """The columns; then, if asked for, each row's place."""
+        marks, layout = self._queries.marks, self._layout
         readers = {
-            at: CellReader(
-                name, kind, self._marks.get(name) or self._layout.decimal, self._layout.own_markers
-            )
+            at: CellReader(name, kind, marks.get(name) or layout.decimal, layout.own_markers)
             for at, (name, kind) in enumerate(columns)
-            if kind in _SQL_TYPES
+            if kind in SQL_TYPES
         }
-        is_faulty = False
-        for batch in self._query(columns, readers, shuffle_seed, is_numbered):
+        query, is_faulty = self._queries.rows(columns, readers, shuffle_seed, is_numbered), False
+        for batch in self._read(query, len(columns)):
             read = batch.columns[: len(columns)]
             for at, (_, kind) in enumerate(columns):
                 if kind == "text" and self._is_csv:
@@ -139,12 +141,9 @@ class Table:
             if not is_faulty:
                 yield [*read, batch["place"]] if is_numbered else read
         if is_faulty:
-            faulty = (reader for reader in readers.values() if reader.faults)
+            faulty, outcomes = (r for r in readers.values() if r.faults), self._queries.outcomes
             raise refusal(
-                [
-                    r.describe(self._place_of, is_feature=r.name not in self._outcomes)
-                    for r in faulty
-                ]
+                [r.describe(self._place_of, is_feature=r.name not in outcomes) for r in faulty]
             )
 
     def count_rows(self) -> int:
@@ -154,53 +153,39 @@ class Table:
 
     def repeated_id(self, name: str) -> str | None:
         """A value that two different rows have."""
-        row = f"hash({', '.join(map(identifier, self.names))})"
-        query = f"SELECT {self._text(name)} FROM source GROUP BY 1 HAVING min({row}) < max({row})"
+        query = self._queries.repeated(name)
         return next(
             (value for (value,) in self.source.db.sql(query).limit(2).fetchall() if value), None
         )
 
-    def _settle_numbers(self, texts: Mapping[str, pa.Array]) -> None:
-        remembered, delimited = self._layout.remembered, self.source.delimited
-        if self._layout.decimal:
-            self._marks = {n: own.mark or self._layout.decimal for n, own in self._numeric.items()}
-        else:
-            delimiter = delimited[1].delimiter if delimited else None
-            try:
-                self._marks = settle_marks(self._numeric, delimiter, remembered.get("marks", {}))
-            except AmbiguityError as doubt:
-                raise ValueError(f"{self._place_of(doubt.name, doubt.text)}: {doubt}") from None
-        for name, evidence in self._numeric.items():
-            has_fractions = pc.any(pc.match_substring_regex(texts[name], r"^-?0[.,]\d+$")).as_py()
-            if has_fractions and (evidence.is_percent or name in remembered.get("percent", ())):
-                self._warn(
-                    f"column {show(name)} has fractions where there are or were percentages; "
-                    "12% is read as 12, so write 0.12 as 12 if it means that"
+    def _settle_numbers(self, texts: Mapping[str, pa.Array], known: Collection[str]) -> None:
+        remembered, decimal = self._layout.remembered, self._layout.decimal
+        try:
+            marks = (
+                {name: own.mark or decimal for name, own in self._numeric.items()}
+                if decimal
+                else settle_marks(
+                    self._numeric, self._queries.delimiter, remembered.get("marks", {})
                 )
+            )
+        except AmbiguityError as doubt:
+            raise ValueError(f"{self._place_of(doubt.name, doubt.text)}: {doubt}") from None
+        self._queries = replace(self._queries, marks=marks)
+        for name, (*_, unit) in self._numeric.items():
+            before = remembered.get("units", {}).get(name, "" if name in known else unit)
+            has_fractions = pc.any(pc.match_substring_regex(texts[name], r"^-?0[.,]\d+$")).as_py()
+            if (unit == "%" != before) or (has_fractions and "%" in (unit, before)):
+                self._warn(
+                    f"column {show(name)} may mix fractions and percentages, in this file or with "
+                    "the model's; 12% is read as 12, and 0.12 as 0.12"
+                )
+            elif unit and before and unit != before:
+                self._warn(f"column {show(name)} is in {unit}, but was learnt in {before}")
 
-    def _query(
-        self, columns: Columns, cast: Collection[int], shuffle_seed: int | None, is_numbered: bool
-    ) -> Iterator[pa.RecordBatch]:
-        """Each column that is cast comes with the text of the cells for which that has failed."""
-        values = [f"{self._value(*own)} AS c{at}" for at, own in enumerate(columns)]
-        rests = [
-            f"CASE WHEN c{at} IS NULL THEN {self._text(columns[at][0], f'raw{at}')} END AS rest{at}"
-            for at in cast
-        ]
-        raws = [f"{identifier(columns[at][0])} AS raw{at}" for at in cast]
-        is_filled = f"coalesce({', '.join(map(identifier, self.names))})"
-        query = f"SELECT {', '.join(values + raws)} FROM source"
-        query += f" WHERE {is_filled} IS NOT NULL" * (self._is_csv and len(self.names) > 1)
-        query = (
-            f"SELECT {', '.join([f'c{at}' for at in range(len(columns))] + rests)} FROM ({query})"
-        )
-        if is_numbered or shuffle_seed is not None:
-            query = f"SELECT *, row_number() OVER () AS place FROM ({query})"
-        if shuffle_seed is not None:
-            query += f" ORDER BY md5_number_lower(place || ' {shuffle_seed:d}')"
+    def _read(self, query: str, n_columns: int) -> Iterator[pa.RecordBatch]:
         try:
             reader = self.source.db.sql(query).to_arrow_reader(
-                min(_BATCH_ROWS, _MAX_CELLS // len(columns))
+                min(_BATCH_ROWS, _MAX_CELLS // n_columns)
             )
             with ThreadPoolExecutor(1) as ahead:  # The next batch is read while this one is used.
                 coming = ahead.submit(next, reader, None)
@@ -218,54 +203,21 @@ class Table:
             and (line := find_line(*source.delimited, name, text))
         ):
             return f"{source.line_word} {line}"
-        numbered = f"SELECT {self._text(name)} AS cell, row_number() OVER () AS place FROM source"
-        query = f"SELECT min(place) FROM ({numbered}) WHERE cell = $text"
+        query = self._queries.first_row_with_text(name)
         return f"row {source.db.execute(query, {'text': text}).fetchall()[0][0]}"
 
     def _later_values(self, names: Sequence[str]) -> dict[str, pa.Array]:
-        """The first and last in text order, which is enough to tell words from numbers."""
-        ends = ", ".join(f"[min({text}), max({text})]" for text in map(self._text, names))
-        [found] = self.source.db.sql(f"SELECT {ends} FROM source").fetchall() if names else [()]
+        [found] = self.source.db.sql(self._queries.ends(names)).fetchall() if names else [()]
         return {
             name: pa.array(filter(None, pair), pa.string())
             for name, pair in zip(names, found, strict=True)
         }
 
-    def _text(self, name: str, alias: str | None = None) -> str:
-        """In typed files, a feature's text is taken as it is, unless markers were asked for."""
-        column = alias or identifier(name)
-        text = f"({column} ->> '$')" if self.source.types[name] == "JSON" else f"{column}::VARCHAR"
-        trimmed = f"trim({text}, {literal(SPACES)})"
-        if not (self._is_csv or self._layout.own_markers):
-            return f"CASE WHEN {trimmed} <> '' THEN {text} END" if name in self._outcomes else text
-        markers = ", ".join(map(literal, self._layout.markers))
-        return f"CASE WHEN {trimmed} NOT IN ({markers}) THEN {trimmed} END"
-
-    def _cast(self, name: str, kind: Kind) -> str:
-        """NULL if the value does not fit. Parsing comes first, as it settles nearly every cell."""
-        needs_text = self.source.types[name] == "JSON" or (kind == "boolean" and self._is_csv)
-        value = self._text(name) if needs_text else identifier(name)
-        if kind == "number" and self._marks.get(name) == ",":
-            value = f"translate({value}, ',.', '.,')"
-        return f"TRY_CAST({value} AS {_SQL_TYPES[kind]})"
-
-    def _value(self, name: str, kind: Kind | None) -> str:
-        if kind is None:
-            is_plain = self.source.types[name] in ("VARCHAR", "BOOLEAN", "INTEGER", "BIGINT")
-            return identifier(name) if is_plain else self._text(name)
-        if kind == "text" and self._is_csv:  # `tidied` is far quicker, as values recur.
-            return identifier(name)
-        return self._cast(name, kind) if kind in _SQL_TYPES else self._text(name)
-
     def _always_fits(self, name: str, kind: Kind) -> bool:
-        """Whether all values, past the sample too, are of a kind and stay distinct as such."""
-        if kind not in _SQL_TYPES:
+        """Whether all values, past the sample too, are of a kind."""
+        if kind not in SQL_TYPES:
             return True
-        text, cast = self._text(name), self._cast(name, kind)
-        misfit = f"{cast} IS NULL OR abs({cast}::DOUBLE) >= 2 ** 53"
-        merged = f"count(DISTINCT {cast}) < count(DISTINCT lower({text}))"
-        query = f"SELECT bool_or({misfit}) OR {merged} FROM source WHERE {text} IS NOT NULL"
-        return not self.source.db.sql(query).fetchall()[0][0]
+        return not self.source.db.sql(self._queries.has_misfit(name, kind)).fetchall()[0][0]
 
 
 @contextmanager

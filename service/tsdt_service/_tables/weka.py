@@ -19,6 +19,10 @@ def is_arff(file: Path) -> bool:
         return bool(_START.match(opened.read(_LONGEST_COMMENT)))
 
 
+def _spaced(line: str) -> str:
+    return line.replace("\t", " ") if line.lstrip().startswith("@") else line
+
+
 def convert(file: Path, target: Path) -> list[str]:
     """Return the attributes that are declared nominal."""
     with (
@@ -28,7 +32,7 @@ def convert(file: Path, target: Path) -> list[str]:
         numbers = count(1)
         try:
             plain = (
-                _INTEGER.sub(r"\1real", _DATE.sub(r"\1string", line))
+                _INTEGER.sub(r"\1real", _DATE.sub(r"\1string", _spaced(line)))
                 for _, line in zip(numbers, lines, strict=False)
             )
             table = arff.load(plain, return_type=arff.DENSE_GEN)

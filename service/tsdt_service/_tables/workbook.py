@@ -2,6 +2,8 @@
 
 import csv
 import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ def is_workbook(file: Path) -> bool:
         return opened.read(8).startswith((_ZIP, _OLD_EXCEL))
 
 
-def convert(file: Path, target: Path, wanted: str | None, landmark: str | None, mark: str) -> str:
+def convert(file: Path, target: Path, wanted: str | None, landmark: str | None) -> str:
     """Return a note on the choice of sheet, if there was one to make."""
     try:
         _check_size(file)
@@ -33,10 +35,27 @@ def convert(file: Path, target: Path, wanted: str | None, landmark: str | None, 
         )
     with target.open("w", encoding="utf-8", newline="") as text:
         writer = csv.writer(text, lineterminator="\n")
-        for row in sheet.iter_rows() if sheet.start else ():
-            cells = [_spell(cell, mark) for cell in row]
-            writer.writerow(cells if any(cells) else ())
+        writer.writerows(cells if any(cells) else () for cells in _rows(sheet))
     return note
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    """A cell that is merged downwards holds for each of its rows."""
+    if sheet.start is None:
+        return
+    ends = defaultdict[int, dict[int, int]](dict)  # by first row, then by column: the last row
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        ends[top][left - sheet.start[1]] = bottom
+    carried: dict[int, tuple[int, str]] = {}
+    for number, row in enumerate(sheet.iter_rows()):
+        cells = list(map(_spell, row))
+        carried = {at: held for at, held in carried.items() if held[0] >= number}
+        carried |= {
+            at: (end, cells[at]) for at, end in ends.get(number, {}).items() if 0 <= at < len(cells)
+        }
+        for at, (_, text) in carried.items():
+            cells[at] = text
+        yield cells
 
 
 def _check_size(file: Path) -> None:
@@ -62,7 +81,15 @@ def _choose(book: Any, wanted: str | None, landmark: str | None) -> tuple[Any, s
         if wanted.strip().casefold() not in by_key:
             raise ValueError(f"there is no sheet {wanted!r}; the workbook has {listed}")
         return book.get_sheet_by_name(by_key[wanted.strip().casefold()]), ""
-    fitting = [name for name in names if len(names) == 1 or _has_column(book, name, landmark)]
+    shown = {
+        own.name for own in book.sheets_metadata if own.visible == calamine.SheetVisibleEnum.Visible
+    }
+    fitting = [
+        name
+        for name in names
+        if name in shown
+        if len(names) == 1 or _has_column(book, name, landmark)
+    ]
     if len(fitting) != 1:
         raise ValueError(f"choose one of the workbook's sheets with --sheet: {listed}")
     note = f"read the sheet {fitting[0]!r}; --sheet chooses another" * (len(names) > 1)
@@ -79,7 +106,9 @@ def _has_column(book: Any, name: str, landmark: str | None) -> bool:
     return landmark.strip().casefold() in (str(cell).strip().casefold() for cell in cells)
 
 
-def _spell(cell: Any, mark: str) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", mark)
-    return str(cell)
+def _spell(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    # A fourth decimal keeps 1.234 from being taken for a thousand.
+    text = repr(cell).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." else text

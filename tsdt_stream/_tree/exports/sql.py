@@ -51,6 +51,13 @@ def _paths(
     yield passed, node
 
 
+def _spellings(category: Scalar) -> list[str]:
+    """As text, from a column of any type."""
+    if isinstance(category, str):
+        return [category]
+    return [json.dumps(category), *[f"{category}.0"] * (type(category) is int)]
+
+
 def _condition(test: Test, named: list[Scalar] | None, dialect: Dialect) -> exp.Expr:
     """`named` has all the feature's categories in the tree, which tell its column's type."""
     column = dialect.column(str(test.feature))
@@ -61,7 +68,7 @@ def _condition(test: Test, named: list[Scalar] | None, dialect: Dialect) -> exp.
         return exp.LTE(this=dialect.number(column), expression=threshold)
     kinds, values = set(map(type, named or ())), test.categories
     if str in kinds:
-        values = tuple(value if isinstance(value, str) else json.dumps(value) for value in values)
+        values = tuple(text for value in values for text in _spellings(value))
     operand = dialect.text(column.copy()) if str in kinds else column.copy()
     listed = exp.In(this=operand, expressions=list(map(dialect.literal, values)))
     if not test.takes_missing:
