@@ -4,15 +4,16 @@ An `Engine` learns, serves a `Tree`, reports events, and is dumped and loaded. T
 `Tree` in the ways that hosts need and its public methods do not offer.
 """
 
+import dataclasses
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy.special import xlogy
 
-from tsdt_stream._core.errors import ModelFileError
+from tsdt_stream._core.errors import InvalidRowError, ModelFileError
 from tsdt_stream._core.limits import MAX_FEATURES, MAX_NESTING
 from tsdt_stream._core.parameters import Parameter, declared, values_of
 from tsdt_stream._data.frames import as_frame
@@ -22,15 +23,16 @@ from tsdt_stream._data.schema import FOR_AMOUNTS, Checker
 from tsdt_stream._learners import KINDS, REGRESSOR, name_of, read_learner, write_learner
 from tsdt_stream._online.diagnosis import doubtful_zeros
 from tsdt_stream._online.learner import OnlineLearner
+from tsdt_stream._online.retuning import FIXED, retune
 from tsdt_stream._online.table import Frontier, conclude, fit_table
 from tsdt_stream._storage import fitted
 from tsdt_stream._storage.archive import replacing
 from tsdt_stream._stream.buffer import RowBuffer, Vet
-from tsdt_stream._stream.contract import StreamLearner
+from tsdt_stream._stream.contract import Memo, StreamLearner
 from tsdt_stream._stream.listener import Change, Listener
 from tsdt_stream._stream.scores import ErrorSums, RunningMean
 from tsdt_stream._stream.warnings import Announcer, Inspector, Warnings
-from tsdt_stream._tree.diff import differences
+from tsdt_stream._tree import diff
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 from tsdt_stream._tree.exports.formats import WRITERS, check_option
 from tsdt_stream._tree.exports.outline import Node, Outline, Test, to_outline
@@ -44,8 +46,8 @@ __all__ = [
     "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
     "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Engine", "ErrorSums",
     "Features", "Node", "RootSplit", "RunningMean", "Test", "amount", "check_option",
-    "class_position", "compile_kernels", "decide", "fit_to_own_rows", "flatten", "learner_for",
-    "no_classes", "open_tree", "outline", "spell",
+    "class_position", "compare", "compile_kernels", "decide", "fit_to_own_rows", "flatten",
+    "learner_for", "no_classes", "open_tree", "outline", "predict_rows", "spell", "tested_features",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -124,6 +126,18 @@ class Engine:
     def conclude(self, *, with_frontier: bool = False) -> Frontier:
         """Search the rows held as a table. Return the best tree, and those of other sizes."""
         return self._buffer.atomically(conclude, self._searcher("a table's search"), with_frontier)
+
+    def retuned(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with the same rows and other parameters, whose tree already obeys them."""
+        current = self._searcher("a change of parameters").parameters
+        if fixed := [name for name in FIXED if name in changes]:
+            raise ValueError(f"{fixed[0]} cannot change once a model exists")
+        parameters = dataclasses.replace(current, **changes)
+        learner = read_learner(io.BytesIO(self.__getstate__()), parameters)
+        retune(cast(OnlineLearner, learner), changes)
+        engine = type(self).__new__(type(self))
+        engine._host(learner)
+        return engine
 
     def checker(self) -> Checker:
         """Tells whether rows and labels could be learnt one after another, and changes nothing."""
@@ -298,6 +312,28 @@ def decide(tree: Tree, x: Row) -> dict[str, Any]:
     }
 
 
+def predict_rows(tree: Tree, xs: Sequence[Row]) -> list[tuple[Any, list[float]]]:
+    """Each row's prediction and any probabilities, with no warnings. A refused row has neither."""
+    flat = tree._flat
+    answers = Memo(lambda leaf: (flat.prediction(leaf), [] if flat.estimates else flat.proba(leaf)))
+
+    def answer(x: Row) -> tuple[Any, list[float]]:
+        try:
+            return answers[flat.structure.leaf_of(x, False)]  # type: ignore[no-any-return]
+        except InvalidRowError:
+            return None, []
+
+    return list(map(answer, xs))
+
+
+def tested_features(tree: Tree) -> list[Name]:
+    return list(tree._flat.structure.features)
+
+
+def compare(old: Tree, new: Tree) -> dict[str, Any]:
+    return diff.compare(old._flat, new._flat)
+
+
 def class_position(tree: Tree, label: object) -> int:
     """A label's place in `classes`, or a `ValueError` that lists them."""
     return tree._flat.code_of(label)
@@ -319,7 +355,7 @@ def fit_to_own_rows(tree: Tree) -> tuple[float, float, list[Name]]:
 def outline(tree: Tree, previous: Tree | None) -> tuple[Outline, dict[int, str]]:
     """A tree in the words of the exports and, by node, how it differs from the version before."""
     old = previous._flat if previous else None
-    return to_outline(tree._flat), dict(differences(old, tree._flat))
+    return to_outline(tree._flat), dict(diff.differences(old, tree._flat))
 
 
 def compile_kernels() -> None:

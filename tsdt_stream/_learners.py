@@ -56,7 +56,8 @@ def write_learner(learner: StreamLearner, file: IO[bytes]) -> None:
     write_archive(file, header | own_header, arrays)
 
 
-def read_learner(file: IO[bytes]) -> StreamLearner:
+def read_learner(file: IO[bytes], parameters: Parameters | None = None) -> StreamLearner:
+    """`parameters` take the place of those stored."""
     with open_archive(file) as archive:
         header = archive.header
         if header["learner"] == fitted.KIND:
@@ -64,7 +65,7 @@ def read_learner(file: IO[bytes]) -> StreamLearner:
         if header["learner"] not in KINDS:
             raise ModelFileError(f"this release has no {header['learner']!r} learner; upgrade it")
         kind = KINDS[header["learner"]]
-        learner = kind.learner(_read_parameters(kind.parameters, header["settings"]))
+        learner = kind.learner(parameters or _read_parameters(kind.parameters, header["settings"]))
         restore_schema(learner.schema, header)
         kind.restore(learner, archive)
     return learner

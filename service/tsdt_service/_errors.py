@@ -1,5 +1,8 @@
 """Why the service refuses a request. The HTTP layer gives each its status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RefusalError(Exception):
     """A request that changed nothing. `position` counts from 0 in a batch."""
@@ -55,3 +58,19 @@ class StorageError(RefusalError):
 
 def not_found(name: str) -> NotFoundError:
     return NotFoundError(f"there is no model named {name!r}")
+
+
+def no_version(name: str, version: int) -> NotFoundError:
+    return NotFoundError(f"version {version} is not in the history of {name!r}")
+
+
+def no_release(name: str, number: int) -> NotFoundError:
+    return NotFoundError(f"{name!r} has no release {number}")
+
+
+@contextmanager
+def as_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BadInputError(str(error)) from None

@@ -9,13 +9,19 @@ from tsdt_service._disk.durable import DurableModel, Outcome, read_description
 from tsdt_service._disk.faults import reading, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import ConflictError, DamagedError, StorageError, not_found
+from tsdt_service._errors import (
+    BadInputError,
+    ConflictError,
+    DamagedError,
+    NotFoundError,
+    StorageError,
+    not_found,
+)
 from tsdt_service._messages import Damaged, Description
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.view import View
 from tsdt_service._parameters import Parameters, default_parameters
-from tsdt_stream._engine import RootSplit
 
 _log = logging.getLogger("tsdt")
 _Result = TypeVar("_Result")
@@ -60,13 +66,17 @@ class ModelHandle:
         with self._using() as model:
             return model.view
 
-    def rivals(self) -> tuple[View, list[RootSplit]]:
-        with self._using() as model:
-            return model.view, model.rivals()
-
     def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
         with self._using() as model, reading(self.name):
             return query(cast(ModelFile, model.file))
+
+    def call(self, method: Callable[[DurableModel], _Result]) -> _Result:
+        with self._using() as model:
+            try:
+                return method(model)
+            except (BadInputError, ConflictError, NotFoundError) as error:
+                refusal = error  # It has changed nothing, so the model may stay in memory.
+        raise refusal
 
     def create(self, parameters: Parameters) -> tuple[View, bool]:
         """The model, and whether it is new. Asking again for the same model is no error."""

@@ -16,7 +16,9 @@ def log_as_json() -> None:
             foreign_pre_chain=[
                 structlog.processors.TimeStamper("iso", key="time"),
                 structlog.stdlib.add_log_level,
-                structlog.stdlib.ExtraAdder(["model", "cause", "n_seen", "route", "status"]),
+                structlog.stdlib.ExtraAdder(
+                    ["model", "cause", "n_seen", "release", "route", "status"]
+                ),
                 _describe_exception,
             ],
         )

@@ -1,7 +1,7 @@
 """What clients get back."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Generic, Literal, NotRequired, TypeVar
 
 from pydantic import Field, WithJsonSchema
 from typing_extensions import TypedDict
@@ -39,9 +39,7 @@ class PathStep(TypedDict):
     reason: str
 
 
-class Prediction(TypedDict):
-    """A classifier gives `classes` and `proba`; a regressor, its leaf's `std` and `n_rows`."""
-
+class _Answer(TypedDict):
     prediction: Label | None
     classes: NotRequired[list[Label]]
     proba: NotRequired[Annotated[list[float], Field(description="In the order of `classes`.")]]
@@ -50,6 +48,63 @@ class Prediction(TypedDict):
     path: list[PathStep]
     warnings: NotRequired[Annotated[list[str], Field(description="Of names and values.")]]
     version: int
+
+
+class Prediction(_Answer):
+    """A classifier gives `classes` and `proba`; a regressor, its leaf's `std` and `n_rows`."""
+
+    release: NotRequired[Annotated[int, Field(description="While one is served.")]]
+
+
+class Recorded(_Answer):
+    x: dict[str, Any]
+    release: int | None
+    time: datetime
+    y: Annotated[Label | None, Field(description="null until the label has come.")]
+
+
+class Decision(Recorded):
+    id: EventId
+    earlier: Annotated[list[Recorded], Field(description="With the same id, the latest first.")]
+    n_earlier: int
+
+
+class Period(TypedDict):
+    start: datetime
+    end: datetime | None
+
+
+class ReleaseItem(TypedDict):
+    release: int
+    time: datetime
+    note: str | None
+    version: int
+    n_seen: int
+    n_leaves: int
+    is_served: bool
+    served: list[Period]
+
+
+_Place = Annotated[list[str], Field(description="The tests that lead there, in the second tree.")]
+
+
+class Difference(TypedDict):
+    where: _Place
+    change: str
+
+
+class LeafAnswer(TypedDict):
+    prediction: Label | None
+    classes: NotRequired[list[Label]]
+    proba: NotRequired[list[float]]
+
+
+MovedLeaf = TypedDict("MovedLeaf", {"where": _Place, "from": LeafAnswer, "to": LeafAnswer})
+
+
+class Comparison(TypedDict):
+    changes: list[Difference]
+    leaves: list[MovedLeaf]
 
 
 class Posterior(TypedDict):
@@ -89,6 +144,7 @@ class Description(Summary):
     recent_rmse: NotRequired[float | None]
     recent_r2: NotRequired[float | None]
     n_pending: int
+    release: NotRequired[Annotated[int, Field(description="While one is served.")]]
     parameters: AnyParameters
 
 
@@ -124,12 +180,31 @@ class Scores(TypedDict):
     recall_baseline: _ByClass
 
 
+_Figures = TypeVar("_Figures")
+
+
+class Spans(TypedDict, Generic[_Figures]):
+    overall: _Figures
+    recent: _Figures
+
+
+class SideBySide(TypedDict, Generic[_Figures]):
+    """The release and the learner's latest tree, on the events since the release was served."""
+
+    number: int
+    is_behind: bool
+    release: Spans[_Figures]
+    live: Spans[_Figures]
+
+
 class Metrics(TypedDict):
     n_seen: int
     n_pending: int
     classes: list[Label]
     overall: Scores
     recent: Scores
+    serving: NotRequired[SideBySide[Scores]]
+    warnings: NotRequired[Annotated[list[str], Field(description="Of the release.")]]
 
 
 class Errors(TypedDict):
@@ -150,6 +225,8 @@ class RegressionMetrics(TypedDict):
     task: Literal["regression"]
     overall: Errors
     recent: Errors
+    serving: NotRequired[SideBySide[Errors]]
+    warnings: NotRequired[Annotated[list[str], Field(description="Of the release.")]]
 
 
 class CurvePoint(TypedDict):

@@ -1,4 +1,4 @@
-"""A model's parameters: those that its learner declares, and two more for late labels."""
+"""A model's parameters: those that its learner declares, and the service's own."""
 
 import operator
 from functools import reduce
@@ -11,10 +11,13 @@ from pydantic import (
     Field,
     Tag,
     TypeAdapter,
+    ValidationError,
     create_model,
     model_validator,
 )
+from pydantic_core import to_json
 
+from tsdt_service._errors import BadInputError
 from tsdt_service._limits import MAX_CLASSES
 from tsdt_stream._engine import (
     DEFAULT_LEARNER,
@@ -47,6 +50,7 @@ class Parameters(BaseModel):
     task: Literal["classification", "regression"] = "classification"
     max_pending: int = Field(default=100_000, ge=1, le=10_000_000)
     pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
+    decision_seconds: float = Field(default=400 * 24 * 3600.0, gt=0, le=1e10)
 
     @model_validator(mode="after")
     def _check_task(self) -> Self:
@@ -57,10 +61,19 @@ class Parameters(BaseModel):
         """Whether this request would have made that model, in this release or an earlier one."""
         return existing in (self, stored_parameters(self.model_dump(exclude_unset=True)))
 
+    def patched(self, given: dict[str, Any]) -> "Parameters":
+        for name in ("learner", "task"):
+            if given.get(name, getattr(self, name)) != getattr(self, name):
+                raise BadInputError(f"{name} cannot change once a model exists")
+        return read_parameters(to_json(self.model_dump() | given))
+
+    @property
+    def of_learner(self) -> dict[str, Any]:
+        return self.model_dump(exclude=set(Parameters.model_fields))
+
     def new_engine(self) -> Engine:
         """Raises `ValueError` if one is out of its range."""
-        own = self.model_dump(exclude=set(Parameters.model_fields))
-        return Engine(learner_for(self.learner, self.task), **own)
+        return Engine(learner_for(self.learner, self.task), **self.of_learner)
 
 
 def _parameters_of(learner: str) -> type[Parameters]:
@@ -103,6 +116,17 @@ PARAMETERS: TypeAdapter[Parameters] = TypeAdapter(AnyParameters)
 
 def default_parameters() -> Parameters:
     return PARAMETERS.validate_python({})
+
+
+def read_parameters(text: bytes) -> Parameters:
+    try:
+        return PARAMETERS.validate_json(text)
+    except ValidationError as invalid:
+        error = invalid.errors(include_input=False)[0]
+        cause = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            cause = "a model of this learner and task has no such parameter"
+        raise BadInputError(": ".join([*map(str, error["loc"][1:2]), cause])) from None
 
 
 def stored_parameters(stored: dict[str, Any]) -> Parameters:

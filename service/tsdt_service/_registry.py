@@ -7,13 +7,22 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from tsdt_service._disk.durable import DurableModel
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BusyError, ConflictError, NotFoundError, not_found
 from tsdt_service._handle import ModelHandle
-from tsdt_service._messages import Damaged, Description, Prediction, Receipt
+from tsdt_service._messages import (
+    Damaged,
+    Decision,
+    Description,
+    EventId,
+    Prediction,
+    Receipt,
+    ReleaseItem,
+)
 from tsdt_service._model.entries import Entry, Kind, predictions_entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.view import View
@@ -82,8 +91,22 @@ class Registry:
             return writer.handle.view or await writer.run(writer.handle.load)
 
     async def rivals(self, name: str) -> tuple[View, list[RootSplit]]:
-        with self._holding(name) as writer:
-            return await writer.run(writer.handle.rivals)
+        return await self._call(name, lambda model: (model.view, model.rivals()))
+
+    async def freeze(self, name: str, version: int | None, note: str | None) -> ReleaseItem:
+        return await self._call(name, lambda model: model.freeze(version, note, self._clock()))
+
+    async def serve(self, name: str, release: int | None) -> None:
+        await self._call(name, lambda model: model.serve(release, self._clock()))
+
+    async def patch(self, name: str, given: dict[str, Any]) -> View:
+        return await self._call(name, lambda model: model.patch(given, self._clock()))
+
+    async def decision(self, name: str, ids: Sequence[EventId], offset: int) -> Decision:
+        return await self._call(name, lambda model: model.decision(ids, offset, self._clock()))
+
+    async def saved(self, name: str) -> bytes:
+        return await self._call(name, DurableModel.saved)
 
     async def read(self, name: str, query: Callable[[ModelFile], _Result]) -> _Result:
         with self._holding(name) as writer:
@@ -116,6 +139,10 @@ class Registry:
         if is_write:
             await self._write(name, predictions_entry(queries, answers, self._clock()))
         return answers
+
+    async def _call(self, name: str, method: Callable[[DurableModel], _Result]) -> _Result:
+        with self._holding(name) as writer:
+            return await writer.run(writer.handle.call, method)
 
     async def _write(self, name: str, entry: Entry) -> Receipt | None:
         if self.waiting_bytes >= MAX_WAITING_BYTES:

@@ -68,6 +68,14 @@ def make_numeric(schema: Schema, window: Window, name: Name) -> None:
     schema.takes_text |= {name}
 
 
+def drop_excluded(schema: Schema, window: Window) -> None:
+    """Take out the columns of features that have been excluded since their rows came."""
+    columns = [column for name, column in schema.columns.items() if schema.is_wanted(name)]
+    window.transform(lambda block: block.take(columns, axis=1), len(columns))
+    schema.withheld = schema.excluded & {*schema.withheld, *schema.columns}
+    schema.set_features([own for own in schema.features() if schema.is_wanted(own[0])])
+
+
 def _commonest(counts: Longs, needed: Collection[float], limit: int) -> list[int]:
     """In order: the needed positions, and up to `limit` of those counted more than once."""
     commonest = np.argsort(-counts, kind="stable")[:limit]

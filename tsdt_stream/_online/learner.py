@@ -255,6 +255,14 @@ class OnlineLearner:
         self.memory.next_test += n_rows
         self.take_served()
 
+    def search_from_a_leaf(self) -> None:
+        """A round that owes nothing to earlier trees, which may break a new constraint."""
+        grower, self.concept.fallback = self.grower, None
+        grower.served = grower.counted(Structure(), self.rows())
+        grower.monitor.forget_losses()
+        self.take_served()
+        self._run_round(start_from=self.structure)
+
     def _change_kinds(self) -> None:
         """No tree that tests such a feature's categories is of any further use."""
         names, self._outweighed, grower = set(self._outweighed), [], self.grower

@@ -1,9 +1,12 @@
 """A model together with its file: readers see nothing of a write until it is on disk."""
 
+import io
 import logging
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from typing import Self
+from datetime import timedelta
+from reprlib import repr as show
+from typing import Any, Self
 
 from pydantic_core import from_json
 
@@ -11,12 +14,22 @@ from tsdt_service._disk.faults import reading, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
-from tsdt_service._errors import RefusalError, not_found
-from tsdt_service._messages import Description, Receipt
+from tsdt_service._errors import (
+    ConflictError,
+    NotFoundError,
+    RefusalError,
+    no_release,
+    no_version,
+    not_found,
+)
+from tsdt_service._messages import Decision, Description, EventId, Receipt, ReleaseItem
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.recorder import ChangeEvent
+from tsdt_service._model.trial import Release, Trial
+from tsdt_service._model.view import View
 from tsdt_service._parameters import stored_parameters
+from tsdt_stream import Tree
 from tsdt_stream._engine import RootSplit
 
 Outcome = Receipt | RefusalError | None
@@ -53,8 +66,8 @@ class DurableModel:
                 file.close()
                 raise
         model.recorder.take_changes()  # the history has them already
-        self.file, self._log_bytes = file, log_bytes
-        self._snapshot_at += _LOG_PER_SNAPSHOT * sum(map(len, snapshot))
+        model.take_additions()
+        self.file, self._log_bytes, self._snapshot_at = file, log_bytes, _allowance(snapshot)
         return self
 
     @property
@@ -90,7 +103,8 @@ class DurableModel:
             view, changes = model.view(), model.recorder.take_changes()
             with writing(model.name):
                 file = start if isinstance(start, ModelFile) else self._create(start)
-                file.append(accepted, changes, self.view)
+                file.decisions.drop_before(accepted[0].time - model.parameters.decision_seconds)
+                file.append(accepted, changes, model.take_additions(), self.view)
             self.view = view
             self._log_bytes += sum(len(entry.body.data) for entry in accepted)
             _report(model.name, changes)
@@ -108,12 +122,82 @@ class DurableModel:
         with suppress(RefusalError), writing(self._model.name):
             self.file.replace_snapshot(snapshot)
             self._log_bytes = 0
-        allowance = _SHORTEST_LOG + _LOG_PER_SNAPSHOT * sum(map(len, snapshot))
-        self._snapshot_at = self._log_bytes + allowance
+        self._snapshot_at = self._log_bytes + _allowance(snapshot)
+
+    def freeze(self, version: int | None, note: str | None, time: float) -> ReleaseItem:
+        name, view = self._model.name, self.view
+        if not view.tree.n_seen:
+            raise ConflictError(f"{name!r} has learnt nothing, so it has no tree to release")
+        document: bytes | None = view.tree_json
+        if version is not None and version != view.tree.version:
+            with reading(name):
+                document = self._stored.read_tree(version)
+        if document is None:
+            raise no_version(name, version or 0)
+        with writing(name):
+            return self._stored.releases.add(document, note, time)
+
+    def serve(self, number: int | None, time: float) -> None:
+        """It ends in a snapshot, so that no log is ever replayed under another release."""
+        model, current, trial = self._model, self.view.release, None
+        if number == (current.number if current else None):
+            return
+        if number is not None:
+            with reading(model.name):
+                document = self._stored.releases.read_tree(number)
+            if document is None:
+                raise no_release(model.name, number)
+            trial = Trial(Release(number, Tree.from_dict(document)))
+        model.serve(trial)
+        snapshot = take_snapshot(model)
+        with writing(model.name):
+            self._stored.switch(snapshot, number, time)
+        self._go_on_from(snapshot)
+        _log.info("serving changed", extra={"model": model.name, "release": number})
+
+    def patch(self, given: dict[str, Any], time: float) -> View:
+        parameters = self._model.parameters.patched(given)
+        if parameters == self._model.parameters:
+            return self.view
+        self._model = model = self._model.with_parameters(parameters, time)
+        snapshot = take_snapshot(model)
+        with writing(model.name):
+            self._stored.retune(snapshot, model.recorder.take_changes(), self.view)
+        self._go_on_from(snapshot)
+        _log.info("parameters changed", extra={"model": model.name})
+        return self.view
+
+    def decision(self, ids: Sequence[EventId], offset: int, now: float) -> Decision:
+        """The one that has any of these ids, which are all spelt alike."""
+        seconds, decisions = self._model.parameters.decision_seconds, self._stored.decisions
+        with reading(self._model.name):
+            found = list(filter(None, (decisions.find(i, now - seconds, offset) for i in ids)))
+        if not found:
+            raise NotFoundError(
+                f"no decision has the id {show(ids[0])}: none was recorded, or it has expired, "
+                f"as each does after {timedelta(seconds=seconds)} (decision_seconds)"
+            )
+        if len(found) > 1:
+            raise ConflictError("a string and an integer have this id; add ?type=string or integer")
+        return found[0]
+
+    def saved(self) -> bytes:
+        self._model.engine.dump(file := io.BytesIO())
+        return file.getvalue()
 
     def close(self) -> None:
         if self.file:
             self.file.close()
+
+    @property
+    def _stored(self) -> ModelFile:
+        if self.file is None:
+            raise not_found(self._model.name)
+        return self.file
+
+    def _go_on_from(self, snapshot: Snapshot) -> None:
+        self.view, self._rivals = self._model.view(), (0, [])
+        self._log_bytes, self._snapshot_at = 0, _allowance(snapshot)
 
     def _create(self, origin: Snapshot) -> ModelFile:
         name = self._model.name
@@ -134,6 +218,11 @@ def read_description(folder: Folder, name: str) -> Description | None:
             return None
         parameters = stored_parameters(description["parameters"])
         return description | {"name": name, "parameters": parameters}
+
+
+def _allowance(snapshot: Snapshot) -> int:
+    """The bytes of log that may follow it."""
+    return _SHORTEST_LOG + _LOG_PER_SNAPSHOT * sum(map(len, snapshot))
 
 
 def _report(name: str, changes: Sequence[ChangeEvent]) -> None:

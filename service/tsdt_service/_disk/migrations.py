@@ -9,8 +9,27 @@ from collections.abc import Callable
 
 from tsdt_service._errors import DamagedError
 
+_OF_FORMAT_2 = """
+CREATE TABLE releases (
+    number INTEGER PRIMARY KEY,
+    time REAL, note TEXT, version INT, n_seen INT, n_leaves INT, checksum INT, tree BLOB
+);
+CREATE TABLE serving (id INTEGER PRIMARY KEY, time REAL, release INT);
+CREATE TABLE decisions (
+    turn INTEGER PRIMARY KEY, id BLOB, time REAL, checksum INT, record BLOB, y BLOB
+);
+CREATE INDEX decisions_by_id ON decisions (id);
+CREATE INDEX decisions_by_time ON decisions (time)
+"""
+
+
+def _to_format_2(db: sqlite3.Connection) -> None:
+    for statement in _OF_FORMAT_2.split(";"):  # A script would commit the transaction.
+        db.execute(statement)
+
+
 # Each changes the tables. The first leads from format 1 to format 2, and so on.
-MIGRATIONS: list[Callable[[sqlite3.Connection], object]] = []
+MIGRATIONS: list[Callable[[sqlite3.Connection], object]] = [_to_format_2]
 
 
 def current_format() -> int:

@@ -1,25 +1,26 @@
 """One model's SQLite file. Every write is a transaction that is on disk when it returns."""
 
 import sqlite3
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
-from functools import reduce
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from tsdt_service._disk.migrations import check_format, current_format, migrate
+from tsdt_service._disk.checksums import checksum, require
+from tsdt_service._disk.decisions import Decisions
+from tsdt_service._disk.migrations import check_format, migrate
+from tsdt_service._disk.releases import Releases
 from tsdt_service._disk.snapshot import Snapshot
-from tsdt_service._errors import DamagedError
 from tsdt_service._messages import HistoryItem
+from tsdt_service._model.decisions import Addition
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.recorder import RETAINED_CHANGES, ChangeEvent
 from tsdt_service._model.view import View
 from tsdt_service._parsing import Body
 
-_SCHEMA = """
+_FORMAT_1 = """
 PRAGMA page_size = 16384;
 CREATE TABLE snapshot (checksum INT, description BLOB, state BLOB, pending BLOB, learner BLOB);
 CREATE TABLE log (
@@ -47,6 +48,7 @@ class ModelFile:
 
     def __init__(self, path: Path) -> None:
         self._db = connect(path, "rw")
+        self.releases, self.decisions = Releases(self._db), Decisions(self._db)
         try:
             found = check_format(self._db)
             self._db.executescript(_SETTINGS)
@@ -60,9 +62,9 @@ class ModelFile:
         """Write a draft, which the caller is to make durable."""
         db = connect(path, "rwc")
         try:
-            db.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; {_SCHEMA}")
+            db.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; {_FORMAT_1}")
             _insert_snapshot(db, snapshot)
-            db.execute(f"PRAGMA user_version = {current_format()}")
+            migrate(db, 1)
             db.execute("PRAGMA journal_mode = WAL")
         finally:
             db.close()
@@ -71,8 +73,8 @@ class ModelFile:
         self._db.close()
 
     def read_snapshot(self) -> Snapshot:
-        [(checksum, *parts)] = self._db.execute("SELECT * FROM snapshot")
-        _require(checksum == _checksum(*parts), "the snapshot fails its checksum")
+        [(stored, *parts)] = self._db.execute("SELECT * FROM snapshot")
+        require(stored == checksum(*parts), "the snapshot fails its checksum")
         return Snapshot(*parts)
 
     def read_description(self) -> bytes | None:
@@ -83,10 +85,10 @@ class ModelFile:
 
     def read_log(self) -> Iterator[Entry]:
         rows = self._db.execute("SELECT * FROM log ORDER BY id")
-        for expected, (number, checksum, kind, time, is_ndjson, data) in enumerate(rows, 1):
+        for expected, (number, stored, kind, time, is_ndjson, data) in enumerate(rows, 1):
             entry = Entry(kind, time, Body(data, bool(is_ndjson)))
-            is_intact = number == expected and checksum == _entry_checksum(entry)
-            _require(is_intact, f"entry {expected} of the log is missing or fails its checksum")
+            is_intact = number == expected and stored == _entry_checksum(entry)
+            require(is_intact, f"entry {expected} of the log is missing or fails its checksum")
             yield entry
 
     def verify(self) -> None:
@@ -97,19 +99,37 @@ class ModelFile:
 
     def replace_snapshot(self, snapshot: Snapshot) -> None:
         with self._transaction() as db:
-            db.execute("DELETE FROM snapshot")
-            db.execute("DELETE FROM log")
-            _insert_snapshot(db, snapshot)
+            _replace_snapshot(db, snapshot)
 
-    def append(self, entries: Sequence[Entry], changes: Sequence[ChangeEvent], last: View) -> None:
+    def switch(self, snapshot: Snapshot, release: int | None, time: float) -> None:
+        """The snapshot is of the model once it serves this release."""
+        with self._transaction() as db:
+            _replace_snapshot(db, snapshot)
+            self.releases.note_served(release, time)
+
+    def retune(self, snapshot: Snapshot, changes: Sequence[ChangeEvent], last: View) -> None:
+        """The snapshot is of the model with its new parameters."""
+        with self._transaction() as db:
+            _replace_snapshot(db, snapshot)
+            if changes:
+                self._extend_history(changes, last)
+
+    def append(
+        self,
+        entries: Sequence[Entry],
+        changes: Sequence[ChangeEvent],
+        additions: Sequence[Addition],
+        last: View,
+    ) -> None:
         """Log writes with what they brought about. `last` is what readers saw until now."""
         # One statement, since each one gives up the interpreter and must wait to get it back.
         insert = "INSERT INTO log VALUES " + ",".join(["(NULL,?,?,?,?,?)"] * len(entries))
         rows = (
             (_entry_checksum(e), e.kind, e.time, e.body.is_ndjson, e.body.data) for e in entries
         )
-        with self._transaction() if changes else nullcontext():
+        with self._transaction() if changes or additions else nullcontext():
             self._db.execute(insert, [value for row in rows for value in row])
+            self.decisions.add(additions)
             if changes:
                 self._extend_history(changes, last)
 
@@ -131,7 +151,7 @@ class ModelFile:
     def read_tree(self, version: int) -> bytes | None:
         query = "SELECT tree, checksum FROM history WHERE version = ? AND change = 'structure'"
         row = self._db.execute(query, (version,)).fetchone()
-        _require(not row or _checksum(row[0]) == row[1], f"version {version} fails its checksum")
+        require(not row or checksum(row[0]) == row[1], f"version {version} fails its checksum")
         return row[0] if row else None
 
     def _transaction(self) -> sqlite3.Connection:
@@ -149,12 +169,12 @@ class ModelFile:
         for change, time, tree in changes:
             document = to_json(tree.to_dict()) if change == "structure" else b""
             facts = (change, time, tree.n_seen, tree.version, tree.n_leaves)
-            row = (*facts, _checksum(document), document)
+            row = (*facts, checksum(document), document)
             db.execute("INSERT INTO history VALUES (NULL,?,?,?,?,?,?,?)", row)
         # A version that readers saw is kept as they last saw it.
         db.execute(
             "UPDATE history SET checksum = ?, tree = ? WHERE version = ? AND change = 'structure'",
-            (_checksum(last.tree_json), last.tree_json, last.tree.version),
+            (checksum(last.tree_json), last.tree_json, last.tree.version),
         )
         trim = "DELETE FROM history WHERE id <= (SELECT max(id) FROM history) - ?"
         db.execute(trim, (RETAINED_CHANGES,))
@@ -167,21 +187,15 @@ def connect(path: Path, mode: str) -> sqlite3.Connection:
     )
 
 
+def _replace_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> None:
+    db.execute("DELETE FROM snapshot")
+    db.execute("DELETE FROM log")
+    _insert_snapshot(db, snapshot)
+
+
 def _insert_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> None:
-    db.execute("INSERT INTO snapshot VALUES (?,?,?,?,?)", (_checksum(*snapshot), *snapshot))
+    db.execute("INSERT INTO snapshot VALUES (?,?,?,?,?)", (checksum(*snapshot), *snapshot))
 
 
 def _entry_checksum(entry: Entry) -> int:
-    return _checksum(
-        f"{entry.kind} {entry.time!r} {entry.body.is_ndjson}".encode(), entry.body.data
-    )
-
-
-def _checksum(*parts: bytes) -> int:
-    """SQLite itself would not notice a changed byte in a value."""
-    return reduce(lambda checksum, part: zlib.crc32(part, checksum), parts, 0)
-
-
-def _require(condition: bool, fault: str) -> None:
-    if not condition:
-        raise DamagedError(fault)
+    return checksum(f"{entry.kind} {entry.time!r} {entry.body.is_ndjson}".encode(), entry.body.data)

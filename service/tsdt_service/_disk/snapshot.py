@@ -8,6 +8,7 @@ from pydantic_core import from_json, to_json
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.scoreboard import board_for
+from tsdt_service._model.trial import Trial
 from tsdt_service._parameters import stored_parameters
 from tsdt_stream._engine import Engine
 
@@ -27,6 +28,8 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "incarnation": model.instance_id,
         "known_ids": list(model.known_ids.in_order),
         "scoreboard": view.scores.board.to_json(),
+        "n_changes": model.n_changes,
+        "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
     pending = b"\n".join(b"%r %b" % (held.time, held.prediction) for held in model.pending)
     return Snapshot(to_json(view.description), to_json(state), pending, learner.getvalue())
@@ -38,6 +41,8 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     scoreboard = board_for(engine.task).from_json(state["scoreboard"], engine.n_seen)
     model = HostedModel(name, stored_parameters(state["parameters"]), engine, scoreboard)
     model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
+    model.n_changes = state.get("n_changes", 0)
+    model.serve(Trial.from_json(state["trial"]) if state.get("trial") else None)
     for line in snapshot.pending.splitlines():
         time, prediction = line.split(b" ", 1)
         model.pending.add(from_json(prediction), float(time))

@@ -43,9 +43,9 @@ class AuthenticationMiddleware:
             require_write_access(request)
 
 
-def require_write_access(request: Request) -> None:
+def require_write_access(request: Request, cause: str = "this request changes a model") -> None:
     if getattr(request.state, "is_read_only", False):
-        raise ForbiddenError("this request changes a model, so it needs the write token")
+        raise ForbiddenError(f"{cause}, so it needs the write token")
 
 
 def describe_tokens(app: FastAPI) -> None:

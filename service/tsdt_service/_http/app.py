@@ -13,7 +13,16 @@ from starlette.types import ASGIApp
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._errors import RefusalError
-from tsdt_service._http import dashboard, docs, health, learning, models, monitoring
+from tsdt_service._http import (
+    approval,
+    dashboard,
+    docs,
+    health,
+    learning,
+    models,
+    monitoring,
+    trees,
+)
 from tsdt_service._http.access import AuthenticationMiddleware, describe_tokens
 from tsdt_service._http.manners import Manners
 from tsdt_service._http.responses import refuse, refuse_invalid
@@ -57,7 +66,7 @@ def create_app(
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
     app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
-    for routes in (learning, models, health, monitoring, dashboard, docs):
+    for routes in (learning, trees, approval, models, health, monitoring, dashboard, docs):
         app.include_router(routes.router)
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
     served: ASGIApp = Shortcut(app)

@@ -12,9 +12,9 @@ from tsdt_service._dashboard.outline import outline
 from tsdt_service._dashboard.rivals import shortlist
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import NotFoundError
-from tsdt_service._http.models import Version, earlier_tree
 from tsdt_service._http.requests import Name, registry_of
 from tsdt_service._http.responses import json_response
+from tsdt_service._http.trees import Version, find_tree
 from tsdt_service._model.error_board import ErrorBoard
 from tsdt_stream import Tree
 
@@ -47,8 +47,8 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
     view, rivals = await registry.rivals(name)
     if not view.tree.n_seen:
         raise NotFoundError(f"{name!r} has no tree yet")
-    earlier = await earlier_tree(registry, name, view, version)
-    tree = Tree.from_dict(earlier) if earlier else view.tree
+    which = "live" if version is None else f"v{version}"
+    tree = (await find_tree(registry, name, view, which)).tree(view)
     stored = await registry.read(name, partial(ModelFile.read_tree, version=tree.version - 1))
     history = await registry.read(name, ModelFile.read_history)
 
@@ -58,9 +58,13 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
             baseline, curve = board.overall_scores()["mae_baseline"], None
         else:
             baseline, curve = board.overall_scores()["majority_baseline"], board.curve.points()
+        description = view.description
+        if view.release:
+            notice = f"release {view.release.number} is served; the tree below is the learner's"
+            description = description | {"warnings": [notice, *description["warnings"]]}
         return json_response(
             {
-                "description": view.description,
+                "description": description,
                 "baseline": baseline,
                 "tree": outline(tree, Tree.from_dict(stored) if stored else None),
                 "history": [item for item in history if item["n_seen"] <= view.tree.n_seen],

@@ -21,7 +21,9 @@ class Manners:
                 app = RedirectResponse(f".{given[given.rindex('/') :]}/")
             elif path == "/docs/":
                 app = RedirectResponse("../docs")
-            path = path.rstrip("/") or "/"
+            # An escaped slash is part of an id, and stays.
+            raw = scope.get("raw_path") or given.encode()
+            path = path[: len(path) - len(raw) + len(raw.rstrip(b"/"))] or "/"
             if scope["method"] == "HEAD":  # The server leaves the body out, by its own scope.
                 scope = {**scope, "method": "GET"}
             scope["path"] = path

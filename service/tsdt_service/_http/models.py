@@ -1,96 +1,29 @@
 """The routes that manage models and look into them."""
 
 import asyncio
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import ValidationError
+from fastapi import APIRouter, Request, Response
+from pydantic import TypeAdapter
 
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import BadInputError, NotFoundError
-from tsdt_service._http.requests import KNOWN_QUERY, Name, describe_optional, read_body, registry_of
+from tsdt_service._http.access import require_write_access
+from tsdt_service._http.requests import (
+    KNOWN_QUERY,
+    Name,
+    describe_object,
+    read_body,
+    read_object,
+    registry_of,
+)
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
-from tsdt_service._model.view import View
-from tsdt_service._parameters import KINDS, PARAMETERS
-from tsdt_service._registry import Registry
-from tsdt_service._tree_schema import RegressionDocument, TreeDocument
-from tsdt_stream import Tree
-from tsdt_stream._engine import EXPORTS, check_option
+from tsdt_service._parameters import KINDS, read_parameters
 
 router = APIRouter(prefix="/v1/models", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
-_SVG = "image/svg+xml"
-_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
-
-Format: Any = Literal["json", *EXPORTS]
-Version = Annotated[int | None, Query(ge=0, lt=2**63, description="An earlier one.")]
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise BadInputError(str(error)) from None
-
-
-async def earlier_tree(
-    registry: Registry, name: str, view: View, version: int | None
-) -> bytes | None:
-    """A version's JSON, or None if the one in view is meant."""
-    if version in (None, view.tree.version):
-        return None
-    document = await registry.read(name, partial(ModelFile.read_tree, version=version))
-    if document is None:
-        raise NotFoundError(f"version {version} is not in the history of {name!r}")
-    return document
-
-
-@router.get(
-    "/{name}/tree",
-    response_model=TreeDocument | RegressionDocument,
-    responses={
-        200: {"content": {"text/plain": {}, _SVG: {}}},
-        304: {"description": "Not modified."},
-    },
-)
-async def get_tree(
-    request: Request,
-    name: Name,
-    format: Format = "json",
-    version: Version = None,
-    proba_of: Annotated[str | None, Query(description="A class, for SQL or Python.")] = None,
-    dialect: Annotated[str | None, Query(description="The SQL's database.")] = None,
-    if_none_match: Annotated[str, Header()] = "",
-) -> Response:
-    """The best tree found so far, or an earlier version as it was last served."""
-    given = {"dialect": dialect, "proba_of": proba_of}
-    options = {option: value for option, value in given.items() if value is not None}
-    with _refusing():
-        for option in options:
-            check_option(option, format)
-    registry = registry_of(request)
-    view = await registry.view(name)
-    earlier = await earlier_tree(registry, name, view, version)
-    state = f"v{version}" if earlier else view.tree.n_seen
-    variant = f"{format}-{zlib.crc32(ascii(options).encode()):x}" if options else format
-    tag = f'"{view.instance_id}-{state}-{variant}"'
-    if tag in if_none_match or if_none_match == "*":
-        response = Response(status_code=304)
-    elif format != "json":
-        tree = Tree.from_dict(earlier) if earlier else view.tree
-        with _refusing():
-            text = await asyncio.to_thread(tree.export, format, **options)
-        response = Response(text, 200, _INERT, _SVG if format == "svg" else "text/plain")
-    else:
-        response = Response(earlier or view.tree_json, media_type="application/json")
-    response.headers.update({"ETag": tag, "Cache-Control": "no-cache"})
-    return response
+_CHANGES = TypeAdapter(dict[str, Any])
+_BYTES = "application/octet-stream"
 
 
 @router.get("/{name}/metrics", response_model=Metrics | RegressionMetrics)
@@ -109,23 +42,30 @@ async def get_history(request: Request, name: Name) -> Response:
     "/{name}",
     response_model=Description,
     responses={201: {"model": Description}},
-    openapi_extra=describe_optional(
-        {"anyOf": [kind.model_json_schema() for kind in KINDS.values()]}
-    ),
+    openapi_extra=describe_object({"anyOf": [kind.model_json_schema() for kind in KINDS.values()]}),
 )
 async def create_model(request: Request, name: Name) -> Response:
     """Create a model with parameters of your own. Repeating the request is harmless."""
-    body = await read_body(request)
-    try:
-        parameters = PARAMETERS.validate_json(body.text or b"{}")
-    except ValidationError as invalid:
-        error = invalid.errors(include_input=False)[0]
-        cause = error["msg"].removeprefix("Value error, ")
-        if error["type"] == "extra_forbidden":
-            cause = "a model of this learner and task has no such parameter"
-        raise BadInputError(": ".join([*map(str, error["loc"][1:2]), cause])) from None
+    parameters = read_parameters((await read_body(request)).text or b"{}")
     view, is_new = await registry_of(request).create(name, parameters)
     return json_response(view.description, 201 if is_new else 200)
+
+
+@router.patch(
+    "/{name}", response_model=Description, openapi_extra=describe_object(_CHANGES.json_schema())
+)
+async def change_model(request: Request, name: Name) -> Response:
+    """Change the parameters given, and keep the rows. The learner's tree obeys them at once."""
+    view = await registry_of(request).patch(name, await read_object(request, _CHANGES))
+    return json_response(view.description)
+
+
+@router.get("/{name}/file", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
+async def download_model(request: Request, name: Name) -> Response:
+    """The learner as a saved model, up to date. It needs the write token."""
+    require_write_access(request, "a model's file holds users' rows")
+    headers = {"Content-Disposition": f'attachment; filename="{name}.tsdt"'}
+    return Response(await registry_of(request).saved(name), 200, headers, _BYTES)
 
 
 @router.get("/{name}", response_model=Description)

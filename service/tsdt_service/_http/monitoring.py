@@ -27,6 +27,7 @@ _PER_MODEL = {
     "n_seen": (CounterMetricFamily, "events", "Events learnt."),
     "n_drifts": (CounterMetricFamily, "drifts", "Drift alarms."),
     "version": (GaugeMetricFamily, "version", "The tree's version."),
+    "release": (GaugeMetricFamily, "release", "The release that is served, while one is."),
     "n_leaves": (GaugeMetricFamily, "leaves", "The tree's leaves."),
     "accuracy": (GaugeMetricFamily, "accuracy", "Test-then-train accuracy."),
     "recent_accuracy": (GaugeMetricFamily, "recent_accuracy", "That of the latest predictions."),

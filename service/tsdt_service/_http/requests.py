@@ -5,9 +5,10 @@ import gzip
 import io
 import zlib
 from reprlib import repr as show
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Request
+from pydantic import TypeAdapter, ValidationError
 from starlette.requests import ClientDisconnect
 
 from tsdt_service._errors import BadInputError, EncodingError, MediaTypeError, TooLargeError
@@ -20,6 +21,7 @@ _JSON, _NDJSON = "application/json", "application/x-ndjson"
 _OTHER_CODINGS = ("br", "compress", "deflate", "zstd")
 _TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES >> 20} MiB"
 
+_Object = TypeVar("_Object")
 Name = Annotated[str, Path(pattern=NAME_PATTERN, max_length=MAX_NAME)]
 
 
@@ -65,6 +67,16 @@ async def read_body(request: Request) -> Body:
     return Body(data, media_type == _NDJSON)
 
 
+async def read_object(request: Request, kind: TypeAdapter[_Object]) -> _Object:
+    """An empty body is an object with no fields."""
+    body = await read_body(request)
+    try:
+        return kind.validate_json(body.text or b"{}")
+    except ValidationError as invalid:
+        error = invalid.errors(include_input=False)[0]
+        raise BadInputError(": ".join([*map(str, error["loc"]), error["msg"]])[:200]) from None
+
+
 def _unpacked(data: bytes) -> bytes:
     try:
         unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BODY_BYTES + 1)
@@ -82,5 +94,5 @@ def describe_batch(item: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-def describe_optional(item: dict[str, Any]) -> dict[str, Any]:
-    return {"requestBody": {"required": False, "content": {_JSON: {"schema": item}}}}
+def describe_object(item: dict[str, Any], *, is_required: bool = False) -> dict[str, Any]:
+    return {"requestBody": {"required": is_required, "content": {_JSON: {"schema": item}}}}

@@ -25,6 +25,7 @@ class Entry:
     kind: Kind
     time: float  # in seconds since 1970
     body: Body
+    answers: Sequence[Prediction] = ()  # in full, for the record of decisions and not the log
     _items: list[Any] | None = None
 
     def parse(self) -> list[Any]:
@@ -41,13 +42,17 @@ class Entry:
             return self
         items = list(map(asdict, self.parse())) if self.kind == "events" else self.parse()
         for item in filter(None, items):
-            with suppress(InvalidRowError):  # The learner refuses such a row, with its position.
-                item["x"] = dict(flatten(item["x"], lambda name: name not in excluded))
-            item["x"] |= dict.fromkeys(item["x"].keys() & excluded)
+            item["x"] = withheld(item["x"], excluded)
         try:
-            return Entry(self.kind, self.time, Body(to_json(items)))
+            return Entry(self.kind, self.time, Body(to_json(items)), self.answers)
         except PydanticSerializationError:
             raise BadInputError("a value is nested; use a number, a string or a boolean") from None
+
+
+def withheld(x: dict[Any, Any], excluded: Collection[str]) -> dict[Any, Any]:
+    with suppress(InvalidRowError):  # The learner refuses such a row, with its position.
+        x = dict(flatten(x, lambda name: name not in excluded))
+    return x | dict.fromkeys(x.keys() & excluded)
 
 
 def predictions_entry(
@@ -64,4 +69,4 @@ def predictions_entry(
                 "prediction": answer["prediction"],
                 "proba": [(label, share) for label, share in pairs if share],
             }
-    return Entry("predictions", time, Body(to_json(remembered)))
+    return Entry("predictions", time, Body(to_json(remembered)), predictions)

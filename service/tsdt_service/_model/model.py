@@ -2,21 +2,27 @@
 
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError
+from pydantic_core import from_json
+
+from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError, as_bad_input
 from tsdt_service._limits import vet_row
 from tsdt_service._messages import LabelReceipt, Receipt, Remembered
-from tsdt_service._model.entries import Entry
+from tsdt_service._model.decisions import Addition, Decided, Labelled
+from tsdt_service._model.entries import Entry, withheld
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
-from tsdt_service._model.recorder import Recorder
+from tsdt_service._model.recorder import Forecast, Recorder
 from tsdt_service._model.scoreboard import Board, board_for
-from tsdt_service._model.view import View
+from tsdt_service._model.trial import Trial
+from tsdt_service._model.view import Serving, View
 from tsdt_service._parameters import Parameters
 from tsdt_service._rows import Event, LateLabel
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import REGRESSION, Engine
+from tsdt_stream._engine import REGRESSION, Engine, predict_rows
 
 
 class HostedModel:
@@ -37,15 +43,38 @@ class HostedModel:
             Pending(parameters, engine.parameters["max_size"]),
         )
         self.recorder = Recorder(scoreboard)
-        self._warned_of = engine.warnings.keys()
+        self.n_changes = 0  # of its parameters
+        self.trial: Trial | None = None
+        self._additions: list[Addition] = []
+        self._warned_of = self._warnings().keys()
         engine.listen(self.recorder)
 
     @classmethod
     def new(cls, name: str, parameters: Parameters) -> "HostedModel":
-        try:
+        with as_bad_input():
             return cls(name, parameters, parameters.new_engine(), board_for(parameters.task)())
-        except ValueError as error:
-            raise BadInputError(str(error)) from None
+
+    def with_parameters(self, parameters: Parameters, time: float) -> "HostedModel":
+        """Its successor, with all that it holds. This one is left as it was."""
+        before, wanted, engine = self.parameters.of_learner, parameters.of_learner, self.engine
+        if changes := {name: value for name, value in wanted.items() if value != before[name]}:
+            with as_bad_input():
+                engine = engine.retuned(changes)
+        model = HostedModel(self.name, parameters, engine, self.view().scores.board)
+        model.instance_id, model.known_ids = self.instance_id, self.known_ids
+        model.n_changes, model.recorder.time = self.n_changes + 1, time
+        model.serve(self.trial)
+        for held in self.pending:
+            made = from_json(held.prediction)
+            model.pending.add(made | {"x": withheld(made["x"], model.excluded)}, held.time)
+        if engine.tree.version != self.engine.tree.version:
+            model.recorder.changed("structure", engine.tree)
+        return model
+
+    def serve(self, trial: Trial | None) -> None:
+        """A release, or else the learner's latest tree."""
+        self.trial = trial
+        self._warned_of = self._warnings().keys()
 
     @property
     def n_bytes(self) -> int:
@@ -56,7 +85,16 @@ class HostedModel:
         tree = self.engine.tree  # This comes first, since it flushes rows to the recorder.
         facts = {"name": self.name, **self.engine.summary, "parameters": self.parameters}
         scores = self.recorder.scoreboard(len(tree.classes))
-        return View(tree, scores, facts, len(self.pending), self.instance_id)
+        view = View(tree, scores, facts, len(self.pending), self.instance_id, self.n_changes)
+        if not (trial := self.trial):
+            return view
+        warnings = list(self._doubts_of_release().values())
+        serving = Serving(trial.release, trial.scores(len(tree.classes)), trial.is_behind, warnings)
+        return replace(view, serving=serving)
+
+    def take_additions(self) -> list[Addition]:
+        additions, self._additions = self._additions, []
+        return additions
 
     def apply(self, entry: Entry) -> Receipt | None:
         """Make a write whole, or raise a `RefusalError` and change nothing."""
@@ -67,14 +105,21 @@ class HostedModel:
         elif entry.kind == "labels":
             receipt = self._learn_labels(entry.parse(), entry)
         else:
-            self._remember(entry.parse(), entry.time)
+            self._remember(entry)
         self.pending.expire(entry.time)
         if receipt and (warnings := self._new_warnings()):
             receipt["warnings"] = warnings
         return receipt
 
+    def _warnings(self) -> Mapping[Any, str]:
+        warnings = self.engine.warnings
+        return {**warnings, **self._doubts_of_release()} if self.trial else warnings
+
+    def _doubts_of_release(self) -> dict[Any, str]:
+        return self.trial.warnings(self.excluded) if self.trial else {}
+
     def _new_warnings(self) -> list[str]:
-        warnings, known = self.engine.warnings, self._warned_of
+        warnings, known = self._warnings(), self._warned_of
         self._warned_of = warnings.keys()
         return [text for subject, text in warnings.items() if subject not in known]
 
@@ -109,15 +154,29 @@ class HostedModel:
         fitting_part = self.engine.checker().fitting_part
         self._learn([Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs], positions)
         self.engine.flush()
+        made = ((p["prediction"], p["proba"]) for p, label in pairs if label.w)
+        self.recorder.rescore(self._forecasts(made))
+
+    def _forecasts(
+        self, answers: Iterable[tuple[Any, Iterable[tuple[Any, float]]]]
+    ) -> list[Forecast]:
+        """From predictions, each with its pairs of a class and a probability."""
+        if self.parameters.task == REGRESSION:
+            return [(math.nan if answer is None else answer, {}) for answer, _ in answers]
         codes = {label: code for code, label in enumerate(self.engine.classes)}
+        return [
+            (codes.get(answer, -1), {codes[c]: p for c, p in proba if c in codes})
+            for answer, proba in answers
+        ]
 
-        def forecast(made: Remembered) -> tuple[float, dict[int, float]]:
-            answer = made["prediction"]
-            if self.parameters.task == REGRESSION:
-                return math.nan if answer is None else answer, {}
-            return codes.get(answer, -1), {codes[c]: p for c, p in made["proba"] if c in codes}
-
-        self.recorder.rescore([forecast(made) for made, label in pairs if label.w])
+    def _score_release(self, trial: Trial, xs: Sequence[dict[str, Any]]) -> None:
+        """On the rows just learnt. The model's own scores are of what it serves, too."""
+        self.engine.flush()
+        tree, live = trial.release.tree, self.recorder.latest(len(xs))
+        answers = ((a, zip(tree.classes, p, strict=False)) for a, p in predict_rows(tree, xs))
+        self.recorder.rescore(self._forecasts(answers))
+        has_costs = bool(getattr(self.parameters, "class_costs", None))
+        trial.add(self.recorder.latest(len(xs)), live, has_costs=has_costs)
 
     def _learn(self, events: Sequence[Event], positions: Sequence[int]) -> None:
         """Learn events, which stood at `positions` in their request."""
@@ -126,13 +185,17 @@ class HostedModel:
             self.engine.learn_rows(xs, ys, ws, vet_row)
         except InvalidRowError as error:
             raise BadInputError(error.cause, positions[error.position or 0]) from None
-        new_ids = [event.id for event in events if event.id is not None]
-        self.known_ids.add(new_ids)
-        for event_id in new_ids if self.pending else ():
-            self.pending.discard(event_id)
+        if self.trial and any(ws):
+            self._score_release(self.trial, [x for x, w in zip(xs, ws, strict=True) if w])
+        self.known_ids.add([event.id for event in events if event.id is not None])
+        for event in events if self.pending else ():
+            if event.id is not None and event.id in self.pending:
+                self.pending.discard(event.id)
+                self._additions.append(Labelled(event.id, event.y))
 
-    def _remember(self, predictions: Sequence[Remembered | None], time: float) -> None:
+    def _remember(self, entry: Entry) -> None:
         """Check now that each row can be learnt, while the client can still mend it."""
+        predictions: list[Remembered | None] = entry.parse()
         checker = self.engine.checker()
         present = {at: prediction for at, prediction in enumerate(predictions) if prediction}
         for position, prediction in present.items():
@@ -142,6 +205,9 @@ class HostedModel:
                 raise BadInputError(error.cause, position) from None
             if not self.pending.could_hold(prediction):
                 raise TooLargeError("the row is too large to keep within max_size", position)
-        for prediction in present.values():
-            if prediction["id"] not in self.known_ids:  # or its label would be a duplicate
-                self.pending.add(prediction, time)
+        for position, made in present.items():
+            if not (is_labelled := made["id"] in self.known_ids):  # A label would be a duplicate.
+                self.pending.add(made, entry.time)
+            if entry.answers:  # A replay has none, as they are in the record already.
+                record = {"x": made["x"], **entry.answers[position]}
+                self._additions.append(Decided(made["id"], entry.time, record, is_labelled))

@@ -32,6 +32,9 @@ class Pending:
     def __len__(self) -> int:
         return len(self._held)
 
+    def __contains__(self, event_id: EventId) -> bool:
+        return event_id in self._held
+
     def __iter__(self) -> Iterator[_Held]:
         return iter(self._held.values())
 

@@ -1,6 +1,7 @@
 """Listens to a learner, and keeps its scores and the changes to its tree."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tsdt_service._model.arrays import Floats, Ints
@@ -10,6 +11,9 @@ from tsdt_stream._engine import Change
 
 RETAINED_CHANGES = 1000
 _MAX_UNSCORED = 32  # blocks
+
+Block = tuple[Ints, Floats]  # labels and forecasts, as a `Listener` gets them
+Forecast = tuple[float, dict[int, float]]  # a number or a class's code, and probabilities by code
 
 
 class ChangeEvent(NamedTuple):
@@ -22,7 +26,7 @@ class Recorder:
     def __init__(self, scoreboard: Board) -> None:
         self.time = 0.0  # of the entry in hand
         self._scoreboard = scoreboard
-        self._unscored: list[tuple[Ints, Floats]] = []
+        self._unscored: list[Block] = []
         self._changes: deque[ChangeEvent] = deque(maxlen=RETAINED_CHANGES)
 
     def predicted(self, labels: Ints, forecasts: Floats) -> None:
@@ -31,13 +35,23 @@ class Recorder:
     def changed(self, change: Change, tree: Tree) -> None:
         self._changes.append(ChangeEvent(change, self.time, tree))
 
-    def rescore(self, earlier: list[tuple[float, dict[int, float]]]) -> None:
+    def rescore(self, answers: Sequence[Forecast]) -> None:
         """For the latest rows, score these answers and probabilities in place of the learner's."""
+        left = list(answers)
         for labels, forecasts in reversed(self._unscored):
-            for row in range(-1, -1 - min(len(labels), len(earlier)), -1):
-                answer, proba = earlier.pop()
+            for row in range(-1, -1 - min(len(labels), len(left)), -1):
+                answer, proba = left.pop()
                 codes = labels.item(row), *range(forecasts.shape[1] - 2)
                 forecasts[row] = answer, *(proba.get(code, 0.0) for code in codes)
+
+    def latest(self, n_rows: int) -> list[Block]:
+        """A copy of what stands for the latest rows, which must not have been scored yet."""
+        blocks: list[Block] = []
+        for labels, forecasts in reversed(self._unscored):
+            if n_rows > 0:
+                blocks.append((labels[-n_rows:], forecasts[-n_rows:].copy()))
+            n_rows -= len(labels)
+        return blocks[::-1]
 
     def scoreboard(self, n_classes: int) -> LazyScoreboard:
         scores = LazyScoreboard(self._scoreboard, tuple(self._unscored), n_classes)

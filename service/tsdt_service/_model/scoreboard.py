@@ -33,7 +33,7 @@ class Scoreboard:
     def plus(self, labels: Ints, forecasts: Floats, n_classes: int) -> "Scoreboard":
         """`forecasts` is as a learner's `Listener` gets it."""
         guesses, chances = forecasts.T[:2]
-        losses = -np.log(np.maximum(chances, _LEAST_PROBABILITY)) / _NATS
+        losses = log_losses(chances) / _NATS
         rows = np.array([labels, guesses, losses]).T[guesses >= 0].astype(np.int64)
         confusion = _confusion(rows, n_classes)
         confusion[: len(self.confusion), : len(self.confusion)] += self.confusion
@@ -103,6 +103,13 @@ class LazyScoreboard:
             labels, forecasts = map(np.concatenate, zip(*alike, strict=True))
             board = board.plus(labels, forecasts, self.n_classes)
         return board
+
+    def figures(self) -> dict[str, Any]:
+        return {"overall": self.board.overall_scores(), "recent": self.board.recent_scores()}
+
+
+def log_losses(chances: Floats) -> Floats:
+    return np.asarray(-np.log(np.maximum(chances, _LEAST_PROBABILITY)))
 
 
 def _confusion(rows: Longs, n_classes: int) -> Longs:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from pydantic_core import to_json
 
@@ -11,18 +11,32 @@ from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._limits import MAX_LISTED_BYTES
 from tsdt_service._messages import Description, Prediction
 from tsdt_service._model.scoreboard import LazyScoreboard
+from tsdt_service._model.trial import Release, TrialScores
 from tsdt_service._rows import Query
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._engine import REGRESSION, decide
 
 
+class Serving(NamedTuple):
+    release: Release
+    scores: TrialScores
+    is_behind: bool
+    warnings: list[str]
+
+
 @dataclass(frozen=True)
 class View:
-    tree: Tree
-    scores: LazyScoreboard
+    tree: Tree  # the learner's latest
+    scores: LazyScoreboard  # of whatever was served
     facts: dict[str, Any]
     n_pending: int
     instance_id: str  # tells it from an earlier model of the same name
+    n_changes: int  # of its parameters, which can change the tree though no row comes
+    serving: Serving | None = None
+
+    @property
+    def release(self) -> Release | None:
+        return self.serving.release if self.serving else None
 
     @cached_property
     def tree_json(self) -> bytes:
@@ -30,22 +44,29 @@ class View:
 
     @cached_property
     def description(self) -> Description:
-        figures = {
+        figures: dict[str, Any] = {
             "version": self.tree.version,
             **self.scores.board.headline(),
             "n_pending": self.n_pending,
         }
+        if serving := self.serving:
+            figures["release"] = serving.release.number
+            figures["warnings"] = [*self.facts["warnings"], *serving.warnings]
         return cast(Description, self.facts | figures)
 
     def metrics(self) -> dict[str, Any]:
         is_regression = self.tree.task == REGRESSION
-        return {
+        metrics = {
             "n_seen": self.tree.n_seen,
             "n_pending": self.n_pending,
             **({"task": REGRESSION} if is_regression else {"classes": list(self.tree.classes)}),
-            "overall": self.scores.board.overall_scores(),
-            "recent": self.scores.board.recent_scores(),
+            **self.scores.figures(),
         }
+        if serving := self.serving:
+            sides = {side: own.figures() for side, own in serving.scores._asdict().items()}
+            facts = {"number": serving.release.number, "is_behind": serving.is_behind}
+            metrics |= {"serving": facts | sides, "warnings": serving.warnings}
+        return metrics
 
     def predict(self, queries: Sequence[Query]) -> list[Prediction]:
         if len(queries) > 1 and len(queries) > (most := MAX_LISTED_BYTES // self._class_bytes):
@@ -65,4 +86,7 @@ class View:
         return len(to_json(self.tree.classes)) + 8 * len(self.tree.classes)
 
     def _predict_one(self, query: Query) -> Prediction:
-        return cast(Prediction, decide(self.tree, query.x) | {"version": self.tree.version})
+        release = self.release
+        tree = release.tree if release else self.tree
+        answer = decide(tree, query.x) | {"version": tree.version}
+        return cast(Prediction, answer | {"release": release.number} if release else answer)

@@ -1,0 +1,87 @@
+"""The routes that freeze a tree, serve it, and answer for a past decision."""
+
+import re
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from tsdt_service._errors import BadInputError
+from tsdt_service._http.access import require_write_access
+from tsdt_service._http.requests import KNOWN_QUERY, Name, describe_object, read_object, registry_of
+from tsdt_service._http.responses import REFUSALS, json_response
+from tsdt_service._limits import MAX_TEXT
+from tsdt_service._messages import Decision, EventId, ReleaseItem
+
+router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
+
+
+class Freezing(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    version: int | None = Field(None, ge=0, lt=2**63, description="By default, the latest.")
+    note: str | None = Field(None, max_length=MAX_TEXT)
+
+
+class Serving(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    release: int | None = Field(ge=0, lt=2**63, description="null for the learner's latest tree.")
+
+
+_FREEZING, _SERVING = TypeAdapter(Freezing), TypeAdapter(Serving)
+
+
+@router.post(
+    "/releases",
+    status_code=201,
+    response_model=ReleaseItem,
+    openapi_extra=describe_object(_FREEZING.json_schema()),
+)
+async def create_release(request: Request, name: Name) -> Response:
+    """Freeze one of the learner's trees, with its predictions. This does not yet serve it."""
+    wanted = await read_object(request, _FREEZING)
+    return json_response(await registry_of(request).freeze(name, wanted.version, wanted.note), 201)
+
+
+@router.get("/releases", response_model=list[ReleaseItem])
+async def list_releases(request: Request, name: Name) -> Response:
+    """All releases, oldest first, and when each was served."""
+    return json_response(await registry_of(request).read(name, lambda f: f.releases.read_all()))
+
+
+@router.put(
+    "/serving",
+    response_model=Serving,
+    openapi_extra=describe_object(_SERVING.json_schema(), is_required=True),
+)
+async def serve(request: Request, name: Name) -> Response:
+    """Answer predictions with a release, or with the learner's latest tree. Learning goes on."""
+    wanted = await read_object(request, _SERVING)
+    await registry_of(request).serve(name, wanted.release)
+    return json_response(wanted)
+
+
+@router.get("/serving", response_model=Serving)
+async def get_serving(request: Request, name: Name) -> Response:
+    """The release that is served, if any."""
+    release = (await registry_of(request).view(name)).release
+    return json_response(Serving(release=release.number if release else None))
+
+
+@router.get("/predictions/{id:path}", response_model=Decision)
+async def get_decision(
+    request: Request,
+    name: Name,
+    id: str,
+    type: Annotated[Literal["string", "integer"] | None, Query(description="The id's.")] = None,
+    offset: Annotated[int, Query(ge=0, lt=2**62, description="Earlier ones to skip.")] = 0,
+) -> Response:
+    """The latest prediction with this id, and those before it. It needs the write token."""
+    require_write_access(request, "a decision holds a user's row")
+    ids: list[EventId] = [] if type == "integer" else [id]
+    if type != "string" and re.fullmatch(r"0|-?[1-9][0-9]{0,255}", id):
+        ids.append(int(id))
+    if not ids:
+        raise BadInputError("the id is not an integer")
+    return json_response(await registry_of(request).decision(name, ids, offset))

@@ -1,0 +1,113 @@
+"""The routes that give a model's trees: the one served, the learner's, releases and versions."""
+
+import asyncio
+import zlib
+from typing import Annotated, Any, Literal, NamedTuple
+
+from fastapi import APIRouter, Header, Query, Request, Response
+
+from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._errors import BadInputError, as_bad_input, no_release, no_version
+from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
+from tsdt_service._http.responses import REFUSALS, json_response
+from tsdt_service._messages import Comparison
+from tsdt_service._model.view import View
+from tsdt_service._registry import Registry
+from tsdt_service._tree_schema import RegressionDocument, TreeDocument
+from tsdt_stream import Tree
+from tsdt_stream._engine import EXPORTS, check_option, compare
+
+router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
+
+_SVG = "image/svg+xml"
+_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
+_RELEASE = r"live|[0-9]{1,18}"
+_ANY_TREE = rf"^(served|v[0-9]{{1,18}}|{_RELEASE})$"
+_WHICH = "A release's number, `served`, `live` for the learner's latest, or `v7` for version 7."
+
+Format: Any = Literal["json", *EXPORTS]
+Version = Annotated[int | None, Query(ge=0, lt=2**63, description="One of the learner's.")]
+
+
+class Found(NamedTuple):
+    tag: str  # It changes whenever the tree does.
+    document: bytes | None  # None for the learner's latest, which is in the view
+
+    def tree(self, view: View) -> Tree:
+        return Tree.from_dict(self.document) if self.document else view.tree
+
+
+async def find_tree(registry: Registry, name: str, view: View, which: str) -> Found:
+    if which == "served" and view.release:
+        return Found(f"r{view.release.number}", view.release.document)
+    if which in ("served", "live", f"v{view.tree.version}"):
+        return Found(f"{view.tree.n_seen}.{view.n_changes}", None)
+    number, is_version = int(which.removeprefix("v")), which.startswith("v")
+
+    def read(file: ModelFile) -> bytes | None:
+        return file.read_tree(number) if is_version else file.releases.read_tree(number)
+
+    if (document := await registry.read(name, read)) is None:
+        raise (no_version if is_version else no_release)(name, number)
+    return Found(which if is_version else f"r{number}", document)
+
+
+@router.get(
+    "/tree",
+    response_model=TreeDocument | RegressionDocument,
+    responses={
+        200: {"content": {"text/plain": {}, _SVG: {}}},
+        304: {"description": "Not modified."},
+    },
+)
+async def get_tree(
+    request: Request,
+    name: Name,
+    *,
+    format: Format = "json",
+    version: Version = None,
+    release: Annotated[
+        str | None,
+        Query(pattern=f"^({_RELEASE})$", description="Its number, or `live` for the learner's."),
+    ] = None,
+    proba_of: Annotated[str | None, Query(description="A class, for SQL or Python.")] = None,
+    dialect: Annotated[str | None, Query(description="The SQL's database.")] = None,
+    if_none_match: Annotated[str, Header()] = "",
+) -> Response:
+    """The tree that is served; or a release, or one of the learner's versions."""
+    if release and version is not None:
+        raise BadInputError("give either version or release, not both")
+    given = {"dialect": dialect, "proba_of": proba_of}
+    options = {option: value for option, value in given.items() if value is not None}
+    with as_bad_input():
+        for option in options:
+            check_option(option, format)
+    registry, which = registry_of(request), release or "served"
+    view = await registry.view(name)
+    found = await find_tree(registry, name, view, which if version is None else f"v{version}")
+    variant = f"{format}-{zlib.crc32(ascii(options).encode()):x}" if options else format
+    tag = f'"{view.instance_id}-{found.tag}-{variant}"'
+    if tag in if_none_match or if_none_match == "*":
+        response = Response(status_code=304)
+    elif format != "json":
+        with as_bad_input():
+            text = await asyncio.to_thread(lambda: found.tree(view).export(format, **options))
+        response = Response(text, 200, _INERT, _SVG if format == "svg" else "text/plain")
+    else:
+        response = Response(found.document or view.tree_json, media_type="application/json")
+    response.headers.update({"ETag": tag, "Cache-Control": "no-cache"})
+    return response
+
+
+@router.get("/diff", response_model=Comparison)
+async def compare_trees(
+    request: Request,
+    name: Name,
+    old: Annotated[str, Query(alias="from", pattern=_ANY_TREE, description=_WHICH)] = "served",
+    new: Annotated[str, Query(alias="to", pattern=_ANY_TREE, description=_WHICH)] = "live",
+) -> Response:
+    """What differs between two trees: by default, the one served and the learner's latest."""
+    registry = registry_of(request)
+    view = await registry.view(name)
+    both = [await find_tree(registry, name, view, which) for which in (old, new)]
+    return json_response(await asyncio.to_thread(lambda: compare(*(f.tree(view) for f in both))))

@@ -1,0 +1,109 @@
+"""While a release is served: how it and the learner's latest tree fare on the same events."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from reprlib import repr as show
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from pydantic_core import to_json
+
+from tsdt_service._model.arrays import Floats
+from tsdt_service._model.recorder import Block, Recorder
+from tsdt_service._model.scoreboard import LazyScoreboard, board_for, log_losses
+from tsdt_stream import Tree
+from tsdt_stream._engine import REGRESSION, tested_features
+
+# Past events fade over each of these many rows, since rare classes need the longer spans.
+_SPANS = np.array([1e3, 1e4, 1e5, np.inf])
+# The test is made at every write, so it takes far more than the usual two standard errors.
+_STANDARD_ERRORS, _LEAST_SHARE = 4.0, 0.05
+
+
+@dataclass(frozen=True)
+class Release:
+    number: int
+    tree: Tree
+
+    @cached_property
+    def document(self) -> bytes:
+        return to_json(self.tree.to_dict())
+
+
+class TrialScores(NamedTuple):
+    release: LazyScoreboard
+    live: LazyScoreboard
+
+
+class Trial:
+    def __init__(self, release: Release) -> None:
+        self.release, self._n_rows = release, 0
+        self._is_scorer = release.tree.to_dict().get("objective") == "log_loss"
+        board = board_for(release.tree.task)
+        self._recorders = [Recorder(board()), Recorder(board())]
+        # By span: the release's loss, its excess over the learner's, and the excess's variance.
+        self._sums = np.zeros((3, len(_SPANS)))
+
+    def add(self, released: Sequence[Block], live: Sequence[Block], *, has_costs: bool) -> None:
+        """The two trees' forecasts for the same rows."""
+        # A count of errors would favour a tree that ignores a rare or a costly class.
+        by_log_loss = has_costs or self._is_scorer
+        for recorder, blocks in zip(self._recorders, (released, live), strict=True):
+            for block in blocks:
+                recorder.predicted(*block)
+        own, other = (
+            np.concatenate([self._losses(block, by_log_loss) for block in blocks])
+            for blocks in (released, live)
+        )
+        self._n_rows += len(own)
+        own = np.where(np.isnan(own), other, own)  # It refused the row.
+        fading = np.exp(-np.arange(len(own), -1, -1)[:, None] / _SPANS)
+        kept, weights, excess = fading[0], fading[1:], own - other
+        self._sums *= kept, kept, kept**2
+        self._sums += own @ weights, excess @ weights, excess**2 @ weights**2
+
+    @property
+    def is_behind(self) -> bool:
+        loss, excess, variance = self._sums
+        least = np.maximum(_STANDARD_ERRORS * np.sqrt(variance), _LEAST_SHARE * loss)
+        return bool(np.any(excess > least))
+
+    def warnings(self, excluded: Set[str]) -> dict[Any, str]:
+        number, tree = self.release.number, self.release.tree
+        if unseen := [name for name in tested_features(tree) if name in excluded]:
+            return {
+                (number, "excluded"): f"release {number} is served, and tests {show(unseen[0])}, "
+                "which is now excluded; its scores take that as missing, and so are too low"
+            }
+        advice = (
+            f"release {number} has fallen behind the learner's latest tree; "
+            "compare them with /metrics and /diff, and approve a new release"
+        )
+        return {(number, "behind"): advice} if self.is_behind else {}
+
+    def scores(self, n_classes: int) -> TrialScores:
+        return TrialScores(*(recorder.scoreboard(n_classes) for recorder in self._recorders))
+
+    def to_json(self, n_classes: int) -> dict[str, Any]:
+        return {
+            "release": self.release.number,
+            "tree": self.release.tree.to_dict(),
+            "n_rows": self._n_rows,
+            "sums": self._sums.tolist(),
+            "scoreboards": [scores.board.to_json() for scores in self.scores(n_classes)],
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        trial = cls(Release(stored["release"], Tree.from_dict(stored["tree"])))
+        trial._n_rows, trial._sums = stored["n_rows"], np.array(stored["sums"])
+        read = board_for(trial.release.tree.task).from_json
+        trial._recorders = [Recorder(read(own, trial._n_rows)) for own in stored["scoreboards"]]
+        return trial
+
+    def _losses(self, block: Block, by_log_loss: bool) -> Floats:
+        labels, forecasts = block
+        if self.release.tree.task == REGRESSION:
+            return np.asarray(np.abs(forecasts[:, 0] - labels))
+        return log_losses(forecasts[:, 1]) if by_log_loss else 1.0 * (forecasts[:, 0] != labels)
