@@ -6,6 +6,7 @@ An `Engine` learns, serves a `Tree`, reports events, and is dumped and loaded. T
 
 import dataclasses
 import io
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, cast
@@ -24,9 +25,11 @@ from tsdt_stream._learners import KINDS, REGRESSOR, name_of, read_learner, write
 from tsdt_stream._online.diagnosis import doubtful_zeros
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.retuning import FIXED, retune
+from tsdt_stream._online.state import check_monitor
 from tsdt_stream._online.table import Frontier, conclude, fit_table
 from tsdt_stream._storage import fitted
-from tsdt_stream._storage.archive import replacing
+from tsdt_stream._storage.archive import replacing, reporting_damage
+from tsdt_stream._storage.sizes import check_sizes
 from tsdt_stream._stream.buffer import RowBuffer, Vet
 from tsdt_stream._stream.contract import Memo, StreamLearner
 from tsdt_stream._stream.listener import Change, Listener
@@ -80,6 +83,17 @@ class Engine:
         """Open what `dump` wrote, in this release or an earlier one, or raise `ModelFileError`."""
         engine = cls.__new__(cls)
         engine._host(read_learner(file))
+        return engine
+
+    @classmethod
+    def load_untrusted(cls, file: IO[bytes], max_size: int) -> Self:
+        """As `load`, for the default learner alone, and within limits. `max_size` is in MiB."""
+        check_sizes(file, (DEFAULT_LEARNER, REGRESSOR), max_size)
+        engine = cls.load(file)
+        with reporting_damage():
+            check_monitor(cast(OnlineLearner, engine._learner))
+            Tree.from_dict(json.dumps(engine.tree.to_dict(), allow_nan=False))
+            json.dumps([engine.summary, engine.notes], allow_nan=False)
         return engine
 
     @classmethod

@@ -1,6 +1,8 @@
 import io
 import json
 import random
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -125,3 +127,13 @@ def test_a_migration_runs_on_older_files_only(path, monkeypatch):
     monkeypatch.setattr(saved, "MIGRATIONS", [*saved.MIGRATIONS, raise_version])
     TSDTClassifier.load(path).save(path)
     assert TSDTClassifier.load(io.BytesIO(path.read_bytes())).tree.version == version + 1000
+
+
+@pytest.mark.slow
+def test_files_that_are_well_formed_but_inconsistent_are_refused_or_go_on_soundly():
+    command = [sys.executable, "-m", "tests.library.fuzz_files", "0", "500"]
+    run = subprocess.run(
+        command, cwd=FORMATS.parents[1], capture_output=True, text=True, check=False
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert 50 < int(run.stdout.split()[0]) < 450

@@ -359,9 +359,8 @@ class OnlineLearner:
         if self.schema.is_regression and grower.monitor.shift["served"][0] != NO_TRACKER:
             self.schedule.hurry(n_seen, len(rows.labels))  # A level that moves may soon leave it.
         if self.choice.switch_at is not None:
-            self.schedule.next_round = min(
-                self.schedule.next_round, max(self.choice.switch_at, self.choice.next_review)
-            )
+            due = max(self.choice.switch_at, self.choice.next_review, n_seen + 1)
+            self.schedule.next_round = min(self.schedule.next_round, due)
         self.on_served()
 
     def _review_loss(self) -> None:

@@ -1,8 +1,9 @@
 """The default learner's own part of a saved model."""
 
 import dataclasses
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,8 +29,8 @@ from tsdt_stream._storage.container import Archive, Contents, within
 from tsdt_stream._storage.structure import structure_from_json, structure_to_json
 from tsdt_stream._storage.window import describe_window, read_window
 from tsdt_stream._tree.predictor import make_predictor
-from tsdt_stream._tree.structure import as_tuples
 
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 _DERIVED = ("parents", "sizes", "pairs", "pools")
 _OF_TARGETS = ("moments", "scale", "lines")
 _LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in _DERIVED + _OF_TARGETS)
@@ -74,23 +75,42 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
     header, schema, grower = archive.header, learner.schema, learner.grower
     learner.window = window = read_window(archive, schema)
     learner.concept = _read_concept(header, schema)
-    learner.schedule = Schedule(**header["schedule"])
+    learner.schedule = _read(Schedule, header["schedule"])
     learner.memory = _read_memory(header)
-    learner.choice = LossChoice(**header.get("choice", {}))
-    learner.limits_met = frozenset(header["limits_met"])
+    learner.choice = _read(LossChoice, header.get("choice", {}))
+    learner.limits_met = _read(frozenset[str], header["limits_met"])
     require(
         min(learner.schedule.next_round, learner.memory.next_test) > window.stop,
         "a round is overdue",
     )
+    require(0 <= learner.schedule.last_round <= window.stop, "a round is from the future")
+    require(0 < learner.schedule.pace <= 1, "the pace of rounds is out of range")
     grower.served = _read_tree(archive, schema)
     grower.monitor = _read_monitor(archive, learner.rows(), schema.n_counts)
     for loss in (learner.choice.loss, grower.loss):
         is_known = loss in NAMES and (loss == SQUARED_ERROR) == schema.is_regression
         require(is_known, "the loss is unknown")
-    grower.version, grower.is_proven = header["version"], header["optimal"]
+    grower.version, grower.is_proven = _read(_Count, header["version"]), bool(header["optimal"])
     grower.slack = float(header["slack"])
     _restore_planner(grower.planner, archive, schema)
     learner.take_served()
+
+
+def check_monitor(learner: OnlineLearner) -> None:
+    """For a file from a stranger. Sums that are out of all range would turn into NaN later."""
+    monitor = learner.grower.monitor
+    for array in (monitor.classes, monitor.charts):
+        for field in array.dtype.names or ():
+            require(np.all(np.abs(array[field]) < 1e250), f"its {field} is out of range")
+    require(within(monitor.charts["n_rows"], learner.n_seen + 1), "a chart has too many rows")
+
+
+def _read(kind: Any, stored: Any) -> Any:
+    """A value of another type would load, and then fail each later row."""
+    try:
+        return msgspec.convert(stored, kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None
 
 
 def _read_tree(archive: Archive, schema: Schema) -> CountedTree:
@@ -139,23 +159,29 @@ def _restore_planner(planner: Planner, archive: Archive, schema: Schema) -> None
         np.all((parents >= NONE) & (parents < np.arange(len(warm_start)))), "a split is misplaced"
     )
     planner.random = archive.array("random", np.uint64, 1)
-    planner.bins_expire = archive.header["bins_expire"]
-    planner.schema_size = archive.header["schema_size"]
+    planner.bins_expire = _read(_Count, archive.header["bins_expire"])
+    planner.schema_size = _read(_Count, archive.header["schema_size"])
 
 
 def _read_memory(header: dict[str, Any]) -> Memory:
     stored = header.get("memory", {"next_test": header["n_seen"] + ROUTINE_PERIOD})
-    memory = Memory(**{key: as_tuples(value) for key, value in stored.items()})
+    memory: Memory = _read(Memory, stored)
     is_known = memory.rung in range(UNLIMITED + 1) and memory.suspected in range(UNLIMITED)
     require(is_known and np.shape(memory.evidence) == (len(LENGTHS), 3), "the memory is unknown")
     return memory
 
 
 def _read_concept(header: dict[str, Any], schema: Schema) -> Concept:
-    concept = Concept(**header["concept"])
+    concept = Concept(**_read(dict[str, _Count], header["concept"]))
     require(0 <= concept.start < max(header["n_seen"], 1), "the concept starts after its rows")
     if fallback := header["fallback"]:
         structure = structure_from_json(fallback["structure"], schema)
         make_predictor(structure, schema)  # This fails on an unknown feature or category.
-        concept.fallback = Fallback(**fallback | {"structure": structure})
+        start, alarm, review = (
+            _read(_Count, fallback[k]) for k in ("start", "alarm", "next_review")
+        )
+        require(start <= alarm <= header["n_seen"], "an alarm is out of place")
+        concept.fallback = Fallback(
+            structure, start, alarm, review, bool(fallback.get("is_reviewed"))
+        )
     return concept

@@ -35,8 +35,7 @@ def write_archive(
 
 @contextmanager
 def open_archive(file: IO[bytes]) -> Iterator[Archive]:
-    """Whatever goes wrong while the archive is read becomes a `ModelFileError`."""
-    try:
+    with reporting_damage():
         archive = Archive(file)
         if (found := archive.header["format"]) not in range(1, 2 + len(MIGRATIONS)):
             raise ModelFileError(
@@ -46,6 +45,13 @@ def open_archive(file: IO[bytes]) -> Iterator[Archive]:
         for migration in MIGRATIONS[found - 1 :]:
             migration(archive)
         yield archive
+
+
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    """Whatever goes wrong while a file is read becomes a `ModelFileError`."""
+    try:
+        yield
     except ModelFileError:
         raise
     except _DAMAGE as error:

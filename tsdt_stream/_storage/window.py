@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import require
 from tsdt_stream._data.chunks import COLUMN, checked_chunk
-from tsdt_stream._data.scalars import MAX_TARGET
+from tsdt_stream._data.scalars import MAX_TARGET, MAX_WEIGHT, MIN_WEIGHT
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import NO_TARGETS, Window, stretches
 from tsdt_stream._storage.container import Archive, Contents, within
@@ -44,7 +44,8 @@ def read_window(archive: Archive, schema: Schema) -> Window:
     require(min(n_seen, 1) <= n_rows <= n_seen < 2**62, "the rows do not match their count")
     require(within(labels, schema.n_counts), "a label is out of range")
     require(within(misses, n_seen), "the record of errors is broken")
-    require(np.all((weights > 0) & (weights < np.inf)), "a weight is out of range")
+    require(not (schema.is_regression and misses.any()), "a regression has a record of errors")
+    require(np.all((weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT)), "a weight is out of range")
     targets = archive.array("targets", np.float64, n_rows) if schema.is_regression else NO_TARGETS
     require(np.all(np.abs(targets) <= MAX_TARGET), "a target is out of range")
     if not n_rows:
