@@ -3,6 +3,7 @@
 Sixteen clients share one model. Each labels its events with its own number, so the root's counts
 say exactly how many of each client's events were learnt. Two more clients have a model each, and
 send predictions and late labels too. Theirs must end equal to those of a server never killed.
+One more uploads models, changes their parameters, and makes and serves releases.
 """
 
 import json
@@ -20,6 +21,7 @@ import httpx2
 import typer
 
 from benchmarks.report import with_progress
+from loadtests.approver import Approver
 from loadtests.servers import Server, serving
 
 _N_SHARING, _N_ALONE, _BATCH = 16, 2, 20
@@ -40,13 +42,14 @@ class Client:
         http.post(url, content=content, headers=headers).raise_for_status()
         self.n_acknowledged += 1
 
-    def run_until_killed(self, address: str) -> None:
-        with httpx2.Client(base_url=f"http://{address}", trust_env=False, timeout=60) as http:
-            try:
-                while True:
-                    self.step(http)
-            except httpx2.TransportError:
-                return
+
+def _run_until_killed(step: Callable[[httpx2.Client], None], address: str) -> None:
+    with httpx2.Client(base_url=f"http://{address}", trust_env=False, timeout=60) as http:
+        try:
+            while True:
+                step(http)
+        except httpx2.TransportError:
+            return
 
 
 def _shared_step(client: int, step: int) -> tuple[str, Any]:
@@ -70,18 +73,21 @@ def _lone_step(client: int, step: int) -> tuple[str, Any]:
 def crash_test(kills: int = 50) -> None:
     sharing = [Client("shared", partial(_shared_step, n)) for n in range(_N_SHARING)]
     alone = [Client(f"alone{n}", partial(_lone_step, n)) for n in range(_N_ALONE)]
-    clients = sharing + alone
+    clients, approver = sharing + alone, Approver()
     with tempfile.TemporaryDirectory() as killed, tempfile.TemporaryDirectory() as unbroken:
         for _ in with_progress(range(kills), "Killing"):
-            with serving(Path(killed)) as server, ThreadPoolExecutor(len(clients)) as pool:
+            with serving(Path(killed)) as server, ThreadPoolExecutor(len(clients) + 1) as pool:
                 _check_counts(server, sharing, in_flight=_BATCH)
-                runs = [pool.submit(client.run_until_killed, server.address) for client in clients]
+                approver.check(server.client)
+                steps = [approver.step, *(client.step for client in clients)]
+                runs = [pool.submit(_run_until_killed, step, server.address) for step in steps]
                 time.sleep(random.uniform(0.3, 1.5))
                 server.process.kill()
             for run in runs:
                 run.result()
         with serving(Path(killed)) as server, serving(Path(unbroken)) as reference:
             _check_counts(server, sharing, in_flight=_BATCH)
+            approver.check(server.client)
             for client in clients:
                 client.step(server.client)
             _check_counts(server, sharing, in_flight=0)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar, cast
+from typing import IO, TypeVar, cast
 
 from tsdt_service._disk.durable import DurableModel, Outcome, read_description
 from tsdt_service._disk.faults import reading, writing
@@ -20,6 +20,7 @@ from tsdt_service._errors import (
 from tsdt_service._messages import Damaged, Description
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import HostedModel
+from tsdt_service._model.upload import uploaded_model
 from tsdt_service._model.view import View
 from tsdt_service._parameters import Parameters, default_parameters
 
@@ -86,6 +87,14 @@ class ModelHandle:
         if not parameters.asks_for(model.view.description["parameters"]):
             raise ConflictError(f"{self.name!r} exists with other parameters; delete it first")
         return model.view, is_new
+
+    def upload(self, file: IO[bytes]) -> View:
+        if self.exists:
+            raise ConflictError(f"{self.name!r} exists; use another name, or delete it first")
+        self._model = DurableModel(self._folder, uploaded_model(self.name, file))
+        with self._using() as model:
+            model.create()
+        return model.view
 
     def survey(self) -> None:
         """Fill in `listing`. The model is loaded only if its log must be replayed."""

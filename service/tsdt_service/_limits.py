@@ -7,6 +7,8 @@ from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import FOR_AMOUNTS, MAX_FEATURES
 
 MAX_BODY_BYTES = 16 * 2**20
+MAX_FILE_BYTES = 256 * 2**20  # of an upload
+MAX_SIZE = 1024  # MiB, for one model
 MAX_BATCH = 100_000
 MAX_LISTED_BYTES = 32 * 2**20  # of the classes, which each prediction in a batch lists
 MAX_CLASSES = 1000

@@ -18,7 +18,7 @@ from pydantic import (
 from pydantic_core import to_json
 
 from tsdt_service._errors import BadInputError
-from tsdt_service._limits import MAX_CLASSES
+from tsdt_service._limits import MAX_CLASSES, MAX_SIZE
 from tsdt_stream._engine import (
     DEFAULT_LEARNER,
     LEARNERS,
@@ -33,7 +33,7 @@ _Names = Annotated[list[str], Field(max_length=MAX_FEATURES)]
 # Where a server must be stricter than the library: in JSON's types, and in memory.
 _TYPES: dict[str, Any] = {
     "nominal_attributes": _Names | None,
-    "max_size": Annotated[float, Field(le=1024)],
+    "max_size": Annotated[float, Field(le=MAX_SIZE)],
     "class_costs": Annotated[dict[str, float], Field(max_length=MAX_CLASSES)] | str | None,
     "monotone": Annotated[dict[str, int], Field(max_length=MAX_FEATURES)] | None,
     "exclude": _Names | None,

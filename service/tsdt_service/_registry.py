@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from tsdt_service._disk.durable import DurableModel
 from tsdt_service._disk.folder import Folder
@@ -61,6 +61,7 @@ class Registry:
         self.loaded: OrderedDict[str, int] = OrderedDict()  # bytes by name, idlest first
         self.loaded_bytes = self.waiting_bytes = 0
         self._unloading: asyncio.Task[None] | None = None
+        self._uploading = asyncio.Lock()
 
     @property
     def is_recovering(self) -> bool:
@@ -115,6 +116,11 @@ class Registry:
     async def create(self, name: str, parameters: Parameters) -> tuple[View, bool]:
         with self._holding(name, may_create=True) as writer:
             return await writer.run(writer.handle.create, parameters)
+
+    async def upload(self, name: str, file: IO[bytes]) -> View:
+        async with self._uploading:  # one at a time, since each may take much memory
+            with self._holding(name, may_create=True) as writer:
+                return await writer.run(writer.handle.upload, file)
 
     async def delete(self, name: str) -> None:
         with self._holding(name) as writer:

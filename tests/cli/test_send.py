@@ -6,8 +6,8 @@ import pytest
 from loadtests.servers import serving
 from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
 from tests.streams import rentals
-from tsdt_service._cli import remote, sending
 from tsdt_stream import TSDTRegressor
+from tsdt_stream.client import _connection
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,7 @@ def server(tmp_path_factory):
 def send(server, monkeypatch):
     monkeypatch.setenv("TSDT_WRITE_TOKEN", "secret")
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr(sending, "_BATCH", 100)
-    monkeypatch.setattr(remote, "_backoff", lambda state: 0)
+    monkeypatch.setattr(_connection, "_backoff", lambda state: 0)
     return lambda file, name: [
         "send",
         file,
@@ -32,6 +31,7 @@ def send(server, monkeypatch):
         name,
         "-l",
         "Churn",
+        "--batch-size=100",
     ]
 
 

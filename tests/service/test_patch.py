@@ -60,6 +60,7 @@ def test_a_new_constraint_holds_at_once_and_from_then_on(client, task, changes, 
     assert holds(tree(client))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_any_run_of_changes_leaves_a_model_that_reopens_as_it_is(client, start, crash, seed):
     rng, task = random.Random(seed), ["classification", "regression"][seed % 2]

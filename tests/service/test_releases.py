@@ -1,15 +1,18 @@
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.naive import old_fields
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, rentals, signs
 from tsdt_service._disk import model_file
 from tsdt_service._disk.backup import back_up
 from tsdt_stream import Tree
 
+FORMATS = Path(__file__).parents[1] / "formats"
 ROW = {"x": {"a": 0.5}}
 
 
@@ -187,7 +190,14 @@ def test_a_kill_and_a_backup_keep_releases_and_decisions(approved, start, crash,
 
 
 def test_a_file_of_format_1_takes_releases(start, data):
-    shutil.copy(Path(__file__).parents[1] / "formats" / "service-1.sqlite", data / "m.sqlite")
+    shutil.copy(FORMATS / "service-1.sqlite", data / "m.sqlite")
     client = start()
     tree = get(client, "tree")
     assert (get(client, "releases"), approve(client), get(client, "tree")) == ([], 1, tree)
+
+
+def test_format_2_opens_with_its_releases_and_decisions(start, data):
+    shutil.copy(FORMATS / "service-2.sqlite", data / "m.sqlite")
+    client, expected = start(), json.loads((FORMATS / "service-2.json").read_text())
+    found = {route: client.get(f"{MODEL}/{route}").json() for route in expected}
+    assert old_fields(found, expected) == expected

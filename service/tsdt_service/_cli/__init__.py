@@ -1,5 +1,6 @@
 """The `tsdt` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +13,18 @@ from tsdt_service._cli.terminal import failing_plainly, notes, output, print_tre
 from tsdt_service._config import Config
 from tsdt_service._tables.layout import Layout
 
-app = typer.Typer(
+
+class _Program(typer.Typer):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        # Imports make a great many objects that last, and walking them takes a tenth of a run.
+        gc.set_threshold(100_000)
+        try:
+            return super().__call__(*arguments, **settings)
+        finally:
+            gc.freeze()
+
+
+app = _Program(
     help="Small, accurate decision trees for data streams.",
     no_args_is_help=True,
     add_completion=False,
@@ -35,6 +47,9 @@ def _port(given: str | int) -> int:
 
 
 DataDir = Annotated[Path, _setting("data-dir", "Where the models are kept.", file_okay=False)]
+Url = Annotated[str, _setting("url", "The server.")]
+Token = Annotated[str | None, typer.Option(envvar="TSDT_WRITE_TOKEN", help="The write token.")]
+_URL = f"http://{Config.host}:{Config.port}"
 
 
 @app.command(
@@ -222,10 +237,12 @@ def send(
     file: options.File,
     *,
     model: Annotated[str, typer.Option(help="Its name. First use creates it.")],
-    url: Annotated[str, _setting("url", "The server.")] = f"http://{Config.host}:{Config.port}",
-    token: Annotated[
-        str | None, typer.Option(envvar="TSDT_WRITE_TOKEN", help="The write token.")
-    ] = None,
+    url: Url = _URL,
+    token: Token = None,
+    batch_size: Annotated[int, typer.Option(help="Rows in a request.", min=1, max=100_000)] = 2000,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Send a growing file's or a pipe's lines as they come.")
+    ] = False,
     retries: Annotated[int, typer.Option(help="For each request that fails.", min=0)] = 6,
     after: Annotated[int, typer.Option(help="Rows that an earlier run has sent.", min=0)] = 0,
     label: options.Label,
@@ -245,19 +262,68 @@ def send(
     sheet: options.Sheet = None,
 ) -> None:
     """Post a file's rows to a running service."""
-    from tsdt_service._cli.remote import Remote
+    from tsdt_service._cli import following
+    from tsdt_service._cli.remote import reaching
     from tsdt_service._cli.sending import send_file
     from tsdt_service._tables.examples import Roles
 
-    with failing_plainly():
-        send_file(
-            Remote(url, model, token, retries),
-            Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet),
-            Roles(label, ignore or (), categorical or (), id, weight),
-            seed if shuffle else None,
-            after,
-            task,
-        )
+    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
+    roles = Roles(label, ignore or (), categorical or (), id, weight)
+    with (
+        failing_plainly(),
+        reaching(url, model, token, retries=retries, batch_size=batch_size) as remote,
+    ):
+        if follow and (shuffle or after):
+            raise ValueError("--follow does not go with --shuffle or --after")
+        if follow:
+            following.follow(remote, layout, roles, task, batch_size)
+        else:
+            order = seed if shuffle else None
+            send_file(
+                remote,
+                layout,
+                roles,
+                shuffle_seed=order,
+                n_done=after,
+                task=task,
+                batch_size=batch_size,
+            )
+
+
+@app.command(epilog="Example: tsdt push churn.tsdt --model churn")
+def push(
+    file: Annotated[Path, typer.Argument(help="A saved model.", exists=True, dir_okay=False)],
+    *,
+    model: Annotated[str, typer.Option(help="A name that is not yet in use.")],
+    url: Url = _URL,
+    token: Token = None,
+) -> None:
+    """Create a model in a running service from a saved one."""
+    from tsdt_service._cli.remote import reaching
+
+    with failing_plainly(), reaching(url, model, token) as remote:
+        found = remote.push(file)
+    for warning in found["warnings"]:
+        warn(warning)
+    output.print(f"Created {model}: {found['n_leaves']:,} leaves from {found['n_seen']:,} rows.")
+
+
+@app.command(epilog="Example: tsdt pull --model churn churn.tsdt")
+def pull(
+    file: Annotated[Path, typer.Argument(help="Where to save it.", dir_okay=False)],
+    *,
+    model: Annotated[str, typer.Option(help="Its name.")],
+    url: Url = _URL,
+    token: Token = None,
+) -> None:
+    """Save a running service's learner, as it is now."""
+    from tsdt_service._cli.remote import reaching
+
+    with failing_plainly(), reaching(url, model, token) as remote:
+        remote.pull(file)
+        if (release := remote.serving()) is not None:
+            warn(f"the file has the learner's latest tree, and not release {release}")
+    notes.print(f"Saved to {file}")
 
 
 @app.command()

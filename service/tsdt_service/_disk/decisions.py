@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 from pydantic_core import from_json, to_json
 
@@ -51,8 +51,8 @@ class Decisions:
         query = f"SELECT time, checksum, record, y {kept} ORDER BY turn DESC LIMIT ? OFFSET ?"
         [latest] = map(_read, self._db.execute(query, (*given, 1, 0)))
         earlier = map(_read, self._db.execute(query, (*given, MAX_EARLIER, 1 + offset)))
-        found: Decision = {"id": event_id} | latest
-        return found | {"earlier": list(earlier), "n_earlier": n_kept - 1}
+        rest = {"earlier": list(earlier), "n_earlier": n_kept - 1}
+        return cast(Decision, {"id": event_id} | latest | rest)
 
 
 def _as_row(addition: Addition) -> dict[str, Any]:

@@ -161,10 +161,13 @@ class ModelFile:
 
     def _extend_history(self, changes: Sequence[ChangeEvent], last: View) -> None:
         db = self._db
-        if last.tree.version == 0 and last.tree.n_seen:
-            # The first leaf was no change, so it has no row yet. As number 0, it is trimmed first.
+        if last.tree.n_seen:
+            # A first leaf or an uploaded tree was no change. As number 0, it is trimmed first.
             db.execute(
-                "INSERT OR IGNORE INTO history (id, change, version) VALUES (0, 'structure', 0)"
+                "INSERT OR IGNORE INTO history (id, change, version) SELECT 0, 'structure', :v "
+                "WHERE NOT EXISTS "
+                "(SELECT 1 FROM history WHERE version = :v AND change = 'structure')",
+                {"v": last.tree.version},
             )
         for change, time, tree in changes:
             document = to_json(tree.to_dict()) if change == "structure" else b""

@@ -17,6 +17,7 @@ from tsdt_service._http import (
     approval,
     dashboard,
     docs,
+    files,
     health,
     learning,
     models,
@@ -66,7 +67,7 @@ def create_app(
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
     app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
-    for routes in (learning, trees, approval, models, health, monitoring, dashboard, docs):
+    for routes in (learning, trees, approval, files, models, health, monitoring, dashboard, docs):
         app.include_router(routes.router)
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
     served: ASGIApp = Shortcut(app)

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._http.access import require_write_access
 from tsdt_service._http.requests import (
     KNOWN_QUERY,
     Name,
@@ -23,7 +22,6 @@ from tsdt_service._parameters import KINDS, read_parameters
 router = APIRouter(prefix="/v1/models", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
 _CHANGES = TypeAdapter(dict[str, Any])
-_BYTES = "application/octet-stream"
 
 
 @router.get("/{name}/metrics", response_model=Metrics | RegressionMetrics)
@@ -58,14 +56,6 @@ async def change_model(request: Request, name: Name) -> Response:
     """Change the parameters given, and keep the rows. The learner's tree obeys them at once."""
     view = await registry_of(request).patch(name, await read_object(request, _CHANGES))
     return json_response(view.description)
-
-
-@router.get("/{name}/file", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
-async def download_model(request: Request, name: Name) -> Response:
-    """The learner as a saved model, up to date. It needs the write token."""
-    require_write_access(request, "a model's file holds users' rows")
-    headers = {"Content-Disposition": f'attachment; filename="{name}.tsdt"'}
-    return Response(await registry_of(request).saved(name), 200, headers, _BYTES)
 
 
 @router.get("/{name}", response_model=Description)

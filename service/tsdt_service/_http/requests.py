@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 import zlib
+from collections.abc import AsyncIterator
 from reprlib import repr as show
 from typing import Annotated, Any, TypeVar
 
@@ -19,7 +20,6 @@ from tsdt_service._registry import Registry
 _JSON, _NDJSON = "application/json", "application/x-ndjson"
 # Clients also put their character set in Content-Encoding, so an unknown one is no fault.
 _OTHER_CODINGS = ("br", "compress", "deflate", "zstd")
-_TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES >> 20} MiB"
 
 _Object = TypeVar("_Object")
 Name = Annotated[str, Path(pattern=NAME_PATTERN, max_length=MAX_NAME)]
@@ -42,24 +42,36 @@ async def _refuse_unknown_query(request: Request) -> None:
 KNOWN_QUERY = Depends(_refuse_unknown_query)
 
 
-async def read_body(request: Request) -> Body:
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise TooLargeError(_TOO_LARGE)
-    chunks, n_bytes = [], 0
+async def chunks_of(request: Request, most_bytes: int) -> AsyncIterator[bytes]:
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise TooLargeError(_too_large(most_bytes))
+    n_bytes = 0
     try:
         async for chunk in request.stream():
-            chunks.append(chunk)
             n_bytes += len(chunk)
-            if n_bytes > MAX_BODY_BYTES:
-                raise TooLargeError(_TOO_LARGE)
+            if n_bytes > most_bytes:
+                raise TooLargeError(_too_large(most_bytes))
+            yield chunk
     except ClientDisconnect:
         raise BadInputError("the body was cut short") from None
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if n_bytes and media_type not in (_JSON, _NDJSON):
+
+
+def _too_large(most_bytes: int) -> str:
+    return f"the body is over the limit of {most_bytes >> 20} MiB"
+
+
+def media_type_of(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def read_body(request: Request) -> Body:
+    data = b"".join([chunk async for chunk in chunks_of(request, MAX_BODY_BYTES)])
+    media_type = media_type_of(request)
+    if data and media_type not in (_JSON, _NDJSON):
         raise MediaTypeError(
             f"the Content-Type must be {_JSON} or {_NDJSON}; `tsdt send` posts other files"
         )
-    data, coding = b"".join(chunks), request.headers.get("content-encoding", "").strip().lower()
+    coding = request.headers.get("content-encoding", "").strip().lower()
     if coding in ("gzip", "x-gzip"):
         data = await asyncio.to_thread(_unpacked, data)
     elif coding in _OTHER_CODINGS or "," in coding:
@@ -83,7 +95,7 @@ def _unpacked(data: bytes) -> bytes:
     except (OSError, EOFError, zlib.error) as error:
         raise BadInputError(f"the body is not whole gzip: {error}") from None
     if len(unpacked) > MAX_BODY_BYTES:
-        raise TooLargeError(f"{_TOO_LARGE} once it is unpacked")
+        raise TooLargeError(f"{_too_large(MAX_BODY_BYTES)} once it is unpacked")
     return unpacked
 
 

@@ -15,6 +15,10 @@ from tsdt_service._tables.table import Table
 from tsdt_stream._engine import MAX_FEATURES
 
 
+class NoLabelError(ValueError):
+    pass
+
+
 class Roles(NamedTuple):
     """Columns, as the user has typed them."""
 
@@ -96,10 +100,16 @@ class Examples:
                 labels = _targets(self._label, y) if self._is_regression else _classes(y)
                 yield Batch(X, labels, w, ids[0] if ids else None)
         if not n_kept:
-            raise ValueError(f"no row has a value in {show(self._label)}")
+            raise NoLabelError(f"no row has a value in {show(self._label)}")
         if n_kept < n_rows and not self._has_warned:
             self._warn(f"left out {n_rows - n_kept:,} row(s) with no value in {show(self._label)}")
             self._has_warned = True
+
+    @property
+    def shown_kinds(self) -> dict[str, Kind]:
+        """Of the features and the label, where they have values."""
+        names = (*self._features, self._label)
+        return {n: self._kinds[n] for n in names if self._sample[n].null_count < len(self._sample)}
 
     def check_ids(self) -> None:
         if self._id and (repeated := self._table.repeated_id(self._id)):

@@ -1,0 +1,42 @@
+"""The routes that move a saved model in and out."""
+
+import asyncio
+import tempfile
+
+from fastapi import APIRouter, Request, Response
+
+from tsdt_service._errors import EncodingError, MediaTypeError
+from tsdt_service._http.access import require_write_access
+from tsdt_service._http.requests import KNOWN_QUERY, Name, chunks_of, media_type_of, registry_of
+from tsdt_service._http.responses import REFUSALS, json_response
+from tsdt_service._limits import MAX_FILE_BYTES
+from tsdt_service._messages import Description
+
+router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
+
+_BYTES = "application/octet-stream"
+_CONTENT = {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}
+
+
+@router.get("/file", response_class=Response, responses={200: _CONTENT})
+async def download_model(request: Request, name: Name) -> Response:
+    """The learner as a saved model, up to date. It needs the write token."""
+    require_write_access(request, "a model's file holds users' rows")
+    headers = {"Content-Disposition": f'attachment; filename="{name}.tsdt"'}
+    return Response(await registry_of(request).saved(name), 200, headers, _BYTES)
+
+
+@router.put(
+    "/file", status_code=201, response_model=Description, openapi_extra={"requestBody": _CONTENT}
+)
+async def upload_model(request: Request, name: Name) -> Response:
+    """Create a model from a saved one. One that exists is never replaced."""
+    if media_type_of(request) not in ("", _BYTES):
+        raise MediaTypeError(f"the Content-Type must be {_BYTES}")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise EncodingError("send a model's file as it was saved, with no Content-Encoding")
+    with tempfile.TemporaryFile() as file:  # so that uploads that wait take no memory
+        async for chunk in chunks_of(request, MAX_FILE_BYTES):
+            await asyncio.to_thread(file.write, chunk)
+        view = await registry_of(request).upload(name, file)
+    return json_response(view.description, 201)

@@ -1,0 +1,159 @@
+import io
+import subprocess
+import sys
+import time
+import zipfile
+
+import httpx2
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from loadtests.servers import serving
+from tests.cli.conftest import CSV, TABLE, refusal, tree_of, tsdt
+from tests.cli.test_send import lose_answers
+from tests.streams import fitted, learnt, mixed, uniform
+from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
+from tsdt_stream.client import Client, ServiceError, _connection
+
+X, NOISE = uniform(500)
+Y = (X.a + NOISE / 9 > 0.5).to_numpy()
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("server")) as server:
+        yield server.address
+
+
+@pytest.fixture
+def client(address, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("TSDT_URL", address)
+    monkeypatch.setattr(_connection, "_backoff", lambda state: 0)
+    with Client(address, batch_size=120) as client:
+        yield client
+        for model in client.models():
+            client.model(model["name"]).delete()
+
+
+@pytest.mark.parametrize(
+    "convert", [pd.DataFrame, pl.DataFrame, pa.table, lambda x: x.to_dict("records")]
+)
+def test_rows_of_any_kind_are_learnt_once_though_answers_are_lost(client, monkeypatch, convert):
+    rows, model = X.assign(b=X.b.where(X.c > 0.2)), client.model("m")
+    lose_answers(monkeypatch, lambda number: number % 2 == 0)
+    assert model.learn_many(convert(rows), Y)["n_seen"] == 500
+    assert model.tree() == fitted(rows, Y).tree
+    answers = [answer["prediction"] for answer in model.predict_many(convert(rows))]
+    assert answers == model.tree().predict_many(rows).tolist()
+
+
+def test_from_a_release_to_a_decision_and_back(client):
+    model = client.model("m")
+    model.create(max_leaves=3)
+    model.learn_many(X, Y, w=2)
+    model.serve(number := model.release(note="signed"))
+    ids = [np.int64(7), "7", "..", "a/b/"]
+    model.predict_many(X[:4], ids=ids)
+    assert model.label_many(ids[:2], Y[:2])["accepted"] == 2
+    assert [model.decision(own)["x"] for own in ids] == X[:4].to_dict("records")
+    assert (model.decision(7)["release"], model.decision(7)["y"]) == (number, Y[0])
+    assert model.update(max_leaves=1)["n_leaves"] == 1
+    assert "pruned" in model.diff()["changes"][0]["change"]
+    assert (model.serving(), model.releases()[0]["note"], client.is_ready()) == (1, "signed", True)
+    model.serve(None)
+    assert model.tree().n_leaves == 1 < model.tree(release=1).n_leaves
+
+
+def test_an_error_has_the_servers_message_and_the_callers_position(client):
+    rows = [*X.to_dict("records")[:300], {"a": "text"}]
+    with pytest.raises(ServiceError, match=r"^position 300: .*'a'") as caught:
+        client.model("m").learn_many(rows, Y[:301])
+    assert (caught.value.status, caught.value.n_done) == (422, 240)
+
+
+def test_a_release_is_not_made_twice_for_a_lost_answer(client, monkeypatch):
+    client.model("m").learn_many(X, Y)
+    lose_answers(monkeypatch, lambda number: True)
+    with pytest.raises(ServiceError, match="cannot reach"):
+        client.model("m").release()
+    assert len(client.model("m").releases()) == 1
+
+
+def test_a_column_of_numbered_categories_stays_one(client):
+    rows = X.assign(shop=pd.Categorical(np.arange(500) % 5))
+    client.model("m").learn_many(rows, rows.shop == 2)
+    assert "categories" in client.model("m").tree().to_dict()["root"]
+
+
+def test_a_model_goes_in_learns_on_exactly_and_comes_out(client, tmp_path):
+    rows, path = mixed(900), tmp_path / "m.tsdt"
+    (offline := learnt(rows[:600])).save(path)
+    tsdt("push", path, "--model", "m")
+    assert "'m' exists" in refusal("push", path, "--model", "m")
+    client.model("m").learn_many(*zip(*rows[600:], strict=True))
+    assert client.model("m").tree(version=offline.tree.version).n_seen >= 600
+    assert client.model("m").metrics()["overall"]["n"] == 300
+    tsdt("pull", "--model", "m", path)
+    assert TSDTClassifier.load(path).tree == learnt(rows).tree
+
+
+def test_a_bad_upload_creates_nothing(client, tmp_path, address):
+    path = tmp_path / "m.tsdt"
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("model.json", b" " * 10**7)
+    for content, cause in ((b"\x80\x04N.", "not a saved model"), (packed.getvalue(), "repacked")):
+        path.write_bytes(content)
+        assert cause in refusal("push", path, "--model", "m")
+    for model, cause in (
+        (ClassicTSDTClassifier(), "classic learner does not offer"),
+        (TSDTClassifier(max_size=2000), "the limit is 1,024"),
+        (learnt([({3: 1.0}, 0)]), "needs a string for a name"),
+    ):
+        model.save(path)
+        assert cause in refusal("push", path, "--model", "m")
+    assert httpx2.put(f"http://{address}/v1/models/m/file", json={}).status_code == 415
+    assert client.models() == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_csv", [True, False])
+def test_a_growing_file_is_followed_and_a_second_run_repeats_nothing(client, tmp_path, is_csv):
+    table = TABLE.assign(note="two\nlines")[["note", *TABLE]]
+    text = table.to_csv(index=False) if is_csv else table.to_json(orient="records", lines=True)
+    path, data = tmp_path / "rows", text.encode()
+    path.write_bytes(data[:10])
+    command = [
+        sys.executable,
+        "-m",
+        "tsdt_service",
+        "send",
+        "--model",
+        "m",
+        "-l",
+        "Churn",
+        "--follow",
+    ]
+    with subprocess.Popen([*command, path]) as process:
+        try:
+            for stop, n_rows in ((400, 1), (len(data), 600)):
+                with path.open("ab") as file:
+                    file.write(data[file.tell() : stop])
+                deadline = time.monotonic() + 60
+                while sum(model["n_seen"] for model in client.models()) < n_rows:
+                    assert process.poll() is None
+                    assert time.monotonic() < deadline
+                    time.sleep(0.05)
+        finally:
+            process.terminate()
+    assert client.model("m").tree().to_dict() == tree_of(table, is_concluded=False)
+    again = subprocess.check_output([*command, "-", "--batch-size", "250"], input=data)
+    assert b"Learnt 0 events; 600 were" in again
+
+
+def test_follow_refuses_what_needs_the_whole_file(write):
+    flags = ["--model", "m", "-l", "Churn", "--follow", "--shuffle"]
+    assert "--follow does not go with --shuffle" in refusal("send", write(CSV), *flags)

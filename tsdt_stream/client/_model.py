@@ -1,0 +1,200 @@
+"""A model on a server."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from reprlib import repr as show
+from typing import Any, Literal
+from urllib.parse import quote
+
+from tsdt_stream._storage.archive import replacing
+from tsdt_stream._tree.tree import Tree
+from tsdt_stream.client._connection import Connection, ServiceError, foreign
+from tsdt_stream.client._rows import Item, encode, items_of, numbered_categories
+
+Json = dict[str, Any]
+Id = str | int
+Which = int | Literal["live"] | None
+
+_MAX_BODY_BYTES, _TOO_LARGE = 16 * 2**20, 413
+
+
+class Model:
+    """Take one from `Client.model`. Answers are the routes' JSON, which docs/http.md describes."""
+
+    def __init__(self, connection: Connection, name: str, batch_size: int) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+            raise ValueError(f"a model's name takes letters, digits, _, . and -, not {show(name)}")
+        self.name, self._path, self._connection = name, f"/v1/models/{name}", connection
+        self._batch_size, self._most_bytes = batch_size, _MAX_BODY_BYTES
+
+    def create(self, **parameters: Any) -> Json:
+        """It is no error if the model exists with the same parameters."""
+        return self._call("PUT", "", encode(parameters))
+
+    def update(self, **parameters: Any) -> Json:
+        """Change these parameters, and keep the rows."""
+        return self._call("PATCH", "", encode(parameters))
+
+    def describe(self) -> Json:
+        return self._call("GET", "")
+
+    def delete(self) -> None:
+        self._connection.request("DELETE", self._path, may_repeat=False)
+
+    def learn_one(
+        self, x: Mapping[Any, Any], y: Any, *, w: float = 1.0, id: Id | None = None
+    ) -> Json:
+        return self.learn_many([x], [y], w=w, ids=[id])
+
+    def learn_many(self, X: Any, y: Any, *, w: Any = None, ids: Any = None) -> Json:
+        """`X` is a pandas, polars or pyarrow frame, or a list of dicts."""
+        if names := numbered_categories(X):
+            self._expect_categories(names)
+        return self.send(items_of(X, y=y, w=w, id=ids))
+
+    def send(self, events: Iterable[Mapping[str, Any]]) -> Json:
+        """Events as the route takes them. One with no id is given one, so that a retry is safe."""
+        prefix = secrets.token_hex(8)
+        named = (
+            {**event, "id": f"{prefix}-{at}"} if event.get("id") is None else dict(event)
+            for at, event in enumerate(events)
+        )
+        return self._write("/events", named)
+
+    def predict_one(self, x: Mapping[Any, Any], *, id: Id | None = None) -> Json:
+        """With an id, the decision is recorded, and waits for its label."""
+        return self.predict_many([x], ids=[id])[0]
+
+    def predict_many(self, X: Any, *, ids: Any = None) -> list[Json]:
+        return [one for part in self._post("/predict", items_of(X, id=ids)) for one in part]
+
+    def label_one(self, id: Id, y: Any, *, w: float = 1.0) -> Json:
+        return self._call("POST", "/labels", encode({"id": id, "y": y, "w": w}))
+
+    def label_many(self, ids: Any, y: Any, *, w: Any = None) -> Json:
+        return self._write("/labels", items_of(None, id=ids, y=y, w=w))
+
+    def decision(self, id: Id, *, offset: int = 0) -> Json:
+        # A bare dot would be taken for a step in the path.
+        route = f"/predictions/{quote(str(id), safe='').replace('.', '%2E')}"
+        kind = "string" if isinstance(id, str) else "integer"
+        return self._call("GET", route, query={"type": kind, "offset": offset})
+
+    def tree(self, *, release: Which = None, version: int | None = None) -> Tree:
+        """By default, the one that is served."""
+        return Tree.from_dict(self.export("json", release=release, version=version))
+
+    def export(
+        self,
+        format: str = "text",
+        *,
+        release: Which = None,
+        version: int | None = None,
+        dialect: str | None = None,
+        proba_of: Any = None,
+    ) -> str:
+        query = {"format": format, "release": release, "version": version}
+        query |= {"dialect": dialect, "proba_of": proba_of}
+        return self._connection.request("GET", f"{self._path}/tree", query=query).decode()
+
+    def diff(self, old: int | str = "served", new: int | str = "live") -> Json:
+        """Each is a release's number, "served", "live", or "v7" for version 7."""
+        return self._call("GET", "/diff", query={"from": old, "to": new})
+
+    def metrics(self) -> Json:
+        return self._call("GET", "/metrics")
+
+    def history(self) -> list[Json]:
+        return list(self._connection.json("GET", f"{self._path}/history"))
+
+    def release(self, *, version: int | None = None, note: str | None = None) -> int:
+        """Freeze a tree, by default the latest, and return the release's number."""
+        body = encode({"version": version, "note": note})
+        return int(self._call("POST", "/releases", body, may_repeat=False)["release"])
+
+    def releases(self) -> list[Json]:
+        return list(self._connection.json("GET", f"{self._path}/releases"))
+
+    def serve(self, release: int | None) -> None:
+        """None serves the learner's latest tree again."""
+        self._call("PUT", "/serving", encode({"release": release}))
+
+    def serving(self) -> int | None:
+        number: int | None = self._call("GET", "/serving")["release"]
+        return number
+
+    def push(self, path: str | os.PathLike[str]) -> Json:
+        """Create the model from a saved file. One that exists is never replaced."""
+        options = {"media_type": "application/octet-stream", "may_repeat": False}
+        return self._call("PUT", "/file", Path(path).read_bytes(), **options)
+
+    def pull(self, path: str | os.PathLike[str]) -> None:
+        """Save the learner as it is now."""
+        content = self._connection.request("GET", f"{self._path}/file")
+        if not content.startswith(b"PK"):  # A saved model is a zip file.
+            raise foreign()
+        with replacing(Path(path)) as file:
+            file.write(content)
+
+    def _call(self, method: str, route: str, body: bytes | None = None, **options: Any) -> Json:
+        answer = self._connection.json(method, self._path + route, body, **options)
+        if not (isinstance(answer, dict) and answer.keys() & {"n_seen", "release", "changes"}):
+            raise foreign()
+        return answer
+
+    def _expect_categories(self, names: Iterable[str]) -> None:
+        """Create the model with these as nominal attributes, unless it has them."""
+        try:
+            parameters = self.describe()["parameters"]
+        except ServiceError as error:
+            if error.status != 404:
+                raise
+            parameters = self.create(nominal_attributes=sorted(names))["parameters"]
+        if lacking := set(names).difference(parameters["nominal_attributes"] or ()):
+            raise ValueError(
+                f"the model exists, without {show(min(lacking))} as a category "
+                "(nominal_attributes); send it as numbers, or as text"
+            )
+
+    def _write(self, route: str, items: Iterable[Item]) -> Json:
+        """The receipts of all the batches, as one."""
+        total: Json = {"accepted": 0, "duplicates": 0}
+        for receipt in self._post(route, items):
+            for key, value in receipt.items():
+                total[key] = total[key] + value if key in total and key != "n_seen" else value
+        return total
+
+    def _post(self, route: str, items: Iterable[Item]) -> Iterator[Any]:
+        left, n_done = iter(items), 0
+        try:
+            while batch := list(islice(left, self._batch_size)):
+                for n_items, answer in self._post_batch(route, batch):
+                    n_done += n_items
+                    yield answer
+        except ServiceError as error:
+            error.n_done = n_done
+            error.position = None if error.position is None else n_done + error.position
+            raise
+
+    def _post_batch(self, route: str, items: list[Item]) -> Iterator[tuple[int, Any]]:
+        """Several answers, each with the number of its items, if they do not fit in one body."""
+        body, half = encode(items), len(items) // 2
+        if len(body) <= self._most_bytes or not half:
+            try:
+                answer = self._connection.json("POST", self._path + route, body)
+            except ServiceError as error:
+                if error.status != _TOO_LARGE or error.position is not None or not half:
+                    raise
+                self._most_bytes = len(body) * 3 // 4  # as when a proxy has a lower limit
+            else:
+                is_receipt = isinstance(answer, dict) and "n_seen" in answer
+                if not (len(answer) == len(items) if route == "/predict" else is_receipt):
+                    raise foreign()
+                yield len(items), answer
+                return
+        yield from self._post_batch(route, items[:half])
+        yield from self._post_batch(route, items[half:])
