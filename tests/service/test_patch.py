@@ -1,6 +1,8 @@
 import io
 import random
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
@@ -134,3 +136,13 @@ def test_the_classic_learner_changes_only_the_services_parameters(client):
     assert patch(client, max_pending=5)["parameters"]["max_pending"] == 5
     refusal = client.patch(MODEL, json={"split_penalty": 0.2}).json()["detail"]
     assert refusal == "the classic learner does not offer a change of parameters"
+
+
+def test_a_search_copes_with_subtrees_that_agree_on_every_row(client):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({name: rng.random(2000).round(3) for name in "ab"})
+    X = X.assign(k=rng.integers(0, 4, 2000), p=rng.choice(["x", "y", "z"], 2000))
+    y = ((X.a > 0.6) & (X.p != "x") | (X.b > 0.9)) ^ (rng.random(2000) < 0.05)
+    post(client, "events", as_events(zip(X.to_dict("records"), map(int, y), strict=True)))
+    patch(client, exclude=["a"])
+    assert "a" not in features_of(tree(client))

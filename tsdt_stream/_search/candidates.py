@@ -104,7 +104,8 @@ def _list_thresholds(
 
     `floor` is the last bin that no finite threshold can send high: 1 if that holds minus infinity.
     """
-    has_missing = order[0] == MISSING_BIN
+    # A histogram of sides is empty where the two subtrees agree on every row.
+    has_missing = len(order) > 0 and order[0] == MISSING_BIN
     left, totals = scratch.class_weights[2, :n_columns], scratch.class_weights[1, :n_columns]
     n_all = 0.0
     for weight in totals:
