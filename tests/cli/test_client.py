@@ -157,3 +157,20 @@ def test_a_growing_file_is_followed_and_a_second_run_repeats_nothing(client, tmp
 def test_follow_refuses_what_needs_the_whole_file(write):
     flags = ["--model", "m", "-l", "Churn", "--follow", "--shuffle"]
     assert "--follow does not go with --shuffle" in refusal("send", write(CSV), *flags)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a;y\n1,5;0\n;1\n2.5;1\n", "had the decimal mark ','"),
+        ("a,y\n1,0\n2,1\n3,2+\n", "has text"),
+    ],
+)
+def test_a_followed_column_never_changes_its_meaning(client, text, cause):
+    flags = ["--model", "m", "-l", "y", "--follow", "--batch-size", "1"]
+    command = [sys.executable, "-m", "tsdt_service", "send", "-", *flags]
+    run = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    assert (run.returncode, run.stdout[:15]) == (1, "Learnt 2 events")
+    assert run.stderr.startswith("tsdt: rows 3 to 3 were not sent")
+    assert cause in run.stderr

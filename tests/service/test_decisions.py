@@ -46,7 +46,7 @@ def test_earlier_predictions_with_the_id_are_kept_and_paged(taught, monkeypatch)
 
 
 def test_ids_that_look_alike_are_kept_apart(taught):
-    ids = ["a", "a/", "a/b?c#d%", "é ü", "007", 10**30, -3, "7", 7]
+    ids = ["a", "a/", "a\n", "a/b?c#d%", "é ü", "007", 10**30, -3, "7", 7]
     post(taught, "predict", [{"id": own, "x": {"a": at}} for at, own in enumerate(ids)])
     assert [look_up(taught, own).json()["id"] for own in ids[:-2]] == ids[:-2]
     assert look_up(taught, 7).status_code == 409

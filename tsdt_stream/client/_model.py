@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from numbers import Integral
 from pathlib import Path
 from reprlib import repr as show
 from typing import Any, Literal
@@ -81,7 +82,7 @@ class Model:
     def decision(self, id: Id, *, offset: int = 0) -> Json:
         # A bare dot would be taken for a step in the path.
         route = f"/predictions/{quote(str(id), safe='').replace('.', '%2E')}"
-        kind = "string" if isinstance(id, str) else "integer"
+        kind = "integer" if isinstance(id, Integral) else "string"
         return self._call("GET", route, query={"type": kind, "offset": offset})
 
     def tree(self, *, release: Which = None, version: int | None = None) -> Tree:

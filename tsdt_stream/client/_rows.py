@@ -57,5 +57,7 @@ def _rows_of(X: Any) -> Iterator[dict[Any, Any]]:
 
 
 def _as_list(column: Any) -> list[Any]:
+    if isinstance(column, str) or getattr(column, "ndim", 1) != 1:
+        raise TypeError("y, w and ids each take a list or a series, with a value for each row")
     series = nw.from_native(column, series_only=True, pass_through=True)
     return series.to_list() if isinstance(series, nw.Series) else list(column)

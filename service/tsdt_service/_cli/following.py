@@ -1,6 +1,5 @@
 """`tsdt send --follow`: the lines of a growing file or of a pipe, as they come."""
 
-import hashlib
 import os
 import queue
 import re
@@ -11,20 +10,15 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-from pydantic_core import to_json
-
+from tsdt_service._cli.batch_reader import BatchReader
 from tsdt_service._cli.remote import expect, parameters_of
-from tsdt_service._cli.sending import TOTALS, events_of
+from tsdt_service._cli.sending import TOTALS
 from tsdt_service._cli.terminal import output, warn
 from tsdt_service._limits import MAX_BODY_BYTES
-from tsdt_service._tables.examples import Examples, NoLabelError, Roles
-from tsdt_service._tables.kinds import Kind
+from tsdt_service._tables.examples import Roles
 from tsdt_service._tables.layout import STDIN, Layout
-from tsdt_service._tables.table import open_table
 from tsdt_stream._engine import REGRESSION
 from tsdt_stream.client import Model
 
@@ -32,51 +26,29 @@ _PAUSE = 0.2  # seconds: between looks at a file, and the longest that a line wa
 _LINES_AHEAD = 20_000
 _QUOTED = rb'"(?:[^"]|"")*+'
 _OPEN_CELL = re.compile(rb'(?:(?:%b"|(?!"))[^,;\t|]*+[,;\t|])*+%b' % (_QUOTED, _QUOTED))
-_BOM = b"\xef\xbb\xbf"
 
 
 def follow(model: Model, layout: Layout, roles: Roles, task: str | None, batch_size: int) -> None:
-    """Until the pipe ends, or Ctrl-C. Each batch is read as a file is, under the first line."""
+    """Until the pipe ends, or Ctrl-C."""
     is_regression = (task or (parameters_of(model) or {}).get("task")) == REGRESSION
-    roles, say = roles._replace(is_regression=is_regression), cache(warn)
-    known: dict[str, Kind] = {}
-    chain, totals, header = hashlib.sha256(), {"accepted": 0, "duplicates": 0}, None
-    with tempfile.TemporaryDirectory(prefix="tsdt-") as folder, suppress(KeyboardInterrupt):
-        part = replace(layout, path=Path(folder, "lines"), skip=None)
-        for lines in _batches(layout.path, layout.skip or 0, batch_size):
-            if header is None:
-                is_bare = layout.header is False or lines[0].removeprefix(_BOM).startswith(b"{")
-                header = b"" if is_bare else lines.pop(0)
-                part = part if is_bare else replace(part, header=True, skip=0)
-            if not lines:
-                continue
-            part.path.write_bytes(header + b"".join(lines))
-            with open_table(part, roles.label, say) as table:
-                examples = Examples(table, roles, say, known)
-                if not known and (task or examples.numbers_as_categories):
-                    expect(model, task, examples.numbers_as_categories)
-                known |= examples.shown_kinds
-                part = replace(part, remembered={**part.remembered, **table.rules})
-                events = _read(examples, chain, has_ids=bool(roles.id))
-            receipt = model.send(events)
-            totals = {key: total + receipt[key] for key, total in totals.items()}
-            for warning in receipt.get("warnings", ()):
-                say(warning)
-    output.print(TOTALS.format(**totals))
-
-
-def _read(examples: Examples, chain: Any, *, has_ids: bool) -> list[dict[str, Any]]:
-    """An id is a hash of all the rows so far, so only a stream that is sent again repeats one."""
-    try:
-        events = list(events_of(examples, "", None))
-    except NoLabelError:
-        warn("left out rows with no label")
-        return []
-    for event in () if has_ids else events:
-        present = sorted(pair for pair in event["x"].items() if pair[1] is not None)
-        chain.update(to_json([present, event["y"]]))
-        event["id"] = chain.hexdigest()[:32]
-    return events
+    totals = {"accepted": 0, "duplicates": 0}
+    with tempfile.TemporaryDirectory(prefix="tsdt-") as folder:
+        reader = BatchReader(
+            replace(layout, path=Path(folder, "lines")), roles._replace(is_regression=is_regression)
+        )
+        try:
+            for lines in _batches(layout.path, layout.skip or 0, batch_size):
+                events = reader.read(lines)
+                if events and not any(totals.values()) and (task or reader.categorical):
+                    expect(model, task, reader.categorical)
+                receipt = model.send(events)
+                totals = {key: total + receipt[key] for key, total in totals.items()}
+                for warning in receipt.get("warnings", ()):
+                    warn(warning)
+        except KeyboardInterrupt:
+            warn("stopped, so the latest lines may not have been sent")
+        finally:
+            output.print(TOTALS.format(**totals))
 
 
 def _batches(path: Path, n_skipped: int, size: int) -> Iterator[list[bytes]]:

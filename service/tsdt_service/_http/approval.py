@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from tsdt_service._errors import BadInputError
 from tsdt_service._http.access import require_write_access
@@ -14,6 +15,13 @@ from tsdt_service._limits import MAX_TEXT
 from tsdt_service._messages import Decision, EventId, ReleaseItem
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.*)"  # An id may have slashes and line breaks.
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 class Freezing(BaseModel):
@@ -69,7 +77,7 @@ async def get_serving(request: Request, name: Name) -> Response:
     return json_response(Serving(release=release.number if release else None))
 
 
-@router.get("/predictions/{id:path}", response_model=Decision)
+@router.get("/predictions/{id:any_text}", response_model=Decision)
 async def get_decision(
     request: Request,
     name: Name,
