@@ -58,13 +58,9 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
             baseline, curve = board.overall_scores()["mae_baseline"], None
         else:
             baseline, curve = board.overall_scores()["majority_baseline"], board.curve.points()
-        description = view.description
-        if view.release:
-            notice = f"release {view.release.number} is served; the tree below is the learner's"
-            description = description | {"warnings": [notice, *description["warnings"]]}
         return json_response(
             {
-                "description": description,
+                "description": view.description,
                 "baseline": baseline,
                 "tree": outline(tree, Tree.from_dict(stored) if stored else None),
                 "history": [item for item in history if item["n_seen"] <= view.tree.n_seen],

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_service._tables.kinds import Kind, are_mostly_numbers, numbers_within, odd_one_out
+from tsdt_service._tables.kinds import Kind, are_mostly_amounts, are_mostly_numbers, odd_one_out
 
 _ENOUGH = 20  # values, to tell a pattern from chance
 _TOTAL = re.compile(r"(?i)(grand |sub)?total[es]?:?|sum(me)?:?|gesamt:?")
@@ -38,7 +38,7 @@ def on_feature(name: str, texts: pa.ChunkedArray, kind: Kind) -> Iterator[str]:
         yield f"column {show(name)} has {show(total)}; if that row is a sum of others, remove it"
     elif odd := odd_one_out(counts):
         yield f"column {show(name)} holds numbers, but {show(odd)} makes them categories"
-    elif are_mostly_numbers(counts) or numbers_within(counts):
+    elif are_mostly_numbers(counts) or are_mostly_amounts(counts):
         yield f"column {show(name)} holds numbers as text, so they are learnt as categories"
     elif _is_unique(texts) and (kind == "text" or _ID_NAME.search(name) or _counts_rows(texts)):
         yield f"column {show(name)} looks like an id; to leave it out, pass it as --ignore"

@@ -139,10 +139,10 @@ def ambiguity(value: str) -> str:
     )
 
 
-def numbers_within(values: Collection[str]) -> str | None:
-    """One of many texts that are nearly all amounts, written in a way that cannot be read."""
-    found = [value for value in values if _WITHIN.fullmatch(value)]
-    return found[0] if len(found) > max(_MANY_NUMBERS, 0.9 * len(values)) else None
+def are_mostly_amounts(values: Collection[str]) -> bool:
+    """Whether many texts are nearly all amounts, even if written in a way that cannot be read."""
+    n_amounts = sum(bool(_WITHIN.fullmatch(value)) for value in values)
+    return n_amounts > max(_MANY_NUMBERS, 0.9 * len(values))
 
 
 def are_codes(texts: pa.Array) -> bool:

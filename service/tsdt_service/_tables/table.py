@@ -173,8 +173,7 @@ class Table:
         self._queries = replace(self._queries, marks=marks)
         for name, (*_, unit) in self._numeric.items():
             before = remembered.get("units", {}).get(name, "" if name in known else unit)
-            has_fractions = pc.any(pc.match_substring_regex(texts[name], r"^-?0[.,]\d+$")).as_py()
-            if (unit == "%" != before) or (has_fractions and "%" in (unit, before)):
+            if (unit == "%" != before) or ("%" in (unit, before) and _has_fractions(texts[name])):
                 self._warn(
                     f"column {show(name)} may mix fractions and percentages, in this file or with "
                     "the model's; 12% is read as 12, and 0.12 as 0.12"
@@ -218,6 +217,10 @@ class Table:
         if kind not in SQL_TYPES:
             return True
         return not self.source.db.sql(self._queries.has_misfit(name, kind)).fetchall()[0][0]
+
+
+def _has_fractions(texts: pa.Array) -> bool:
+    return bool(pc.any(pc.match_substring_regex(texts, r"^-?0[.,]\d+$")).as_py())
 
 
 @contextmanager
