@@ -59,7 +59,12 @@ class Parameters(BaseModel):
 
     def asks_for(self, existing: "Parameters") -> bool:
         """Whether this request would have made that model, in this release or an earlier one."""
-        return existing in (self, stored_parameters(self.model_dump(exclude_unset=True)))
+        earlier = stored_parameters(self.model_dump(exclude_unset=True))
+        return existing._meaning() in (self._meaning(), earlier._meaning())
+
+    def _meaning(self) -> dict[str, Any]:
+        """Each list is of features' names, whose order means nothing."""
+        return {name: set(value) if isinstance(value, list) else value for name, value in self}
 
     def patched(self, given: dict[str, Any]) -> "Parameters":
         for name in ("learner", "task"):

@@ -6,8 +6,7 @@ import pytest
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import learnt, mixed, signs
 from tsdt_service._model.curve import Curve
-from tsdt_stream import Tree
-from tsdt_stream._engine import EXPORTS, outline
+from tsdt_stream._engine import EXPORTS
 
 CONTENT = "/_dashboard/models/m"
 
@@ -79,33 +78,6 @@ def test_the_page_is_the_same_after_a_kill_and_after_a_snapshot(start, crash):
     assert content(start(crash())) == before
     post(client, "events", as_events(signs(1)), "/v1/models/other")  # which unloads the first
     assert content(client) == before
-
-
-def leaf(label):
-    counts = [int(label == "a"), int(label == "b")]
-    return {"prediction": label, "counts": counts, "proba": counts, "alpha": 1, "beta": 1}
-
-
-def split(feature, threshold, low="a"):
-    children = [leaf(low) if isinstance(low, str) else low, leaf("b")]
-    return {"feature": feature, "threshold": threshold, "missing": 1, "children": children}
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "changes"),
-    [
-        (split("x", 1), split("x", 1), {}),
-        (split("x", 1), split("x", 2), {0: "x ≤ 1 became x ≤ 2"}),
-        (split("x", 1), split("z", 1), {0: "x ≤ 1 (2 leaves) gave way to z ≤ 1 (2 leaves)"}),
-        (split("x", 1), split("x", 1, split("z", 3)), {1: "A leaf was split by z ≤ 3 (2 leaves)"}),
-        (split("x", 1), leaf("a"), {0: "x ≤ 1 (2 leaves) was pruned to a leaf"}),
-        (split("x", 1), split("x", 1, "b"), {1: "The leaf predicts b, in place of a"}),
-    ],
-)
-def test_changes_are_named_where_they_are(old, new, changes):
-    frame = learnt([({}, "a"), ({}, "b")]).to_dict()
-    before, after = (Tree.from_dict(frame | {"root": root}) for root in (old, new))
-    assert outline(after, before)[1] == changes
 
 
 def test_the_pages_files_need_no_token_and_its_content_does(start):

@@ -9,6 +9,12 @@ from tsdt_service._messages import Description, Metrics
 from tsdt_service._tree_schema import TreeDocument
 
 
+def test_the_order_of_names_makes_no_other_model(client):
+    assert client.put(MODEL, json={"exclude": ["a", "b"]}).status_code == 201
+    assert client.put(MODEL, json={"exclude": ["b", "a"]}).status_code == 200
+    assert client.put(MODEL, json={"exclude": ["b"]}).status_code == 409
+
+
 def test_a_model_is_created_described_listed_and_deleted(client):
     parameters = {"split_penalty": 0.01, "nominal_attributes": ["visits"], "seed": 5}
     assert client.put(MODEL, json=parameters).status_code == 201

@@ -130,7 +130,8 @@ def test_a_regressions_release_falls_behind_only_when_the_level_moves(client):
 
 
 def test_a_diff_says_where_two_trees_part(approved):
-    assert get(approved, "diff") == {"changes": [], "leaves": []}
+    nothing = {"changes": [], "leaves": [], "answers": [], "has_all_answers": True}
+    assert get(approved, "diff") == nothing
     post(approved, "events", flipped(1500))
     found = get(approved, "diff", **{"from": 1, "to": "live"})
     assert any("in place of" in change["change"] for change in found["changes"])
@@ -200,4 +201,7 @@ def test_format_2_opens_with_its_releases_and_decisions(start, data):
     shutil.copy(FORMATS / "service-2.sqlite", data / "m.sqlite")
     client, expected = start(), json.loads((FORMATS / "service-2.json").read_text())
     found = {route: client.get(f"{MODEL}/{route}").json() for route in expected}
+    # A warning is worded when it is read, so only its subject is stored.
+    [now], [then] = (both["metrics"].pop("warnings") for both in (found, expected))
+    assert now.startswith(then.partition(";")[0])
     assert old_fields(found, expected) == expected

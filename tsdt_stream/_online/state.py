@@ -102,6 +102,10 @@ def check_monitor(learner: OnlineLearner) -> None:
     for array in (monitor.classes, monitor.charts):
         for field in array.dtype.names or ():
             require(np.all(np.abs(array[field]) < 1e250), f"its {field} is out of range")
+    scale = learner.grower.served.leaves.scale
+    for field in ("centre", "unit", "last_sign"):
+        require(np.all(np.abs(scale[field]) < 1e250), f"its {field} is out of range")
+    require(not np.signbit(scale["unit"]).any(), "its unit is negative")
     require(within(monitor.charts["n_rows"], learner.n_seen + 1), "a chart has too many rows")
 
 

@@ -1,11 +1,18 @@
 """How one version of a tree differs from the one before."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
+
+from scipy.optimize import linear_sum_assignment
 
 from tsdt_stream._tree.exports.wording import edge_label, question, spell
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.structure import Split, Structure
+from tsdt_stream._tree.overlay import regions
+from tsdt_stream._tree.structure import CategoricalSplit, Split, Structure
+
+# Two trees can cut each other into as many regions as the product of their leaves.
+_MOST_REGIONS, _MOST_LISTED = 20_000, 1_000
 
 
 def differences(old: FlatTree | None, new: FlatTree) -> Iterator[tuple[int, str]]:
@@ -17,9 +24,8 @@ def differences(old: FlatTree | None, new: FlatTree) -> Iterator[tuple[int, str]
     for was_at, node in _counterparts(old.structure, new.structure):
         before, after = old.structure.nodes[was_at], new.structure.nodes[node]
         if before and after and _are_alike(before, after):
-            labels = (
-                (edge_label(before, c), edge_label(after, c)) for c in range(after.n_children)
-            )
+            pairs = _paired_children(before, after)
+            labels = ((edge_label(before, was), edge_label(after, now)) for was, now in pairs)
             if moved := next((pair for pair in labels if pair[0] != pair[1]), None):
                 yield node, "{} became {}".format(*moved)
         elif before and after:
@@ -37,7 +43,7 @@ def differences(old: FlatTree | None, new: FlatTree) -> Iterator[tuple[int, str]
 
 
 def compare(old: FlatTree, new: FlatTree) -> dict[str, Any]:
-    """The changes in words, and the leaves that are in both trees but give other figures."""
+    """The changes in words, the shared leaves whose figures differ, and who is answered anew."""
     structure = new.structure
     changes = [
         {"where": _place(structure, at), "change": text} for at, text in differences(old, new)
@@ -48,7 +54,18 @@ def compare(old: FlatTree, new: FlatTree) -> dict[str, Any]:
         if not (old.structure.nodes[was_at] or structure.nodes[node])
         and (before := _answer(old, was_at)) != (after := _answer(new, node))
     ]
-    return {"changes": changes, "leaves": leaves}
+    return {"changes": changes, "leaves": leaves, **_other_answers(old, new)}
+
+
+def _other_answers(old: FlatTree, new: FlatTree) -> dict[str, Any]:
+    every = regions(old.structure, new.structure)
+    differing = (
+        {"where": [edge_label(*step[:2]) for step in region.needed_steps()], "from": was, "to": now}
+        for region in islice(every, _MOST_REGIONS)
+        if (was := old.prediction(region.old_leaf)) != (now := new.prediction(region.new_leaf))
+    )
+    listed = list(islice(differing, _MOST_LISTED))
+    return {"answers": listed, "has_all_answers": not (any(differing) or any(every))}
 
 
 def _answer(tree: FlatTree, leaf: int) -> dict[str, Any]:
@@ -67,12 +84,26 @@ def _counterparts(old: Structure, new: Structure) -> Iterator[tuple[int, int]]:
     for was_at, node in pairs:
         before, after = old.nodes[was_at], new.nodes[node]
         if before and after and _are_alike(before, after):
-            pairs += zip(old.children(was_at), new.children(node), strict=True)
+            pairs += (
+                (before.first_child + was, after.first_child + now)
+                for was, now in _paired_children(before, after)
+            )
         yield was_at, node
 
 
 def _are_alike(before: Split, after: Split) -> bool:
-    return (before.feature, before.n_children) == (after.feature, after.n_children)
+    is_same_kind = type(before) is type(after)
+    return is_same_kind and (before.feature, before.n_children) == (after.feature, after.n_children)
+
+
+def _paired_children(before: Split, after: Split) -> list[tuple[int, int]]:
+    """Groups of categories come in any order, so they are matched by what they share."""
+    if not (isinstance(before, CategoricalSplit) and isinstance(after, CategoricalSplit)):
+        return [(0, 0), (1, 1)]
+    groups = [set(group) for group in before.categories]
+    shared = [[len(group.intersection(now)) for now in after.categories] for group in groups]
+    was, now = linear_sum_assignment(shared, maximize=True)
+    return list(zip(was.tolist(), now.tolist(), strict=True))
 
 
 def _subtree(structure: Structure, top: int) -> str:

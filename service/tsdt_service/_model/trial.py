@@ -65,9 +65,14 @@ class Trial:
 
     @property
     def is_behind(self) -> bool:
+        return self._saving() > 0
+
+    def _saving(self) -> float:
+        """The most of the release's loss that the learner clearly saves, over any span."""
         loss, excess, variance = self._sums
         least = np.maximum(_STANDARD_ERRORS * np.sqrt(variance), _LEAST_SHARE * loss)
-        return bool(np.any(excess > least))
+        is_clear = excess > least
+        return float(np.max(excess[is_clear] / loss[is_clear], initial=0.0))
 
     def warnings(self, excluded: Set[str]) -> dict[Any, str]:
         number, tree = self.release.number, self.release.tree
@@ -76,11 +81,13 @@ class Trial:
                 (number, "excluded"): f"release {number} is served, and tests {show(unseen[0])}, "
                 "which is now excluded; its scores take that as missing, and so are too low"
             }
-        advice = (
-            f"release {number} has fallen behind the learner's latest tree; "
-            "compare them with /metrics and /diff, and approve a new release"
-        )
-        return {(number, "behind"): advice} if self.is_behind else {}
+        if not (saving := self._saving()):
+            return {}
+        return {
+            (number, "behind"): f"release {number} has fallen behind the learner's latest tree, "
+            f"whose recent loss is {saving:.0%} lower; compare them with /metrics and /diff, "
+            "and approve a new release"
+        }
 
     def scores(self, n_classes: int) -> TrialScores:
         return TrialScores(*(recorder.scoreboard(n_classes) for recorder in self._recorders))
