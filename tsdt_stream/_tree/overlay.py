@@ -58,7 +58,8 @@ def regions(old: Structure, new: Structure) -> Iterator[Region]:
             if not possible.isdisjoint(step.passing):
                 below = split.first_child + step.child
                 pair = (below, node) if old.nodes[was_at] else (was_at, below)
-                stack.append(Region(*pair, steps if possible <= step.passing else (*steps, step)))
+                path = steps if possible <= step.passing else (*steps, step)
+                stack.append(Region(pair[0], pair[1], path))
 
 
 def _probes(*structures: Structure) -> dict[Name, frozenset[Any]]:
