@@ -45,6 +45,7 @@ def test_the_regression_suite_runs_every_learner_that_can_read_a_folder(tmp_path
     assert "| River HT, model leaves | fails |" in table
 
 
+@pytest.mark.slow
 def test_a_published_row_is_rerun_by_every_learner(tmp_path, monkeypatch):
     lines = [f"{i % 2},{i // 2 % 2},{i // 4 % 2},{i % 2 ^ i // 2 % 2}" for i in range(80)]
     (tmp_path / "xor.csv").write_text("\n".join(["a,b,c,class", *lines]))

@@ -108,7 +108,8 @@ def test_predictions_follow_the_json_and_are_those_counted():
 
 @pytest.mark.parametrize("max_size", [0.25, 256])
 @pytest.mark.parametrize(
-    ("size", "frame"), [(1, pd.DataFrame), (7, pl.DataFrame), (999, pd.DataFrame)]
+    ("size", "frame"),
+    [pytest.param(1, pd.DataFrame, marks=pytest.mark.slow), (7, pl.DataFrame), (999, pd.DataFrame)],
 )
 def test_batching_and_pickling_make_no_difference(size, frame, max_size):
     model, rows = classic(max_size=max_size), ROWS[: 1000 * size]

@@ -69,6 +69,7 @@ def unbroken(case, n_rows):
 
 @pytest.mark.parametrize("learn", [by_row, by_frame])
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_an_injected_interrupt_leaves_a_prefix(case, learn, tmp_path):
     new, rows = CASES[case]
     learn(new(), rows, [])  # This fills the caches, so that every later run takes the same lines.
@@ -99,6 +100,7 @@ def test_an_interrupted_refinement_leaves_the_model_as_it_was(tmp_path):
 
 
 @pytest.mark.parametrize("learn", [by_row, by_frame])
+@pytest.mark.slow
 def test_real_signals_leave_a_file_that_opens(learn, tmp_path):
     rows, rng = mixed(2000), random.Random(0)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -71,6 +71,7 @@ def test_a_noisy_parity_of_three_bits_ends_with_eight_leaves(seed):
 
 
 @pytest.mark.parametrize("n_rows", [400, 4000])
+@pytest.mark.slow
 def test_the_reported_accuracy_covers_the_true_one(n_rows):
     def sample(rng, size):
         X = pd.DataFrame(rng.random((size, 4)))

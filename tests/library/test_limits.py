@@ -37,11 +37,13 @@ def flooded():
         return learnt(rows, max_size=4)
 
 
+@pytest.mark.slow
 def test_a_flood_of_names_stays_in_bounds_and_is_reported(flooded):
     assert flooded.summary["limits_met"] == ["max_features", "max_size"]
     assert features_used(flooded.to_dict()) == {"a"}
 
 
+@pytest.mark.slow
 def test_a_useful_feature_still_gets_in_after_a_flood(flooded):
     late = (({"late": x["a"], f"g{i}": 1}, y) for i, (x, y) in enumerate(signs(4000)))
     model = feed(flooded.clone(include_attributes=True), late)

@@ -46,6 +46,7 @@ def test_a_rule_narrower_than_a_bin_is_found(low, high, n_leaves):
 
 
 @pytest.mark.parametrize(("n_shops", "n_bad"), [(300, 150), (300, 15), (1000, 100)])
+@pytest.mark.slow
 def test_bad_shops_are_found_among_many_and_a_noisy_twin_is_not_used(n_shops, n_bad):
     rng = np.random.default_rng(0)
     codes = rng.integers(n_shops, size=(25_000, 2))

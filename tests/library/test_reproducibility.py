@@ -31,7 +31,7 @@ def in_batches(rows, size, make_frame=pd.DataFrame, names=COLUMNS, **parameters)
 
 
 @pytest.mark.parametrize("window_size", [2, 100, 65_536])
-@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.slow), 7, 1000])
 def test_batching_makes_no_difference(size, window_size):
     batched = in_batches(ROWS, size, window_size=window_size)
     assert state(batched) == state(learnt(ROWS, window_size=window_size))

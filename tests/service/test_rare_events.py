@@ -92,6 +92,7 @@ def test_a_batch_of_labels_is_learnt_in_the_order_of_prediction(client, start, c
     assert client.get(f"{MODEL}/tree").json() == fitted(X, y).to_dict()
 
 
+@pytest.mark.slow
 def test_frauds_that_are_labelled_last_each_week_never_flag_everyone(client, start, crash):
     (X, y), (probe, truth) = transactions(18_000), transactions(5000, seed=1)
     for week, ids in enumerate(np.arange(len(X)).reshape(-1, 3000)):
