@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from scipy.optimize import linear_sum_assignment
-
 from tsdt_stream._tree.exports.wording import edge_label, question, spell
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.overlay import regions
@@ -100,6 +98,8 @@ def _paired_children(before: Split, after: Split) -> list[tuple[int, int]]:
     """Groups of categories come in any order, so they are matched by what they share."""
     if not (isinstance(before, CategoricalSplit) and isinstance(after, CategoricalSplit)):
         return [(0, 0), (1, 1)]
+    from scipy.optimize import linear_sum_assignment  # noqa: PLC0415 (slow to import)
+
     groups = [set(group) for group in before.categories]
     shared = [[len(group.intersection(now)) for now in after.categories] for group in groups]
     was, now = linear_sum_assignment(shared, maximize=True)
