@@ -98,13 +98,10 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
 
 def check_monitor(learner: OnlineLearner) -> None:
     """For a file from a stranger. Sums that are out of all range would turn into NaN later."""
-    monitor = learner.grower.monitor
-    for array in (monitor.classes, monitor.charts):
+    monitor, scale = learner.grower.monitor, learner.grower.served.leaves.scale
+    for array in (monitor.classes, monitor.charts, scale[["centre", "unit", "last_sign"]]):
         for field in array.dtype.names or ():
             require(np.all(np.abs(array[field]) < 1e250), f"its {field} is out of range")
-    scale = learner.grower.served.leaves.scale
-    for field in ("centre", "unit", "last_sign"):
-        require(np.all(np.abs(scale[field]) < 1e250), f"its {field} is out of range")
     require(not np.signbit(scale["unit"]).any(), "its unit is negative")
     require(within(monitor.charts["n_rows"], learner.n_seen + 1), "a chart has too many rows")
 
