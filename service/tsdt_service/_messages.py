@@ -100,11 +100,21 @@ class LeafAnswer(TypedDict):
 
 
 MovedLeaf = TypedDict("MovedLeaf", {"where": _Place, "from": LeafAnswer, "to": LeafAnswer})
+OtherAnswer = TypedDict(
+    "OtherAnswer",
+    {
+        "where": Annotated[list[str], Field(description="The tests, from both trees, to pass.")],
+        "from": Label | None,
+        "to": Label | None,
+    },
+)
 
 
 class Comparison(TypedDict):
     changes: list[Difference]
     leaves: list[MovedLeaf]
+    answers: list[OtherAnswer]
+    has_all_answers: bool
 
 
 class Posterior(TypedDict):

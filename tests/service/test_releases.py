@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -139,6 +140,9 @@ def test_a_diff_says_where_two_trees_part(approved):
         assert leaf["where"][0].startswith("a ")
         assert leaf["from"]["prediction"] != leaf["to"]["prediction"]
     assert len(found["leaves"]) == 2
+    schemas = approved.get("/openapi.json").json()["components"]["schemas"]
+    assert found.keys() == schemas["Comparison"]["properties"].keys()
+    assert found["answers"][0].keys() == schemas["OtherAnswer"]["properties"].keys()
 
 
 def test_a_tag_follows_the_tree_that_is_served(approved):
@@ -201,7 +205,7 @@ def test_format_2_opens_with_its_releases_and_decisions(start, data):
     shutil.copy(FORMATS / "service-2.sqlite", data / "m.sqlite")
     client, expected = start(), json.loads((FORMATS / "service-2.json").read_text())
     found = {route: client.get(f"{MODEL}/{route}").json() for route in expected}
-    # A warning is worded when it is read, so only its subject is stored.
+    # A warning is worded when it is read, and this one now also says by how much.
     [now], [then] = (both["metrics"].pop("warnings") for both in (found, expected))
-    assert now.startswith(then.partition(";")[0])
+    assert re.sub(r", whose recent loss is \d+% lower", "", now) == then
     assert old_fields(found, expected) == expected
