@@ -17,6 +17,7 @@ from scipy.special import xlogy
 from tsdt_stream._core.errors import InvalidRowError, ModelFileError
 from tsdt_stream._core.limits import MAX_FEATURES, MAX_NESTING
 from tsdt_stream._core.parameters import Parameter, declared, values_of
+from tsdt_stream._core.pauses import at_each_pause, pause
 from tsdt_stream._data.frames import as_frame
 from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import MAX_TARGET, Name, Row, Scalar, as_row, clean_row
@@ -48,9 +49,10 @@ from tsdt_stream._tree.tree import Tree
 __all__ = [
     "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
     "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Engine", "ErrorSums",
-    "Features", "Node", "RootSplit", "RunningMean", "Test", "amount", "check_option",
-    "class_position", "compare", "compile_kernels", "decide", "fit_to_own_rows", "flatten",
-    "learner_for", "no_classes", "open_tree", "outline", "predict_rows", "spell", "tested_features",
+    "Features", "Node", "RootSplit", "RunningMean", "Test", "amount", "at_each_pause",
+    "check_option", "class_position", "compare", "compile_kernels", "decide", "fit_to_own_rows",
+    "flatten", "learner_for", "no_classes", "open_tree", "outline", "pause", "predict_rows",
+    "spell", "tested_features",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -255,11 +257,14 @@ class Engine:
             )
 
     def root_splits(self) -> list[RootSplit]:
-        """The search's rivals at the root. This takes a search, but changes nothing."""
-        served = question(self._learner.structure.nodes[0])
+        """The search's rivals at the root.
+
+        The default learner has those of its last round, if it had a listener, and saves none.
+        """
+        rivals, served = self._flushed().rivals(), question(self._learner.structure.nodes[0])
         return [
             RootSplit(split and split.feature, question(split), question(split) == served, *value)
-            for split, *value in self._flushed().rivals()
+            for split, *value in rivals
         ]
 
     def _host(self, learner: StreamLearner) -> None:

@@ -48,6 +48,18 @@ class BusyError(RefusalError):
     pass
 
 
+class StalledError(RefusalError):
+    pass
+
+
+class StoppingError(RefusalError):
+    pass
+
+
+class FaultError(RefusalError):
+    """Our own code failed on a file that passes its checksums."""
+
+
 class DamagedError(RefusalError):
     """A model's file cannot be read, and trying again will not help."""
 
@@ -58,6 +70,10 @@ class StorageError(RefusalError):
 
 def not_found(name: str) -> NotFoundError:
     return NotFoundError(f"there is no model named {name!r}")
+
+
+def stopping() -> StoppingError:
+    return StoppingError("the server is stopping; send the request again once it is back")
 
 
 def no_version(name: str, version: int) -> NotFoundError:

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import IO, TypeVar, cast
 
 from tsdt_service._disk.durable import DurableModel, Outcome, read_description
@@ -13,6 +14,7 @@ from tsdt_service._errors import (
     BadInputError,
     ConflictError,
     DamagedError,
+    FaultError,
     NotFoundError,
     StorageError,
     not_found,
@@ -29,15 +31,17 @@ _Result = TypeVar("_Result")
 
 
 class ModelHandle:
-    """Its methods block, and run one at a time. Any thread may read its attributes."""
+    """Its methods block, and all but `read` run one at a time. Its attributes need no lock."""
 
     def __init__(self, name: str, folder: Folder) -> None:
         self.name = name
         self.view: View | None = None  # None while the model is not in memory
         self.n_bytes = 0
+        self.has_log = False
         self._folder = folder
         self._model: DurableModel | None = None
         self._listing: Description | Damaged | None = None  # while there is no view
+        self._n_refused: int | None = None  # the bytes of the last write, if the disk refused it
 
     @property
     def listing(self) -> Description | Damaged | None:
@@ -56,22 +60,30 @@ class ModelHandle:
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The first write that is not refused creates the model."""
+        if self._n_refused is not None:
+            self._require_room(sum(len(entry.body.data) for entry in entries))
         with self._using(default_parameters()) as model:
             return model.commit(entries)
 
     def snapshot(self) -> None:
         if self._model:
             self._model.snapshot()
+            self.has_log = self._model.has_log
 
     def load(self) -> View:
         with self._using() as model:
             return model.view
 
     def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
-        with self._using() as model, reading(self.name):
-            return query(cast(ModelFile, model.file))
+        with reading(self.name), closing(ModelFile(self._existing_file())) as file:
+            return query(file)
 
-    def call(self, method: Callable[[DurableModel], _Result]) -> _Result:
+    def saved(self) -> bytes:
+        with self._using() as model:
+            return model.saved()
+
+    def change(self, method: Callable[[DurableModel], _Result]) -> _Result:
+        self._require_room(0)
         with self._using() as model:
             try:
                 return method(model)
@@ -97,28 +109,46 @@ class ModelHandle:
         return model.view
 
     def survey(self) -> None:
-        """Fill in `listing`. The model is loaded only if its log must be replayed."""
-        if self.listing is not None or not self._folder.file_of(self.name).exists():
-            return
-        try:
-            self._listing = read_description(self._folder, self.name) or self.load().description
-        except (DamagedError, StorageError) as error:
-            self._listing = Damaged(name=self.name, damaged=str(error))
+        """Fill in `listing`, as far as that takes no replay."""
+        if self.listing is None and self._folder.file_of(self.name).exists():
+            try:
+                self._listing = read_description(self._folder, self.name)
+            except FaultError as error:
+                self._note_failure(error)
+            except (DamagedError, StorageError) as error:
+                self._listing = Damaged(name=self.name, damaged=str(error))
+            self.has_log = self._listing is None or "recovering" in self._listing
+
+    def recover(self) -> None:
+        """Replay the log, if no request has done so yet. `listing` tells of any failure."""
+        if self.has_log and not self.view:
+            with suppress(DamagedError, FaultError, StorageError, NotFoundError):
+                self.load()
+            if self.is_snapshot_due:
+                self.snapshot()
 
     def unload(self) -> None:
         try:
-            self.snapshot()
+            if self._model and not self._model.may_leave_its_log:
+                self.snapshot()
         finally:
             self._close()
             self._listing, self.view = self.listing, None
 
+    def retire(self) -> None:
+        """Leave the file with no log, which another release might replay otherwise."""
+        if self.has_log and not (self.listing or {}).keys() & {"damaged", "failed"}:
+            self.load()
+            self.snapshot()
+        self.unload()
+
     def delete(self) -> None:
-        if not self._folder.file_of(self.name).exists():
-            raise not_found(self.name)
+        self._existing_file()
         self._close()
         with writing(self.name):
             self._folder.delete(self.name)
-        self.view = self._listing = None
+        self.view = self._listing = self._n_refused = None
+        self.has_log = False
         _log.info("model deleted", extra={"model": self.name})
 
     @contextmanager
@@ -130,16 +160,44 @@ class ModelHandle:
         """
         try:
             self._model = model = self._model or self._open(if_new)
+            if model.is_read_only and self._n_refused is None:
+                self._n_refused = 0
             yield model
         except BaseException as error:
+            self._note_failure(error)
             self._close()
-            if isinstance(error, DamagedError):
-                self._listing, self.view = Damaged(name=self.name, damaged=str(error)), None
             raise
         if model.file is None:  # its first writes were all refused
             self._close()
         else:
             self.view, self.n_bytes = model.view, model.n_bytes
+            self.has_log = model.has_log
+
+    def _note_failure(self, error: BaseException) -> None:
+        listing = self.listing
+        if isinstance(error, StorageError) and self._model:
+            self._n_refused = self._model.n_writing
+        elif isinstance(error, DamagedError):
+            self._listing, self.view = Damaged(name=self.name, damaged=str(error)), None
+        elif isinstance(error, FaultError):
+            known = {key: value for key, value in (listing or {}).items() if key != "recovering"}
+            self._listing = cast(Description, known | {"name": self.name, "failed": str(error)})
+            self.view = None
+
+    def _require_room(self, n_bytes: int) -> None:
+        """After a refusal the disk is asked first, since another would cost a reload."""
+        path = self._folder.file_of(self.name)
+        if self._n_refused is not None and path.exists():
+            with reading(self.name), closing(ModelFile(path)) as file:
+                file.require_room(max(n_bytes, self._n_refused))
+            if self._model and self._model.is_read_only:
+                self._close()
+        self._n_refused = None
+
+    def _existing_file(self) -> Path:
+        if not (path := self._folder.file_of(self.name)).exists():
+            raise not_found(self.name)
+        return path
 
     def _open(self, if_new: Parameters | None) -> DurableModel:
         if self._folder.file_of(self.name).exists():

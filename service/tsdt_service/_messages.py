@@ -156,6 +156,9 @@ class Description(Summary):
     n_pending: int
     release: NotRequired[Annotated[int, Field(description="While one is served.")]]
     parameters: AnyParameters
+    # In the list of models, either of these marks figures that are those of the last snapshot.
+    recovering: NotRequired[Annotated[bool, Field(description="Its log is being replayed.")]]
+    failed: NotRequired[Annotated[str, Field(description="The bug that its replay met.")]]
 
 
 class Damaged(TypedDict):

@@ -8,12 +8,16 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgspec
 from pydantic_core import from_json
 
-from tsdt_service._errors import BadInputError, TooLargeError
-from tsdt_service._limits import MAX_BATCH
+from tsdt_service._errors import BadInputError
+from tsdt_service._json_pieces import check_size, pieces
+from tsdt_service._limits import MAX_BATCH, too_many_items
 
 _ARRAY = re.compile(rb"\s*\[")
 _LINE = re.compile(rb"\S[^\n]*")
 _FAULT = re.compile(r"(.*?)(?: - at `\$(?:\[(\d+)\])?\.?(\w*)`)?", re.DOTALL)
+
+_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_PARSED_PER_BYTE = 12  # as measured on rows of short names and numbers
 
 Item = TypeVar("Item")
 
@@ -25,6 +29,10 @@ class Body(NamedTuple):
     @property
     def is_batch(self) -> bool:
         return self.is_ndjson or bool(_ARRAY.match(self.text))
+
+    @property
+    def parsed_bytes(self) -> int:
+        return _PARSED_PER_BYTE * len(self.data)
 
     @property
     def text(self) -> bytes:
@@ -39,19 +47,39 @@ class Parser(Generic[Item]):
 
     def parse(self, body: Body) -> list[Item]:
         items: list[Item]
+        text = body.text
         if body.is_ndjson:
-            lines = islice(_LINE.finditer(body.text), MAX_BATCH + 1)
+            check_size(text)
+            lines = islice(_LINE.finditer(text), MAX_BATCH + 1)
             items = [_decode(self._one, line[0], position) for position, line in enumerate(lines)]
-        elif body.is_batch:
-            items = _decode(self._many, body.text)
+        elif _ARRAY.match(text):
+            items = self._parse_array(text)
         else:
-            items = [_decode(self._one, body.text)]
+            check_size(text)
+            items = [_decode(self._one, text)]
         if len(items) > MAX_BATCH:
-            raise TooLargeError(f"a batch may hold at most {MAX_BATCH:,} items")
+            raise too_many_items()
+        return items
+
+    def _parse_array(self, text: bytes) -> list[Item]:
+        items: list[Item] = []
+        for offset, piece in pieces(text):
+            try:
+                more = _decode(self._many, piece)
+            except BadInputError:
+                # Once more in its own place, so that the refusal gives the client's own position.
+                _decode(self._many, text[:offset].translate(_TO_BLANKS) + piece, first=len(items))
+                raise
+            if not more and len(piece) < len(text):
+                raise BadInputError("invalid JSON: a comma has no item beside it", len(items))
+            items += more
         return items
 
 
-def _decode(decoder: msgspec.json.Decoder[Any], text: bytes, position: int | None = None) -> Any:
+def _decode(
+    decoder: msgspec.json.Decoder[Any], text: bytes, position: int | None = None, first: int = 0
+) -> Any:
+    """`position` is that of a lone item, and `first` that of an array's first."""
     try:
         try:
             return decoder.decode(text)
@@ -61,7 +89,7 @@ def _decode(decoder: msgspec.json.Decoder[Any], text: bytes, position: int | Non
     except msgspec.ValidationError as invalid:
         cause, place, field = _FAULT.fullmatch(str(invalid)).groups()  # type: ignore[union-attr]
         cause = f"{field}: {cause}" if field else cause
-        raise BadInputError(cause[:200], int(place) if place else position) from None
+        raise BadInputError(cause[:200], first + int(place) if place else position) from None
     except ValueError as malformed:
         cause = str(malformed).replace("invalid unicode code point", "the text is not UTF-8")
         raise BadInputError(f"invalid JSON: {cause}", position) from None

@@ -5,38 +5,29 @@ import resource
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar
 
+from tsdt_service import _limits as limits
 from tsdt_service._disk.durable import DurableModel
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import BusyError, ConflictError, NotFoundError, not_found
+from tsdt_service._errors import ConflictError, RefusalError, not_found, stopping
 from tsdt_service._handle import ModelHandle
-from tsdt_service._messages import (
-    Damaged,
-    Decision,
-    Description,
-    EventId,
-    Prediction,
-    Receipt,
-    ReleaseItem,
-)
-from tsdt_service._model.entries import Entry, Kind, predictions_entry
-from tsdt_service._model.model import HostedModel
+from tsdt_service._messages import Damaged, Decision, Description, EventId, Receipt, ReleaseItem
+from tsdt_service._model.entries import Entry, Kind
 from tsdt_service._model.view import View
-from tsdt_service._parameters import Parameters, default_parameters
+from tsdt_service._pacing import Pacer, Permit
+from tsdt_service._parameters import Parameters
 from tsdt_service._parsing import Body
-from tsdt_service._rows import Query
+from tsdt_service._room import Room
 from tsdt_service._writer import Writer
-from tsdt_stream._engine import RootSplit
 
-MAX_WAITING_BYTES = 256 * 2**20  # of all models' writes together
-# Far more than the cores, so that models in long rounds leave threads for the others.
-_N_THREADS = 32
 _FILES_PER_MODEL = 6  # SQLite's three, and as many again for connections
-_QUICK_BATCH = 16  # predictions that are sooner made than handed to a thread
+_MOST_PREDICTING = 64  # threads, beside a writer's and a reader's for each model
+# Little enough to parse on the loop: of one body, and of all that wait.
+_QUICK_BYTES, _QUICK_WAITING_BYTES = 2**19, 2**22
+_N_RETIRING = 4  # models at once
 
 _Result = TypeVar("_Result")
 
@@ -52,35 +43,62 @@ class Registry:
         memory_budget: float,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._folder, self._clock = folder, clock
+        self._folder, self.clock = folder, clock
         self._max_models, self._max_bytes = max_models, memory_budget * 2**20
         self._max_loaded = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // _FILES_PER_MODEL
-        self._threads = ThreadPoolExecutor(_N_THREADS, "writer")
+        self._pacer, self.permit = Pacer(2 * max_models + _MOST_PREDICTING), Permit()
+        self.bodies = Room(limits.ROOM_FOR_BODIES, "requests that arrive or wait")
+        self.parsed = Room(limits.ROOM_FOR_PARSED, "the writes in hand")
+        self.answers = Room(limits.ROOM_FOR_ANSWERS, "the predictions in hand")
+        self.uploads = Room(limits.ROOM_FOR_UPLOADS, "uploads")
         self._writers = {name: self._new_writer(name) for name in folder.names()}
-        self._stored = set(self._writers)  # found at the start, and not yet surveyed
+        self._surveyed, self._recovered = asyncio.Event(), asyncio.Event()
         self.loaded: OrderedDict[str, int] = OrderedDict()  # bytes by name, idlest first
-        self.loaded_bytes = self.waiting_bytes = 0
+        self.loaded_bytes = self.n_unloads = 0
         self._unloading: asyncio.Task[None] | None = None
         self._uploading = asyncio.Lock()
 
-    @property
-    def is_recovering(self) -> bool:
-        return bool(self._stored)
-
     async def recover(self) -> None:
-        """Find out what each model's file holds, and replay any log that a crash left."""
-        for name in sorted(self._stored):
-            with self._holding(name, may_create=True) as writer:
-                await writer.run(writer.handle.survey)
-                self._stored.discard(name)
-            await self._settle()
+        """Find out what each model's file holds; then replay the logs that a crash left."""
+        await self._for_each(ModelHandle.survey, lambda handle: handle.listing is None)
+        self._surveyed.set()
+        await self._for_each(ModelHandle.recover, lambda handle: handle.has_log and not handle.view)
+        self._recovered.set()
 
-    async def close(self) -> None:
-        """Snapshot every model in memory, so that the next start has nothing to replay."""
-        await self._settle()
-        writers = list(self._writers.values())
-        await asyncio.gather(*(w.run(w.handle.unload) for w in writers), return_exceptions=True)
-        self._threads.shutdown()
+    async def recovered(self, patience: float) -> None:
+        """Wait until every model can be listed, and for at most these seconds for replays."""
+        await self._surveyed.wait()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._recovered.wait(), patience)
+
+    def interrupt(self) -> None:
+        """Refuse all work, from now on. None that is refused has changed anything."""
+        self.permit.refusal = stopping()
+        for writer in self._writers.values():
+            writer.interrupt(self.permit.refusal)
+
+    async def close(self, patience: float) -> None:
+        """Take snapshots for at most these seconds. Any log that is left loses nothing."""
+        self.interrupt()
+        writers = self._writers.values()
+        left = sorted((w for w in writers if w.handle.has_log or w.handle.view), key=_is_unloaded)
+
+        async def retire() -> None:
+            while left:
+                writer = left.pop(0)
+                with suppress(RefusalError):
+                    await writer.run(writer.handle.retire)
+
+        with suppress(TimeoutError):
+            await asyncio.wait_for(
+                asyncio.gather(*(retire() for _ in range(_N_RETIRING))), patience
+            )
+        self.interrupt()
+        self._pacer.close()
+
+    async def run(self, job: Callable[[], _Result]) -> _Result:
+        """In a thread, for work that changes no model."""
+        return await self._pacer.start(job, self.permit)
 
     def listings(self) -> list[Description | Damaged]:
         """Any thread may call this."""
@@ -89,29 +107,34 @@ class Registry:
 
     async def view(self, name: str) -> View:
         with self._holding(name) as writer:
+            if not writer.handle.exists:  # Its first write may be a long one.
+                raise not_found(name)
             return writer.handle.view or await writer.run(writer.handle.load)
 
-    async def rivals(self, name: str) -> tuple[View, list[RootSplit]]:
-        return await self._call(name, lambda model: (model.view, model.rivals()))
-
     async def freeze(self, name: str, version: int | None, note: str | None) -> ReleaseItem:
-        return await self._call(name, lambda model: model.freeze(version, note, self._clock()))
+        return await self._change(name, lambda model: model.freeze(version, note, self.clock()))
 
     async def serve(self, name: str, release: int | None) -> None:
-        await self._call(name, lambda model: model.serve(release, self._clock()))
+        await self._change(name, lambda model: model.serve(release, self.clock()))
 
     async def patch(self, name: str, given: dict[str, Any]) -> View:
-        return await self._call(name, lambda model: model.patch(given, self._clock()))
+        return await self._change(name, lambda model: model.patch(given, self.clock()))
 
     async def decision(self, name: str, ids: Sequence[EventId], offset: int) -> Decision:
-        return await self._call(name, lambda model: model.decision(ids, offset, self._clock()))
+        seconds = (await self.view(name)).facts["parameters"].decision_seconds
+        now = self.clock()
+        return await self.read(
+            name, lambda file: file.decisions.find_one(ids, now, seconds, offset)
+        )
 
     async def saved(self, name: str) -> bytes:
-        return await self._call(name, DurableModel.saved)
+        with self._holding(name) as writer:
+            return await writer.run(writer.handle.saved)
 
     async def read(self, name: str, query: Callable[[ModelFile], _Result]) -> _Result:
+        await self.view(name)
         with self._holding(name) as writer:
-            return await writer.run(writer.handle.read, query)
+            return await writer.read(query)
 
     async def create(self, name: str, parameters: Parameters) -> tuple[View, bool]:
         with self._holding(name, may_create=True) as writer:
@@ -124,45 +147,36 @@ class Registry:
 
     async def delete(self, name: str) -> None:
         with self._holding(name) as writer:
-            await writer.run(writer.handle.delete)
+            await writer.delete()
 
     async def learn(self, name: str, kind: Kind, body: Body) -> Receipt | None:
-        return await self._write(name, Entry(kind, self._clock(), body))
+        entry = Entry(kind, self.clock(), body)
+        if len(body.data) <= _QUICK_BYTES and self.bodies.n_bytes <= _QUICK_WAITING_BYTES:
+            entry.parse()  # now, while the writer's thread may be waiting for the disk
+        return await self.write(name, entry)
 
-    async def predict(self, name: str, queries: Sequence[Query]) -> list[Prediction]:
-        """Predictions with ids are writes: they are on disk on return, and may create the model."""
-        is_write = has_ids(queries)
-        try:
-            view = await self.view(name)
-        except NotFoundError:
-            if not is_write:
-                raise
-            view = HostedModel.new(name, default_parameters()).view()
-        is_quick = len(queries) <= _QUICK_BATCH
-        answers = (
-            view.predict(queries) if is_quick else await asyncio.to_thread(view.predict, queries)
-        )
-        if is_write:
-            await self._write(name, predictions_entry(queries, answers, self._clock()))
-        return answers
-
-    async def _call(self, name: str, method: Callable[[DurableModel], _Result]) -> _Result:
-        with self._holding(name) as writer:
-            return await writer.run(writer.handle.call, method)
-
-    async def _write(self, name: str, entry: Entry) -> Receipt | None:
-        if self.waiting_bytes >= MAX_WAITING_BYTES:
-            raise BusyError("too many writes are waiting")
+    async def write(self, name: str, entry: Entry) -> Receipt | None:
         with self._holding(name, may_create=entry.kind != "labels") as writer:
-            self.waiting_bytes += len(entry.body.data)
-            try:
-                return await writer.write(entry)
-            finally:
-                self.waiting_bytes -= len(entry.body.data)
+            return await writer.write(entry)
+
+    async def _for_each(
+        self, job: Callable[[ModelHandle], None], is_due: Callable[[ModelHandle], bool]
+    ) -> None:
+        for name in sorted(self._writers):
+            if name in self._writers and is_due(self._writers[name].handle):
+                # One model's failure must not keep back the others. Its own requests report it.
+                with suppress(Exception), self._holding(name) as writer:
+                    await writer.run(job, writer.handle)
+                await self._settle()
+
+    async def _change(self, name: str, method: Callable[[DurableModel], _Result]) -> _Result:
+        with self._holding(name) as writer:
+            return await writer.run(writer.handle.change, method)
 
     @contextmanager
     def _holding(self, name: str, *, may_create: bool = False) -> Iterator[Writer]:
         """A name's writer, which is neither unloaded nor forgotten meanwhile."""
+        self.permit.check()
         if name not in self._writers:
             if not may_create:
                 raise not_found(name)
@@ -180,7 +194,7 @@ class Registry:
                 del self._writers[name]
 
     def _new_writer(self, name: str) -> Writer:
-        return Writer(ModelHandle(name, self._folder), self._threads)
+        return Writer(ModelHandle(name, self._folder), self._pacer, self.parsed)
 
     def _account_for(self, handle: ModelHandle) -> None:
         n_bytes = handle.n_bytes
@@ -198,12 +212,13 @@ class Registry:
 
     async def _unload_idlest(self) -> None:
         try:
-            while self._is_over_budget:
+            while self._is_over_budget and not self.permit.refusal:
                 idle = (name for name in self.loaded if not self._writers[name].n_users)
                 if (name := next(idle, None)) is None:
                     return
-                with self._holding(name) as writer:
+                with self._holding(name) as writer, suppress(RefusalError):
                     await writer.run(writer.handle.unload)
+                self.n_unloads += 1
         finally:
             self._unloading = None
 
@@ -212,5 +227,5 @@ class Registry:
             await self._unloading
 
 
-def has_ids(queries: Sequence[Query]) -> bool:
-    return any(query.id is not None for query in queries)
+def _is_unloaded(writer: Writer) -> bool:
+    return writer.handle.view is None

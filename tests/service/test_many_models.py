@@ -5,7 +5,7 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post
 from tests.streams import learnt, mixed, signs
-from tsdt_service import _registry, _writer
+from tsdt_service import _writer
 from tsdt_service._model.model import HostedModel
 
 
@@ -47,7 +47,7 @@ def test_a_busy_model_stalls_neither_its_readers_nor_another_model(client, stall
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(_writer, "MAX_QUEUED"), (_writer, "MAX_QUEUED_BYTES"), (_registry, "MAX_WAITING_BYTES")],
+    [(_writer, "MAX_QUEUED"), (_writer, "MAX_QUEUED_BYTES")],
 )
 def test_a_full_queue_says_when_to_come_back(client, stalled, monkeypatch, module, limit):
     waiting = gauge(client, "tsdt_waiting_bytes")

@@ -15,6 +15,7 @@ from tsdt_stream._classic.space import NONE, ROOT_STATE
 from tsdt_stream._classic.thresholds import MAX_THRESHOLDS, Sampler, new_thresholds
 from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._core.limits import Budget
+from tsdt_stream._core.pauses import pause
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS, MISSING_BIN
 from tsdt_stream._data.scalars import Name, Scalar
@@ -147,6 +148,7 @@ class ClassicLearner:
         codes, start = labels.astype(np.int32), 0
         self.sampler.stage(values, self.n_seen)
         while start < len(labels):
+            pause()
             start = self._learn(columns, codes, weights, start)
         self._use_sample_if_whole()
         return len(labels)

@@ -49,6 +49,7 @@ class Grower:
         self.served, self.monitor = uncounted(Structure(), schema), new_monitor(schema.n_counts)
         self.slack = 0.0  # in rows: how far the scores may be off, as earlier trees made them
         self.version = 0
+        self.rivals: list[Rival] = []  # of the last round
         self.is_proven = False  # for the features in the schema
         self.is_short_of_memory = False
         # The search that `refine` left unfinished, and whether its bins lose nothing.
@@ -90,14 +91,18 @@ class Grower:
     def polished(self, rows: Rows) -> Structure:
         return self.served.polished(rows, self.planner.index.bins)
 
-    def run_round(self, rows: Rows, n_seen: int, work: int, *, exact: bool) -> float:
+    def run_round(
+        self, rows: Rows, n_seen: int, work: int, *, exact: bool, with_rivals: bool = False
+    ) -> float:
         """Search and serve. Return what was gained over the tree served before, per row."""
         search = self.start_search(rows, n_seen, work)
         served_value = search.value
         search.run(work)
         self.is_short_of_memory |= search.is_full and search.is_short_of_memory
         self.serve(search, rows, exact=exact)
-        return (search.value - served_value) / search.weight
+        gain = (search.value - served_value) / search.weight
+        self.rivals = self.planner.rivals(search) if with_rivals else []
+        return gain
 
     def refine(
         self, rows: Rows, n_seen: int, expiry: int, seconds: float, on_served: Callable[[], None]
@@ -177,9 +182,6 @@ class Grower:
             return True
         ends = rows.part(0, n_latest), rows.part(n_rows - n_latest, n_rows)
         return may_differ(*ends, bins, self.served)
-
-    def rivals(self, rows: Rows, n_seen: int) -> list[Rival]:
-        return self.planner.rivals(rows, n_seen, self.loss, self._costs(rows), self.served)
 
     def _costs(self, rows: Rows) -> Floats:
         costs, labels = self._parameters._costs, self._schema.labels

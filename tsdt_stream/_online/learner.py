@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.pauses import pause
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS
 from tsdt_stream._data.evidence import are_numbers_with_strays
@@ -121,7 +122,7 @@ class OnlineLearner:
         return self.grower.tree(self.n_seen, optimal=self.optimal)
 
     def rivals(self) -> list[Rival]:
-        return self.grower.rivals(self.rows(), self.n_seen) if self.n_seen else []
+        return self.grower.rivals
 
     def facts(self) -> dict[str, Any]:
         rows, limits_met = self.rows(), self.limits_met | self.schema.full
@@ -205,6 +206,7 @@ class OnlineLearner:
 
     def learn_block(self, values: Floats, labels: NDArray[Any], weights: Floats) -> int:
         """Learn a block of rows, and return how many: a drift alarm cuts the block short."""
+        pause()
         window, parameters, grower = self.window, self.parameters, self.grower
         max_rows, forecasts = self.budget.max_rows(values.shape[1]), _NO_FORECASTS
         window.stage(values, labels, weights, max_rows)
@@ -354,7 +356,7 @@ class OnlineLearner:
         rows = self.rows()
         n_cells = len(rows.labels) * len(self.schema.columns)
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
-        gain = grower.run_round(rows, n_seen, work, exact=exact)
+        gain = grower.run_round(rows, n_seen, work, exact=exact, with_rivals=bool(self.listener))
         self.schedule.plan(n_seen, len(rows.labels), n_seen - concept.start, gain)
         if self.schema.is_regression and grower.monitor.shift["served"][0] != NO_TRACKER:
             self.schedule.hurry(n_seen, len(rows.labels))  # A level that moves may soon leave it.

@@ -25,7 +25,7 @@ from tsdt_stream._search.warm_start import WARM_SPLIT
 from tsdt_stream._stream.contract import Rival
 from tsdt_stream._tree.structure import Structure
 
-_NEW_RIVALS = 8  # The warm start keeps only two, and the dashboard lists up to six.
+_MOST_RIVALS = 6
 
 
 class Planner:
@@ -131,21 +131,12 @@ class Planner:
         search.run(0)
         return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
 
-    def rivals(
-        self, rows: Rows, n_seen: int, loss: int, costs: Floats, served: CountedTree
-    ) -> list[Rival]:
-        """The root's actions as a round would find them now. A copy searches, to leave no trace."""
-        twin = Planner(self._parameters, self._budget, self._schema, self.random.copy())
-        twin.use_bins(self.index.bins)
-        twin.warm_start = self.warm_start
-        if self.schema_size != self._schema_size():
-            twin.renew_bins(rows, served, [served.structure], n_seen, sampled=True)
-        work = _NEW_RIVALS * len(rows.labels) * len(self._schema.columns)
-        search = twin.start_search(rows, n_seen, loss, costs, served, work)
-        weight, translate = search.weight, twin.extractor.to_nodes
+    def rivals(self, search: Search) -> list[Rival]:
+        """The root's actions in a search that has ended."""
+        weight, translate = search.weight, self.extractor.to_nodes
         return [
-            Rival(translate(tree)[0], value / weight, math.sqrt(variance) / weight)
-            for tree, value, variance in search.rivals(_NEW_RIVALS)
+            Rival(translate(tree)[0], float(value) / weight, math.sqrt(variance) / weight)
+            for tree, value, variance in search.rivals(_MOST_RIVALS)
         ]
 
     def _schema_size(self) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tsdt_stream._core.bits import EMPTY, FULL, count_bits
 from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
+from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.losses import doubts_features
 from tsdt_stream._loss.objective import ANY_SIZE, Objective
@@ -34,7 +35,7 @@ from tsdt_stream._search.simulation import simulate
 from tsdt_stream._search.sizes import BOUND, HOPE, VALUE, gap_within
 from tsdt_stream._search.warm_start import WARM_SPLIT, replay, save_warm_start
 
-_WORK_BETWEEN_CLOCK_READS = 2_000_000  # some milliseconds
+_WORK_BETWEEN_PAUSES = 2_000_000  # some milliseconds
 
 # The fields of a `BinnedNode`, and the branch that it stands for.
 _BEST_NODE = record(
@@ -129,9 +130,9 @@ class Search:
 
     def run_until(self, deadline: float) -> None:
         """Search until `time.monotonic` reaches the deadline, or the graph is solved or full."""
-        _run(*self._state, _WORK_BETWEEN_CLOCK_READS, self._budget, False)
+        self._run(_WORK_BETWEEN_PAUSES, self._budget)
         while time.monotonic() < deadline and not (self.is_solved or self.is_full):
-            _run(*self._state, _WORK_BETWEEN_CLOCK_READS, self._budget, False)
+            self._run(_WORK_BETWEEN_PAUSES, self._budget)
         self._update_all()
 
     def run(self, work: int, smaller: Sequence[int] = ()) -> None:
@@ -140,7 +141,7 @@ class Search:
         The work is shared with the trees of these `smaller` numbers of leaves.
         """
         for budget in (*smaller, self._budget):
-            _run(*self._state, work // (1 + len(smaller)), budget, False)
+            self._run(work // (1 + len(smaller)), budget)
         self._update_all()
 
     def best_tree(self) -> list[BinnedNode]:
@@ -155,23 +156,28 @@ class Search:
             adopt(self._graph, plan_id)
             yield self.best_tree()
 
-    def rivals(self, n_new: int) -> Iterator[tuple[list[BinnedNode], float, float]]:
-        """Open more splits of the root; then give each action's best tree, mean and variance."""
+    def rivals(self, most: int) -> Iterator[tuple[list[BinnedNode], float, float]]:
+        """The best tree, with its mean and variance, under some actions that the root has tried.
+
+        They are the one chosen, no split, and the best split on each of the `most` best features.
+        The search cannot go on afterwards.
+        """
         graph = self._graph
-        root = graph.branches[ROOT]
-        for _ in range(n_new):
-            _run(*self._state, 0, self._budget, True)
-        self._update_all()
-        root["best"], split_id = NONE, int(root["last_split"])
-        yield self.best_tree(), root["leaf_value"], root["leaf_variance"]
+        root, tried = graph.branches[ROOT], {}
+        split_id = int(root["last_split"])
         while split_id != NONE:
-            root["best"] = split_id
             value, variance, _bound = split_posterior(graph, split_id)
             if self._keeps_sizes:
                 value = min(within_budget(graph, split_id, self._budget)[0], self.value)
-            yield self.best_tree(), value, variance
+            tried[split_id] = value, variance
             split_id = int(graph.splits["previous"][split_id])
-        self._update_all()
+        by_feature: dict[int, int] = {}
+        for split_id in sorted(tried, key=lambda s: (s != root["best"], -tried[s][0])):
+            by_feature.setdefault(int(graph.splits["feature"][split_id]), split_id)
+        tried[NONE] = root["leaf_value"], root["leaf_variance"]
+        for split_id in (NONE, *list(by_feature.values())[:most]):
+            root["best"] = split_id
+            yield self.best_tree(), *tried[split_id]
 
     def warm_start(self) -> Records:
         """What the next search starts from. Rivals are left out where they could fill its graph."""
@@ -180,6 +186,14 @@ class Search:
         return warm_start[
             : save_warm_start(self._graph, warm_start, split_ids, not self.is_full)
         ].copy()
+
+    def _run(self, work: int, budget: int) -> None:
+        pause()
+        has_more = _run(*self._state, 0, budget)
+        limit = self.work + work
+        while has_more and self.work < limit:
+            pause()
+            has_more = _run(*self._state, min(limit, self.work + _WORK_BETWEEN_PAUSES), budget)
 
     def _update_all(self) -> None:
         """Let every parent of a shared branch catch up. A child is lighter than its parents."""
@@ -228,22 +242,22 @@ def _start(
 
 @kernel
 def _run(
-    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch,
-    work: int, budget: int, at_root: bool,
-) -> None:  # fmt: skip
+    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch, limit: int, budget: int
+) -> bool:
+    """Iterate, at least once, until the work reaches `limit`. Return if there may be more to do."""
     tally = graph.tally[0]
-    limit, scratch.trail[0] = -1, ROOT
-    while not tally.full and (limit < 0 or tally.work < limit):
-        left = gap_within(graph, ROOT, budget) if tally.keeps_sizes else gap(graph, ROOT)
-        if left == 0.0 and not at_root:
-            return
-        depth, share = (0, budget) if at_root else select(graph, scratch.trail, budget)
+    scratch.trail[0] = ROOT
+    while not tally.full:
+        if (gap_within(graph, ROOT, budget) if tally.keeps_sizes else gap(graph, ROOT)) == 0.0:
+            return False
+        depth, share = select(graph, scratch.trail, budget)
         n_trail = depth + 1
         if not graph.branches[scratch.trail[depth]].exhausted:
             n_trail = expand(graph, table, objective, scratch, depth, share)
         backpropagate(graph, scratch.trail[:n_trail])
-        if limit < 0:
-            limit = tally.work + work
+        if tally.work >= limit:
+            return True
+    return False
 
 
 @kernel

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.evidence import outweighs_first_number
 from tsdt_stream._data.frames import (
     Features,
@@ -99,6 +100,7 @@ class RowBuffer:
             checker = Checker(self.learner.schema)
             for position, (x, y, w) in enumerate(zip(xs, ys, ws, strict=True)):
                 if packed[position] is None or w != 1.0:
+                    pause()
                     with at_row(position):
                         own = checker if clean_weight(w) else Checker(self.learner.schema)
                         vet(own.check_row(x), own.check_label(y), own.n_classes)
@@ -229,6 +231,7 @@ def _mixed_features(xs: Iterable[Row], schema: Schema) -> dict[Name, bool]:
     """For `Schema.expecting`: the new features in which text is to be taken."""
     by_name = defaultdict[Name, list[Any]](list)
     for x in xs:
+        pause()
         with suppress(InvalidRowError):  # The check that follows gives the row's position.
             for name, value in flatten(as_row(x), schema.is_wanted).items():
                 if name not in schema.columns:

@@ -65,7 +65,7 @@ class StreamLearner(Protocol):
         """Each leaf's, as a dict by class."""
 
     def rivals(self) -> list[Rival]:
-        """The search's choices at the root. Asking changes nothing."""
+        """The search's choices at the root, as far as they are at hand. Asking costs little."""
 
     def facts(self) -> dict[str, Any]:
         """Its own part of the summary."""

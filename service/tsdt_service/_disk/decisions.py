@@ -3,13 +3,15 @@
 import math
 import sqlite3
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
+from reprlib import repr as show
 from typing import Any, cast
 
 from pydantic_core import from_json, to_json
 
 from tsdt_service._disk.checksums import checksum, require
+from tsdt_service._errors import ConflictError, NotFoundError
 from tsdt_service._messages import Decision, EventId
 from tsdt_service._model.decisions import Addition, Decided
 
@@ -42,7 +44,19 @@ class Decisions:
             self._db.execute(f"DELETE FROM decisions WHERE turn IN ({expired})", (time,))
             self._oldest = None
 
-    def find(self, event_id: EventId, since: float, offset: int) -> Decision | None:
+    def find_one(self, ids: Sequence[EventId], now: float, seconds: float, offset: int) -> Decision:
+        """The one that has any of these ids, which are all spelt alike."""
+        found = list(filter(None, (self._find(each, now - seconds, offset) for each in ids)))
+        if not found:
+            raise NotFoundError(
+                f"no decision has the id {show(ids[0])}: none was recorded, or it has expired, "
+                f"as each does after {timedelta(seconds=seconds)} (decision_seconds)"
+            )
+        if len(found) > 1:
+            raise ConflictError("a string and an integer have this id; add ?type=string or integer")
+        return found[0]
+
+    def _find(self, event_id: EventId, since: float, offset: int) -> Decision | None:
         """The latest with this id, and those before it, of which `offset` are skipped."""
         kept, given = "FROM decisions WHERE id = ? AND time >= ?", (to_json(event_id), since)
         [[n_kept]] = self._db.execute(f"SELECT count(*) {kept}", given)

@@ -2,27 +2,21 @@
 
 import io
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from datetime import timedelta
-from reprlib import repr as show
+from dataclasses import dataclass, field
+from time import monotonic, thread_time
 from typing import Any, Self
 
 from pydantic_core import from_json
 
-from tsdt_service._disk.faults import reading, writing
+from tsdt_service._disk.faults import reading, rebuilding, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
-from tsdt_service._errors import (
-    ConflictError,
-    NotFoundError,
-    RefusalError,
-    no_release,
-    no_version,
-    not_found,
-)
-from tsdt_service._messages import Decision, Description, EventId, Receipt, ReleaseItem
+from tsdt_service._errors import ConflictError, RefusalError, no_release, no_version, not_found
+from tsdt_service._messages import Description, Receipt, ReleaseItem
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.recorder import ChangeEvent
@@ -30,14 +24,32 @@ from tsdt_service._model.trial import Release, Trial
 from tsdt_service._model.view import View
 from tsdt_service._parameters import stored_parameters
 from tsdt_stream import Tree
-from tsdt_stream._engine import RootSplit
+from tsdt_stream._engine import pause
 
 Outcome = Receipt | RefusalError | None
 
-_log = logging.getLogger("tsdt")
+_logger = logging.getLogger("tsdt")
 # A snapshot is due once the log is this many times its size, which keeps its cost per event flat.
 _LOG_PER_SNAPSHOT, _SHORTEST_LOG = 8, 2**20
+# It is also due after this much work. A write that would take the log past twice as much is not
+# logged at all: its commit is a snapshot.
+_LOG_SECONDS = 1.5
+_BRIEF_STAY_SECONDS = 60
 _FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, the tree
+
+
+@dataclass
+class _Log:
+    """What it would take to replay the writes since the snapshot, and when the next is due."""
+
+    n_bytes: int = 0
+    seconds: float = 0.0  # of the processor
+    due_bytes: int = field(default_factory=lambda: _SHORTEST_LOG)
+    due_seconds: float = field(default_factory=lambda: _LOG_SECONDS)
+
+    @classmethod
+    def after(cls, snapshot: Snapshot) -> Self:
+        return cls(due_bytes=_SHORTEST_LOG + _LOG_PER_SNAPSHOT * snapshot.n_bytes)
 
 
 class DurableModel:
@@ -48,26 +60,33 @@ class DurableModel:
         self._folder, self._model = folder, model
         self.view = model.view()
         self.file: ModelFile | None = None
-        self._log_bytes, self._snapshot_at = 0, _SHORTEST_LOG
-        self._rivals: tuple[int, list[RootSplit]] = 0, []  # with the rows seen by then
+        self.n_writing = 0  # the bytes of its latest write, which may have failed
+        self._log = _Log()
+        self._loaded_at, self._load_seconds = -math.inf, 0.0
 
     @classmethod
     def open(cls, folder: Folder, name: str) -> Self:
+        started = thread_time()
         with reading(name):
             file = ModelFile(folder.file_of(name))
-            try:
+        try:
+            with reading(name):
                 snapshot = file.read_snapshot()
-                model, log_bytes = restore_snapshot(name, snapshot), 0
-                for entry in file.read_log():
+            with rebuilding(name):
+                model, log = restore_snapshot(name, snapshot), _Log.after(snapshot)
+                restored = thread_time()
+                for entry in _logged(name, file):
                     model.apply(entry)
-                    log_bytes += len(entry.body.data)
+                    log.n_bytes += len(entry.body.data)
+                log.seconds = thread_time() - restored
                 self = cls(folder, model)
-            except BaseException:
-                file.close()
-                raise
+        except BaseException:
+            file.close()
+            raise
         model.recorder.take_changes()  # the history has them already
         model.take_additions()
-        self.file, self._log_bytes, self._snapshot_at = file, log_bytes, _allowance(snapshot)
+        self.file, self._log = file, log
+        self._loaded_at, self._load_seconds = monotonic(), restored - started
         return self
 
     @property
@@ -75,18 +94,28 @@ class DurableModel:
         return _FIXED_BYTES + self._model.n_bytes
 
     @property
-    def is_snapshot_due(self) -> bool:
-        return self._log_bytes >= self._snapshot_at
+    def is_read_only(self) -> bool:
+        return self.file is not None and self.file.refusal is not None
 
-    def rivals(self) -> list[RootSplit]:
-        """They take a search, so however many readers ask, it runs once for each state."""
-        if self._rivals[0] != self.view.tree.n_seen:
-            self._rivals = self.view.tree.n_seen, self._model.engine.root_splits()
-        return self._rivals[1]
+    @property
+    def has_log(self) -> bool:
+        return self._log.n_bytes > 0
+
+    @property
+    def is_snapshot_due(self) -> bool:
+        return (
+            self._log.n_bytes >= self._log.due_bytes or self._log.seconds >= self._log.due_seconds
+        )
+
+    @property
+    def may_leave_its_log(self) -> bool:
+        """If it has only just come back, it soon will again, and this log adds little to that."""
+        is_brief = monotonic() - self._loaded_at < _BRIEF_STAY_SECONDS
+        return is_brief and self._log.seconds < self._load_seconds / 2
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
-        """Apply writes in order, and log those that were not refused, in one transaction."""
-        model = self._model
+        """Apply writes in order, and keep those that were not refused, in one transaction."""
+        model, started = self._model, thread_time()
         start = self.file or take_snapshot(model)  # a new model's file begins with it empty
         outcomes: list[Outcome] = []
         accepted: list[Entry] = []
@@ -100,15 +129,28 @@ class DurableModel:
             except RefusalError as refusal:
                 outcomes.append(refusal)
         if accepted:
-            view, changes = model.view(), model.recorder.take_changes()
-            with writing(model.name):
-                file = start if isinstance(start, ModelFile) else self._create(start)
-                file.decisions.drop_before(accepted[0].time - model.parameters.decision_seconds)
-                file.append(accepted, changes, model.take_additions(), self.view)
+            view = model.view()
+            self._log.seconds += thread_time() - started
+            self._keep(accepted, start)
             self.view = view
-            self._log_bytes += sum(len(entry.body.data) for entry in accepted)
-            _report(model.name, changes)
         return outcomes
+
+    def _keep(self, entries: Sequence[Entry], start: ModelFile | Snapshot) -> None:
+        model = self._model
+        changes, additions = model.recorder.take_changes(), model.take_additions()
+        self.n_writing = sum(len(entry.body.data) for entry in entries)
+        snapshot = self._take_snapshot() if self._log.seconds > 2 * _LOG_SECONDS else None
+        pause()  # the last point at which the writes can be withdrawn
+        with writing(model.name):
+            file = start if isinstance(start, ModelFile) else self._create(start)
+            file.decisions.drop_before(entries[0].time - model.parameters.decision_seconds)
+            if snapshot:
+                file.append_snapshot(snapshot, changes, additions, self.view)
+                self._log = _Log.after(snapshot)
+            else:
+                file.append(entries, changes, additions, self.view)
+                self._log.n_bytes += self.n_writing
+        _report(model.name, changes)
 
     def create(self) -> None:
         with writing(self._model.name):
@@ -116,13 +158,16 @@ class DurableModel:
 
     def snapshot(self) -> None:
         """Trim the log. If that fails, nothing is lost, so the model carries on."""
-        if self.file is None or not self._log_bytes:
+        if self.file is None or not self.has_log:
             return
-        snapshot = take_snapshot(self._model)
+        snapshot, log = take_snapshot(self._model), self._log
         with suppress(RefusalError), writing(self._model.name):
             self.file.replace_snapshot(snapshot)
-            self._log_bytes = 0
-        self._snapshot_at = self._log_bytes + _allowance(snapshot)
+            log = _Log()
+        # After a failure, the next try is as far off as it would have been.
+        fresh = _Log.after(snapshot)
+        log.due_bytes, log.due_seconds = log.n_bytes + fresh.due_bytes, log.seconds + _LOG_SECONDS
+        self._log = log
 
     def freeze(self, version: int | None, note: str | None, time: float) -> ReleaseItem:
         name, view = self._model.name, self.view
@@ -149,37 +194,24 @@ class DurableModel:
                 raise no_release(model.name, number)
             trial = Trial(Release(number, Tree.from_dict(document)))
         model.serve(trial)
-        snapshot = take_snapshot(model)
+        snapshot = self._take_snapshot()
         with writing(model.name):
             self._stored.switch(snapshot, number, time)
         self._go_on_from(snapshot)
-        _log.info("serving changed", extra={"model": model.name, "release": number})
+        _logger.info("serving changed", extra={"model": model.name, "release": number})
 
     def patch(self, given: dict[str, Any], time: float) -> View:
         parameters = self._model.parameters.patched(given)
         if parameters == self._model.parameters:
             return self.view
         self._model = model = self._model.with_parameters(parameters, time)
-        snapshot = take_snapshot(model)
+        snapshot = self._take_snapshot()
+        pause()
         with writing(model.name):
-            self._stored.retune(snapshot, model.recorder.take_changes(), self.view)
+            self._stored.append_snapshot(snapshot, model.recorder.take_changes(), (), self.view)
         self._go_on_from(snapshot)
-        _log.info("parameters changed", extra={"model": model.name})
+        _logger.info("parameters changed", extra={"model": model.name})
         return self.view
-
-    def decision(self, ids: Sequence[EventId], offset: int, now: float) -> Decision:
-        """The one that has any of these ids, which are all spelt alike."""
-        seconds, decisions = self._model.parameters.decision_seconds, self._stored.decisions
-        with reading(self._model.name):
-            found = list(filter(None, (decisions.find(i, now - seconds, offset) for i in ids)))
-        if not found:
-            raise NotFoundError(
-                f"no decision has the id {show(ids[0])}: none was recorded, or it has expired, "
-                f"as each does after {timedelta(seconds=seconds)} (decision_seconds)"
-            )
-        if len(found) > 1:
-            raise ConflictError("a string and an integer have this id; add ?type=string or integer")
-        return found[0]
 
     def saved(self) -> bytes:
         self._model.engine.dump(file := io.BytesIO())
@@ -196,36 +228,40 @@ class DurableModel:
         return self.file
 
     def _go_on_from(self, snapshot: Snapshot) -> None:
-        self.view, self._rivals = self._model.view(), (0, [])
-        self._log_bytes, self._snapshot_at = 0, _allowance(snapshot)
+        self.view, self._log = self._model.view(), _Log.after(snapshot)
+
+    def _take_snapshot(self) -> Snapshot:
+        snapshot = take_snapshot(self._model)
+        self.n_writing = snapshot.n_bytes
+        return snapshot
 
     def _create(self, origin: Snapshot) -> ModelFile:
         name = self._model.name
         self._folder.create(name, origin)
         self.file = ModelFile(self._folder.file_of(name))
-        _log.info("model created", extra={"model": name})
+        _logger.info("model created", extra={"model": name})
         return self.file
 
 
 def read_description(folder: Folder, name: str) -> Description | None:
-    """A model's description, if it can be had without a replay."""
+    """That of the snapshot. It is marked `recovering` if only loading the model can renew it."""
     with reading(name), closing(ModelFile(folder.file_of(name))) as file:
-        stored = file.read_description()
-        if stored is None:
-            return None
+        stored, has_log = file.read_description()
+    try:
         description: Description = from_json(stored)
-        if not description.keys() >= Description.__required_keys__:  # An older release wrote it.
-            return None
-        parameters = stored_parameters(description["parameters"])
-        return description | {"name": name, "parameters": parameters}
+        is_older = not description.keys() >= Description.__required_keys__
+        description |= {"name": name, "parameters": stored_parameters(description["parameters"])}
+    except (ValueError, TypeError, LookupError, AttributeError):
+        return None  # No checksum has been tested, so loading must say what is wrong.
+    return description | {"recovering": True} if has_log or is_older else description
 
 
-def _allowance(snapshot: Snapshot) -> int:
-    """The bytes of log that may follow it."""
-    return _SHORTEST_LOG + _LOG_PER_SNAPSHOT * sum(map(len, snapshot))
+def _logged(name: str, file: ModelFile) -> Iterator[Entry]:
+    with reading(name):
+        yield from file.read_log()
 
 
 def _report(name: str, changes: Sequence[ChangeEvent]) -> None:
     for change, _, tree in changes:
         if change != "structure":
-            _log.info(change.replace("_", " "), extra={"model": name, "n_seen": tree.n_seen})
+            _logger.info(change.replace("_", " "), extra={"model": name, "n_seen": tree.n_seen})

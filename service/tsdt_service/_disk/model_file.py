@@ -41,21 +41,26 @@ PRAGMA journal_size_limit = 8388608;
 PRAGMA wal_autocheckpoint = 256;
 PRAGMA cache_size = -128;
 """
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_PROBE_BYTES = range(2**18, 2**28)  # More than the cache holds, so that it reaches the disk.
 
 
 class ModelFile:
     """The log holds the writes since the snapshot. Used by one thread at a time."""
 
     def __init__(self, path: Path) -> None:
-        self._db = connect(path, "rw")
-        self.releases, self.decisions = Releases(self._db), Decisions(self._db)
+        self.refusal: sqlite3.Error | None = None  # why it could be opened for reading only
         try:
-            found = check_format(self._db)
-            self._db.executescript(_SETTINGS)
-            migrate(self._db, found)
-        except BaseException:
-            self.close()
-            raise
+            self._db = _opened(path)
+        except sqlite3.OperationalError as error:
+            # Even a reader needs room on the disk, unless the database itself is all there is.
+            wal = path.with_name(f"{path.name}-wal")
+            if error.sqlite_errorcode & 0xFF not in _NO_ROOM or (
+                wal.exists() and wal.stat().st_size
+            ):
+                raise
+            self._db, self.refusal = connect(path, "ro&immutable=1"), error
+        self.releases, self.decisions = Releases(self._db), Decisions(self._db)
 
     @staticmethod
     def write_new(path: Path, snapshot: Snapshot) -> None:
@@ -73,15 +78,18 @@ class ModelFile:
         self._db.close()
 
     def read_snapshot(self) -> Snapshot:
-        [(stored, *parts)] = self._db.execute("SELECT * FROM snapshot")
+        rows = self._db.execute("SELECT * FROM snapshot").fetchall()
+        require(len(rows) == 1, "the snapshot is missing")
+        [(stored, *parts)] = rows
         require(stored == checksum(*parts), "the snapshot fails its checksum")
         return Snapshot(*parts)
 
-    def read_description(self) -> bytes | None:
-        """That of the snapshot, or None if the log has moved on from it."""
-        query = "SELECT description FROM snapshot WHERE NOT EXISTS (SELECT 1 FROM log)"
+    def read_description(self) -> tuple[bytes, bool]:
+        """That of the snapshot, and whether the log has moved on from it."""
+        query = "SELECT description, EXISTS (SELECT 1 FROM log) FROM snapshot"
         row = self._db.execute(query).fetchone()
-        return row[0] if row else None
+        require(row is not None, "the snapshot is missing")
+        return row[0], bool(row[1])
 
     def read_log(self) -> Iterator[Entry]:
         rows = self._db.execute("SELECT * FROM log ORDER BY id")
@@ -107,10 +115,17 @@ class ModelFile:
             _replace_snapshot(db, snapshot)
             self.releases.note_served(release, time)
 
-    def retune(self, snapshot: Snapshot, changes: Sequence[ChangeEvent], last: View) -> None:
-        """The snapshot is of the model with its new parameters."""
+    def append_snapshot(
+        self,
+        snapshot: Snapshot,
+        changes: Sequence[ChangeEvent],
+        additions: Sequence[Addition],
+        last: View,
+    ) -> None:
+        """As `append`, with the model as the writes left it in place of the writes."""
         with self._transaction() as db:
             _replace_snapshot(db, snapshot)
+            self.decisions.add(additions)
             if changes:
                 self._extend_history(changes, last)
 
@@ -154,6 +169,16 @@ class ModelFile:
         require(not row or checksum(row[0]) == row[1], f"version {version} fails its checksum")
         return row[0] if row else None
 
+    def require_room(self, n_bytes: int) -> None:
+        """Raise unless the disk would take a write of this size. Nothing is changed."""
+        if self.refusal:
+            raise self.refusal
+        db, n_bytes = self._transaction(), min(_PROBE_BYTES.start + n_bytes, _PROBE_BYTES.stop)
+        try:
+            db.execute("INSERT INTO log (body) VALUES (zeroblob(?))", (n_bytes,))
+        finally:
+            db.rollback()
+
     def _transaction(self) -> sqlite3.Connection:
         """For a `with`, which commits or rolls back. Outside one, each statement commits."""
         self._db.execute("BEGIN IMMEDIATE")
@@ -181,6 +206,18 @@ class ModelFile:
         )
         trim = "DELETE FROM history WHERE id <= (SELECT max(id) FROM history) - ?"
         db.execute(trim, (RETAINED_CHANGES,))
+
+
+def _opened(path: Path) -> sqlite3.Connection:
+    db = connect(path, "rw")
+    try:
+        found = check_format(db)
+        db.executescript(_SETTINGS)
+        migrate(db, found)
+    except BaseException:
+        db.close()
+        raise
+    return db
 
 
 def connect(path: Path, mode: str) -> sqlite3.Connection:

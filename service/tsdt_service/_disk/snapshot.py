@@ -10,7 +10,7 @@ from tsdt_service._model.model import HostedModel
 from tsdt_service._model.scoreboard import board_for
 from tsdt_service._model.trial import Trial
 from tsdt_service._parameters import stored_parameters
-from tsdt_stream._engine import Engine
+from tsdt_stream._engine import Engine, RootSplit
 
 
 class Snapshot(NamedTuple):
@@ -18,6 +18,10 @@ class Snapshot(NamedTuple):
     state: bytes  # JSON
     pending: bytes  # a line for each prediction: its time, a space, and its JSON
     learner: bytes  # as `save` writes it
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(map(len, self))
 
 
 def take_snapshot(model: HostedModel) -> Snapshot:
@@ -29,6 +33,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "known_ids": list(model.known_ids.in_order),
         "scoreboard": view.scores.board.to_json(),
         "n_changes": model.n_changes,
+        "rivals": view.rivals,
         "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
     pending = b"\n".join(b"%r %b" % (held.time, held.prediction) for held in model.pending)
@@ -42,6 +47,7 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     model = HostedModel(name, stored_parameters(state["parameters"]), engine, scoreboard)
     model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
     model.n_changes = state.get("n_changes", 0)
+    model.rivals = [RootSplit(*rival) for rival in state.get("rivals", ())]
     model.serve(Trial.from_json(state["trial"]) if state.get("trial") else None)
     for line in snapshot.pending.splitlines():
         time, prediction = line.split(b" ", 1)

@@ -28,15 +28,19 @@ from tsdt_service._http.access import AuthenticationMiddleware, describe_tokens
 from tsdt_service._http.manners import Manners
 from tsdt_service._http.responses import refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
+from tsdt_service._http.stopping import GRACE_SECONDS, SNAPSHOT_SECONDS, AnswerIfCancelled
 from tsdt_service._registry import Registry
+
+_READY_PATIENCE_SECONDS = 2  # for replays. After that, a request has its own model's done first.
 
 
 def create_app(
     config: Config,
     warm_up: Callable[[], object],
     clock: Callable[[], float] = time.time,
+    stopping: asyncio.Event | None = None,
 ) -> ASGIApp:
-    """The caller holds the data folder's lock."""
+    """The caller holds the data folder's lock, and sets `stopping` when a stop begins."""
     registry = Registry(
         Folder(config.data_dir),
         max_models=config.max_models,
@@ -46,14 +50,21 @@ def create_app(
 
     async def start() -> None:
         await asyncio.to_thread(warm_up)
-        await registry.recover()
+        await registry.recovered(_READY_PATIENCE_SECONDS)
+
+    async def interrupt_when_due() -> None:
+        await (stopping or asyncio.Event()).wait()
+        await asyncio.sleep(GRACE_SECONDS)
+        registry.interrupt()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.starting = asyncio.create_task(start())
+        tasks = list(map(asyncio.create_task, (start(), registry.recover(), interrupt_when_due())))
+        app.state.starting = tasks[0]
         yield
-        app.state.starting.cancel()
-        await registry.close()
+        for task in tasks:
+            task.cancel()
+        await registry.close(SNAPSHOT_SECONDS)
 
     app = FastAPI(
         title="tsdt-stream",
@@ -70,7 +81,7 @@ def create_app(
     for routes in (learning, trees, approval, files, models, health, monitoring, dashboard, docs):
         app.include_router(routes.router)
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
-    served: ASGIApp = Shortcut(app)
+    served: ASGIApp = AnswerIfCancelled(Shortcut(app))
     if config.write_token:
         served = AuthenticationMiddleware(served, config)
         describe_tokens(app)

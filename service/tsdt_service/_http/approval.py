@@ -9,7 +9,8 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from tsdt_service._errors import BadInputError
 from tsdt_service._http.access import require_write_access
-from tsdt_service._http.requests import KNOWN_QUERY, Name, describe_object, read_object, registry_of
+from tsdt_service._http.bodies import describe_object, read_object
+from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._limits import MAX_TEXT
 from tsdt_service._messages import Decision, EventId, ReleaseItem

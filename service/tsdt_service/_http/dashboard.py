@@ -44,7 +44,7 @@ async def page_file(request: Request, file: str) -> Response:
 @router.get("/_dashboard/models/{name}")
 async def page_content(request: Request, name: Name, version: Version = None) -> Response:
     registry = registry_of(request)
-    view, rivals = await registry.rivals(name)
+    view = await registry.view(name)
     if not view.tree.n_seen:
         raise NotFoundError(f"{name!r} has no tree yet")
     which = "live" if version is None else f"v{version}"
@@ -65,7 +65,7 @@ async def page_content(request: Request, name: Name, version: Version = None) ->
                 "tree": outline(tree, Tree.from_dict(stored) if stored else None),
                 "history": [item for item in history if item["n_seen"] <= view.tree.n_seen],
                 "curve": curve,
-                "rivals": shortlist(rivals),
+                "rivals": shortlist(view.rivals),
                 "objective": view.tree.to_dict().get("objective"),
             }
         )

@@ -5,12 +5,15 @@ import tempfile
 
 from fastapi import APIRouter, Request, Response
 
+from tsdt_service._disk.faults import writing
 from tsdt_service._errors import EncodingError, MediaTypeError
 from tsdt_service._http.access import require_write_access
-from tsdt_service._http.requests import KNOWN_QUERY, Name, chunks_of, media_type_of, registry_of
+from tsdt_service._http.bodies import media_type_of, receive
+from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._limits import MAX_FILE_BYTES
 from tsdt_service._messages import Description
+from tsdt_service._room import Claim
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
@@ -35,8 +38,11 @@ async def upload_model(request: Request, name: Name) -> Response:
         raise MediaTypeError(f"the Content-Type must be {_BYTES}")
     if request.headers.get("content-encoding", "identity") != "identity":
         raise EncodingError("send a model's file as it was saved, with no Content-Encoding")
-    with tempfile.TemporaryFile() as file:  # so that uploads that wait take no memory
-        async for chunk in chunks_of(request, MAX_FILE_BYTES):
-            await asyncio.to_thread(file.write, chunk)
-        view = await registry_of(request).upload(name, file)
+    registry = registry_of(request)
+    # In a file, so that uploads that wait take no memory.
+    with Claim(registry.uploads) as claim, writing(name), tempfile.TemporaryFile() as file:
+        await receive(
+            request, MAX_FILE_BYTES, claim, lambda part: asyncio.to_thread(file.write, part)
+        )
+        view = await registry.upload(name, file)
     return json_response(view.description, 201)

@@ -15,7 +15,7 @@ async def live() -> Health:
 
 @router.get("/ready", responses={503: {"model": Health}})
 async def ready(request: Request, response: Response) -> Health:
-    """The kernels are compiled and the models recovered, so that requests run at full speed."""
+    """The kernels are compiled, and the models recovered or given two seconds more for it."""
     starting = request.app.state.starting
     if starting.done() and starting.exception() is None:
         return {"status": "ready"}

@@ -1,26 +1,20 @@
 """The routes that manage models and look into them."""
 
-import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._http.requests import (
-    KNOWN_QUERY,
-    Name,
-    describe_object,
-    read_body,
-    read_object,
-    registry_of,
-)
+from tsdt_service._http.bodies import describe_object, read_object, read_text
+from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
 from tsdt_service._parameters import KINDS, read_parameters
 
 router = APIRouter(prefix="/v1/models", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
+_LIST_PATIENCE_SECONDS = 1
 _CHANGES = TypeAdapter(dict[str, Any])
 
 
@@ -44,7 +38,7 @@ async def get_history(request: Request, name: Name) -> Response:
 )
 async def create_model(request: Request, name: Name) -> Response:
     """Create a model with parameters of your own. Repeating the request is harmless."""
-    parameters = read_parameters((await read_body(request)).text or b"{}")
+    parameters = read_parameters(await read_text(request))
     view, is_new = await registry_of(request).create(name, parameters)
     return json_response(view.description, 201 if is_new else 200)
 
@@ -74,6 +68,5 @@ async def delete_model(request: Request, name: Name) -> None:
 async def list_models(request: Request) -> Response:
     """All models, by name."""
     registry = registry_of(request)
-    if registry.is_recovering:
-        await asyncio.shield(request.app.state.starting)
+    await registry.recovered(_LIST_PATIENCE_SECONDS)
     return json_response(registry.listings())

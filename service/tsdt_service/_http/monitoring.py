@@ -62,12 +62,16 @@ class Monitor(Collector):
                 "Models that cannot be loaded.",
                 sum("damaged" in m for m in listings),
             ),
+            "models_failed": ("Models that met a bug.", sum("failed" in m for m in listings)),
             "models_loaded": ("Models in memory.", len(models.loaded)),
             "loaded_bytes": ("Their estimated size.", models.loaded_bytes),
-            "waiting_bytes": ("Writes that are not yet on disk.", models.waiting_bytes),
+            "waiting_bytes": ("Bodies that arrive or wait for an answer.", models.bodies.n_bytes),
+            "parsed_bytes": ("What bodies take once parsed.", models.parsed.n_bytes),
         }
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(f"tsdt_{name}", meaning, value)
+        yield CounterMetricFamily("tsdt_unloads", "Models unloaded for room.", models.n_unloads)
+        listings = [each for each in listings if not each.keys() & {"recovering", "failed"}]
         for field, (kind, name, meaning) in _PER_MODEL.items():
             family: Any = kind(f"tsdt_model_{name}", meaning, labels=["model"])
             for listing in listings:

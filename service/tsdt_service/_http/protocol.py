@@ -1,16 +1,46 @@
-"""uvicorn's fast HTTP/1.1 protocol, mended for clients that offer to upgrade to another.
+"""uvicorn's fast HTTP/1.1 protocol, mended in two ways.
 
-Its parser drops the body of such a request, as Java's client and `curl --http2` send by default.
-RFC 9110 lets a server ignore the offer, so the request is parsed again without it.
+Its parser drops the body of a request that offers to upgrade, as Java's client and `curl --http2`
+do by default. RFC 9110 lets a server ignore the offer, so the request is parsed again without it.
+
+And it would keep, for ever, a head that never ends and an answer that is never read.
 """
+
+import asyncio
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from tsdt_service._limits import MAX_HEAD_BYTES, STALL_BYTES, STALL_SECONDS
+
 
 class Protocol(HttpToolsProtocol):
+    _n_received = _n_requests = 0
+    _head_start: int | None = None  # as a count of bytes received, while a head is arriving
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_watch.cancel()
+        super().connection_lost(exc)
+
+    def _watch(self, before: object) -> None:
+        """Drop a client that it waits for in vain. The route that reads a body times that."""
+        is_in_hand = self.cycle is not None and not self.cycle.response_complete
+        n_unsent = self.transport.get_write_buffer_size()
+        now = self._n_requests, is_in_hand, n_unsent, self._n_received // STALL_BYTES
+        self._next_watch = self.loop.call_later(STALL_SECONDS, self._watch, now)
+        if now == before and (n_unsent or not is_in_hand):
+            self.transport.abort()
+
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
+        if self._head_start is not None and self._n_received - self._head_start > MAX_HEAD_BYTES:
+            self.send_400_response(f"The headers are over {MAX_HEAD_BYTES >> 10} KiB.")
+            return
+        self._n_received += len(data)
         while data:
             try:
                 self.parser.feed_data(data)
@@ -22,7 +52,13 @@ class Protocol(HttpToolsProtocol):
                 self.send_400_response("Invalid HTTP request received.")
                 return
 
+    def on_message_begin(self) -> None:
+        self._head_start = self._n_received
+        self._n_requests += 1
+        super().on_message_begin()
+
     def on_headers_complete(self) -> None:
+        self._head_start = None
         if self.parser.get_method() == b"CONNECT":  # The parser takes it for an upgrade too.
             raise ValueError("this server is no proxy")
         if not self.parser.should_upgrade():

@@ -13,6 +13,7 @@ _STATUS = {
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.StalledError: 408,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.MediaTypeError: 415,
@@ -20,17 +21,21 @@ _STATUS = {
     errors.BadInputError: 422,
     errors.BusyError: 429,
     errors.DamagedError: 500,
+    errors.FaultError: 500,
     errors.StorageError: 503,
+    errors.StoppingError: 503,
 }
 _HEADERS = {
     errors.UnauthorizedError: {"WWW-Authenticate": "Bearer"},
     errors.EncodingError: {"Accept-Encoding": "gzip"},
     errors.BusyError: {"Retry-After": "1"},
+    errors.StalledError: {"Connection": "close"},
     errors.StorageError: {"Retry-After": "5"},
+    errors.StoppingError: {"Retry-After": "5", "Connection": "close"},
 }
 REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused. Nothing has changed."},
-    "5XX": {"model": Problem, "description": "The disk failed, or the model is damaged."},
+    "5XX": {"model": Problem, "description": "The disk or the model failed, or it is stopping."},
 }
 
 

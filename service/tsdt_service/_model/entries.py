@@ -16,7 +16,7 @@ from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import flatten
 
 Kind = Literal["events", "labels", "predictions"]
-EVENTS, LABELS = Parser(Event), Parser(LateLabel)
+EVENTS, LABELS, QUERIES = Parser(Event), Parser(LateLabel), Parser(Query)
 
 
 @dataclass
@@ -27,6 +27,11 @@ class Entry:
     body: Body
     answers: Sequence[Prediction] = ()  # in full, for the record of decisions and not the log
     _items: list[Any] | None = None
+
+    @property
+    def parsed_bytes(self) -> int:
+        """The memory that it is yet to take. The request for predictions has counted theirs."""
+        return 0 if self.kind == "predictions" else self.body.parsed_bytes
 
     def parse(self) -> list[Any]:
         if self._items is None:

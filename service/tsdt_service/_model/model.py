@@ -21,8 +21,10 @@ from tsdt_service._model.trial import Trial
 from tsdt_service._model.view import Serving, View
 from tsdt_service._parameters import Parameters
 from tsdt_service._rows import Event, LateLabel
-from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import REGRESSION, Engine, predict_rows
+from tsdt_stream import InvalidRowError, Tree
+from tsdt_stream._engine import REGRESSION, Engine, RootSplit, pause, predict_rows
+
+_RIVALS_LAG = 1.02
 
 
 class HostedModel:
@@ -45,6 +47,8 @@ class HostedModel:
         self.recorder = Recorder(scoreboard)
         self.n_changes = 0  # of its parameters
         self.trial: Trial | None = None
+        self.rivals: Sequence[RootSplit] = ()  # They outlast a reload, unlike the learner's.
+        self._rivals_as_of = 0, 0  # the tree's version, and the rows seen
         self._additions: list[Addition] = []
         self._warned_of = self._warnings().keys()
         engine.listen(self.recorder)
@@ -63,6 +67,7 @@ class HostedModel:
         model = HostedModel(self.name, parameters, engine, self.view().scores.board)
         model.instance_id, model.known_ids = self.instance_id, self.known_ids
         model.n_changes, model.recorder.time = self.n_changes + 1, time
+        model.rivals = self.rivals if engine is self.engine else ()
         model.serve(self.trial)
         for held in self.pending:
             made = from_json(held.prediction)
@@ -85,7 +90,10 @@ class HostedModel:
         tree = self.engine.tree  # This comes first, since it flushes rows to the recorder.
         facts = {"name": self.name, **self.engine.summary, "parameters": self.parameters}
         scores = self.recorder.scoreboard(len(tree.classes))
-        view = View(tree, scores, facts, len(self.pending), self.instance_id, self.n_changes)
+        rivals = self._current_rivals(tree)
+        view = View(
+            tree, scores, facts, len(self.pending), self.instance_id, self.n_changes, rivals
+        )
         if not (trial := self.trial):
             return view
         warnings = list(self._doubts_of_release().values())
@@ -110,6 +118,14 @@ class HostedModel:
         if receipt and (warnings := self._new_warnings()):
             receipt["warnings"] = warnings
         return receipt
+
+    def _current_rivals(self, tree: Tree) -> Sequence[RootSplit]:
+        """Putting them into words costs more than learning an event, so they may lag a little."""
+        version, n_seen = self._rivals_as_of
+        if tree.version != version or tree.n_seen > n_seen * _RIVALS_LAG:
+            self.rivals = self.engine.root_splits() or self.rivals
+            self._rivals_as_of = tree.version, tree.n_seen
+        return self.rivals
 
     def _warnings(self) -> Mapping[Any, str]:
         warnings = self.engine.warnings
@@ -199,6 +215,7 @@ class HostedModel:
         checker = self.engine.checker()
         present = {at: prediction for at, prediction in enumerate(predictions) if prediction}
         for position, prediction in present.items():
+            pause()
             try:
                 vet_row(checker.check_row(prediction["x"]), "", 0)
             except InvalidRowError as error:
@@ -206,6 +223,7 @@ class HostedModel:
             if not self.pending.could_hold(prediction):
                 raise TooLargeError("the row is too large to keep within max_size", position)
         for position, made in present.items():
+            pause()
             if not (is_labelled := made["id"] in self.known_ids):  # A label would be a duplicate.
                 self.pending.add(made, entry.time)
             if entry.answers:  # A replay has none, as they are in the record already.

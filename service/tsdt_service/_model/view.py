@@ -14,7 +14,7 @@ from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._model.trial import Release, TrialScores
 from tsdt_service._rows import Query
 from tsdt_stream import InvalidRowError, Tree
-from tsdt_stream._engine import REGRESSION, decide
+from tsdt_stream._engine import REGRESSION, RootSplit, decide, pause
 
 
 class Serving(NamedTuple):
@@ -32,6 +32,7 @@ class View:
     n_pending: int
     instance_id: str  # tells it from an earlier model of the same name
     n_changes: int  # of its parameters, which can change the tree though no row comes
+    rivals: Sequence[RootSplit]
     serving: Serving | None = None
 
     @property
@@ -75,6 +76,7 @@ class View:
             )
         predictions = []
         for position, query in enumerate(queries):
+            pause()
             try:
                 predictions.append(self._predict_one(query))
             except InvalidRowError as error:
