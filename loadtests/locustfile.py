@@ -9,10 +9,14 @@ from itertools import count, cycle
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from locust import FastHttpUser, constant, events, task
 
+from tsdt_stream.client._arrow import MEDIA_TYPE, encode_table
+
 _MODEL = "/v1/models/load"
-_JSON = {"content-type": "application/json"}
+_JSON = "application/json"
+_BLANK = "@" * 16  # in each id, for a prefix of the same length that makes it unique
 _N_DISTINCT_EVENTS = 100_000  # more than a window holds
 
 _milliseconds: dict[str, list[float]] = defaultdict(list)
@@ -27,28 +31,34 @@ def _event(rng: random.Random) -> dict[str, Any]:
 
 
 @cache
-def _bodies(size: int) -> Any:
-    """Encoded beforehand, so that the client is not the limit. `@` makes each id unique."""
+def _bodies(size: int, media_type: str) -> Any:
+    """Encoded beforehand, so that the client is not the limit."""
     rng = random.Random(0)
     batches = (
-        [_event(rng) | {"id": f"@-{position}"} for position in range(size)]
+        [_event(rng) | {"id": f"{_BLANK}-{position}"} for position in range(size)]
         for _ in range(min(_N_DISTINCT_EVENTS // size, 20_000))
     )
+    if media_type == MEDIA_TYPE:
+        return cycle([encode_table(pa.Table.from_pylist(batch)) for batch in batches])
     return cycle([json.dumps(batch if size > 1 else batch[0]).encode() for batch in batches])
 
 
 class _Writes(FastHttpUser):
     abstract = True
     size: int
+    media_type = _JSON
 
     def on_start(self) -> None:
         sender = secrets.token_hex(4)
-        self._prefixes = (f"{sender}-{number}".encode() for number in count())
+        self._prefixes = (f"{sender}{number:08}".encode() for number in count())
 
     @task
     def post(self) -> None:
-        body = next(_bodies(self.size)).replace(b"@", next(self._prefixes))
-        answer = self.client.post(f"{_MODEL}/events", body, name="events", headers=_JSON)
+        body = next(_bodies(self.size, self.media_type)).replace(
+            _BLANK.encode(), next(self._prefixes)
+        )
+        headers = {"content-type": self.media_type}
+        answer = self.client.post(f"{_MODEL}/events", body, name="events", headers=headers)
         if answer.status_code == 200:
             _accepted.append(answer.json()["accepted"])
 
@@ -59,6 +69,10 @@ class SingleEvents(_Writes):
 
 class Batches(_Writes):
     size = 1000
+
+
+class ArrowBatches(Batches):
+    media_type = MEDIA_TYPE
 
 
 class Reads(FastHttpUser):
@@ -83,7 +97,7 @@ def _add_option(parser: Any) -> None:
 def _encode_bodies(environment: Any, **_: Any) -> None:
     for user in environment.user_classes:
         if issubclass(user, _Writes):
-            _bodies(user.size)
+            _bodies(user.size, user.media_type)
 
 
 @events.request.add_listener

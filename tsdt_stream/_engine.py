@@ -19,6 +19,7 @@ from tsdt_stream._core.limits import MAX_FEATURES, MAX_NESTING
 from tsdt_stream._core.parameters import Parameter, declared, values_of
 from tsdt_stream._core.pauses import at_each_pause, pause
 from tsdt_stream._data.frames import as_frame
+from tsdt_stream._data.known import Coded, Column, Columns
 from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import MAX_TARGET, Name, Row, Scalar, as_row, clean_row
 from tsdt_stream._data.schema import FOR_AMOUNTS, Checker
@@ -48,11 +49,11 @@ from tsdt_stream._tree.tree import Tree
 
 __all__ = [
     "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
-    "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Engine", "ErrorSums",
-    "Features", "Node", "RootSplit", "RunningMean", "Test", "amount", "at_each_pause",
-    "check_option", "class_position", "compare", "compile_kernels", "decide", "fit_to_own_rows",
-    "flatten", "learner_for", "no_classes", "open_tree", "outline", "pause", "predict_rows",
-    "spell", "tested_features",
+    "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Coded", "Column", "Columns",
+    "Engine", "ErrorSums", "Features", "Node", "RootSplit", "RunningMean", "Test", "amount",
+    "at_each_pause", "check_option", "class_position", "compare", "compile_kernels", "decide",
+    "fit_to_own_rows", "flatten", "learner_for", "no_classes", "open_tree", "outline", "pause",
+    "predict_rows", "spell", "tested_features",
 ]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -132,6 +133,10 @@ class Engine:
     ) -> None:
         """Learn all the rows or none. `vet` may refuse those with an unseen or unusual value."""
         self._buffer.learn_rows(xs, ys, ws, vet)
+
+    def learn_known(self, columns: Columns) -> int:
+        """A quick way for rows that hold nothing new. Any that it leaves are for `learn_rows`."""
+        return self._buffer.learn_known(columns)
 
     def learn_frame(self, X: Any, y: Any, w: Any = 1.0) -> None:
         self._buffer.learn_frame(X, y, w)

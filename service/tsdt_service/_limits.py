@@ -12,6 +12,9 @@ MAX_FILE_BYTES = 256 * 2**20  # of an upload
 MAX_SIZE = 1024  # MiB, for one model
 MAX_BATCH = 100_000
 MAX_ITEM_VALUES, MAX_CONTAINERS = 250_000, 1_000_000  # of JSON: in one item, and in one body
+# Of an Arrow stream, once it is unpacked.
+MAX_ARROW_BYTES, MAX_ARROW_VALUES = 64 * 2**20, 5_000_000
+MAX_ARROW_FIELDS, MAX_ARROW_MESSAGES = 8192, 4096
 MAX_HEAD_BYTES = 2**17  # of a request's line and headers
 STALL_BYTES, STALL_SECONDS = 2**16, 20  # A client must send this much in this time.
 # Of all requests together.
@@ -22,6 +25,7 @@ ROOM_FOR_UPLOADS = 2**30  # on disk
 MAX_LISTED_BYTES = 32 * 2**20  # of the classes, which each prediction in a batch lists
 MAX_CLASSES = 1000
 MAX_TEXT = 65_536  # characters in a feature's name, a value or a label
+MAX_ID = 256  # characters
 MAX_NAME = 100  # characters in a model's name
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
 

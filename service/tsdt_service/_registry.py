@@ -25,8 +25,8 @@ from tsdt_service._writer import Writer
 
 _FILES_PER_MODEL = 6  # SQLite's three, and as many again for connections
 _MOST_PREDICTING = 64  # threads, beside a writer's and a reader's for each model
-# Little enough to parse on the loop: of one body, and of all that wait.
-_QUICK_BYTES, _QUICK_WAITING_BYTES = 2**19, 2**22
+# Little enough to parse on the loop: what one body becomes, and all the bodies that wait.
+_QUICK_BYTES, _QUICK_WAITING_BYTES = 2**22, 2**22
 _N_RETIRING = 4  # models at once
 
 _Result = TypeVar("_Result")
@@ -151,8 +151,8 @@ class Registry:
 
     async def learn(self, name: str, kind: Kind, body: Body) -> Receipt | None:
         entry = Entry(kind, self.clock(), body)
-        if len(body.data) <= _QUICK_BYTES and self.bodies.n_bytes <= _QUICK_WAITING_BYTES:
-            entry.parse()  # now, while the writer's thread may be waiting for the disk
+        if entry.parsed_bytes <= _QUICK_BYTES and self.bodies.n_bytes <= _QUICK_WAITING_BYTES:
+            entry.prepare()  # now, while the writer's thread may be waiting for the disk
         return await self.write(name, entry)
 
     async def write(self, name: str, entry: Entry) -> Receipt | None:

@@ -4,13 +4,15 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from tsdt_service._limits import MAX_ID
+
 _SCALAR = ["string", "number", "boolean"]
 _FEATURES = {"type": "object", "additionalProperties": {"type": [*_SCALAR, "null", "object"]}}
 
 # The learner checks values itself, and names the feature at fault.
 _Label = Annotated[Any, Meta(extra_json_schema={"type": _SCALAR})]
 _Features = Annotated[dict[str, Any], Meta(extra_json_schema=_FEATURES)]
-_Id = Annotated[str, Meta(max_length=256)] | int
+_Id = Annotated[str, Meta(max_length=MAX_ID)] | int
 
 
 class Event(Struct, forbid_unknown_fields=True, gc=False):

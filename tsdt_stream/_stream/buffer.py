@@ -20,6 +20,7 @@ from tsdt_stream._data.frames import (
     expected_categories,
     read_weights,
 )
+from tsdt_stream._data.known import Columns, encode_known
 from tsdt_stream._data.nesting import flatten, flatten_frame
 from tsdt_stream._data.packing import new_packer
 from tsdt_stream._data.scalars import Name, Row, Scalar, as_row, clean_weight
@@ -111,6 +112,18 @@ class RowBuffer:
                 self._learn_clean(schema.clean_row(x), schema.clean_label(y), w)
             elif w:
                 self._append([row], w)
+
+    def learn_known(self, columns: Columns) -> int:
+        """Learn rows for as long as the schema knows all their values, and return how many."""
+        self.flush()
+        learner, packer, start = self.learner, self._packer, 0
+        encoded = encode_known(learner.schema, columns) if len(columns.weights) else None
+        while encoded and start < len(columns.weights) and self._packer is packer:
+            block = (
+                own[start : start + learner.longest_block()] for own in (*encoded, columns.weights)
+            )
+            start += self.atomically(learner.learn_block, *block)
+        return start
 
     def learn_frame(self, X: Any, y: Any, w: Any) -> None:
         schema = self.learner.schema

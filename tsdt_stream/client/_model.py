@@ -4,23 +4,28 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import count, islice
 from numbers import Integral
 from pathlib import Path
 from reprlib import repr as show
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 from urllib.parse import quote
+
+import pyarrow as pa
 
 from tsdt_stream._storage.archive import replacing
 from tsdt_stream._tree.tree import Tree
+from tsdt_stream.client._arrow import MEDIA_TYPE, encode_table, table_of
 from tsdt_stream.client._connection import Connection, ServiceError, foreign
 from tsdt_stream.client._rows import Item, encode, items_of, numbered_categories
 
 Json = dict[str, Any]
 Id = str | int
 Which = int | Literal["live"] | None
+Batch: TypeAlias = list[Item] | pa.Table
 
-_MAX_BODY_BYTES, _TOO_LARGE = 16 * 2**20, 413
+_MAX_BODY_BYTES, _TOO_LARGE, _UNSUPPORTED = 16 * 2**20, 413, 415
+_AS_ARROW = {"media_type": MEDIA_TYPE}
 
 
 class Model:
@@ -55,29 +60,35 @@ class Model:
         """`X` is a pandas, polars or pyarrow frame, or a list of dicts."""
         if names := numbered_categories(X):
             self._expect_categories(names)
-        return self.send(items_of(X, y=y, w=w, id=ids))
+        y, w, ids = (list(own) if isinstance(own, Iterator) else own for own in (y, w, ids))
+        if (table := table_of(X, {"y": y, "w": w, "id": ids})) is None:
+            return self.send(items_of(X, y=y, w=w, id=ids))
+        if ids is None:
+            table = table.append_column("id", [list(islice(_new_ids(), len(table)))])
+        starts = range(0, len(table), self._batch_size)
+        return self._write("/events", (table.slice(at, self._batch_size) for at in starts))
 
     def send(self, events: Iterable[Mapping[str, Any]]) -> Json:
         """Events as the route takes them. One with no id is given one, so that a retry is safe."""
-        prefix = secrets.token_hex(8)
         named = (
-            {**event, "id": f"{prefix}-{at}"} if event.get("id") is None else dict(event)
-            for at, event in enumerate(events)
+            {**event, "id": new_id} if event.get("id") is None else dict(event)
+            for new_id, event in zip(_new_ids(), events, strict=False)
         )
-        return self._write("/events", named)
+        return self._write("/events", self._batches(named))
 
     def predict_one(self, x: Mapping[Any, Any], *, id: Id | None = None) -> Json:
         """With an id, the decision is recorded, and waits for its label."""
         return self.predict_many([x], ids=[id])[0]
 
     def predict_many(self, X: Any, *, ids: Any = None) -> list[Json]:
-        return [one for part in self._post("/predict", items_of(X, id=ids)) for one in part]
+        parts = self._post("/predict", self._batches(items_of(X, id=ids)))
+        return [one for part in parts for one in part]
 
     def label_one(self, id: Id, y: Any, *, w: float = 1.0) -> Json:
         return self._call("POST", "/labels", encode({"id": id, "y": y, "w": w}))
 
     def label_many(self, ids: Any, y: Any, *, w: Any = None) -> Json:
-        return self._write("/labels", items_of(None, id=ids, y=y, w=w))
+        return self._write("/labels", self._batches(items_of(None, id=ids, y=y, w=w)))
 
     def decision(self, id: Id, *, offset: int = 0) -> Json:
         # A bare dot would be taken for a step in the path.
@@ -161,18 +172,22 @@ class Model:
                 "(nominal_attributes); send it as numbers, or as text"
             )
 
-    def _write(self, route: str, items: Iterable[Item]) -> Json:
+    def _batches(self, items: Iterable[Item]) -> Iterator[Batch]:
+        left = iter(items)
+        return iter(lambda: list(islice(left, self._batch_size)), [])
+
+    def _write(self, route: str, batches: Iterable[Batch]) -> Json:
         """The receipts of all the batches, as one."""
         total: Json = {"accepted": 0, "duplicates": 0}
-        for receipt in self._post(route, items):
+        for receipt in self._post(route, batches):
             for key, value in receipt.items():
                 total[key] = total[key] + value if key in total and key != "n_seen" else value
         return total
 
-    def _post(self, route: str, items: Iterable[Item]) -> Iterator[Any]:
-        left, n_done = iter(items), 0
+    def _post(self, route: str, batches: Iterable[Batch]) -> Iterator[Any]:
+        n_done = 0
         try:
-            while batch := list(islice(left, self._batch_size)):
+            for batch in batches:
                 for n_items, answer in self._post_batch(route, batch):
                     n_done += n_items
                     yield answer
@@ -181,13 +196,17 @@ class Model:
             error.position = None if error.position is None else n_done + error.position
             raise
 
-    def _post_batch(self, route: str, items: list[Item]) -> Iterator[tuple[int, Any]]:
+    def _post_batch(self, route: str, items: Batch) -> Iterator[tuple[int, Any]]:
         """Several answers, each with the number of its items, if they do not fit in one body."""
-        body, half = encode(items), len(items) // 2
+        is_json, half = isinstance(items, list), len(items) // 2
+        body, options = (encode(items), {}) if is_json else (encode_table(items), _AS_ARROW)
         if len(body) <= self._most_bytes or not half:
             try:
-                answer = self._connection.json("POST", self._path + route, body)
+                answer = self._connection.json("POST", self._path + route, body, **options)
             except ServiceError as error:
+                if error.status == _UNSUPPORTED and not isinstance(items, list):  # An older server.
+                    yield from self._post_batch(route, items.to_pylist())
+                    return
                 if error.status != _TOO_LARGE or error.position is not None or not half:
                     raise
                 self._most_bytes = len(body) * 3 // 4  # as when a proxy has a lower limit
@@ -199,3 +218,8 @@ class Model:
                 return
         yield from self._post_batch(route, items[:half])
         yield from self._post_batch(route, items[half:])
+
+
+def _new_ids() -> Iterator[str]:
+    prefix = secrets.token_hex(8)
+    return (f"{prefix}-{number}" for number in count())

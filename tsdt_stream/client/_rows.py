@@ -19,7 +19,7 @@ Item = dict[str, Any]
 def items_of(X: Any, **columns: Any) -> list[Item]:
     """`X` is a frame, dicts, or None. A column may also be None, or one number for all rows."""
     lists = {
-        key: _as_list(own)
+        key: as_list(own)
         for key, own in columns.items()
         if own is not None and not isinstance(own, Real)
     }
@@ -56,7 +56,7 @@ def _rows_of(X: Any) -> Iterator[dict[Any, Any]]:
         yield dict.fromkeys(flat) | clean_row(flat)
 
 
-def _as_list(column: Any) -> list[Any]:
+def as_list(column: Any) -> list[Any]:
     if isinstance(column, str) or getattr(column, "ndim", 1) != 1:
         raise TypeError("y, w and ids each take a list or a series, with a value for each row")
     series = nw.from_native(column, series_only=True, pass_through=True)

@@ -1,15 +1,15 @@
 """`tsdt send`: a file's rows as events, each with an id, so that sending one again is harmless."""
 
 import hashlib
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tsdt_service._cli.remote import expect, parameters_of
 from tsdt_service._cli.terminal import output, progress_bar, warn
-from tsdt_service._tables.examples import Examples, Roles
+from tsdt_service._tables.examples import Batch, Examples, Roles
 from tsdt_service._tables.layout import Layout
 from tsdt_service._tables.order import SORTED, LabelOrder
 from tsdt_service._tables.table import open_table
@@ -46,14 +46,14 @@ def send_file(
             prefix = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         if task or examples.numbers_as_categories:
             expect(model, task, examples.numbers_as_categories)
-        events = islice(events_of(examples, prefix, shuffle_seed), n_done, None)
+        parts = _parts_of(examples.batches(shuffle_seed, with_ids=True), n_done, batch_size)
         totals = {"accepted": 0, "duplicates": 0}
         with progress_bar("Sending", lambda: order.n_rows) as advance:
             try:
-                while batch := list(islice(events, batch_size)):
-                    receipt = model.send(batch)
+                for X, y, w, ids in parts:
+                    receipt = model.learn_many(X, y, w=w, ids=_event_ids(ids, prefix))
                     totals = {key: total + receipt[key] for key, total in totals.items()}
-                    n_done += len(batch)
+                    n_done += len(X)
                     advance(n_done)
             except BaseException as error:
                 if n_done := n_done + getattr(error, "n_done", 0):
@@ -64,12 +64,29 @@ def send_file(
     output.print(TOTALS.format(**totals))
 
 
+def _parts_of(batches: Iterable[Batch], n_skipped: int, most_rows: int) -> Iterator[Batch]:
+    for X, y, w, ids in batches:
+        for start in range(n_skipped, len(X), most_rows):
+            part = slice(start, start + most_rows)
+            yield Batch(X[part], y[part], w if np.isscalar(w) else w[part], ids[part])
+        n_skipped = max(n_skipped - len(X), 0)
+
+
+def _event_ids(ids: pa.Array, prefix: str) -> list[str]:
+    return [own if isinstance(own, str) else f"{prefix}-{own}" for own in ids.to_pylist()]
+
+
 def events_of(
     examples: Examples, prefix: str, shuffle_seed: int | None
 ) -> Iterator[dict[str, Any]]:
     for X, y, w, ids in examples.batches(shuffle_seed, with_ids=True):
         labels = y if isinstance(y, list) else y.tolist()
-        columns = X.to_pylist(), labels, np.broadcast_to(w, len(X)).tolist(), ids.to_pylist()
+        columns = (
+            X.to_pylist(),
+            labels,
+            np.broadcast_to(w, len(X)).tolist(),
+            _event_ids(ids, prefix),
+        )
         for x, label, weight, own in zip(*columns, strict=True):
-            event = {"x": x, "y": label, "id": own if isinstance(own, str) else f"{prefix}-{own}"}
+            event = {"x": x, "y": label, "id": own}
             yield event if weight == 1 else event | {"w": weight}

@@ -25,6 +25,7 @@ from tsdt_service._parsing import Body
 from tsdt_service._room import Claim
 
 _JSON, _NDJSON = "application/json", "application/x-ndjson"
+ARROW = "application/vnd.apache.arrow.stream"
 # Clients also put their character set in Content-Encoding, so an unknown one is no fault.
 _OTHER_CODINGS = ("br", "compress", "deflate", "zstd")
 _CROWDED_STALL_SECONDS = 1  # in place of `STALL_SECONDS`, when others need the room
@@ -79,7 +80,7 @@ async def receive(
         del claim.room.evictions[claim]
 
 
-async def read_body(request: Request, claim: Claim) -> Body:
+async def read_body(request: Request, claim: Claim, *other_types: str) -> Body:
     chunks: list[bytes] = []
     try:
         await receive(request, MAX_BODY_BYTES, claim, chunks.append)
@@ -87,9 +88,9 @@ async def read_body(request: Request, claim: Claim) -> Body:
     finally:
         chunks.clear()  # A refusal's traceback would keep them.
     media_type = media_type_of(request)
-    if data and media_type not in (_JSON, _NDJSON):
+    if data and media_type not in (taken := (_JSON, _NDJSON, *other_types)):
         raise MediaTypeError(
-            f"the Content-Type must be {_JSON} or {_NDJSON}; `tsdt send` posts other files"
+            f"the Content-Type must be {' or '.join(taken)}; `tsdt send` posts other files"
         )
     coding = request.headers.get("content-encoding", "").strip().lower()
     if coding in ("gzip", "x-gzip"):
@@ -131,10 +132,11 @@ def _unpacked(data: bytes) -> bytes:
     return unpacked
 
 
-def describe_batch(item: dict[str, Any]) -> dict[str, Any]:
+def describe_batch(item: dict[str, Any], *other_types: str) -> dict[str, Any]:
     """For OpenAPI: a body of one item, an array of them, or one on each line."""
     many = {"type": "array", "items": item, "maxItems": MAX_BATCH}
     content = {_JSON: {"schema": {"anyOf": [item, many]}}, _NDJSON: {"schema": item}}
+    content |= {other: {"schema": {"type": "string", "format": "binary"}} for other in other_types}
     return {"requestBody": {"required": True, "content": content}}
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from tsdt_service._http.access import require_write_access
-from tsdt_service._http.bodies import body_claim, describe_batch, read_body
+from tsdt_service._http.bodies import ARROW, body_claim, describe_batch, media_type_of, read_body
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import LabelReceipt, Prediction, Receipt
@@ -15,10 +15,11 @@ from tsdt_service._predicting import answer
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
 
-@router.post("/events", response_model=Receipt, openapi_extra=describe_batch(EVENTS.schema))
+@router.post("/events", response_model=Receipt, openapi_extra=describe_batch(EVENTS.schema, ARROW))
 async def learn_events(request: Request, name: Name) -> Response:
     """Learn events in order: all of them or, if one is bad, none. First use creates the model."""
-    return await _learn(request, name, "events")
+    kind: Kind = "arrow" if media_type_of(request) == ARROW else "events"
+    return await _learn(request, name, kind, ARROW)
 
 
 @router.post(
@@ -40,7 +41,7 @@ async def learn_labels(request: Request, name: Name) -> Response:
     return await _learn(request, name, "labels")
 
 
-async def _learn(request: Request, name: str, kind: Kind) -> Response:
+async def _learn(request: Request, name: str, kind: Kind, *other_types: str) -> Response:
     with body_claim(request) as claim:
-        body = await read_body(request, claim)
+        body = await read_body(request, claim, *other_types)
         return json_response(await registry_of(request).learn(name, kind, body))

@@ -3,20 +3,24 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec.structs import asdict
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
+from tsdt_service._arrow.events import EventColumns, read_events
+from tsdt_service._arrow.size import measure
 from tsdt_service._errors import BadInputError
 from tsdt_service._messages import Prediction, Remembered
 from tsdt_service._parsing import Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import flatten
+from tsdt_stream._engine import flatten, pause
 
-Kind = Literal["events", "labels", "predictions"]
+Kind = Literal["events", "arrow", "labels", "predictions"]
 EVENTS, LABELS, QUERIES = Parser(Event), Parser(LateLabel), Parser(Query)
+_VALUE_BYTES = 64  # of an Arrow value, if it must be put in a row
 
 
 @dataclass
@@ -27,16 +31,31 @@ class Entry:
     body: Body
     answers: Sequence[Prediction] = ()  # in full, for the record of decisions and not the log
     _items: list[Any] | None = None
+    _columns: EventColumns | None = None
 
-    @property
+    @cached_property
     def parsed_bytes(self) -> int:
         """The memory that it is yet to take. The request for predictions has counted theirs."""
+        if self.kind == "arrow":
+            size = measure(self.body.data)
+            return 2 * size.n_bytes + _VALUE_BYTES * size.n_values
         return 0 if self.kind == "predictions" else self.body.parsed_bytes
+
+    def prepare(self) -> None:
+        """Do now what would otherwise be done when it is applied."""
+        self.columns() if self.kind == "arrow" else self.parse()
+
+    def columns(self) -> EventColumns:
+        if self._columns is None:
+            self._columns = read_events(self.body.data)
+        return self._columns
 
     def parse(self) -> list[Any]:
         if self._items is None:
             if self.kind == "predictions":
                 self._items = from_json(self.body.data)
+            elif self.kind == "arrow":
+                self._items = self.columns().events()
             else:
                 self._items = (EVENTS if self.kind == "events" else LABELS).parse(self.body)
         return self._items or []
@@ -45,11 +64,13 @@ class Entry:
         """With null for each excluded value. The name stays, to show that it was spelt right."""
         if not excluded or self.kind == "labels":
             return self
-        items = list(map(asdict, self.parse())) if self.kind == "events" else self.parse()
+        kind: Kind = "predictions" if self.kind == "predictions" else "events"
+        items = list(map(asdict, self.parse())) if kind == "events" else self.parse()
         for item in filter(None, items):
+            pause()
             item["x"] = withheld(item["x"], excluded)
         try:
-            return Entry(self.kind, self.time, Body(to_json(items)), self.answers)
+            return Entry(kind, self.time, Body(to_json(items)), self.answers)
         except PydanticSerializationError:
             raise BadInputError("a value is nested; use a number, a string or a boolean") from None
 

@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 from tsdt_service._messages import EventId
 
@@ -37,7 +38,7 @@ class KnownIds:
                 met.add(event_id)
         return positions
 
-    def add(self, new_ids: Sequence[EventId]) -> None:
+    def add(self, new_ids: Sequence[Any]) -> None:
         self.in_order.extend(new_ids)
         self._members.update(new_ids)
         oldest = [self.in_order.popleft() for _ in range(len(self.in_order) - HORIZON)]

@@ -32,7 +32,7 @@ class Pending:
     def __len__(self) -> int:
         return len(self._held)
 
-    def __contains__(self, event_id: EventId) -> bool:
+    def __contains__(self, event_id: object) -> bool:
         return event_id in self._held
 
     def __iter__(self) -> Iterator[_Held]:
