@@ -9,6 +9,7 @@ from itertools import count, cycle
 from pathlib import Path
 from typing import Any
 
+import gevent
 import pyarrow as pa
 from locust import FastHttpUser, constant, events, task
 
@@ -98,6 +99,9 @@ def _encode_bodies(environment: Any, **_: Any) -> None:
     for user in environment.user_classes:
         if issubclass(user, _Writes):
             _bodies(user.size, user.media_type)
+    gevent.sleep(
+        0.01
+    )  # This renews the loop's clock, or the encoding would count as part of the run.
 
 
 @events.request.add_listener

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Callable
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -41,31 +42,44 @@ class Body(NamedTuple):
 
 class Parser(Generic[Item]):
     def __init__(self, item: type[Item]) -> None:
-        self._one = msgspec.json.Decoder(item)
+        self._item, self._one = item, msgspec.json.Decoder(item)
         self._many = msgspec.json.Decoder(list[item])  # type: ignore[valid-type]
-        self.schema: dict[str, Any] = msgspec.json.schema(item)["$defs"][item.__name__]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return msgspec.json.schema(self._item)["$defs"][self._item.__name__]  # type: ignore[no-any-return]
 
     def parse(self, body: Body) -> list[Item]:
+        return self._parse(body, _decode)
+
+    def parse_if_valid(self, body: Body) -> list[Item] | None:
+        """It gives up at the first thing that is not strictly JSON of these items."""
+        try:
+            return self._parse(body, lambda decoder, text, *_: decoder.decode(text))
+        except (ValueError, RecursionError):
+            return None
+
+    def _parse(self, body: Body, decode: Callable[..., Any]) -> list[Item]:
         items: list[Item]
         text = body.text
         if body.is_ndjson:
             check_size(text)
             lines = islice(_LINE.finditer(text), MAX_BATCH + 1)
-            items = [_decode(self._one, line[0], position) for position, line in enumerate(lines)]
+            items = [decode(self._one, line[0], position) for position, line in enumerate(lines)]
         elif _ARRAY.match(text):
-            items = self._parse_array(text)
+            items = self._parse_array(text, decode)
         else:
             check_size(text)
-            items = [_decode(self._one, text)]
+            items = [decode(self._one, text)]
         if len(items) > MAX_BATCH:
             raise too_many_items()
         return items
 
-    def _parse_array(self, text: bytes) -> list[Item]:
+    def _parse_array(self, text: bytes, decode: Callable[..., Any]) -> list[Item]:
         items: list[Item] = []
         for offset, piece in pieces(text):
             try:
-                more = _decode(self._many, piece)
+                more = decode(self._many, piece)
             except BadInputError:
                 # Once more in its own place, so that the refusal gives the client's own position.
                 _decode(self._many, text[:offset].translate(_TO_BLANKS) + piece, first=len(items))

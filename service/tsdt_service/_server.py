@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+import pyarrow as pa
 import uvicorn
 
 from tsdt_service._config import Config
@@ -62,6 +63,7 @@ def prepared_server(config: Config) -> Iterator[uvicorn.Server]:
 
 def _warm_up() -> None:
     compile_kernels()
+    pa.array([0]).to_numpy()  # Arrow imports pandas when it is first used.
     gc.collect()
     gc.freeze()  # or each full collection would walk all of the compiler's objects
 

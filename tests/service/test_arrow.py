@@ -7,8 +7,9 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
-from tsdt_service._arrow.events import EventColumns, read_events
+from tsdt_service._arrow.events import read_events
 from tsdt_service._arrow.size import measure
+from tsdt_service._columns import EventColumns
 from tsdt_service._errors import RefusalError
 
 ARROW = {"content-type": "application/vnd.apache.arrow.stream"}

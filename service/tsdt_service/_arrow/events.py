@@ -1,10 +1,8 @@
 """A stream's events, by column, with the checks that JSON's have."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import repeat
+from collections.abc import Sequence
 from reprlib import repr as show
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,32 +10,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tsdt_service._arrow.size import not_arrow, require_within
+from tsdt_service._columns import EventColumns, Nested
 from tsdt_service._errors import BadInputError
 from tsdt_service._limits import MAX_ID
 from tsdt_service._messages import EventId
-from tsdt_service._rows import Event
-from tsdt_stream._engine import MAX_NESTING, Coded, Column, Columns, pause
+from tsdt_stream._engine import MAX_NESTING, Coded, Column, pause
 
-_Struct = Mapping[str, Union[Column, "_Struct"]]
 _VIEW_BYTES = 16  # of a string view, whose first four are its length
-
-
-@dataclass(frozen=True)
-class EventColumns:
-    x: _Struct
-    y: Column
-    ids: list[EventId | None]
-    weights: NDArray[np.float64]
-
-    def columns(self) -> Columns | None:
-        """None if two features have one name, which only single rows can sort out."""
-        features = list(_flattened(self.x))
-        by_name: dict[Any, Column] = dict(features)
-        return Columns(by_name, self.y, self.weights) if len(by_name) == len(features) else None
-
-    def events(self) -> list[Event]:
-        xs = _as_list(self.x, len(self.ids))
-        return list(map(Event, xs, _as_list(self.y, len(xs)), self.ids, self.weights.tolist()))
 
 
 def read_events(data: bytes) -> EventColumns:
@@ -84,7 +63,7 @@ class _Reader:
             views = np.frombuffer(buffer := array.buffers()[1], "<u4", len(buffer) // 4)
             self._count(views[:: _VIEW_BYTES // 4].sum(dtype=np.float64))
 
-    def struct(self, array: pa.StructArray, depth: int) -> _Struct:
+    def struct(self, array: pa.StructArray, depth: int) -> Nested:
         names = [field.name for field in array.type]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -179,21 +158,3 @@ def _codes(array: pa.DictionaryArray) -> NDArray[Any]:
 def _require_present(array: pa.Array, name: str) -> None:
     if array.null_count:
         raise BadInputError(f"{name} is null", pc.index(array.is_null(), True).as_py())
-
-
-def _flattened(struct: _Struct, prefix: str = "") -> Iterator[tuple[str, Column]]:
-    for name, own in struct.items():
-        if isinstance(own, Mapping):
-            yield from _flattened(own, f"{prefix}{name}.")
-        else:
-            yield prefix + name, own
-
-
-def _as_list(column: Column | _Struct, n_rows: int) -> list[Any]:
-    pause()
-    if isinstance(column, Coded):
-        return list(map(column.values.__getitem__, column.codes.tolist()))
-    if not isinstance(column, Mapping):
-        return column.tolist()  # type: ignore[no-any-return]
-    rows = zip(*(_as_list(own, n_rows) for own in column.values()), strict=True)
-    return [dict(zip(column, row, strict=True)) for row in (rows if column else repeat((), n_rows))]

@@ -9,9 +9,11 @@ from typing import Any, Literal
 from msgspec.structs import asdict
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from tsdt_service._arrow.events import EventColumns, read_events
+from tsdt_service._arrow.events import read_events
 from tsdt_service._arrow.size import measure
+from tsdt_service._columns import EventColumns
 from tsdt_service._errors import BadInputError
+from tsdt_service._json_columns import read_columns
 from tsdt_service._messages import Prediction, Remembered
 from tsdt_service._parsing import Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
@@ -31,7 +33,6 @@ class Entry:
     body: Body
     answers: Sequence[Prediction] = ()  # in full, for the record of decisions and not the log
     _items: list[Any] | None = None
-    _columns: EventColumns | None = None
 
     @cached_property
     def parsed_bytes(self) -> int:
@@ -43,19 +44,21 @@ class Entry:
 
     def prepare(self) -> None:
         """Do now what would otherwise be done when it is applied."""
-        self.columns() if self.kind == "arrow" else self.parse()
+        if not self.columns:
+            self.parse()
 
-    def columns(self) -> EventColumns:
-        if self._columns is None:
-            self._columns = read_events(self.body.data)
-        return self._columns
+    @cached_property
+    def columns(self) -> EventColumns | None:
+        if self.kind == "arrow":
+            return read_events(self.body.data)
+        return read_columns(self.body) if self.kind == "events" else None
 
     def parse(self) -> list[Any]:
         if self._items is None:
             if self.kind == "predictions":
                 self._items = from_json(self.body.data)
             elif self.kind == "arrow":
-                self._items = self.columns().events()
+                self._items = self.columns.events() if self.columns else []
             else:
                 self._items = (EVENTS if self.kind == "events" else LABELS).parse(self.body)
         return self._items or []

@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from tsdt_service._arrow.events import EventColumns
 from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError, as_bad_input
 from tsdt_service._limits import vet_row
 from tsdt_service._messages import LabelReceipt, Receipt, Remembered
@@ -109,10 +108,8 @@ class HostedModel:
         """Make a write whole, or raise a `RefusalError` and change nothing."""
         self.recorder.time = entry.time
         receipt: Receipt | None = None
-        if entry.kind == "events":
-            receipt = self._learn_events(entry.parse())
-        elif entry.kind == "arrow":
-            receipt = self._learn_columns(entry.columns())
+        if entry.kind in ("events", "arrow"):
+            receipt = self._learn_columns(entry) or self._learn_events(entry.parse())
         elif entry.kind == "labels":
             receipt = self._learn_labels(entry.parse(), entry)
         else:
@@ -148,15 +145,16 @@ class HostedModel:
         n_new = len(positions)
         return Receipt(accepted=n_new, duplicates=len(events) - n_new, n_seen=self.engine.n_seen)
 
-    def _learn_columns(self, batch: EventColumns) -> Receipt:
-        """As `_learn_events`, which takes any batch that needs a look at its single rows."""
-        ids, columns, n_done = batch.ids, batch.columns(), 0
-        is_plain = not self.trial and len(self.known_ids.find_new(ids)) == len(ids)
-        if columns and is_plain and not (self.pending and any(map(self.pending.__contains__, ids))):
-            n_done = self.engine.learn_known(columns)
-        if not n_done:
-            return self._learn_events(batch.events())
-        if left := n_done < len(ids) and batch.events()[n_done:]:
+    def _learn_columns(self, entry: Entry) -> Receipt | None:
+        """As `_learn_events`, or nothing at all if the batch needs a look at its single rows."""
+        if self.trial or not (entry.columns and (columns := entry.columns.columns())):
+            return None
+        ids = entry.columns.ids
+        if len(self.known_ids.find_new(ids)) < len(ids) or self.pending.has_any(ids):
+            return None
+        if not (n_done := self.engine.learn_known(columns)):
+            return None
+        if left := n_done < len(ids) and entry.parse()[n_done:]:
             # The schema has just been pruned. These were known to it, so none can be refused.
             xs, ys, ws = [e.x for e in left], [e.y for e in left], [e.w for e in left]
             self.engine.learn_rows(xs, ys, ws, lambda *_: None)

@@ -1,7 +1,7 @@
 """Predictions that wait for their labels."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -32,11 +32,14 @@ class Pending:
     def __len__(self) -> int:
         return len(self._held)
 
-    def __contains__(self, event_id: object) -> bool:
+    def __contains__(self, event_id: EventId) -> bool:
         return event_id in self._held
 
     def __iter__(self) -> Iterator[_Held]:
         return iter(self._held.values())
+
+    def has_any(self, ids: Iterable[EventId | None]) -> bool:
+        return bool(self._held) and not self._held.keys().isdisjoint(ids)
 
     def could_hold(self, prediction: Remembered) -> bool:
         return _ENTRY_BYTES + len(to_json(prediction)) <= self._max_bytes

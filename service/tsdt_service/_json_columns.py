@@ -1,0 +1,80 @@
+"""A JSON batch as columns, if its events are all like its first. That skips a dict for each row."""
+
+import json
+import re
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tsdt_service._columns import EventColumns
+from tsdt_service._parsing import Body, Parser
+from tsdt_service._rows import Event
+from tsdt_stream._engine import MAX_FEATURES, Coded, Column, pause
+
+_FEWEST_BYTES = 2**14  # A shorter batch is sooner learnt by rows.
+_LONGEST_FIRST = 2**16
+_START = re.compile(r"\s*\[?\s*")
+_EXACT = 2.0**53  # A larger integer, as a category, would not survive as a float.
+_Scalar = str | int | float | bool | None
+
+
+def read_columns(body: Body) -> EventColumns | None:
+    """None leaves the batch to the parser of rows, which also finds any fault in it."""
+    if len(body.data) < _FEWEST_BYTES or not (shape := _shape_of_first(body.text)):
+        return None
+    try:
+        parser = _parser_for(shape)
+    except ValueError:  # msgspec takes no field with a quote or a backslash in its name.
+        return None
+    if not (events := parser.parse_if_valid(body)):
+        return None
+    xs, ys, ids, ws = (list(map(attrgetter(key), events)) for key in Event.__struct_fields__)
+    features = {
+        name: _column(list(map(attrgetter(f"f{at}"), xs)), is_number=is_number)
+        for at, (name, is_number) in enumerate(shape)
+    }
+    y = _column(ys, is_number=_are_amounts(ys))
+    arrays = (own for own in features.values() if not isinstance(own, Coded))
+    if any((np.abs(own) >= _EXACT).any() for own in arrays):
+        return None
+    return EventColumns(features, y, ids, np.fromiter(ws, np.float64, len(ws)))
+
+
+def _shape_of_first(text: bytes) -> tuple[tuple[str, bool], ...]:
+    """Its features' names, each with whether it is a number."""
+    head = text[:_LONGEST_FIRST].decode(errors="ignore")
+    try:
+        first, _ = json.JSONDecoder().raw_decode(head, _START.match(head).end())  # type: ignore[union-attr]
+        shape = tuple((name, type(value) in (int, float)) for name, value in first["x"].items())
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        return ()
+    return shape if len(shape) <= MAX_FEATURES else ()
+
+
+@lru_cache(32)
+def _parser_for(shape: tuple[tuple[str, bool], ...]) -> Parser[Any]:
+    fields: Any = [
+        (f"f{at}", float | None if is_number else _Scalar, None)
+        for at, (_, is_number) in enumerate(shape)
+    ]
+    names = {f"f{at}": name for at, (name, _) in enumerate(shape)}
+    row = msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
+    typed: Any = [("x", row), ("y", _Scalar)]
+    return Parser(msgspec.defstruct("Event", typed, bases=(Event,)))
+
+
+def _are_amounts(ys: list[Any]) -> bool:
+    """Whether they may be a regression's targets. Taken as floats, they still match classes."""
+    return {int, float}.issuperset(map(type, ys)) and -_EXACT < min(ys) <= max(ys) < _EXACT
+
+
+def _column(values: list[Any], *, is_number: bool) -> Column:
+    pause()
+    if is_number:
+        return np.fromiter(values, np.float64, len(values))
+    # True and 1 share a code here, as they do among a schema's categories and classes.
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return Coded(np.fromiter(map(codes.__getitem__, values), np.intp, len(values)), list(codes))
