@@ -26,12 +26,26 @@ class Columns(NamedTuple):
     weights: Floats
 
 
-def encode_known(schema: Schema, columns: Columns) -> tuple[Floats, Floats] | None:
-    """The values and the labels, or None if any row needs the checks of a single row."""
+class Encoded(NamedTuple):
+    values: dict[int, NDArray[Any]]  # by their columns in the schema
+    labels: Floats
+    weights: Floats
+
+    def block(self, rows: slice, width: int) -> tuple[Floats, Floats, Floats]:
+        """Only a block is made dense, since the schema may be far wider than the batch."""
+        labels = self.labels[rows]
+        matrix = np.full((len(labels), width), math.nan)
+        for position, column in self.values.items():
+            matrix[:, position] = column[rows]
+        return matrix, labels, self.weights[rows]
+
+
+def encode_known(schema: Schema, columns: Columns) -> Encoded | None:
+    """None if any row needs the checks of a single row."""
     features, y, weights = columns
-    if not MIN_WEIGHT <= weights.min() <= weights.max() <= MAX_WEIGHT:
+    if not (len(weights) and MIN_WEIGHT <= weights.min() <= weights.max() <= MAX_WEIGHT):
         return None
-    values = np.full((len(weights), len(schema.columns)), math.nan)
+    values = {}
     for name, column in features.items():
         encoded: NDArray[Any] | None
         if name not in schema.columns:
@@ -43,9 +57,9 @@ def encode_known(schema: Schema, columns: Columns) -> tuple[Floats, Floats] | No
         if encoded is None:
             return None
         if name in schema.columns:
-            values[:, schema.columns[name]] = encoded
+            values[schema.columns[name]] = encoded
     labels = _targets(y) if schema.is_regression else _look_up(y, schema.classes.get, None)
-    return None if labels is None else (values, labels)
+    return None if labels is None else Encoded(values, labels, weights)
 
 
 def _targets(y: Column) -> Floats | None:

@@ -170,7 +170,8 @@ class OnlineLearner:
     @property
     def n_bytes(self) -> int:
         grower, planner = self.grower, self.grower.planner
-        arrays = sum(a.nbytes for a in (*grower.served.leaves, *grower.monitor, planner.warm_start))
+        saved = sum(a.nbytes for a in (*grower.served.leaves, *grower.monitor))
+        arrays = 2 * saved + planner.warm_start.nbytes  # A savepoint holds a copy.
         return arrays + self.window.n_bytes + planner.index.n_bytes + self.schema.n_bytes
 
     def rows(self) -> Rows:

@@ -30,6 +30,7 @@ from tsdt_stream._stream.contract import StreamLearner
 # Takes a clean row, its label, and the number of classes once that label is among them.
 Vet = Callable[[dict[Name, Scalar], Scalar, int], None]
 
+_MOST_PACKED_CELLS = 2**21
 _Result = TypeVar("_Result")
 
 
@@ -83,29 +84,41 @@ class RowBuffer:
         self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
     ) -> None:
         """Learn all the rows or, if one is bad, none. `vet` may refuse those off the fast path."""
-        schema, packed = self.learner.schema, list(map(self._packer.pack_fast, xs, ys, ws))
-        unusual = () if all(packed) else (x for x, row in zip(xs, packed, strict=True) if not row)
+        schema, pack = self.learner.schema, self._packer.pack_fast
+        # A packed row is dense, so many sparse ones are packed now only to see that they can be.
+        is_kept = len(xs) * len(schema.columns) <= _MOST_PACKED_CELLS
+        packed = list(map(pack if is_kept else self._can_pack, xs, ys, ws))
+        if is_kept and all(packed) and ws.count(1.0) == len(ws):
+            start = self._append_all(packed)
+            if start < len(xs):
+                self._learn_checked(xs[start:], ys[start:], ws[start:])
+            return
+        unusual = (x for x, row in zip(xs, packed, strict=True) if not row)
         with schema.expecting(_mixed_features(unusual, schema)):
-            self._learn_packed(packed, xs, ys, ws, vet)
-
-    def _learn_packed(
-        self, packed: list[Any], xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
-    ) -> None:
-        packer, start = self._packer, 0
-        if all(packed) and ws.count(1.0) == len(ws):
-            while start < len(packed) and self._packer is packer:
-                part = packed[start : start + self._room - len(self._rows)]
-                self._append(part, len(part))
-                start += len(part)
-        else:
-            checker = Checker(self.learner.schema)
+            checker = Checker(schema)
             for position, (x, y, w) in enumerate(zip(xs, ys, ws, strict=True)):
-                if packed[position] is None or w != 1.0:
+                if not packed[position] or w != 1.0:
                     pause()
                     with at_row(position):
-                        own = checker if clean_weight(w) else Checker(self.learner.schema)
+                        own = checker if clean_weight(w) else Checker(schema)
                         vet(own.check_row(x), own.check_label(y), own.n_classes)
-        for x, y, w in zip(xs[start:], ys[start:], ws[start:], strict=True):
+            self._learn_checked(xs, ys, ws)
+
+    def _can_pack(self, x: Row, y: Any, w: float) -> Any:
+        pause()
+        return self._packer.pack_fast(x, y, w) is not None
+
+    def _append_all(self, packed: list[Any]) -> int:
+        """Return how many were taken: a change of the schema outdates the rest."""
+        packer, start = self._packer, 0
+        while start < len(packed) and self._packer is packer:
+            part = packed[start : start + self._room - len(self._rows)]
+            self._append(part, len(part))
+            start += len(part)
+        return start
+
+    def _learn_checked(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float]) -> None:
+        for x, y, w in zip(xs, ys, ws, strict=True):
             row = self._packer.pack_fast(x, y, w)
             if row is None:
                 schema = self.learner.schema
@@ -117,11 +130,9 @@ class RowBuffer:
         """Learn rows for as long as the schema knows all their values, and return how many."""
         self.flush()
         learner, packer, start = self.learner, self._packer, 0
-        encoded = encode_known(learner.schema, columns) if len(columns.weights) else None
-        while encoded and start < len(columns.weights) and self._packer is packer:
-            block = (
-                own[start : start + learner.longest_block()] for own in (*encoded, columns.weights)
-            )
+        encoded, width = encode_known(learner.schema, columns), len(learner.schema.columns)
+        while encoded and start < len(encoded.labels) and self._packer is packer:
+            block = encoded.block(slice(start, start + learner.longest_block()), width)
             start += self.atomically(learner.learn_block, *block)
         return start
 

@@ -1,14 +1,16 @@
 """SQLite itself would not notice a changed byte in a value."""
 
 import zlib
-from functools import reduce
 
 from tsdt_service._errors import DamagedError
 
 
 def checksum(*parts: bytes) -> int:
-    require(all(isinstance(part, bytes) for part in parts), "a field has the wrong type")
-    return reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
+    total = 0
+    for part in parts:
+        require(type(part) is bytes, "a field has the wrong type")
+        total = zlib.crc32(part, total)
+    return total
 
 
 def require(condition: bool, fault: str) -> None:

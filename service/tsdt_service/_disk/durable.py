@@ -34,7 +34,7 @@ _LOG_PER_SNAPSHOT, _SHORTEST_LOG = 8, 2**20
 # It is also due after this much work. A write that would take the log past twice as much is not
 # logged at all: its commit is a snapshot.
 _LOG_SECONDS = 1.5
-_BRIEF_STAY_SECONDS = 60
+_BRIEF_STAY_SECONDS, _RECOUNT_SECONDS = 60, 0.005
 _FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, the tree
 
 
@@ -62,6 +62,7 @@ class DurableModel:
         self.file: ModelFile | None = None
         self.n_writing = 0  # the bytes of its latest write, which may have failed
         self._log = _Log()
+        self._counted: tuple[_Log | None, float, int] = None, 0.0, 0
         self._loaded_at, self._load_seconds = -math.inf, 0.0
 
     @classmethod
@@ -91,7 +92,12 @@ class DurableModel:
 
     @property
     def n_bytes(self) -> int:
-        return _FIXED_BYTES + self._model.n_bytes
+        """Counting costs as much as learning several events, so it waits for a little work."""
+        log, seconds, n_bytes = self._counted
+        if log is not self._log or self._log.seconds - seconds > _RECOUNT_SECONDS:
+            n_bytes = _FIXED_BYTES + self._model.n_bytes
+            self._counted = self._log, self._log.seconds, n_bytes
+        return n_bytes
 
     @property
     def is_read_only(self) -> bool:

@@ -94,10 +94,10 @@ class ModelFile:
     def read_log(self) -> Iterator[Entry]:
         rows = self._db.execute("SELECT * FROM log ORDER BY id")
         for expected, (number, stored, kind, time, is_ndjson, data) in enumerate(rows, 1):
-            entry = Entry(kind, time, Body(data, bool(is_ndjson)))
-            is_intact = number == expected and stored == _entry_checksum(entry)
+            body = Body(data, bool(is_ndjson))
+            is_intact = number == expected and stored == _entry_checksum(kind, time, body)
             require(is_intact, f"entry {expected} of the log is missing or fails its checksum")
-            yield entry
+            yield Entry(kind, time, body)
 
     def verify(self) -> None:
         """Raise unless all that loading needs passes its checksum."""
@@ -140,7 +140,8 @@ class ModelFile:
         # One statement, since each one gives up the interpreter and must wait to get it back.
         insert = "INSERT INTO log VALUES " + ",".join(["(NULL,?,?,?,?,?)"] * len(entries))
         rows = (
-            (_entry_checksum(e), e.kind, e.time, e.body.is_ndjson, e.body.data) for e in entries
+            (_entry_checksum(e.kind, e.time, e.body), e.kind, e.time, e.body.is_ndjson, e.body.data)
+            for e in entries
         )
         with self._transaction() if changes or additions else nullcontext():
             self._db.execute(insert, [value for row in rows for value in row])
@@ -237,5 +238,5 @@ def _insert_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> None:
     db.execute("INSERT INTO snapshot VALUES (?,?,?,?,?)", (checksum(*snapshot), *snapshot))
 
 
-def _entry_checksum(entry: Entry) -> int:
-    return checksum(f"{entry.kind} {entry.time!r} {entry.body.is_ndjson}".encode(), entry.body.data)
+def _entry_checksum(kind: str, time: float, body: Body) -> int:
+    return checksum(f"{kind} {time!r} {body.is_ndjson}".encode(), body.data)

@@ -38,7 +38,15 @@ def body_claim(request: Request) -> Claim:
 
 
 def media_type_of(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return header(request, b"content-type").partition(";")[0].strip().lower()
+
+
+def header(request: Request, name: bytes) -> str:
+    """Starlette's own way raises and catches an error for each header that is absent."""
+    for key, value in request.scope["headers"]:
+        if key == name:
+            return value.decode("latin-1")  # type: ignore[no-any-return]
+    return ""
 
 
 async def receive(
@@ -48,10 +56,34 @@ async def receive(
     keep: Callable[[bytes], Awaitable[object] | None],
 ) -> None:
     """Hand each chunk of the body to `keep`."""
-    if int(request.headers.get("content-length", 0)) > most_bytes:
+    if int(header(request, b"content-length") or 0) > most_bytes:
         raise TooLargeError(_too_large(most_bytes))
+    n_bytes = 0
+
+    async def take_chunk() -> bool:
+        nonlocal n_bytes
+        message = await request.receive()
+        if message["type"] != "http.request":
+            raise BadInputError("the body was cut short")
+        chunk = message.get("body", b"")
+        if (n_bytes := n_bytes + len(chunk)) > most_bytes:
+            raise TooLargeError(_too_large(most_bytes))
+        claim.take(len(chunk))
+        if (keeping := keep(chunk)) is not None:
+            await keeping
+        return bool(message.get("more_body"))
+
+    # Most bodies come in one chunk, and need no timer. The protocol drops one that never begins.
+    if await take_chunk():
+        try:
+            await _unless_stalled(take_chunk, claim)
+        except TimeoutError:
+            raise StalledError(f"the body stalled after {n_bytes:,} bytes") from None
+
+
+async def _unless_stalled(take_chunk: Callable[[], Awaitable[bool]], claim: Claim) -> None:
     now = asyncio.get_running_loop().time
-    n_bytes, n_due, progressed, has_more = 0, STALL_BYTES, now(), True
+    n_due, progressed = claim.n_bytes + STALL_BYTES, now()
 
     def evict_if_stalled() -> None:
         if now() - progressed >= _CROWDED_STALL_SECONDS and not timeout.expired():
@@ -61,21 +93,10 @@ async def receive(
     claim.room.evictions[claim] = evict_if_stalled
     try:
         async with asyncio.timeout(STALL_SECONDS) as timeout:
-            while has_more:
-                message = await request.receive()
-                if message["type"] != "http.request":
-                    raise BadInputError("the body was cut short")
-                chunk, has_more = message.get("body", b""), message.get("more_body", False)
-                if (n_bytes := n_bytes + len(chunk)) > most_bytes:
-                    raise TooLargeError(_too_large(most_bytes))
-                claim.take(n_bytes - claim.n_bytes)
-                if has_more and n_bytes >= n_due:
-                    n_due, progressed = n_bytes + STALL_BYTES, now()
+            while await take_chunk():
+                if claim.n_bytes >= n_due:
+                    n_due, progressed = claim.n_bytes + STALL_BYTES, now()
                     timeout.reschedule(progressed + STALL_SECONDS)
-                if (keeping := keep(chunk)) is not None:
-                    await keeping
-    except TimeoutError:
-        raise StalledError(f"the body stalled after {n_bytes:,} bytes") from None
     finally:
         del claim.room.evictions[claim]
 
@@ -92,7 +113,7 @@ async def read_body(request: Request, claim: Claim, *other_types: str) -> Body:
         raise MediaTypeError(
             f"the Content-Type must be {' or '.join(taken)}; `tsdt send` posts other files"
         )
-    coding = request.headers.get("content-encoding", "").strip().lower()
+    coding = header(request, b"content-encoding").strip().lower()
     if coding in ("gzip", "x-gzip"):
         data = await asyncio.to_thread(_unpacked, data)
         claim.release()

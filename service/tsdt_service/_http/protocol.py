@@ -27,11 +27,11 @@ class Protocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def _watch(self, before: object) -> None:
-        """Drop a client that it waits for in vain. The route that reads a body times that."""
-        is_in_hand = self.cycle is not None and not self.cycle.response_complete
+        """Drop a client that it waits for in vain. A route that has part of a body is quicker."""
+        is_in_hand = bool(self.cycle and not (self.cycle.response_complete or self.cycle.more_body))
         n_unsent = self.transport.get_write_buffer_size()
         now = self._n_requests, is_in_hand, n_unsent, self._n_received // STALL_BYTES
-        self._next_watch = self.loop.call_later(STALL_SECONDS, self._watch, now)
+        self._next_watch = self.loop.call_later(STALL_SECONDS + 1, self._watch, now)
         if now == before and (n_unsent or not is_in_hand):
             self.transport.abort()
 

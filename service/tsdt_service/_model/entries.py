@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from msgspec.structs import asdict
@@ -32,10 +31,15 @@ class Entry:
     time: float  # in seconds since 1970
     body: Body
     answers: Sequence[Prediction] = ()  # in full, for the record of decisions and not the log
+    parsed_bytes: int = field(init=False)
     _items: list[Any] | None = None
+    _columns: EventColumns | None = None
+    _has_columns_read: bool = False
 
-    @cached_property
-    def parsed_bytes(self) -> int:
+    def __post_init__(self) -> None:
+        self.parsed_bytes = self._measure()
+
+    def _measure(self) -> int:
         """The memory that it is yet to take. The request for predictions has counted theirs."""
         if self.kind == "arrow":
             size = measure(self.body.data)
@@ -44,21 +48,25 @@ class Entry:
 
     def prepare(self) -> None:
         """Do now what would otherwise be done when it is applied."""
-        if not self.columns:
+        if not self.columns():
             self.parse()
 
-    @cached_property
     def columns(self) -> EventColumns | None:
-        if self.kind == "arrow":
-            return read_events(self.body.data)
-        return read_columns(self.body) if self.kind == "events" else None
+        """None unless they are events, and either Arrow's or many of one shape."""
+        if not self._has_columns_read:
+            if self.kind == "arrow":
+                self._columns = read_events(self.body.data)
+            elif self.kind == "events":
+                self._columns = read_columns(self.body)
+            self._has_columns_read = True
+        return self._columns
 
     def parse(self) -> list[Any]:
         if self._items is None:
             if self.kind == "predictions":
                 self._items = from_json(self.body.data)
-            elif self.kind == "arrow":
-                self._items = self.columns.events() if self.columns else []
+            elif self.kind == "arrow" and (columns := self.columns()):
+                self._items = columns.events()
             else:
                 self._items = (EVENTS if self.kind == "events" else LABELS).parse(self.body)
         return self._items or []

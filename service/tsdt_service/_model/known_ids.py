@@ -1,35 +1,43 @@
 """The ids of the latest events, by which a retry is known."""
 
 import sys
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 from tsdt_service._messages import EventId
 
 HORIZON = 100_000
-_SLOT_BYTES = 60  # in the set and the queue
+_SLOT_BYTES = 60  # in the set and the list
+_MOST_FORGOTTEN = 4096  # They leave the list together, since that moves all the others.
 
 
 class KnownIds:
     def __init__(self, ids: Sequence[EventId] = ()) -> None:
-        self.in_order = deque(ids)
-        self._members = set(ids)
+        self._order, self._members = list(ids), set(ids)
+        self._n_forgotten = 0  # at the start of the list
 
     def __contains__(self, event_id: EventId) -> bool:
         return event_id in self._members
 
     @property
+    def in_order(self) -> list[EventId]:
+        return self._order[self._n_forgotten :]
+
+    @property
     def n_bytes(self) -> int:
-        """An estimate: the ids of one stream are much alike."""
-        ids = self.in_order
-        return len(ids) * (_SLOT_BYTES + sys.getsizeof(ids[-1])) if ids else 0
+        """An estimate, from a sample."""
+        ids = self._order
+        sample = ids[:: 1 + len(ids) // 8]
+        return len(ids) * (_SLOT_BYTES + sum(map(sys.getsizeof, sample)) // max(len(sample), 1))
+
+    def are_new(self, ids: Sequence[EventId | None]) -> bool:
+        distinct = set(ids)
+        n_repeated_gaps = ids.count(None) - 1 if None in distinct else 0
+        return len(distinct) + n_repeated_gaps == len(ids) and self._members.isdisjoint(distinct)
 
     def find_new(self, ids: Sequence[EventId | None]) -> Sequence[int]:
         """The positions that have no id, or the first mention of an unknown one."""
-        distinct = set(ids)
-        n_repeated_gaps = ids.count(None) - 1 if None in distinct else 0
-        if len(distinct) + n_repeated_gaps == len(ids) and self._members.isdisjoint(distinct):
+        if self.are_new(ids):
             return range(len(ids))
         positions, met, known = [], set(), self._members
         for position, event_id in enumerate(ids):
@@ -39,7 +47,16 @@ class KnownIds:
         return positions
 
     def add(self, new_ids: Sequence[Any]) -> None:
-        self.in_order.extend(new_ids)
-        self._members.update(new_ids)
-        oldest = [self.in_order.popleft() for _ in range(len(self.in_order) - HORIZON)]
-        self._members.difference_update(oldest)
+        """Any None among them is passed over."""
+        order, members = self._order, self._members
+        members.update(new_ids)
+        if None in members:
+            members.discard(None)
+            new_ids = [each for each in new_ids if each is not None]
+        order += new_ids
+        if (first_kept := len(order) - HORIZON) > self._n_forgotten:
+            members.difference_update(order[self._n_forgotten : first_kept])
+            self._n_forgotten = first_kept
+        if self._n_forgotten >= _MOST_FORGOTTEN:
+            del order[: self._n_forgotten]
+            self._n_forgotten = 0

@@ -25,6 +25,8 @@ from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._engine import REGRESSION, Engine, RootSplit, pause, predict_rows
 
 _RIVALS_LAG = 1.02
+# What a view takes: for each node, each of its counts, and each pair of classes.
+_NODE_BYTES, _COUNT_BYTES, _CONFUSION_BYTES = 1000, 24, 16
 
 
 class HostedModel:
@@ -83,8 +85,10 @@ class HostedModel:
 
     @property
     def n_bytes(self) -> int:
-        confusion_bytes = 8 * len(self.engine.classes) ** 2
-        return self.engine.n_bytes + confusion_bytes + self.known_ids.n_bytes + self.pending.n_bytes
+        n_classes, release = len(self.engine.classes), self.trial and self.trial.release
+        n_nodes = self.engine.size["n_nodes"] + (2 * release.tree.n_leaves if release else 0)
+        shown = n_nodes * (_NODE_BYTES + _COUNT_BYTES * n_classes) + _CONFUSION_BYTES * n_classes**2
+        return self.engine.n_bytes + shown + self.known_ids.n_bytes + self.pending.n_bytes
 
     def view(self) -> View:
         tree = self.engine.tree  # This comes first, since it flushes rows to the recorder.
@@ -141,16 +145,16 @@ class HostedModel:
 
     def _learn_events(self, events: Sequence[Event]) -> Receipt:
         positions = self.known_ids.find_new([event.id for event in events])
-        self._learn([events[position] for position in positions], positions)
         n_new = len(positions)
+        self._learn(events if n_new == len(events) else [events[at] for at in positions], positions)
         return Receipt(accepted=n_new, duplicates=len(events) - n_new, n_seen=self.engine.n_seen)
 
     def _learn_columns(self, entry: Entry) -> Receipt | None:
         """As `_learn_events`, or nothing at all if the batch needs a look at its single rows."""
-        if self.trial or not (entry.columns and (columns := entry.columns.columns())):
+        if self.trial or not ((batch := entry.columns()) and (columns := batch.columns())):
             return None
-        ids = entry.columns.ids
-        if len(self.known_ids.find_new(ids)) < len(ids) or self.pending.has_any(ids):
+        ids = batch.ids
+        if not self.known_ids.are_new(ids) or self.pending.has_any(ids):
             return None
         if not (n_done := self.engine.learn_known(columns)):
             return None
@@ -158,7 +162,7 @@ class HostedModel:
             # The schema has just been pruned. These were known to it, so none can be refused.
             xs, ys, ws = [e.x for e in left], [e.y for e in left], [e.w for e in left]
             self.engine.learn_rows(xs, ys, ws, lambda *_: None)
-        self.known_ids.add([each for each in ids if each is not None] if None in ids else ids)
+        self.known_ids.add(ids)
         return Receipt(accepted=len(ids), duplicates=0, n_seen=self.engine.n_seen)
 
     def _learn_labels(self, labels: Sequence[LateLabel], entry: Entry) -> LabelReceipt:
@@ -219,7 +223,7 @@ class HostedModel:
             raise BadInputError(error.cause, positions[error.position or 0]) from None
         if self.trial and any(ws):
             self._score_release(self.trial, [x for x, w in zip(xs, ws, strict=True) if w])
-        self.known_ids.add([event.id for event in events if event.id is not None])
+        self.known_ids.add([event.id for event in events])
         for event in events if self.pending else ():
             if event.id is not None and event.id in self.pending:
                 self.pending.discard(event.id)
