@@ -2,17 +2,19 @@
 
 import json
 import re
+import struct
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from tsdt_service._columns import EventColumns
 from tsdt_service._parsing import Body, Parser
 from tsdt_service._rows import Event
-from tsdt_stream._engine import MAX_FEATURES, Coded, Column, pause
+from tsdt_stream._engine import MAX_FEATURES, Coded, pause
 
 _FEWEST_BYTES = 2**14  # A shorter batch is sooner learnt by rows.
 _LONGEST_FIRST = 2**16
@@ -31,16 +33,16 @@ def read_columns(body: Body) -> EventColumns | None:
         return None
     if not (events := parser.parse_if_valid(body)):
         return None
-    xs, ys, ids, ws = (list(map(attrgetter(key), events)) for key in Event.__struct_fields__)
+    xs, ys, ids, ws = _transposed(events)
     features = {
-        name: _column(list(map(attrgetter(f"f{at}"), xs)), is_number=is_number)
-        for at, (name, is_number) in enumerate(shape)
+        name: _numbers(values) if is_number else _coded(values)
+        for (name, is_number), values in zip(shape, _transposed(xs), strict=True)
     }
-    y = _column(ys, is_number=_are_amounts(ys))
-    arrays = (own for own in features.values() if not isinstance(own, Coded))
-    if any((np.abs(own) >= _EXACT).any() for own in arrays):
+    numbers = [own for own in features.values() if not isinstance(own, Coded)]
+    if numbers and (np.abs(numbers) >= _EXACT).any():
         return None
-    return EventColumns(features, y, ids, np.fromiter(ws, np.float64, len(ws)))
+    y = _numbers(ys) if _are_amounts(ys) else _coded(ys)
+    return EventColumns(features, y, list(ids), _numbers(ws))
 
 
 def _shape_of_first(text: bytes) -> tuple[tuple[str, bool], ...]:
@@ -66,15 +68,25 @@ def _parser_for(shape: tuple[tuple[str, bool], ...]) -> Parser[Any]:
     return Parser(msgspec.defstruct("Event", typed, bases=(Event,)))
 
 
-def _are_amounts(ys: list[Any]) -> bool:
+def _are_amounts(ys: Sequence[Any]) -> bool:
     """Whether they may be a regression's targets. Taken as floats, they still match classes."""
     return {int, float}.issuperset(map(type, ys)) and -_EXACT < min(ys) <= max(ys) < _EXACT
 
 
-def _column(values: list[Any], *, is_number: bool) -> Column:
+def _transposed(structs: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(msgspec.structs.astuple, structs), strict=True)
+
+
+def _numbers(values: Sequence[Any]) -> NDArray[np.float64]:
     pause()
-    if is_number:
-        return np.fromiter(values, np.float64, len(values))
-    # True and 1 share a code here, as they do among a schema's categories and classes.
+    try:
+        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    except struct.error:  # NumPy is slower, but takes None.
+        return np.array(values, np.float64)
+
+
+def _coded(values: Sequence[Any]) -> Coded:
+    """True and 1 share a code here, as they do among a schema's categories and classes."""
+    pause()
     codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
     return Coded(np.fromiter(map(codes.__getitem__, values), np.intp, len(values)), list(codes))

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from tsdt_service._errors import RefusalError
@@ -63,8 +64,15 @@ class Pacer:
         self._threads = ThreadPoolExecutor(most_jobs, "job")  # It starts them only as needed.
         self._cores = _Cores(min(max((os.cpu_count() or 1) - 1, 1), _MOST_CORES))
 
-    def start(self, job: Callable[[], _Result], permit: Permit) -> asyncio.Future[_Result]:
-        return asyncio.get_running_loop().run_in_executor(self._threads, self._run, job, permit)
+    def start(
+        self, job: Callable[[], _Result], permit: Permit, hold_seconds: float = 0
+    ) -> asyncio.Future[_Result]:
+        """The loop may stand still for a short job, as that costs less than taking turns."""
+        running = self._threads.submit(self._run, job, permit)
+        if hold_seconds:
+            with suppress(TimeoutError):
+                running.exception(hold_seconds)
+        return asyncio.wrap_future(running)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)

@@ -19,6 +19,8 @@ MAX_QUEUED, MAX_QUEUED_BYTES = 1024, 64 * 2**20
 _MAX_GROUP, _MAX_GROUP_BYTES = 128, 2**20
 _SMALL_BYTES = 2**16  # a larger group is worth its commit already
 _DELETE_PATIENCE_SECONDS = 1
+# The loop waits for a commit that many requests share. Others' commits should overlap on the disk.
+_HOLD_SECONDS, _FEWEST_TO_HOLD = 0.003, 4
 
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")
@@ -72,10 +74,10 @@ class Writer:
             _answer(group, [refusal] * len(group))
 
     async def _in_turn(
-        self, turn: asyncio.Lock, job: Callable[[], _Result], permit: Permit
+        self, turn: asyncio.Lock, job: Callable[[], _Result], permit: Permit, hold: float = 0
     ) -> _Result:
         await turn.acquire()
-        running = self._pacer.start(job, permit)
+        running = self._pacer.start(job, permit, hold)
         # The turn ends with the job, even if whoever asked for it is cancelled first.
         running.add_done_callback(lambda _: turn.release())
         return await asyncio.shield(running)
@@ -116,7 +118,10 @@ class Writer:
                 await self._in_turn(self._turn, handle.load, permit)
             with Claim(self._parsed) as claim:
                 await claim.wait_for(sum(entry.parsed_bytes for entry in entries), permit)
-                return await self._in_turn(self._turn, partial(handle.commit, entries), permit)
+                hold = _HOLD_SECONDS if len(entries) >= _FEWEST_TO_HOLD else 0
+                return await self._in_turn(
+                    self._turn, partial(handle.commit, entries), permit, hold
+                )
         except Exception as error:
             return [error] * len(entries)
 
