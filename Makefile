@@ -11,7 +11,7 @@ PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pyte
 PARALLEL := -n auto --dist worksteal
 
 .PHONY: demo install test test-slow test-uncompiled test-browser test-spark test-databases \
-	test-floors lint bench bench-peers loadtest crashtest constraints
+	test-floors lint bench bench-peers loadtest stresstest soaktest crashtest constraints
 
 demo: $(PLAIN)
 	$(BIN)/tsdt demo
@@ -65,6 +65,12 @@ bench-peers: .venv-peers/installed
 
 loadtest: $(INSTALLED)
 	$(BIN)/python -m loadtests.compare
+
+stresstest: $(INSTALLED)
+	$(BIN)/python -m loadtests.stress
+
+soaktest: $(INSTALLED)
+	$(BIN)/python -m loadtests.soak
 
 crashtest: $(INSTALLED)
 	$(BIN)/python -m loadtests.crash

@@ -134,6 +134,10 @@ class Engine:
         """Learn all the rows or none. `vet` may refuse those with an unseen or unusual value."""
         self._buffer.learn_rows(xs, ys, ws, vet)
 
+    def is_routine(self, xs: Sequence[Row], ys: Sequence[Any]) -> bool:
+        """Whether these rows would only be counted: none has a new value, or brings on a search."""
+        return self._buffer.is_routine(xs, ys)
+
     def learn_known(self, columns: Columns) -> int:
         """A quick way for rows that hold nothing new. Any that it leaves are for `learn_rows`."""
         return self._buffer.learn_known(columns)

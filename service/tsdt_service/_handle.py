@@ -1,6 +1,7 @@
 """A model's name, and whatever stands behind it: nothing, a file, or a model in memory too."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ from tsdt_service._model.view import View
 from tsdt_service._parameters import Parameters, default_parameters
 
 _log = logging.getLogger("tsdt")
+_QUICK_SECONDS = 0.005
 _Result = TypeVar("_Result")
 
 
@@ -38,6 +40,7 @@ class ModelHandle:
         self.view: View | None = None  # None while the model is not in memory
         self.n_bytes = 0
         self.has_log = False
+        self._commit_seconds = 0.0
         self._folder = folder
         self._model: DurableModel | None = None
         self._listing: Description | Damaged | None = None  # while there is no view
@@ -58,12 +61,20 @@ class ModelHandle:
         model = self._model
         return model is not None and model.is_snapshot_due
 
+    def is_quick(self, entries: Sequence[Entry]) -> bool:
+        """Whether their commit has no search in it, and the last one found the disk fast."""
+        is_well = self._n_refused is None and self._commit_seconds < _QUICK_SECONDS
+        return is_well and self._model is not None and self._model.is_routine(entries)
+
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The first write that is not refused creates the model."""
         if self._n_refused is not None:
             self._require_room(sum(len(entry.body.data) for entry in entries))
+        started = time.monotonic()
         with self._using(default_parameters()) as model:
-            return model.commit(entries)
+            outcomes = model.commit(entries)
+        self._commit_seconds = time.monotonic() - started
+        return outcomes
 
     def snapshot(self) -> None:
         if self._model:

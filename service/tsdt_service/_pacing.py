@@ -7,8 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tsdt_service._errors import RefusalError
 from tsdt_stream._engine import at_each_pause
@@ -63,16 +62,19 @@ class Pacer:
     def __init__(self, most_jobs: int) -> None:
         self._threads = ThreadPoolExecutor(most_jobs, "job")  # It starts them only as needed.
         self._cores = _Cores(min(max((os.cpu_count() or 1) - 1, 1), _MOST_CORES))
+        self._running: set[asyncio.Future[Any]] = set()
+        self._last_asker: object = None
 
-    def start(
-        self, job: Callable[[], _Result], permit: Permit, hold_seconds: float = 0
-    ) -> asyncio.Future[_Result]:
-        """The loop may stand still for a short job, as that costs less than taking turns."""
-        running = self._threads.submit(self._run, job, permit)
-        if hold_seconds:
-            with suppress(TimeoutError):
-                running.exception(hold_seconds)
-        return asyncio.wrap_future(running)
+    def start(self, job: Callable[[], _Result], permit: Permit) -> asyncio.Future[_Result]:
+        running = asyncio.get_running_loop().run_in_executor(self._threads, self._run, job, permit)
+        self._running.add(running)
+        running.add_done_callback(self._running.discard)
+        return running
+
+    def is_alone(self, asker: object) -> bool:
+        """Whether no job runs, and nobody else has asked since this one last did."""
+        last, self._last_asker = self._last_asker, asker
+        return last is asker and not self._running
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)

@@ -17,10 +17,7 @@ from tsdt_service._room import Claim, Room
 MAX_QUEUED, MAX_QUEUED_BYTES = 1024, 64 * 2**20
 # Bounds the wait of a group's first write, and stays within SQLite's 999 parameters.
 _MAX_GROUP, _MAX_GROUP_BYTES = 128, 2**20
-_SMALL_BYTES = 2**16  # a larger group is worth its commit already
 _DELETE_PATIENCE_SECONDS = 1
-# The loop waits for a commit that many requests share. Others' commits should overlap on the disk.
-_HOLD_SECONDS, _FEWEST_TO_HOLD = 0.003, 4
 
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")
@@ -74,10 +71,10 @@ class Writer:
             _answer(group, [refusal] * len(group))
 
     async def _in_turn(
-        self, turn: asyncio.Lock, job: Callable[[], _Result], permit: Permit, hold: float = 0
+        self, turn: asyncio.Lock, job: Callable[[], _Result], permit: Permit
     ) -> _Result:
         await turn.acquire()
-        running = self._pacer.start(job, permit, hold)
+        running = self._pacer.start(job, permit)
         # The turn ends with the job, even if whoever asked for it is cancelled first.
         running.add_done_callback(lambda _: turn.release())
         return await asyncio.shield(running)
@@ -97,7 +94,7 @@ class Writer:
     async def _let_group_fill(self) -> None:
         """Go round the loop while that brings more writes: each commit has a fixed cost."""
         n_queued = 0
-        while n_queued < len(self._queue) < _MAX_GROUP and self._queued_bytes < _SMALL_BYTES:
+        while n_queued < len(self._queue) < _MAX_GROUP and self._queued_bytes < _MAX_GROUP_BYTES:
             n_queued = len(self._queue)
             for _ in range(2):  # one turn reads a request, and the next runs its route
                 await asyncio.sleep(0)
@@ -114,14 +111,14 @@ class Writer:
     async def _commit(self, entries: Sequence[Entry]) -> Sequence[Any]:
         handle, permit = self.handle, self._permit
         try:
+            # Handing a few events to a thread costs more than learning and syncing them.
+            if self._pacer.is_alone(self) and not self._turn.locked() and handle.is_quick(entries):
+                return handle.commit(entries)
             if handle.view is None and handle.exists:  # Readers need not wait for the commit too.
                 await self._in_turn(self._turn, handle.load, permit)
             with Claim(self._parsed) as claim:
                 await claim.wait_for(sum(entry.parsed_bytes for entry in entries), permit)
-                hold = _HOLD_SECONDS if len(entries) >= _FEWEST_TO_HOLD else 0
-                return await self._in_turn(
-                    self._turn, partial(handle.commit, entries), permit, hold
-                )
+                return await self._in_turn(self._turn, partial(handle.commit, entries), permit)
         except Exception as error:
             return [error] * len(entries)
 

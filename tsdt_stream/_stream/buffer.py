@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
@@ -125,6 +126,10 @@ class RowBuffer:
                 self._learn_clean(schema.clean_row(x), schema.clean_label(y), w)
             elif w:
                 self._append([row], w)
+
+    def is_routine(self, xs: Sequence[Row], ys: Sequence[Any]) -> bool:
+        is_before_event = len(self._rows) + len(xs) < self._room
+        return is_before_event and all(map(self._packer.pack_fast, xs, ys, repeat(1.0)))
 
     def learn_known(self, columns: Columns) -> int:
         """Learn rows for as long as the schema knows all their values, and return how many."""

@@ -148,7 +148,7 @@ def _unpacked_bytes(batch: _Table, body: pa.Buffer) -> float:
 
 
 def _total(lengths: NDArray[np.int64]) -> float:
-    return float(np.abs(lengths.astype(np.float64)).sum())  # Integers could wrap around.
+    return float(sum(map(abs, lengths.tolist())))  # NumPy's integers could wrap around.
 
 
 def _require_known_kind(field: _Table) -> None:

@@ -23,6 +23,7 @@ from tsdt_service._model.recorder import ChangeEvent
 from tsdt_service._model.trial import Release, Trial
 from tsdt_service._model.view import View
 from tsdt_service._parameters import stored_parameters
+from tsdt_service._rows import Event
 from tsdt_stream import Tree
 from tsdt_stream._engine import pause
 
@@ -34,6 +35,7 @@ _LOG_PER_SNAPSHOT, _SHORTEST_LOG = 8, 2**20
 # It is also due after this much work. A write that would take the log past twice as much is not
 # logged at all: its commit is a snapshot.
 _LOG_SECONDS = 1.5
+_ROUTINE_ROWS = 64
 _BRIEF_STAY_SECONDS, _RECOUNT_SECONDS = 60, 0.005
 _FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, the tree
 
@@ -84,6 +86,8 @@ class DurableModel:
         except BaseException:
             file.close()
             raise
+        if file.refusal:
+            file.close()  # While it is open, SQLite lets no other connection write.
         model.recorder.take_changes()  # the history has them already
         model.take_additions()
         self.file, self._log = file, log
@@ -118,6 +122,16 @@ class DurableModel:
         """If it has only just come back, it soon will again, and this log adds little to that."""
         is_brief = monotonic() - self._loaded_at < _BRIEF_STAY_SECONDS
         return is_brief and self._log.seconds < self._load_seconds / 2
+
+    def is_routine(self, entries: Sequence[Entry]) -> bool:
+        """Whether they are a few events, already parsed, that bring on no search or snapshot."""
+        events: list[Event] = []
+        for entry in entries:
+            if (parsed := entry.parsed_events) is None or len(events) + len(parsed) > _ROUTINE_ROWS:
+                return False
+            events += parsed
+        xs, ys = [event.x for event in events], [event.y for event in events]
+        return self._log.seconds < _LOG_SECONDS and self._model.engine.is_routine(xs, ys)
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """Apply writes in order, and keep those that were not refused, in one transaction."""
@@ -164,7 +178,7 @@ class DurableModel:
 
     def snapshot(self) -> None:
         """Trim the log. If that fails, nothing is lost, so the model carries on."""
-        if self.file is None or not self.has_log:
+        if self.file is None or self.is_read_only or not self.has_log:
             return
         snapshot, log = take_snapshot(self._model), self._log
         with suppress(RefusalError), writing(self._model.name):

@@ -53,13 +53,12 @@ class ModelFile:
         try:
             self._db = _opened(path)
         except sqlite3.OperationalError as error:
-            # Even a reader needs room on the disk, unless the database itself is all there is.
-            wal = path.with_name(f"{path.name}-wal")
-            if error.sqlite_errorcode & 0xFF not in _NO_ROOM or (
-                wal.exists() and wal.stat().st_size
-            ):
+            if error.sqlite_errorcode & 0xFF not in _NO_ROOM:
                 raise
-            self._db, self.refusal = connect(path, "ro&immutable=1"), error
+            # Even a reader needs room on the disk for the index of the WAL, except in these modes.
+            wal = path.with_name(f"{path.name}-wal")
+            mode = "readonly_shm" if wal.exists() and wal.stat().st_size else "immutable"
+            self._db, self.refusal = connect(path, f"ro&{mode}=1"), error
         self.releases, self.decisions = Releases(self._db), Decisions(self._db)
 
     @staticmethod

@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp
 
+from tsdt_service._allocator import release_freed_memory
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._errors import RefusalError
@@ -31,6 +32,7 @@ from tsdt_service._http.shortcut import Shortcut
 from tsdt_service._http.stopping import GRACE_SECONDS, SNAPSHOT_SECONDS, AnswerIfCancelled
 from tsdt_service._registry import Registry
 
+_TIDY_SECONDS = 1
 _READY_PATIENCE_SECONDS = 2  # for replays. After that, a request has its own model's done first.
 
 
@@ -57,9 +59,15 @@ def create_app(
         await asyncio.sleep(GRACE_SECONDS)
         registry.interrupt()
 
+    async def tidy() -> None:
+        while True:
+            await asyncio.sleep(_TIDY_SECONDS)
+            await asyncio.to_thread(release_freed_memory)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        tasks = list(map(asyncio.create_task, (start(), registry.recover(), interrupt_when_due())))
+        chores = start(), registry.recover(), tidy(), interrupt_when_due()
+        tasks = list(map(asyncio.create_task, chores))
         app.state.starting = tasks[0]
         yield
         for task in tasks:

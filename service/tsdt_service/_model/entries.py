@@ -46,6 +46,10 @@ class Entry:
             return 2 * size.n_bytes + _VALUE_BYTES * size.n_values
         return 0 if self.kind == "predictions" else self.body.parsed_bytes
 
+    @property
+    def parsed_events(self) -> list[Event] | None:
+        return self._items if self.kind == "events" else None
+
     def prepare(self) -> None:
         """Do now what would otherwise be done when it is applied."""
         if not self.columns():
