@@ -10,13 +10,13 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
-import psutil
-
 from benchmarks.report import print_table, with_progress
+from loadtests.heavy import start_long_search
 from loadtests.servers import Server, running, serving
+from loadtests.watching import resident_mib, watching
 
 _SECONDS, _REPEATS, _N_MODELS = 10, 5, 1000
-_WRITERS = {"SingleEvents": 16, "Batches": 4}  # connections
+_WRITERS = {"SingleEvents": 16, "Batches": 4, "ArrowBatches": 4}  # connections
 _BASELINE = ["uvicorn", "loadtests.baseline:app", "--no-access-log"]
 
 
@@ -40,7 +40,7 @@ def _run_once() -> dict[str, tuple[float, float]]:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             with running(folder, _BASELINE) as baseline:
-                theirs = _locust(baseline, scenario, n_users)
+                theirs = _locust(baseline, scenario.removeprefix("Arrow"), n_users)
             with serving(folder) as service:
                 ours = _locust(service, scenario, n_users)
                 n_seen = service.client.get("/v1/models/load").json()["n_seen"]
@@ -50,7 +50,24 @@ def _run_once() -> dict[str, tuple[float, float]]:
                 results[f"{scenario}: events/s"] = (rates[0], rates[1])
                 for route, pair in _read_times(service, scenario, n_users).items():
                     results[f"{scenario}: {route} p99, ms"] = pair
-    return results
+    return results | _beside_a_search()
+
+
+def _beside_a_search() -> dict[str, tuple[float, float]]:
+    """A bystander's p99 while another model is in a search of minutes, and when idle."""
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ThreadPoolExecutor() as pool,
+        serving(Path(name)) as service,
+    ):
+        with watching(service) as idle:
+            time.sleep(_SECONDS)
+        search = start_long_search(service, pool, "heavy")
+        with watching(service) as busy:
+            time.sleep(_SECONDS)
+        if search.done():
+            raise SystemExit("the search ended too soon")
+    return {f"A search: {k} p99, ms": (busy.p99_ms(k), idle.p99_ms(k)) for k in idle.seconds}
 
 
 def _read_times(service: Server, scenario: str, n_users: int) -> dict[str, tuple[float, float]]:
@@ -102,7 +119,7 @@ def _memory_of_many_models() -> float:
     ):
         for number in with_progress(range(_N_MODELS), "Creating models"):
             service.client.post(f"/v1/models/m{number}/events", json=events).raise_for_status()
-        return psutil.Process(service.process.pid).memory_info().rss / 2**20
+        return resident_mib(service)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from statistics import median
 from typing import Annotated, NamedTuple
 
 import httpx2
-import psutil
 import typer
 
 from benchmarks.report import print_table, with_progress
@@ -24,7 +23,7 @@ from loadtests.servers import Server, serving
 from loadtests.watching import resident_mib, timed, watching
 
 _PROMPT_MS = 500  # for any one request of a bystander
-_PROCESS_MIB, _BUDGET_MIB, _IN_USE_MIB = 350, 512, 3 * 64  # as in docs/operations.md
+_PROCESS_MIB, _BUDGET_MIB, _IN_USE_MIB = 400, 512, 3 * 64  # as in docs/operations.md
 
 
 class Figure(NamedTuple):
@@ -80,7 +79,7 @@ def largest_requests(folder: Path) -> Figures:
             post(server, "m", bodies[0], "predict").raise_for_status()
             post(server, "words", bodies[1]).raise_for_status()
         yield Figure("a bystander's longest wait, ms", seen.longest_ms, _PROMPT_MS)
-        yield Figure("growth at the peak, MiB", seen.peak_mib - before, 384 + _IN_USE_MIB)
+        yield Figure("growth at the peak, MiB", seen.peak_mib - before, 512 + _IN_USE_MIB)
 
 
 def long_searches(folder: Path) -> Figures:
@@ -108,11 +107,11 @@ def text_and_a_stop(folder: Path) -> Figures:
 
 def models_that_do_not_fit(folder: Path) -> Figures:
     """Two models of 500 features, with room for one, are written in turn."""
-    with serving(folder, "--memory-budget", "30") as server:
+    with serving(folder, "--memory-budget", "10") as server:
         for model in "ab":
             for seed in range(4):
                 post(server, model, wide(2000, 500, seed)).raise_for_status()
-        process, event = psutil.Process(server.process.pid), wide(1, 500)
+        process, event = server.process, wide(1, 500)
         times: list[float] = []
         for turn in range(50):
             if turn == 10:
@@ -120,7 +119,9 @@ def models_that_do_not_fit(folder: Path) -> Figures:
             times.append(
                 timed(lambda: post(server, "ab"[len(times) % 2], event).raise_for_status())[1]
             )
+        time.sleep(1)
         per_event = (process.io_counters().write_chars - written) / 40 / 2**20
+        _expect("tsdt_models_loaded 1.0" in server.client.get("/metrics").text, True)
         yield Figure("written for each event, MiB", per_event, 1)
         yield Figure("an event, ms", 1000 * median(times), _PROMPT_MS)
 

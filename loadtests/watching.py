@@ -8,11 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-import httpx2
 import numpy as np
-import psutil
 
-from loadtests.servers import Server
+from loadtests.servers import Server, connect
 
 _BYSTANDER = "/v1/models/bystander"
 _EVENT = {"x": {"a": 1}, "y": True}
@@ -44,7 +42,7 @@ def watching(server: Server) -> Iterator[Seen]:
     server.client.post(f"{_BYSTANDER}/events", json=_EVENT).raise_for_status()
 
     def watch() -> None:
-        with httpx2.Client(base_url=server.client.base_url, trust_env=False, timeout=60) as http:
+        with connect(server.address) as http:
             while True:
                 for name, (method, path, body) in _REQUESTS.items():
                     start = time.perf_counter()
@@ -64,7 +62,7 @@ def watching(server: Server) -> Iterator[Seen]:
 
 
 def resident_mib(server: Server) -> float:
-    return psutil.Process(server.process.pid).memory_info().rss / 2**20
+    return server.process.memory_info().rss / 2**20
 
 
 def timed(action: Callable[[], _Result]) -> tuple[_Result, float]:

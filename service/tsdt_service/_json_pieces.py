@@ -1,18 +1,21 @@
-"""Measures a large JSON text before any of it is built, and cuts an array into short ones.
+"""Large JSON, which is measured before any of it is built, and read and written in pieces.
 
 Decoded, `{},` takes twenty times its bytes, and a decoder holds the interpreter until it is done.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from tsdt_service._errors import TooLargeError
 from tsdt_service._limits import MAX_BATCH, MAX_CONTAINERS, MAX_ITEM_VALUES, too_many_items
 from tsdt_stream._engine import pause
 
 PIECE_BYTES = 2**19  # A text of this size can do no harm.
+_ITEMS_AT_ONCE = 1000
 _QUOTE, _COMMA, _OPEN, _CLOSE = range(1, 5)
 _MARKS = dict(zip(b'",[{]}', (_QUOTE, _COMMA, _OPEN, _OPEN, _CLOSE, _CLOSE), strict=True))
 _TO_MARKS = bytes(_MARKS.get(byte, 0) for byte in range(256))
@@ -31,6 +34,15 @@ def pieces(array: bytes) -> Iterator[tuple[int, bytes]]:
         pause()
         opened = b"[" + array[start + 1 : stop] if start else array[:stop]
         yield start, opened + b"]" * (stop < len(array))
+
+
+def encode_in_pieces(items: Sequence[Any]) -> bytes:
+    """As `to_json`, with pauses."""
+    parts = []
+    for start in range(0, len(items), _ITEMS_AT_ONCE):
+        pause()
+        parts.append(to_json(items[start : start + _ITEMS_AT_ONCE])[1:-1])
+    return b"[%b]" % b",".join(parts)
 
 
 def _cuts(text: bytes, *, is_array: bool) -> list[int]:

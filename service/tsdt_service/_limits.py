@@ -20,7 +20,7 @@ STALL_BYTES, STALL_SECONDS = 2**16, 20  # A client must send this much in this t
 # Of all requests together.
 ROOM_FOR_BODIES = 256 * 2**20
 ROOM_FOR_PARSED = 384 * 2**20  # of the writes in hand, which is two of the largest
-ROOM_FOR_ANSWERS = 256 * 2**20
+ROOM_FOR_ANSWERS = 512 * 2**20  # which is about the largest batch of predictions
 ROOM_FOR_UPLOADS = 2**30  # on disk
 MAX_LISTED_BYTES = 32 * 2**20  # of the classes, which each prediction in a batch lists
 MAX_CLASSES = 1000

@@ -1,14 +1,12 @@
 """Answers a body of queries. Those with ids are writes, which are on disk before the answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from pydantic_core import to_json
-
 from tsdt_service._errors import NotFoundError
+from tsdt_service._json_pieces import encode_in_pieces
 from tsdt_service._limits import MAX_BATCH
-from tsdt_service._messages import Prediction
 from tsdt_service._model.entries import QUERIES, predictions_entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.view import View
@@ -16,11 +14,9 @@ from tsdt_service._parameters import default_parameters
 from tsdt_service._parsing import Body
 from tsdt_service._registry import Registry
 from tsdt_service._room import Claim
-from tsdt_stream._engine import pause
 
 _QUICK_ROWS, _QUICK_BYTES = 16, 2**16  # These are sooner answered than handed to a thread.
-_ANSWER_BYTES = 3000  # of one prediction with its path, as objects and as JSON
-_ROWS_AT_ONCE = 1000  # The encoder holds the interpreter meanwhile.
+_ANSWER_BYTES = 3500  # of one prediction with its path, as objects and as JSON
 
 _Result = TypeVar("_Result")
 
@@ -42,11 +38,11 @@ async def answer(
         view = await _view(registry, name, may_be_new=is_write)
         predictions = await run(partial(view.predict, queries))
         # Encoded first, so that nothing can refuse a write once it is on disk.
-        text = await run(partial(_encoded, predictions, is_batch=body.is_batch))
+        text = await run(partial(encode_in_pieces, predictions))
         if is_write:
             entry = await run(partial(predictions_entry, queries, predictions, registry.clock()))
             await registry.write(name, entry)
-        return text
+        return text if body.is_batch else text[1:-1]
 
 
 async def _view(registry: Registry, name: str, *, may_be_new: bool) -> View:
@@ -56,13 +52,3 @@ async def _view(registry: Registry, name: str, *, may_be_new: bool) -> View:
         if not may_be_new:
             raise
         return HostedModel.new(name, default_parameters()).view()
-
-
-def _encoded(predictions: Sequence[Prediction], *, is_batch: bool) -> bytes:
-    if not is_batch:
-        return to_json(predictions[0])
-    parts = []
-    for start in range(0, len(predictions), _ROWS_AT_ONCE):
-        pause()
-        parts.append(to_json(predictions[start : start + _ROWS_AT_ONCE])[1:-1])
-    return b"[%b]" % b",".join(parts)

@@ -30,7 +30,7 @@ class _Server(uvicorn.Server):
         self._stopping = asyncio.Event()
         super().__init__(
             uvicorn.Config(
-                create_app(config, _warm_up, stopping=self._stopping),
+                create_app(config, warm_up, stopping=self._stopping),
                 config.host,
                 config.port,
                 http=Protocol,
@@ -61,7 +61,7 @@ def prepared_server(config: Config) -> Iterator[uvicorn.Server]:
         yield _Server(config)
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     compile_kernels()
     pa.array([0]).to_numpy()  # Arrow imports pandas when it is first used.
     gc.collect()

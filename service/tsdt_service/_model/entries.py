@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from msgspec.structs import asdict
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import PydanticSerializationError, from_json
 
 from tsdt_service._arrow.events import read_events
 from tsdt_service._arrow.size import measure
 from tsdt_service._columns import EventColumns
 from tsdt_service._errors import BadInputError
 from tsdt_service._json_columns import read_columns
+from tsdt_service._json_pieces import encode_in_pieces
 from tsdt_service._messages import Prediction, Remembered
 from tsdt_service._parsing import Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
@@ -80,12 +82,12 @@ class Entry:
         if not excluded or self.kind == "labels":
             return self
         kind: Kind = "predictions" if self.kind == "predictions" else "events"
-        items = list(map(asdict, self.parse())) if kind == "events" else self.parse()
+        items = [asdict(item) if kind == "events" else copy(item) for item in self.parse()]
         for item in filter(None, items):
             pause()
             item["x"] = withheld(item["x"], excluded)
         try:
-            return Entry(kind, self.time, Body(to_json(items)), self.answers)
+            return Entry(kind, self.time, Body(encode_in_pieces(items)), self.answers)
         except PydanticSerializationError:
             raise BadInputError("a value is nested; use a number, a string or a boolean") from None
 
@@ -102,6 +104,7 @@ def predictions_entry(
     """A query without an id leaves a gap, so that a refusal can give the client's own position."""
     remembered: list[Remembered | None] = [None] * len(queries)
     for position, (query, answer) in enumerate(zip(queries, predictions, strict=True)):
+        pause()
         if query.id is not None:
             pairs = zip(answer.get("classes", ()), answer.get("proba", ()), strict=True)
             remembered[position] = {
@@ -110,4 +113,4 @@ def predictions_entry(
                 "prediction": answer["prediction"],
                 "proba": [(label, share) for label, share in pairs if share],
             }
-    return Entry("predictions", time, Body(to_json(remembered)), predictions)
+    return Entry("predictions", time, Body(encode_in_pieces(remembered)), predictions, remembered)
