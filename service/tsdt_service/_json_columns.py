@@ -1,9 +1,10 @@
-"""A JSON batch as columns, if its events are all like its first. That skips a dict for each row."""
+"""A JSON batch as columns, if its events are all like its first few. No row becomes a dict."""
 
 import json
 import re
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -17,8 +18,10 @@ from tsdt_service._rows import Event
 from tsdt_stream._engine import MAX_FEATURES, Coded, pause
 
 _FEWEST_BYTES = 2**14  # A shorter batch is sooner learnt by rows.
-_LONGEST_FIRST = 2**16
-_START = re.compile(r"\s*\[?\s*")
+_FEWEST_VALUE_BYTES = 4
+_HEAD_BYTES, _N_SAMPLED = 2**16, 8
+_DECODER, _GAP = json.JSONDecoder(), re.compile(r"[\s,[]*")
+_NUMBERS = ({int}, {float}, {int, float})
 _EXACT = 2.0**53  # A larger integer, as a category, would not survive as a float.
 _Scalar = str | int | float | bool | None
 
@@ -31,7 +34,9 @@ def read_columns(body: Body) -> EventColumns | None:
         parser = _parser_for(shape)
     except ValueError:  # msgspec takes no field with a quote or a backslash in its name.
         return None
-    if not (events := parser.parse_if_valid(body)):
+    # Each row takes a slot for every feature, which sparse ones would not repay.
+    is_dense = body.data.count(b"{") // 2 * len(shape) * _FEWEST_VALUE_BYTES <= len(body.data)
+    if not (is_dense and (events := parser.parse_if_valid(body))):
         return None
     xs, ys, ids, ws = _transposed(events)
     features = {
@@ -46,14 +51,16 @@ def read_columns(body: Body) -> EventColumns | None:
 
 
 def _shape_of_first(text: bytes) -> tuple[tuple[str, bool], ...]:
-    """Its features' names, each with whether it is a number."""
-    head = text[:_LONGEST_FIRST].decode(errors="ignore")
-    try:
-        first, _ = json.JSONDecoder().raw_decode(head, _START.match(head).end())  # type: ignore[union-attr]
-        shape = tuple((name, type(value) in (int, float)) for name, value in first["x"].items())
-    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
-        return ()
-    return shape if len(shape) <= MAX_FEATURES else ()
+    """The features in its first few events, each with whether its values there are numbers."""
+    head, end = text[:_HEAD_BYTES].decode(errors="ignore"), 0
+    kinds: dict[str, set[type]] = {}
+    with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        for _ in range(_N_SAMPLED):
+            event, end = _DECODER.raw_decode(head, _GAP.match(head, end).end())  # type: ignore[union-attr]
+            for name, value in event["x"].items():
+                kinds.setdefault(name, set()).add(type(value))
+    shape = ((name, own - {type(None)} in _NUMBERS) for name, own in kinds.items())
+    return tuple(shape) if len(kinds) <= MAX_FEATURES else ()
 
 
 @lru_cache(32)

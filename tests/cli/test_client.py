@@ -40,6 +40,30 @@ def client(address, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("y", "is_older", "sent"),
+    [
+        ([1, 2], False, ["arrow.stream"]),
+        ([1, 2], True, ["arrow.stream", "json"]),
+        ([1, 2.5], False, ["json"]),
+    ],
+)
+def test_a_frame_goes_as_arrow_where_that_changes_nothing(client, monkeypatch, y, is_older, sent):
+    types, request = [], httpx2.Client.request
+
+    def noted(http, method, url, **options):
+        types.append(options["headers"]["Content-Type"])
+        if is_older and "arrow" in types[-1]:
+            options["headers"] = {"Content-Type": "text/unknown"}
+        return request(http, method, url, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(httpx2.Client, "request", noted)
+        client.model("m").learn_many(X[:2], y)
+    assert [kind.split("/")[1].removeprefix("vnd.apache.") for kind in types] == sent
+    assert repr(list(client.model("m").tree().classes)) == repr(y)
+
+
+@pytest.mark.parametrize(
     "convert", [pd.DataFrame, pl.DataFrame, pa.table, lambda x: x.to_dict("records")]
 )
 def test_rows_of_any_kind_are_learnt_once_though_answers_are_lost(client, monkeypatch, convert):

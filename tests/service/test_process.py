@@ -3,6 +3,8 @@
 import json
 import os
 import resource
+import signal
+import socket
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ import httpx2
 import pytest
 
 from loadtests.crash import crash_test
+from loadtests.heavy import start_long_search
 from loadtests.servers import serving
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
@@ -56,6 +59,17 @@ def test_sigterm_answers_every_write_that_it_keeps_and_leaves_whole_files(tmp_pa
     with serving(tmp_path) as server:
         assert "tsdt_models_loaded 0" in server.client.get("/metrics").text  # nothing to replay
         assert server.client.get(MODEL).json()["n_seen"] == sum(w.result() for w in writers)
+
+
+def test_sigterm_stops_a_long_search_and_a_stalled_body_with_503s(tmp_path):
+    with serving(tmp_path) as server, ThreadPoolExecutor() as pool:
+        search = start_long_search(server, pool, "m")
+        with socket.create_connection(tuple(server.address.split(":"))) as stalled:
+            stalled.sendall(f"POST {MODEL}/events HTTP/1.1\r\nContent-Length: 9\r\n\r\n[".encode())
+            time.sleep(1)
+            server.process.terminate()
+            assert server.process.wait(60) == -signal.SIGTERM  # and not by its last resort
+            assert (search.result().status_code, stalled.recv(12)) == (503, b"HTTP/1.1 503")
 
 
 def test_a_second_server_on_the_same_folder_says_why_it_refuses(tmp_path):

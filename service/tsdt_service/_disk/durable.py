@@ -35,6 +35,7 @@ _LOG_PER_SNAPSHOT, _SHORTEST_LOG = 8, 2**20
 # It is also due after this much work. A write that would take the log past twice as much is not
 # logged at all: its commit is a snapshot.
 _LOG_SECONDS = 1.5
+_LOG_PER_LOAD = 0.5  # what a replay may add to the loading of a model that comes and goes
 _ROUTINE_ROWS = 64
 _BRIEF_STAY_SECONDS, _RECOUNT_SECONDS = 60, 0.005
 _FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, the tree
@@ -121,7 +122,7 @@ class DurableModel:
     def may_leave_its_log(self) -> bool:
         """If it has only just come back, it soon will again, and this log adds little to that."""
         is_brief = monotonic() - self._loaded_at < _BRIEF_STAY_SECONDS
-        return is_brief and self._log.seconds < self._load_seconds / 2
+        return is_brief and self._log.seconds < _LOG_PER_LOAD * self._load_seconds
 
     def is_routine(self, entries: Sequence[Entry]) -> bool:
         """Whether they are a few events, already parsed, that bring on no search or snapshot."""

@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.service.conftest import MODEL, as_events, post, state
+from tests.streams import mixed
+from tsdt_service import _json_pieces, _parsing
+from tsdt_service._errors import BadInputError
+from tsdt_service._json_columns import read_columns
+from tsdt_service._model.entries import EVENTS
+from tsdt_service._parsing import Body
+
+JSON, TWIN = {"content-type": "application/json"}, "/v1/models/twin"
+
+
+@pytest.fixture
+def short_pieces(monkeypatch):
+    monkeypatch.setattr(_json_pieces, "PIECE_BYTES", 64)
+
+
+def outcome(text):
+    try:
+        return EVENTS.parse(Body(text))
+    except BadInputError:
+        return None
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pieces_hold_what_the_whole_does_or_fail_as_it_does(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    words = ["".join(rng.choice([*'\\",[]{}é '], rng.integers(9))) for _ in range(30)]
+    text = json.dumps([{"x": {word: {"a": word}}, "y": word} for word in words]).encode()
+    places = rng.integers(len(text), size=20)
+    texts = [text, text[:-1] + b",]", *(text[:at] + text[at + 1 :] for at in places)]
+    expected = list(map(outcome, texts))
+    monkeypatch.setattr(_json_pieces, "PIECE_BYTES", int(rng.integers(1, 200)))
+    assert len(list(_json_pieces.pieces(text))) > 3
+    assert len(expected[0]) == 30
+    assert list(map(outcome, texts)) == expected
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [('{"x": {}}', "position 50: Object missing"), ('{"x": }', "at line 51 column 7")],
+)
+def test_a_fault_in_a_later_piece_has_the_clients_position(short_pieces, last, cause):
+    with pytest.raises(BadInputError, match=cause):
+        EVENTS.parse(Body(("[" + '{"x": {"a": NaN}, "y": 1},\n' * 50 + last + "]").encode()))
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b'[{"x":{"a":NaN}}' + b',{"x":{}}' * 100_000 + b"]", "100,000 items"),
+        (b'{"x":{"a":[' + b"0," * 300_000 + b"0]}}", "250,000 values"),
+        (b"[" + (b'{"x":{"a":[' + b"[]," * 99 + b"[]]}},") * 10_000 + b"{}]", "objects and arrays"),
+    ],
+    ids=["items", "values", "containers"],
+)
+@pytest.mark.parametrize("route", ["events", "predict"])
+def test_a_body_past_a_limit_is_refused_undecoded(client, monkeypatch, route, body, cause):
+    monkeypatch.delattr(_parsing, "from_json")
+    refusal = client.post(f"{MODEL}/{route}", content=body, headers=JSON)
+    assert (refusal.status_code, cause in refusal.text) == (413, True)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {},
+        {"x": {"age": None, "plan": None}},
+        {"x": {"age": True}},
+        {"x": {"age": 30, "plan": "unheard of"}},
+        {"x": {"age": 30, "late": 1}},
+        {"x": {"code": 2**53 + 1}},
+        {"y": "another"},
+        {"w": 0},
+        {"id": 700},
+    ],
+    ids=str,
+)
+def test_a_batch_gives_the_same_model_by_columns_as_by_rows(client, odd):
+    rows = [(x | {"code": 2**53 * (n == 0)}, y) for n, (x, y) in enumerate(mixed(1200))]
+    events = as_events(rows, 0)
+    events[900] |= odd
+    assert read_columns(Body(json.dumps(events[350:850]).encode()))
+    for model, size in ((MODEL, 600), (TWIN, 50)):
+        client.put(model, json={"nominal_attributes": ["code"]})
+        for first in range(0, len(events), size):
+            post(client, "events", events[first : first + size], model)
+    assert state(client)[1:] == state(client, TWIN)[1:]
