@@ -23,7 +23,7 @@ from loadtests.servers import Server, serving
 from loadtests.watching import resident_mib, timed, watching
 
 _PROMPT_MS = 500  # for any one request of a bystander
-_PROCESS_MIB, _BUDGET_MIB, _IN_USE_MIB = 400, 512, 3 * 64  # as in docs/operations.md
+_PROCESS_MIB, _BUDGET_MIB, _IN_USE_MIB = 400, 512, 256  # as in docs/operations.md
 
 
 class Figure(NamedTuple):

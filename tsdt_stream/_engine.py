@@ -139,8 +139,12 @@ class Engine:
         return self._buffer.is_routine(xs, ys)
 
     def learn_known(self, columns: Columns) -> int:
-        """A quick way for rows that hold nothing new. Any that it leaves are for `learn_rows`."""
+        """A quick way for rows that hold nothing new. It returns how many it has learnt."""
         return self._buffer.learn_known(columns)
+
+    def learn_rest(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float]) -> None:
+        """Those that `learn_known` accepted but left, as the schema was pruned on the way."""
+        self._buffer.learn_checked(xs, ys, ws)
 
     def learn_frame(self, X: Any, y: Any, w: Any = 1.0) -> None:
         self._buffer.learn_frame(X, y, w)

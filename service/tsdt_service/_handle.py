@@ -44,7 +44,8 @@ class ModelHandle:
         self._folder = folder
         self._model: DurableModel | None = None
         self._listing: Description | Damaged | None = None  # while there is no view
-        self._n_refused: int | None = None  # the bytes of the last write, if the disk refused it
+        # If the disk refused the last write: its own bytes, and those that it needed there.
+        self._refused: tuple[int, int] | None = None
 
     @property
     def listing(self) -> Description | Damaged | None:
@@ -63,15 +64,13 @@ class ModelHandle:
 
     def is_quick(self, entries: Sequence[Entry]) -> bool:
         """Whether their commit has no search in it, and the last one found the disk fast."""
-        is_well = self._n_refused is None and self._commit_seconds < _QUICK_SECONDS
+        is_well = self._refused is None and self._commit_seconds < _QUICK_SECONDS
         return is_well and self._model is not None and self._model.is_routine(entries)
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The first write that is not refused creates the model."""
-        if self._n_refused is not None:
-            self._require_room(sum(len(entry.body.data) for entry in entries))
         started = time.monotonic()
-        with self._using(default_parameters()) as model:
+        with self._writing(sum(len(e.body.data) for e in entries), default_parameters()) as model:
             outcomes = model.commit(entries)
         self._commit_seconds = time.monotonic() - started
         return outcomes
@@ -94,8 +93,7 @@ class ModelHandle:
             return model.saved()
 
     def change(self, method: Callable[[DurableModel], _Result]) -> _Result:
-        self._require_room(0)
-        with self._using() as model:
+        with self._writing(0) as model:
             try:
                 return method(model)
             except (BadInputError, ConflictError, NotFoundError) as error:
@@ -158,7 +156,7 @@ class ModelHandle:
         self._close()
         with writing(self.name):
             self._folder.delete(self.name)
-        self.view = self._listing = self._n_refused = None
+        self.view = self._listing = self._refused = None
         self.has_log = False
         _log.info("model deleted", extra={"model": self.name})
 
@@ -171,8 +169,6 @@ class ModelHandle:
         """
         try:
             self._model = model = self._model or self._open(if_new)
-            if model.is_read_only and self._n_refused is None:
-                self._n_refused = 0
             yield model
         except BaseException as error:
             self._note_failure(error)
@@ -186,24 +182,30 @@ class ModelHandle:
 
     def _note_failure(self, error: BaseException) -> None:
         listing = self.listing
-        if isinstance(error, StorageError) and self._model:
-            self._n_refused = self._model.n_writing
-        elif isinstance(error, DamagedError):
+        if isinstance(error, DamagedError):
             self._listing, self.view = Damaged(name=self.name, damaged=str(error)), None
         elif isinstance(error, FaultError):
             known = {key: value for key, value in (listing or {}).items() if key != "recovering"}
             self._listing = cast(Description, known | {"name": self.name, "failed": str(error)})
             self.view = None
 
-    def _require_room(self, n_bytes: int) -> None:
-        """After a refusal the disk is asked first, since another would cost a reload."""
-        path = self._folder.file_of(self.name)
-        if self._n_refused is not None and path.exists():
+    @contextmanager
+    def _writing(self, n_bytes: int, if_new: Parameters | None = None) -> Iterator[DurableModel]:
+        """As `_using`. After a refusal the disk is asked first, since another costs a reload."""
+        if self._refused and (path := self._folder.file_of(self.name)).exists():
+            n_refused, n_needed = self._refused
             with reading(self.name), closing(ModelFile(path)) as file:
-                file.require_room(max(n_bytes, self._n_refused))
-            if self._model and self._model.is_read_only:
-                self._close()
-        self._n_refused = None
+                file.require_room(n_needed if n_bytes == n_refused else n_bytes)
+        if self._model and self._model.is_read_only:
+            self._close()
+        self._refused, model = None, None
+        try:
+            with self._using(if_new) as model:
+                model.require_writable()
+                yield model
+        except StorageError:
+            self._refused = n_bytes, max(n_bytes, model.n_writing if model else 0)
+            raise
 
     def _existing_file(self) -> Path:
         if not (path := self._folder.file_of(self.name)).exists():

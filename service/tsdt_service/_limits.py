@@ -13,7 +13,7 @@ MAX_SIZE = 1024  # MiB, for one model
 MAX_BATCH = 100_000
 MAX_ITEM_VALUES, MAX_CONTAINERS = 250_000, 1_000_000  # of JSON: in one item, and in one body
 # Of an Arrow stream, once it is unpacked.
-MAX_ARROW_BYTES, MAX_ARROW_VALUES = 64 * 2**20, 5_000_000
+MAX_UNPACKED_BYTES, MAX_ARROW_VALUES = 64 * 2**20, 5_000_000
 MAX_ARROW_FIELDS, MAX_ARROW_MESSAGES = 8192, 4096
 MAX_HEAD_BYTES = 2**17  # of a request's line and headers
 STALL_BYTES, STALL_SECONDS = 2**16, 20  # A client must send this much in this time.

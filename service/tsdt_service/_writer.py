@@ -56,12 +56,15 @@ class Writer:
     async def delete(self) -> None:
         """Work that keeps it waiting is stopped, as it would be in vain."""
         refusal = ConflictError(f"{self.handle.name!r} was deleted while this request waited")
+        permit = self._permit
         timer = asyncio.get_running_loop().call_later(
             _DELETE_PATIENCE_SECONDS, self.interrupt, refusal
         )
         async with self._turn:
             timer.cancel()
-            await self._in_turn(self._reading_turn, self.handle.delete, Permit())
+            # If it has stopped the write that would have made the model, nothing is left to do.
+            if permit.refusal is not refusal or self.handle.exists:
+                await self._in_turn(self._reading_turn, self.handle.delete, Permit())
 
     def interrupt(self, refusal: RefusalError) -> None:
         """Refuse the job that runs, at its next pause, and all that wait."""

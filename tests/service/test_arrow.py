@@ -138,6 +138,11 @@ def with_offsets_out_of_bounds():
         (table({"a": [0.1, 0.2]}, [True, None]), 422, "position 1: the label y is missing"),
         (table({"a": ["high"]}, [True]), 422, "position 0: feature 'a'"),
         (table({"when": [dt.date(2020, 1, 1)]}, [True]), 422, "'when' must hold"),
+        (
+            table({"a": pa.array([1], pa.decimal128(5, 0)).view(pa.decimal128(5, 39))}, [1]),
+            422,
+            "valid",
+        ),
         (table({"a": [[1]]}, [True]), 422, "'a' must hold"),
         (GOOD.append_column("w", [[1.0, -1.0]]), 422, "position 1: the weight"),
         (GOOD.append_column("id", [[1.5, 2.5]]), 422, "id must hold"),
@@ -168,6 +173,12 @@ def test_a_stream_that_unpacks_past_the_limit_is_never_unpacked(client, monkeypa
     monkeypatch.delattr(pa.ipc, "open_stream")
     assert len(body) < 50_000
     assert send(client, body).status_code == 413
+
+
+def test_names_count_for_each_row_where_rows_must_be_rewritten(client):
+    client.put(MODEL, json={"exclude": ["secret"]})
+    refusal = send(client, table({"n" * 40_000: [1] * 2000}, [1] * 2000))
+    assert (refusal.status_code, "names take over" in refusal.text) == (413, True)
 
 
 def test_text_that_views_repeat_counts_each_time(client):

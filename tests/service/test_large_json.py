@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
-from tests.streams import mixed
+from tests.streams import mixed, signs
 from tsdt_service import _json_pieces, _parsing
 from tsdt_service._errors import BadInputError
 from tsdt_service._json_columns import read_columns
@@ -90,3 +90,18 @@ def test_a_batch_gives_the_same_model_by_columns_as_by_rows(client, odd):
         for first in range(0, len(events), size):
             post(client, "events", events[first : first + size], model)
     assert state(client)[1:] == state(client, TWIN)[1:]
+
+
+def test_an_excluded_feature_is_noticed_in_a_large_batch(client):
+    client.put(MODEL, json={"exclude": ["secret"]})
+    events = as_events(signs(1000))
+    post(client, "events", events)
+    assert "secret" in str(client.get(MODEL).json()["warnings"])
+    post(client, "events", [e | {"x": e["x"] | {"secret": 1}} for e in events])
+    assert client.get(MODEL).json()["warnings"] == []
+
+
+def test_a_long_name_is_not_spelt_out_for_each_of_many_parts(client):
+    x = {"n" * 60_000: dict.fromkeys(map(str, range(2000)), 1)}
+    refusal = client.post(f"{MODEL}/events", json={"x": x, "y": 1})
+    assert (refusal.status_code, "too long in all" in refusal.text) == (422, True)

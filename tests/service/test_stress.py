@@ -240,3 +240,25 @@ def test_a_full_disk_costs_no_replay_and_reads_go_on(client, monkeypatch):
             assert state(client) == before
         assert applied == []
     assert post(client, "events", events)["n_seen"] == 950
+
+
+def test_a_model_loads_and_is_read_where_the_disk_has_no_room_to_open_it(
+    client, start, crash, monkeypatch
+):
+    def refuse(_path):
+        error = sqlite3.OperationalError("database or disk is full")
+        error.sqlite_errorcode = sqlite3.SQLITE_FULL
+        raise error
+
+    post(client, "events", as_events(signs(50)))
+    before, folder = state(client), crash()
+    with closing(sqlite3.connect(folder / "m.sqlite")) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    with monkeypatch.context() as full:
+        full.setattr(model_file, "_opened", refuse)
+        restarted = start(folder)
+        for route in ("releases", "events"):
+            body = [] if route == "events" else {}
+            assert restarted.post(f"{MODEL}/{route}", json=body).status_code == 503
+            assert state(restarted) == before
+    assert post(restarted, "events", as_events(signs(50)))["n_seen"] == 100

@@ -48,6 +48,8 @@ def encode_known(schema: Schema, columns: Columns) -> Encoded | None:
     values = {}
     for name, column in features.items():
         encoded: NDArray[Any] | None
+        if name in schema.excluded:  # The schema must note that a row has had it.
+            return None
         if name not in schema.columns:
             encoded = _look_up(column, lambda _: None, math.nan)
         elif name in schema.vocabularies:

@@ -10,6 +10,7 @@ from tsdt_stream._core.limits import MAX_NESTING
 from tsdt_stream._data.scalars import Name, Row, show
 
 _PLAIN = {str, int, float, bool, type(None)}
+_MOST_SPELT = 2**20  # characters: each part's name repeats that of the whole
 
 
 def flatten(x: Row, is_wanted: Callable[[Name], bool] = lambda _name: True) -> Row:
@@ -17,11 +18,15 @@ def flatten(x: Row, is_wanted: Callable[[Name], bool] = lambda _name: True) -> R
     if _PLAIN.issuperset(map(type, x.values())):
         return x
     flat: dict[Name, Any] = {}
+    n_spelt = 0
 
     def add(name: Name, value: Any, depth: int) -> None:
+        nonlocal n_spelt
         if isinstance(value, Mapping) and is_wanted(name):
             if depth == MAX_NESTING:
                 raise InvalidRowError(f"feature {show(name)} is nested over {MAX_NESTING} deep")
+            if (n_spelt := n_spelt + len(str(name)) * len(value)) > _MOST_SPELT:
+                raise InvalidRowError(f"the names within feature {show(name)} are too long in all")
             for key, part in value.items():
                 add(f"{name}.{key}", part, depth + 1)
         elif flat.get(name) is None:

@@ -92,7 +92,7 @@ class RowBuffer:
         if is_kept and all(packed) and ws.count(1.0) == len(ws):
             start = self._append_all(packed)
             if start < len(xs):
-                self._learn_checked(xs[start:], ys[start:], ws[start:])
+                self.learn_checked(xs[start:], ys[start:], ws[start:])
             return
         unusual = (x for x, row in zip(xs, packed, strict=True) if not row)
         with schema.expecting(_mixed_features(unusual, schema)):
@@ -103,7 +103,7 @@ class RowBuffer:
                     with at_row(position):
                         own = checker if clean_weight(w) else Checker(schema)
                         vet(own.check_row(x), own.check_label(y), own.n_classes)
-            self._learn_checked(xs, ys, ws)
+            self.learn_checked(xs, ys, ws)
 
     def _can_pack(self, x: Row, y: Any, w: float) -> Any:
         pause()
@@ -118,7 +118,7 @@ class RowBuffer:
             start += len(part)
         return start
 
-    def _learn_checked(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float]) -> None:
+    def learn_checked(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float]) -> None:
         for x, y, w in zip(xs, ys, ws, strict=True):
             row = self._packer.pack_fast(x, y, w)
             if row is None:

@@ -20,7 +20,7 @@ def table_of(X: Any, columns: Mapping[str, Any]) -> pa.Table | None:
     if not (isinstance(frame, nw.DataFrame) and frame.columns and len(frame)):
         return None
     try:
-        features = [_plain(frame.get_column(name).to_arrow()) for name in frame.columns]
+        features = [_feature(frame.get_column(name)) for name in frame.columns]
         arrays = {key: _array(own, len(frame)) for key, own in columns.items() if own is not None}
         return pa.table({"x": pa.StructArray.from_arrays(features, frame.columns), **arrays})
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
@@ -32,6 +32,15 @@ def encode_table(table: pa.Table) -> bytes:
     with pa.ipc.new_stream(sink, table.schema) as stream:
         stream.write_table(table)
     return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+
+
+def _feature(column: nw.Series[Any]) -> pa.Array:
+    array = _plain(column.to_arrow())
+    # Arrow would make numbers of the booleans among a column's objects.
+    is_coerced = column.dtype == nw.Object and array.type not in (pa.string(), pa.bool_())
+    if is_coerced or not isinstance(column.name, str):
+        raise TypeError(column.name)
+    return array
 
 
 def _plain(array: Any) -> pa.Array:

@@ -37,7 +37,7 @@ def read_events(data: bytes) -> EventColumns:
         x, y = reader.struct(arrays["x"], 0), reader.column(arrays["y"], "y")
         ids = reader.ids(arrays["id"] if "id" in arrays else pa.nulls(len(table)))
         weights = reader.weights(arrays["w"]) if "w" in arrays else np.ones(len(table))
-    except (pa.ArrowException, OSError, ValueError) as error:
+    except (pa.ArrowException, OSError, ValueError, ArithmeticError) as error:
         raise not_arrow(error) from None
     return EventColumns(x, y, ids, weights)
 

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._limits import (
-    MAX_ARROW_BYTES,
     MAX_ARROW_FIELDS,
     MAX_ARROW_MESSAGES,
     MAX_ARROW_VALUES,
     MAX_BATCH,
+    MAX_UNPACKED_BYTES,
     too_many_items,
 )
 
@@ -99,8 +99,10 @@ def not_arrow(error: Exception) -> BadInputError:
 
 
 def require_within(n_bytes: float) -> None:
-    if n_bytes > MAX_ARROW_BYTES:
-        raise TooLargeError(f"the stream is over {MAX_ARROW_BYTES >> 20} MiB once it is unpacked")
+    if n_bytes > MAX_UNPACKED_BYTES:
+        raise TooLargeError(
+            f"the stream is over {MAX_UNPACKED_BYTES >> 20} MiB once it is unpacked"
+        )
 
 
 def _measure(messages: Iterator[pa.Message]) -> Size:
@@ -165,17 +167,18 @@ def _require_known_kind(field: _Table) -> None:
 def _check_schema(metadata: bytes) -> None:
     """Fields may share their names and their children, so a short schema can spell a vast one."""
     schema, n_fields = _header(metadata), 0
-    left = [(schema, _FIELDS, _SCHEMA_NOTES)]
+    left = [(schema, _FIELDS, _SCHEMA_NOTES, 0)]
     n_bytes = len(metadata)
-    while left and n_bytes <= MAX_ARROW_BYTES and n_fields <= MAX_ARROW_FIELDS:
-        table, children, notes = left.pop()
+    while left and n_bytes <= MAX_UNPACKED_BYTES and n_fields <= MAX_ARROW_FIELDS:
+        table, children, notes, prefix_bytes = left.pop()
         n_fields += table.vector(children)[0] + table.vector(notes)[0]
         if n_fields <= MAX_ARROW_FIELDS:
             n_bytes += sum(note.vector(0)[0] + note.vector(1)[0] for note in table.tables(notes))
-            n_bytes += sum(field.vector(_NAME)[0] for field in table.tables(children))
             for field in table.tables(children):
                 _require_known_kind(field)
-            left += ((field, _CHILDREN, _FIELD_NOTES) for field in table.tables(children))
+                name_bytes = prefix_bytes + field.vector(_NAME)[0]  # as a feature's, with its dots
+                n_bytes += name_bytes
+                left.append((field, _CHILDREN, _FIELD_NOTES, name_bytes + 1))
     require_within(n_bytes)
     if n_fields > MAX_ARROW_FIELDS:
         raise TooLargeError(f"a stream's schema may hold at most {MAX_ARROW_FIELDS:,} fields")

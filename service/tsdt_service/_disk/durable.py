@@ -124,6 +124,11 @@ class DurableModel:
         is_brief = monotonic() - self._loaded_at < _BRIEF_STAY_SECONDS
         return is_brief and self._log.seconds < _LOG_PER_LOAD * self._load_seconds
 
+    def require_writable(self) -> None:
+        if self.file and self.file.refusal:
+            with writing(self._model.name):
+                raise self.file.refusal
+
     def is_routine(self, entries: Sequence[Entry]) -> bool:
         """Whether they are a few events, already parsed, that bring on no search or snapshot."""
         events: list[Event] = []
@@ -132,7 +137,8 @@ class DurableModel:
                 return False
             events += parsed
         xs, ys = [event.x for event in events], [event.y for event in events]
-        return self._log.seconds < _LOG_SECONDS and self._model.engine.is_routine(xs, ys)
+        is_light = self._log.seconds < _LOG_SECONDS and not self.is_read_only
+        return is_light and self._model.engine.is_routine(xs, ys)
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """Apply writes in order, and keep those that were not refused, in one transaction."""

@@ -12,9 +12,10 @@ from pydantic_core import PydanticSerializationError, from_json
 from tsdt_service._arrow.events import read_events
 from tsdt_service._arrow.size import measure
 from tsdt_service._columns import EventColumns
-from tsdt_service._errors import BadInputError
+from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._json_columns import read_columns
 from tsdt_service._json_pieces import encode_in_pieces
+from tsdt_service._limits import MAX_UNPACKED_BYTES
 from tsdt_service._messages import Prediction, Remembered
 from tsdt_service._parsing import Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
@@ -83,9 +84,13 @@ class Entry:
             return self
         kind: Kind = "predictions" if self.kind == "predictions" else "events"
         items = [asdict(item) if kind == "events" else copy(item) for item in self.parse()]
+        n_bytes = 0
         for item in filter(None, items):
             pause()
             item["x"] = withheld(item["x"], excluded)
+            # Each row now spells out in full the names that its body gave once.
+            if (n_bytes := n_bytes + sum(map(len, item["x"]))) > MAX_UNPACKED_BYTES:
+                raise TooLargeError(f"the features' names take over {MAX_UNPACKED_BYTES >> 20} MiB")
         try:
             return Entry(kind, self.time, Body(encode_in_pieces(items)), self.answers)
         except PydanticSerializationError:

@@ -159,9 +159,7 @@ class HostedModel:
         if not (n_done := self.engine.learn_known(columns)):
             return None
         if left := n_done < len(ids) and entry.parse()[n_done:]:
-            # The schema has just been pruned. These were known to it, so none can be refused.
-            xs, ys, ws = [e.x for e in left], [e.y for e in left], [e.w for e in left]
-            self.engine.learn_rows(xs, ys, ws, lambda *_: None)
+            self.engine.learn_rest([e.x for e in left], [e.y for e in left], [e.w for e in left])
         self.known_ids.add(ids)
         return Receipt(accepted=len(ids), duplicates=0, n_seen=self.engine.n_seen)
 
