@@ -85,7 +85,7 @@ def test_a_snapshot_holds_a_model_that_the_library_opens(start, data, tmp_path):
     post(client, "events", as_events(ROWS))
     tree = client.get(f"{MODEL}/tree").json()
     client.put("/v1/models/other")  # which unloads the first
-    client.get(f"{MODEL}/history")
+    assert any("tsdt_unloads_total 1" in client.get("/metrics").text for _ in range(2000))
     [(saved,)] = sql(data / "m.sqlite", "SELECT learner FROM snapshot")
     (tmp_path / "m.tsdt").write_bytes(saved)
     assert TSDTClassifier.load(tmp_path / "m.tsdt").to_dict() == tree
