@@ -18,7 +18,7 @@ _LINE = re.compile(rb"\S[^\n]*")
 _FAULT = re.compile(r"(.*?)(?: - at `\$(?:\[(\d+)\])?\.?(\w*)`)?", re.DOTALL)
 
 _TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-_PARSED_PER_BYTE = 12  # as measured on rows of short names and numbers
+PARSED_PER_BYTE = 12  # as measured on rows of short names and numbers
 
 Item = TypeVar("Item")
 
@@ -33,7 +33,7 @@ class Body(NamedTuple):
 
     @property
     def parsed_bytes(self) -> int:
-        return _PARSED_PER_BYTE * len(self.data)
+        return PARSED_PER_BYTE * len(self.data)
 
     @property
     def text(self) -> bytes:

@@ -151,7 +151,8 @@ class Registry:
 
     async def learn(self, name: str, kind: Kind, body: Body) -> Receipt | None:
         entry = Entry(kind, self.clock(), body)
-        if entry.parsed_bytes <= _QUICK_BYTES and self.bodies.n_bytes <= _QUICK_WAITING_BYTES:
+        is_quick = entry.parsed_bytes <= _QUICK_BYTES and entry.n_bytes <= 2 * len(body.data)
+        if is_quick and self.bodies.n_bytes <= _QUICK_WAITING_BYTES:
             entry.prepare()  # now, while the writer's thread may be waiting for the disk
         return await self.write(name, entry)
 
@@ -165,9 +166,10 @@ class Registry:
         for name in sorted(self._writers):
             if name in self._writers and is_due(self._writers[name].handle):
                 # One model's failure must not keep back the others. Its own requests report it.
-                with suppress(Exception), self._holding(name) as writer:
-                    await writer.run(job, writer.handle)
-                await self._settle()
+                with suppress(Exception):
+                    with self._holding(name) as writer:
+                        await writer.run(job, writer.handle)
+                    await self._settle()
 
     async def _change(self, name: str, method: Callable[[DurableModel], _Result]) -> _Result:
         with self._holding(name) as writer:

@@ -42,7 +42,7 @@ class Writer:
             raise BusyError(f"too many writes are waiting for {self.handle.name!r}")
         done: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()
         self._queue.append((entry, done))
-        self._queued_bytes += len(entry.body.data)
+        self._queued_bytes += entry.n_bytes
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await done
 
@@ -107,7 +107,7 @@ class Writer:
         n_bytes = 0
         while self._queue and len(group) < _MAX_GROUP and n_bytes < _MAX_GROUP_BYTES:
             group.append(self._queue.popleft())
-            n_bytes += len(group[-1][0].body.data)
+            n_bytes += group[-1][0].n_bytes
         self._queued_bytes -= n_bytes
         return group
 

@@ -11,6 +11,8 @@ from tsdt_service._arrow.events import read_events
 from tsdt_service._arrow.size import measure
 from tsdt_service._columns import EventColumns
 from tsdt_service._errors import RefusalError
+from tsdt_service._model.entries import Entry
+from tsdt_service._parsing import Body
 
 ARROW = {"content-type": "application/vnd.apache.arrow.stream"}
 TWIN = "/v1/models/twin"
@@ -173,6 +175,11 @@ def test_a_stream_that_unpacks_past_the_limit_is_never_unpacked(client, monkeypa
     monkeypatch.delattr(pa.ipc, "open_stream")
     assert len(body) < 50_000
     assert send(client, body).status_code == 413
+
+
+def test_a_packed_body_counts_in_a_queue_as_what_it_unpacks_to():
+    body = encoded(table({"a": np.zeros(100_000)}, np.zeros(100_000)), compression="zstd")
+    assert Entry("arrow", 0.0, Body(body)).n_bytes > 1_600_000 > 100 * len(body)
 
 
 def test_names_count_for_each_row_where_rows_must_be_rewritten(client):

@@ -13,7 +13,7 @@ import pytest
 from tests.naive import leaves, old_fields
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
-from tsdt_service._disk import durable
+from tsdt_service._disk import log_cost
 from tsdt_service._disk.backup import back_up
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._model.model import HostedModel
@@ -44,8 +44,8 @@ def sql(path, statement):
 @pytest.mark.parametrize("snapshots", [False, True])
 def test_a_restart_goes_on_exactly_as_an_unbroken_run(start, crash, monkeypatch, snapshots):
     if snapshots:
-        monkeypatch.setattr(durable, "_SHORTEST_LOG", 25_000)
-        monkeypatch.setattr(durable, "_LOG_PER_SNAPSHOT", 0)
+        monkeypatch.setattr(log_cost, "_SHORTEST_LOG", 25_000)
+        monkeypatch.setattr(log_cost, "_LOG_PER_SNAPSHOT", 0)
     unbroken = start()
     teach(unbroken, range(7))
     folder = crash()
@@ -138,7 +138,7 @@ def test_a_failed_snapshot_fails_no_write(start, crash, monkeypatch):
     def fail(*_):
         raise sqlite3.OperationalError("disk I/O error")
 
-    monkeypatch.setattr(durable, "_SHORTEST_LOG", 1)
+    monkeypatch.setattr(log_cost, "_SHORTEST_LOG", 1)
     monkeypatch.setattr(ModelFile, "replace_snapshot", fail)
     client = start()
     teach(client, range(3))

@@ -13,7 +13,7 @@ from tests.service.conftest import MODEL, as_events, post, state
 from tests.service.test_many_models import gauge
 from tests.streams import mixed, signs
 from tsdt_service import _pacing, _writer
-from tsdt_service._disk import durable, model_file
+from tsdt_service._disk import log_cost, model_file
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._errors import BusyError, StalledError
 from tsdt_service._http import bodies, models
@@ -150,7 +150,7 @@ def test_a_stop_refuses_a_search_and_keeps_none_of_its_rows(client, searching, s
 
 
 def test_no_read_searches_even_after_a_restart(client, start, crash, monkeypatch):
-    monkeypatch.setattr(durable, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(log_cost, "_LOG_SECONDS", 0)
     post(client, "events", as_events(mixed(500)))
     searches = counted(monkeypatch, Search, "__init__")
     pages = [each.get("/_dashboard/models/m").json() for each in (client, start(crash()))]
@@ -160,7 +160,7 @@ def test_no_read_searches_even_after_a_restart(client, start, crash, monkeypatch
 
 def test_a_write_too_long_to_replay_is_kept_as_a_snapshot(client, start, crash, monkeypatch):
     post(client, "predict", {"x": {}, "id": 7})
-    monkeypatch.setattr(durable, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(log_cost, "_LOG_SECONDS", 0)
     monkeypatch.delattr(ModelFile, "append")
     post(client, "events", as_events(mixed(300), 0))
     folder = crash()
@@ -187,7 +187,7 @@ def test_only_routine_events_are_learnt_on_the_loop(client, monkeypatch):
 
 
 def test_models_that_take_turns_in_memory_are_not_snapshotted_each_time(start, data, monkeypatch):
-    monkeypatch.setattr(durable, "_LOG_PER_LOAD", 1000)
+    monkeypatch.setattr(log_cost, "_LOG_PER_LOAD", 1000)
     client, events = start(memory_budget=0.1), as_events(mixed(60))
     for name in "aba":
         post(client, "events", events[:50], f"/v1/models/{name}")

@@ -5,7 +5,6 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
 from time import monotonic, thread_time
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from pydantic_core import from_json
 
 from tsdt_service._disk.faults import reading, rebuilding, writing
 from tsdt_service._disk.folder import Folder
+from tsdt_service._disk.log_cost import LogCost
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
 from tsdt_service._errors import ConflictError, RefusalError, no_release, no_version, not_found
@@ -30,29 +30,9 @@ from tsdt_stream._engine import pause
 Outcome = Receipt | RefusalError | None
 
 _logger = logging.getLogger("tsdt")
-# A snapshot is due once the log is this many times its size, which keeps its cost per event flat.
-_LOG_PER_SNAPSHOT, _SHORTEST_LOG = 8, 2**20
-# It is also due after this much work. A write that would take the log past twice as much is not
-# logged at all: its commit is a snapshot.
-_LOG_SECONDS = 1.5
-_LOG_PER_LOAD = 0.5  # what a replay may add to the loading of a model that comes and goes
-_ROUTINE_ROWS = 64
+_ROUTINE_ROWS = 64  # These take about a millisecond.
 _BRIEF_STAY_SECONDS, _RECOUNT_SECONDS = 60, 0.005
 _FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, the tree
-
-
-@dataclass
-class _Log:
-    """What it would take to replay the writes since the snapshot, and when the next is due."""
-
-    n_bytes: int = 0
-    seconds: float = 0.0  # of the processor
-    due_bytes: int = field(default_factory=lambda: _SHORTEST_LOG)
-    due_seconds: float = field(default_factory=lambda: _LOG_SECONDS)
-
-    @classmethod
-    def after(cls, snapshot: Snapshot) -> Self:
-        return cls(due_bytes=_SHORTEST_LOG + _LOG_PER_SNAPSHOT * snapshot.n_bytes)
 
 
 class DurableModel:
@@ -64,8 +44,8 @@ class DurableModel:
         self.view = model.view()
         self.file: ModelFile | None = None
         self.n_writing = 0  # the bytes of its latest write, which may have failed
-        self._log = _Log()
-        self._counted: tuple[_Log | None, float, int] = None, 0.0, 0
+        self._log = LogCost()
+        self._counted: tuple[LogCost | None, float, int] = None, 0.0, 0
         self._loaded_at, self._load_seconds = -math.inf, 0.0
 
     @classmethod
@@ -77,7 +57,7 @@ class DurableModel:
             with reading(name):
                 snapshot = file.read_snapshot()
             with rebuilding(name):
-                model, log = restore_snapshot(name, snapshot), _Log.after(snapshot)
+                model, log = restore_snapshot(name, snapshot), LogCost(snapshot)
                 restored = thread_time()
                 for entry in _logged(name, file):
                     model.apply(entry)
@@ -114,15 +94,13 @@ class DurableModel:
 
     @property
     def is_snapshot_due(self) -> bool:
-        return (
-            self._log.n_bytes >= self._log.due_bytes or self._log.seconds >= self._log.due_seconds
-        )
+        return self._log.is_snapshot_due
 
     @property
     def may_leave_its_log(self) -> bool:
         """If it has only just come back, it soon will again, and this log adds little to that."""
         is_brief = monotonic() - self._loaded_at < _BRIEF_STAY_SECONDS
-        return is_brief and self._log.seconds < _LOG_PER_LOAD * self._load_seconds
+        return is_brief and self._log.adds_little_to(self._load_seconds)
 
     def require_writable(self) -> None:
         if self.file and self.file.refusal:
@@ -137,7 +115,7 @@ class DurableModel:
                 return False
             events += parsed
         xs, ys = [event.x for event in events], [event.y for event in events]
-        is_light = self._log.seconds < _LOG_SECONDS and not self.is_read_only
+        is_light = self._log.is_light and not self.is_read_only
         return is_light and self._model.engine.is_routine(xs, ys)
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
@@ -166,14 +144,14 @@ class DurableModel:
         model = self._model
         changes, additions = model.recorder.take_changes(), model.take_additions()
         self.n_writing = sum(len(entry.body.data) for entry in entries)
-        snapshot = self._take_snapshot() if self._log.seconds > 2 * _LOG_SECONDS else None
+        snapshot = self._take_snapshot() if self._log.is_too_heavy else None
         pause()  # the last point at which the writes can be withdrawn
         with writing(model.name):
             file = start if isinstance(start, ModelFile) else self._create(start)
             file.decisions.drop_before(entries[0].time - model.parameters.decision_seconds)
             if snapshot:
                 file.append_snapshot(snapshot, changes, additions, self.view)
-                self._log = _Log.after(snapshot)
+                self._log = LogCost(snapshot)
             else:
                 file.append(entries, changes, additions, self.view)
                 self._log.n_bytes += self.n_writing
@@ -187,14 +165,11 @@ class DurableModel:
         """Trim the log. If that fails, nothing is lost, so the model carries on."""
         if self.file is None or self.is_read_only or not self.has_log:
             return
-        snapshot, log = take_snapshot(self._model), self._log
+        snapshot = take_snapshot(self._model)
+        self._log.postpone(snapshot)  # in case it fails
         with suppress(RefusalError), writing(self._model.name):
             self.file.replace_snapshot(snapshot)
-            log = _Log()
-        # After a failure, the next try is as far off as it would have been.
-        fresh = _Log.after(snapshot)
-        log.due_bytes, log.due_seconds = log.n_bytes + fresh.due_bytes, log.seconds + _LOG_SECONDS
-        self._log = log
+            self._log = LogCost(snapshot)
 
     def freeze(self, version: int | None, note: str | None, time: float) -> ReleaseItem:
         name, view = self._model.name, self.view
@@ -255,7 +230,7 @@ class DurableModel:
         return self.file
 
     def _go_on_from(self, snapshot: Snapshot) -> None:
-        self.view, self._log = self._model.view(), _Log.after(snapshot)
+        self.view, self._log = self._model.view(), LogCost(snapshot)
 
     def _take_snapshot(self) -> Snapshot:
         snapshot = take_snapshot(self._model)

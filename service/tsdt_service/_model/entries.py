@@ -17,7 +17,7 @@ from tsdt_service._json_columns import read_columns
 from tsdt_service._json_pieces import encode_in_pieces
 from tsdt_service._limits import MAX_UNPACKED_BYTES
 from tsdt_service._messages import Prediction, Remembered
-from tsdt_service._parsing import Body, Parser
+from tsdt_service._parsing import PARSED_PER_BYTE, Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
 from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import flatten, pause
@@ -48,6 +48,11 @@ class Entry:
             size = measure(self.body.data)
             return 2 * size.n_bytes + _VALUE_BYTES * size.n_values
         return 0 if self.kind == "predictions" else self.body.parsed_bytes
+
+    @property
+    def n_bytes(self) -> int:
+        """Those of its body or, if that is tightly packed, of JSON that is as much to parse."""
+        return max(len(self.body.data), self.parsed_bytes // PARSED_PER_BYTE)
 
     @property
     def parsed_events(self) -> list[Event] | None:
