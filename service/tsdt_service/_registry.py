@@ -121,11 +121,9 @@ class Registry:
         return await self._change(name, lambda model: model.patch(given, self.clock()))
 
     async def decision(self, name: str, ids: Sequence[EventId], offset: int) -> Decision:
-        seconds = (await self.view(name)).facts["parameters"].decision_seconds
-        now = self.clock()
-        return await self.read(
-            name, lambda file: file.decisions.find_one(ids, now, seconds, offset)
-        )
+        seconds, now = (await self.view(name)).facts["parameters"].decision_seconds, self.clock()
+        with self._holding(name) as writer:
+            return await writer.read(lambda f: f.decisions.find_one(ids, now, seconds, offset))
 
     async def saved(self, name: str) -> bytes:
         with self._holding(name) as writer:

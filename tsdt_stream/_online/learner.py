@@ -21,15 +21,9 @@ from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.backtest import run_backtest
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.concept import FEWEST_KEPT, Concept, with_usual_shares
-from tsdt_stream._online.constraints import doubtful_constraints
 from tsdt_stream._online.counting import count_block
-from tsdt_stream._online.diagnosis import (
-    doubtful_classes,
-    doubtful_features,
-    doubtful_labels,
-    doubtful_weights,
-)
 from tsdt_stream._online.drift import FARTHEST_CHECKS, rows_to_next_check
+from tsdt_stream._online.findings import Examiner
 from tsdt_stream._online.grower import Grower
 from tsdt_stream._online.label_shift import NO_TRACKER
 from tsdt_stream._online.leaves import SERVED
@@ -39,7 +33,6 @@ from tsdt_stream._online.objective import LossChoice
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.runs import is_sorted_within
 from tsdt_stream._online.schedule import Schedule
-from tsdt_stream._online.target_diagnosis import doubtful_order, doubtful_targets
 from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._stream.contract import Finding, Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
@@ -72,7 +65,7 @@ class OnlineLearner:
         self.grower.monitor.tally["loss"] = self.choice.loss = parameters._first_loss
         self.limits_met: frozenset[str] = frozenset()
         self.listener: Listener | None = None
-        self._doubts: tuple[Floats | None, list[Finding]] = (None, [])
+        self._examiner = Examiner(parameters, self.schema)
         self._outweighed: list[Name] = []  # features that are to turn numeric after the next row
         self._leaf_ids = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
         self.take_served()
@@ -140,24 +133,9 @@ class OnlineLearner:
         }
 
     def findings(self) -> list[Finding]:
-        # The rows are looked at once for each round, since that takes far longer than learning one.
-        served, schema = self.grower.served, self.schema
-        if self._doubts[0] is not served.leaves.counts or served.leaves.scale["n_wild"].any():
-            self._doubts = (
-                served.leaves.counts,
-                [
-                    *doubtful_targets(self.rows(), served, schema, self.concept.start > 0),
-                    *doubtful_weights(self.rows()),
-                    *doubtful_labels(schema.labels),
-                    *doubtful_features(self.rows(), served, schema),
-                ],
-            )
-        return [
-            *doubtful_constraints(schema, self.parameters.min_leaf_rows, len(self.rows().labels)),
-            *self._doubts[1],
-            *doubtful_order(self.grower.monitor.runs, self.n_seen, schema),
-            *doubtful_classes(served, schema, self.parameters._costs, self.grower.loss),
-        ]
+        return self._examiner.findings(
+            self.grower, self.rows(), self.n_seen, self.concept.start > 0
+        )
 
     @property
     def optimal(self) -> bool:

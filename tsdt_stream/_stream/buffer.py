@@ -88,7 +88,7 @@ class RowBuffer:
         schema, pack = self.learner.schema, self._packer.pack_fast
         # A packed row is dense, so many sparse ones are packed now only to see that they can be.
         is_kept = len(xs) * len(schema.columns) <= _MOST_PACKED_CELLS
-        packed = list(map(pack if is_kept else self._can_pack, xs, ys, ws))
+        packed: list[Any] = list(map(pack if is_kept else self._can_pack, xs, ys, ws))
         if is_kept and all(packed) and ws.count(1.0) == len(ws):
             start = self._append_all(packed)
             if start < len(xs):
@@ -105,7 +105,7 @@ class RowBuffer:
                         vet(own.check_row(x), own.check_label(y), own.n_classes)
             self.learn_checked(xs, ys, ws)
 
-    def _can_pack(self, x: Row, y: Any, w: float) -> Any:
+    def _can_pack(self, x: Row, y: Any, w: float) -> bool:
         pause()
         return self._packer.pack_fast(x, y, w) is not None
 

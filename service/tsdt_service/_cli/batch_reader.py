@@ -2,14 +2,15 @@
 
 import codecs
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from reprlib import repr as show
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_json
 
-from tsdt_service._cli.sending import events_of
 from tsdt_service._cli.terminal import warn
 from tsdt_service._tables.examples import Examples, NoLabelError, Roles
 from tsdt_service._tables.kinds import Kind
@@ -62,7 +63,7 @@ class BatchReader:
                     raise ValueError(f"column {show(name)} held numbers, but now has {kind}")
             self._remember(table)
             self.categorical = examples.numbers_as_categories
-            return list(events_of(examples, "", None))
+            return list(_as_events(examples))
 
     def _remember(self, table: Table) -> None:
         remembered = dict(self._layout.remembered)
@@ -79,3 +80,13 @@ class BatchReader:
     def _say(self, warning: str) -> None:
         if not warning.endswith("has no values"):  # In a few rows, that is no sign of a fault.
             self._warn_once(warning)
+
+
+def _as_events(examples: Examples) -> Iterator[dict[str, Any]]:
+    for X, y, w, ids in examples.batches(None, with_ids=True):
+        labels, weights = y if isinstance(y, list) else y.tolist(), np.broadcast_to(w, len(X))
+        for x, label, weight, own in zip(
+            X.to_pylist(), labels, weights.tolist(), ids.to_pylist(), strict=True
+        ):
+            event = {"x": x, "y": label, "id": own}
+            yield event if weight == 1 else event | {"w": weight}

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -74,19 +73,3 @@ def _parts_of(batches: Iterable[Batch], n_skipped: int, most_rows: int) -> Itera
 
 def _event_ids(ids: pa.Array, prefix: str) -> list[str]:
     return [own if isinstance(own, str) else f"{prefix}-{own}" for own in ids.to_pylist()]
-
-
-def events_of(
-    examples: Examples, prefix: str, shuffle_seed: int | None
-) -> Iterator[dict[str, Any]]:
-    for X, y, w, ids in examples.batches(shuffle_seed, with_ids=True):
-        labels = y if isinstance(y, list) else y.tolist()
-        columns = (
-            X.to_pylist(),
-            labels,
-            np.broadcast_to(w, len(X)).tolist(),
-            _event_ids(ids, prefix),
-        )
-        for x, label, weight, own in zip(*columns, strict=True):
-            event = {"x": x, "y": label, "id": own}
-            yield event if weight == 1 else event | {"w": weight}

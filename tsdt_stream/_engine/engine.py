@@ -1,8 +1,4 @@
-"""The one door for hosts: River's adapters, the service, the command line and Spark.
-
-An `Engine` learns, serves a `Tree`, reports events, and is dumped and loaded. The functions read a
-`Tree` in the ways that hosts need and its public methods do not offer.
-"""
+"""A streaming learner as hosts hold it: it learns, serves a `Tree`, and is dumped and loaded."""
 
 import dataclasses
 import io
@@ -11,54 +7,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, cast
 
-import numpy as np
-from scipy.special import xlogy
-
-from tsdt_stream._core.errors import InvalidRowError, ModelFileError
-from tsdt_stream._core.limits import MAX_FEATURES, MAX_NESTING
 from tsdt_stream._core.parameters import Parameter, declared, values_of
-from tsdt_stream._core.pauses import at_each_pause, pause
 from tsdt_stream._data.frames import as_frame
-from tsdt_stream._data.known import Coded, Column, Columns
-from tsdt_stream._data.nesting import flatten
-from tsdt_stream._data.scalars import MAX_TARGET, Name, Row, Scalar, as_row, clean_row
-from tsdt_stream._data.schema import FOR_AMOUNTS, Checker
+from tsdt_stream._data.known import Columns
+from tsdt_stream._data.scalars import Name, Row, Scalar, as_row
+from tsdt_stream._data.schema import Checker
 from tsdt_stream._learners import KINDS, REGRESSOR, name_of, read_learner, write_learner
 from tsdt_stream._online.diagnosis import doubtful_zeros
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.retuning import FIXED, retune
 from tsdt_stream._online.state import check_monitor
 from tsdt_stream._online.table import Frontier, conclude, fit_table
-from tsdt_stream._storage import fitted
 from tsdt_stream._storage.archive import replacing, reporting_damage
 from tsdt_stream._storage.sizes import check_sizes
 from tsdt_stream._stream.buffer import RowBuffer, Vet
-from tsdt_stream._stream.contract import Memo, StreamLearner
-from tsdt_stream._stream.listener import Change, Listener
-from tsdt_stream._stream.scores import ErrorSums, RunningMean
+from tsdt_stream._stream.contract import StreamLearner
+from tsdt_stream._stream.listener import Listener
 from tsdt_stream._stream.warnings import Announcer, Inspector, Warnings
-from tsdt_stream._tree import diff
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
-from tsdt_stream._tree.exports.formats import WRITERS, check_option
-from tsdt_stream._tree.exports.outline import Node, Outline, Test, to_outline
-from tsdt_stream._tree.exports.text import steps_to
-from tsdt_stream._tree.exports.wording import amount, question, spell
-from tsdt_stream._tree.flat import no_classes
-from tsdt_stream._tree.predictor import find_leaves_by_column
+from tsdt_stream._tree.exports.wording import question
 from tsdt_stream._tree.tree import Tree
-
-__all__ = [
-    "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
-    "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Coded", "Column", "Columns",
-    "Engine", "ErrorSums", "Features", "Node", "RootSplit", "RunningMean", "Test", "amount",
-    "at_each_pause", "check_option", "class_position", "compare", "compile_kernels", "decide",
-    "fit_to_own_rows", "flatten", "learner_for", "no_classes", "open_tree", "outline", "pause",
-    "predict_rows", "spell", "tested_features",
-]  # fmt: skip
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
 DEFAULT_LEARNER = next(iter(LEARNERS))
-EXPORTS = tuple(WRITERS)
 
 Notes = dict[str, Any]
 Features = dict[Name, list[Scalar] | None]  # each one's categories, or None if it is numeric
@@ -304,111 +275,3 @@ def learner_for(learner: str, task: object) -> str:
     if task == REGRESSION and learner != DEFAULT_LEARNER:
         raise ValueError(f"the {learner} learner does not offer regression")
     return REGRESSOR if task == REGRESSION else learner
-
-
-def open_tree(path: Path) -> tuple[Tree, Features, Notes]:
-    """The tree in any saved model or in a tree's JSON; the features that it tests; its notes."""
-    with path.open("rb") as file:
-        if file.read(2) != b"PK":  # A saved model is a zip file.
-            try:
-                tree = Tree.from_dict(path.read_bytes())
-            except ValueError as error:
-                raise ModelFileError(f"the file is not a saved model, and {error}") from None
-            return tree, tree._flat.structure.features, {}
-        if fitted.holds_tree(file):
-            tree, schema = fitted.read_tree(file)
-        else:
-            learner = read_learner(file)
-            tree, schema = learner.tree(), learner.schema
-    known = dict(schema.features())
-    return tree, {name: known[name] for name in tree._flat.structure.features}, schema.notes
-
-
-def decide(tree: Tree, x: Row) -> dict[str, Any]:
-    """A row's `prediction` and `path`, with `classes` and `proba`, or `std` and `n_rows`."""
-    flat, x = tree._flat, clean_row(flatten(as_row(x)))
-    leaf, doubts = flat.structure.leaf_of(x, False), flat.structure.doubts
-    path = steps_to(flat.structure, leaf, x)
-    found = (doubts.about(step.feature, x.get(step.feature), x) for step in path)
-    warnings = list(dict.fromkeys(filter(None, found)))
-    doubt: dict[str, Any]
-    if flat.estimates:
-        doubt = {"std": flat.estimates.stds.item(leaf), "n_rows": int(flat.row_counts.item(leaf))}
-    else:
-        doubt = {"classes": list(flat.classes), "proba": flat.proba(leaf)}
-    return {
-        "prediction": flat.prediction(leaf),
-        **doubt,
-        "path": [step._asdict() for step in path],
-        **({"warnings": warnings} if warnings else {}),
-    }
-
-
-def predict_rows(tree: Tree, xs: Sequence[Row]) -> list[tuple[Any, list[float]]]:
-    """Each row's prediction and any probabilities, with no warnings. A refused row has neither."""
-    flat = tree._flat
-    answers = Memo(lambda leaf: (flat.prediction(leaf), [] if flat.estimates else flat.proba(leaf)))
-
-    def answer(x: Row) -> tuple[Any, list[float]]:
-        try:
-            return answers[flat.structure.leaf_of(x, False)]  # type: ignore[no-any-return]
-        except InvalidRowError:
-            return None, []
-
-    return list(map(answer, xs))
-
-
-def tested_features(tree: Tree) -> list[Name]:
-    return list(tree._flat.structure.features)
-
-
-def compare(old: Tree, new: Tree) -> dict[str, Any]:
-    return diff.compare(old._flat, new._flat)
-
-
-def class_position(tree: Tree, label: object) -> int:
-    """A label's place in `classes`, or a `ValueError` that lists them."""
-    return tree._flat.code_of(label)
-
-
-def fit_to_own_rows(tree: Tree) -> tuple[float, float, list[Name]]:
-    """Its accuracy and log loss, or its R² and RMSE, on the rows it counts; and what it tests."""
-    flat = tree._flat
-    shares = flat.leaf_counts / flat.leaf_counts.sum()
-    if flat.estimates:
-        predictions, means, stds = flat.estimates
-        rmse = float(np.sqrt(shares[:, 0] @ (stds**2 + (predictions - means) ** 2)))
-        return 1 - (rmse / stds.item(0)) ** 2 if stds[0] else 0.0, rmse, [*flat.structure.features]
-    accuracy = np.take_along_axis(shares, flat.codes[:, None], axis=1).sum()
-    log_loss = 0.0 - xlogy(shares, flat.probabilities).sum()
-    return float(accuracy), float(log_loss), list(flat.structure.features)
-
-
-def outline(tree: Tree, previous: Tree | None) -> tuple[Outline, dict[int, str]]:
-    """A tree in the words of the exports and, by node, how it differs from the version before."""
-    old = previous._flat if previous else None
-    return to_outline(tree._flat), dict(diff.differences(old, tree._flat))
-
-
-def compile_kernels() -> None:
-    """Learn short streams that call every kernel, so that no later call waits for the compiler."""
-    for learner in LEARNERS:
-        engine = Engine(learner, seed=0)
-        for row in range(512):
-            value = row * 0.618 % 1
-            x = {"value": value, "kind": row % 3 == 0}
-            engine.learn_one(x, int((value > 0.5) == (row < 256)), 1.0)
-        engine.__setstate__(engine.__getstate__())
-        engine.learn_one({"value": 0.5}, 1, 1.0)
-        engine.tree.to_dict()
-        engine.root_splits()
-    # A narrow band of a rare class is a hot spot, and so many shops must be grouped.
-    engine = Engine(objective="log_loss", max_leaves=2, seed=0)
-    for row in range(512):
-        value = row * 0.618 % 1
-        engine.learn_one({"value": value, "shop": str(row % 64)}, 0.5 < value < 0.54, 1.0)
-    engine.root_splits()
-    if isinstance(default := engine._flushed(), OnlineLearner):
-        default.grower.may_have_changed(default.rows(), 8)
-        predictor = default.grower.served.predictor
-        find_leaves_by_column(predictor, np.zeros((2, 1)), np.zeros(1, np.int32))
