@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Python compiles the few modules that it uses as it goes, which is quicker than compiling them all.
+# It must keep them, or each of the tests' many processes would take seconds longer to start.
+unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 PLAIN := .venv/plain
 INSTALLED := .venv/installed
