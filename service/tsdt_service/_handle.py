@@ -51,7 +51,7 @@ class ModelHandle:
     def listing(self) -> Description | Damaged | None:
         """None if there is no such model, or it has not been surveyed."""
         view = self.view
-        return view.description if view else self._listing
+        return view.listing if view else self._listing
 
     @property
     def exists(self) -> bool:
@@ -135,6 +135,14 @@ class ModelHandle:
                 self.load()
             if self.is_snapshot_due:
                 self.snapshot()
+
+    def verify(self) -> None:
+        """Test the checksums of a file that has not been loaded. `listing` tells of any failure."""
+        if not self.view:
+            try:
+                self.read(ModelFile.verify)
+            except (DamagedError, FaultError) as error:
+                self._note_failure(error)
 
     def unload(self) -> None:
         try:

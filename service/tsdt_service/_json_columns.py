@@ -18,7 +18,7 @@ from tsdt_service._rows import Event
 from tsdt_stream._engine import MAX_FEATURES, Coded, pause
 
 _FEWEST_BYTES = 2**14  # A shorter batch is sooner learnt by rows.
-_FEWEST_VALUE_BYTES = 4
+_FEWEST_VALUE_BYTES, _FEWEST_EVENT_BYTES, _FEW_SLOTS = 4, len('{"x":{},"y":0}'), 2**18
 _HEAD_BYTES, _N_SAMPLED = 2**16, 8
 _DECODER, _GAP = json.JSONDecoder(), re.compile(r"[\s,[]*")
 _NUMBERS = ({int}, {float}, {int, float})
@@ -35,7 +35,10 @@ def read_columns(body: Body) -> EventColumns | None:
     except ValueError:  # msgspec takes no field with a quote or a backslash in its name.
         return None
     # Each row takes a slot for every feature, which sparse ones would not repay.
-    is_dense = body.data.count(b"{") // 2 * len(shape) * _FEWEST_VALUE_BYTES <= len(body.data)
+    is_small = len(body.data) // _FEWEST_EVENT_BYTES * len(shape) <= _FEW_SLOTS
+    is_dense = is_small or (
+        body.data.count(b"{") // 2 * len(shape) * _FEWEST_VALUE_BYTES <= len(body.data)
+    )
     if not (is_dense and (events := parser.parse_if_valid(body))):
         return None
     xs, ys, ids, ws = _transposed(events)

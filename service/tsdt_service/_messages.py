@@ -242,17 +242,6 @@ class RegressionMetrics(TypedDict):
     warnings: NotRequired[Annotated[list[str], Field(description="Of the release.")]]
 
 
-class CurvePoint(TypedDict):
-    """The `n` predictions up to event `n_seen`."""
-
-    n_seen: int
-    n: int
-    accuracy: float
-    low: float
-    high: float
-    baseline: float
-
-
 class HistoryItem(TypedDict):
     change: Change
     time: datetime

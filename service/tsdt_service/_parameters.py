@@ -1,7 +1,7 @@
 """A model's parameters: those that its learner declares, and the service's own."""
 
 import operator
-from functools import reduce
+from functools import cache, reduce
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -44,7 +44,7 @@ _DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
 class Parameters(BaseModel):
     """Each learner has a subclass, which adds its own."""
 
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
     learner: str
     task: Literal["classification", "regression"] = "classification"
@@ -119,6 +119,7 @@ AnyParameters: Any = Annotated[
 PARAMETERS: TypeAdapter[Parameters] = TypeAdapter(AnyParameters)
 
 
+@cache
 def default_parameters() -> Parameters:
     return PARAMETERS.validate_python({})
 

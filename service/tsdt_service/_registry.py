@@ -59,14 +59,15 @@ class Registry:
         self._uploading = asyncio.Lock()
 
     async def recover(self) -> None:
-        """Find out what each model's file holds; then replay the logs that a crash left."""
+        """Find out what each file holds, replay the logs that a crash left, and check the rest."""
         await self._for_each(ModelHandle.survey, lambda handle: handle.listing is None)
         self._surveyed.set()
         await self._for_each(ModelHandle.recover, lambda handle: handle.has_log and not handle.view)
+        await self._for_each(ModelHandle.verify, lambda handle: not (handle.has_log or handle.view))
         self._recovered.set()
 
     async def recovered(self, patience: float) -> None:
-        """Wait until every model can be listed, and for at most these seconds for replays."""
+        """Wait until every model can be listed, and for at most these seconds for the rest."""
         await self._surveyed.wait()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._recovered.wait(), patience)

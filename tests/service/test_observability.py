@@ -87,7 +87,7 @@ def test_the_lone_leaf_that_a_model_starts_as_can_be_audited_too(client):
 def test_history_keeps_only_the_latest_changes(client, monkeypatch):
     monkeypatch.setattr(model_file, "RETAINED_CHANGES", 4)
     post(client, "events", as_events(mixed(900)))
-    assert len(client.get(f"{MODEL}/history").json()) == 4
+    assert client.get(f"{MODEL}/history").text.count("structure") == 4
     for version in (1, 10**6):
         refusal = client.get(f"{MODEL}/tree", params={"version": version})
         assert refusal.status_code == 404

@@ -20,6 +20,7 @@ from tsdt_stream._engine.trees import (
     compare,
     decide,
     fit_to_own_rows,
+    objective_of,
     open_tree,
     outline,
     predict_rows,
@@ -40,6 +41,6 @@ __all__ = [
     "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Coded", "Column", "Columns",
     "Engine", "ErrorSums", "Features", "Node", "RootSplit", "RunningMean", "Test", "amount",
     "at_each_pause", "check_option", "class_position", "compare", "compile_kernels", "decide",
-    "fit_to_own_rows", "flatten", "learner_for", "no_classes", "open_tree", "outline", "pause",
-    "predict_rows", "spell", "tested_features",
+    "fit_to_own_rows", "flatten", "learner_for", "no_classes", "objective_of", "open_tree",
+    "outline", "pause", "predict_rows", "spell", "tested_features",
 ]  # fmt: skip

@@ -75,6 +75,10 @@ def predict_rows(tree: Tree, xs: Sequence[Row]) -> list[tuple[Any, list[float]]]
     return list(map(answer, xs))
 
 
+def objective_of(tree: Tree) -> str | None:
+    return tree._flat.objective
+
+
 def tested_features(tree: Tree) -> list[Name]:
     return list(tree._flat.structure.features)
 

@@ -115,9 +115,9 @@ class _Reader:
         if array.type not in (pa.string(), pa.large_string()):
             raise BadInputError(f"id must hold strings or integers, not {array.type}")
         ids: list[Any] = array.to_numpy(zero_copy_only=False).tolist()
-        if max(map(len, filter(None, ids)), default=0) > MAX_ID:
-            position = next(at for at, each in enumerate(ids) if len(each or "") > MAX_ID)
-            raise BadInputError(f"id: a string id may have {MAX_ID} characters", position)
+        if (pc.max(pc.binary_length(array)).as_py() or 0) > MAX_ID:  # Bytes are quicker to count.
+            for position in (at for at, each in enumerate(ids) if len(each or "") > MAX_ID):
+                raise BadInputError(f"id: a string id may have {MAX_ID} characters", position)
         return ids
 
     def weights(self, array: pa.Array) -> NDArray[np.float64]:

@@ -41,6 +41,11 @@ PRAGMA journal_size_limit = 8388608;
 PRAGMA wal_autocheckpoint = 256;
 PRAGMA cache_size = -128;
 """
+# Trees and alarms are counted apart. The index spares it from reading the trees themselves.
+_TRIM = """DELETE FROM history WHERE id IN (
+    SELECT id FROM history INDEXED BY versions WHERE (change = 'structure') = ?
+    ORDER BY id DESC LIMIT -1 OFFSET ?
+)"""
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _PROBE_BYTES = range(2**18, 2**28)  # More than the cache holds, so that it reaches the disk.
 
@@ -204,8 +209,8 @@ class ModelFile:
             "UPDATE history SET checksum = ?, tree = ? WHERE version = ? AND change = 'structure'",
             (checksum(last.tree_json), last.tree_json, last.tree.version),
         )
-        trim = "DELETE FROM history WHERE id <= (SELECT max(id) FROM history) - ?"
-        db.execute(trim, (RETAINED_CHANGES,))
+        for is_tree in {change == "structure" for change, *_ in changes}:
+            db.execute(_TRIM, (is_tree, RETAINED_CHANGES))
 
 
 def _opened(path: Path) -> sqlite3.Connection:

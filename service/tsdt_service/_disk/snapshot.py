@@ -33,11 +33,12 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "known_ids": model.known_ids.in_order,
         "scoreboard": view.scores.board.to_json(),
         "n_changes": model.n_changes,
+        "last_event": model.last_event,
         "rivals": view.rivals,
         "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
     pending = b"\n".join(b"%r %b" % (held.time, held.prediction) for held in model.pending)
-    return Snapshot(to_json(view.description), to_json(state), pending, learner.getvalue())
+    return Snapshot(to_json(view.listing), to_json(state), pending, learner.getvalue())
 
 
 def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
@@ -46,7 +47,7 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     scoreboard = board_for(engine.task).from_json(state["scoreboard"], engine.n_seen)
     model = HostedModel(name, stored_parameters(state["parameters"]), engine, scoreboard)
     model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
-    model.n_changes = state.get("n_changes", 0)
+    model.n_changes, model.last_event = state.get("n_changes", 0), state.get("last_event")
     model.rivals = [RootSplit(*rival) for rival in state.get("rivals", ())]
     model.serve(Trial.from_json(state["trial"]) if state.get("trial") else None)
     for line in snapshot.pending.splitlines():

@@ -43,8 +43,12 @@ class AuthenticationMiddleware:
             require_write_access(request)
 
 
+def may_write(request: Request) -> bool:
+    return not getattr(request.state, "is_read_only", False)
+
+
 def require_write_access(request: Request, cause: str = "this request changes a model") -> None:
-    if getattr(request.state, "is_read_only", False):
+    if not may_write(request):
         raise ForbiddenError(f"{cause}, so it needs the write token")
 
 

@@ -17,6 +17,7 @@ from tsdt_service._errors import RefusalError
 from tsdt_service._http import (
     approval,
     dashboard,
+    dashboard_content,
     docs,
     files,
     health,
@@ -86,7 +87,8 @@ def create_app(
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
     app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
-    for routes in (learning, trees, approval, files, models, health, monitoring, dashboard, docs):
+    pages = dashboard, dashboard_content, docs
+    for routes in (learning, trees, approval, files, models, health, monitoring, *pages):
         app.include_router(routes.router)
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
     served: ASGIApp = AnswerIfCancelled(Shortcut(app))

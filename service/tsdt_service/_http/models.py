@@ -10,6 +10,7 @@ from tsdt_service._http.bodies import describe_object, read_object, read_text
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
+from tsdt_service._model.view import STATUS
 from tsdt_service._parameters import KINDS, read_parameters
 
 router = APIRouter(prefix="/v1/models", responses=REFUSALS, dependencies=[KNOWN_QUERY])
@@ -26,7 +27,7 @@ async def get_metrics(request: Request, name: Name) -> Response:
 
 @router.get("/{name}/history", response_model=list[HistoryItem])
 async def get_history(request: Request, name: Name) -> Response:
-    """The latest 1,000 changes of structure, drifts and false alarms, oldest first."""
+    """The latest 1,000 changes of structure, and as many drifts or false alarms, oldest first."""
     return json_response(await registry_of(request).read(name, ModelFile.read_history))
 
 
@@ -69,4 +70,6 @@ async def list_models(request: Request) -> Response:
     """All models, by name."""
     registry = registry_of(request)
     await registry.recovered(_LIST_PATIENCE_SECONDS)
-    return json_response(registry.listings())
+    return json_response(
+        [{key: own for key, own in each.items() if key != STATUS} for each in registry.listings()]
+    )

@@ -22,7 +22,7 @@ router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=
 _SVG = "image/svg+xml"
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
 _RELEASE = r"live|[0-9]{1,18}"
-_ANY_TREE = rf"^(served|v[0-9]{{1,18}}|{_RELEASE})$"
+ANY_TREE = rf"^(served|v[0-9]{{1,18}}|{_RELEASE})$"
 _WHICH = "A release's number, `served`, `live` for the learner's latest, or `v7` for version 7."
 
 Format: Any = Literal["json", *EXPORTS]
@@ -32,14 +32,17 @@ Version = Annotated[int | None, Query(ge=0, lt=2**63, description="One of the le
 class Found(NamedTuple):
     tag: str  # It changes whenever the tree does.
     document: bytes | None  # None for the learner's latest, which is in the view
+    release: int | None = None
 
     def tree(self, view: View) -> Tree:
+        if view.release and view.release.number == self.release:
+            return view.release.tree
         return Tree.from_dict(self.document) if self.document else view.tree
 
 
 async def find_tree(registry: Registry, name: str, view: View, which: str) -> Found:
     if which == "served" and view.release:
-        return Found(f"r{view.release.number}", view.release.document)
+        return Found(f"r{view.release.number}", view.release.document, view.release.number)
     if which in ("served", "live", f"v{view.tree.version}"):
         return Found(f"{view.tree.n_seen}.{view.n_changes}", None)
     number, is_version = int(which.removeprefix("v")), which.startswith("v")
@@ -49,7 +52,7 @@ async def find_tree(registry: Registry, name: str, view: View, which: str) -> Fo
 
     if (document := await registry.read(name, read)) is None:
         raise (no_version if is_version else no_release)(name, number)
-    return Found(which if is_version else f"r{number}", document)
+    return Found(which, document) if is_version else Found(f"r{number}", document, number)
 
 
 @router.get(
@@ -103,8 +106,8 @@ async def get_tree(
 async def compare_trees(
     request: Request,
     name: Name,
-    old: Annotated[str, Query(alias="from", pattern=_ANY_TREE, description=_WHICH)] = "served",
-    new: Annotated[str, Query(alias="to", pattern=_ANY_TREE, description=_WHICH)] = "live",
+    old: Annotated[str, Query(alias="from", pattern=ANY_TREE, description=_WHICH)] = "served",
+    new: Annotated[str, Query(alias="to", pattern=ANY_TREE, description=_WHICH)] = "live",
 ) -> Response:
     """What differs between two trees: by default, the one served and the learner's latest."""
     registry = registry_of(request)

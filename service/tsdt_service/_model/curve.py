@@ -1,59 +1,122 @@
-"""Hits and misses along the whole stream, in a bounded number of equal stretches."""
+"""Losses along the whole stream, in a bounded number of stretches.
+
+Neighbours are merged as the stream grows: the narrowest first, and last of all those whose losses
+clearly differ. So a short collapse keeps a stretch of its own, however long the stream.
+"""
 
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaincinv
 
-from tsdt_service._messages import CurvePoint
-from tsdt_service._model.arrays import Ints, Longs
+from tsdt_service._model.arrays import Floats, Longs
 
-_MAX_STRETCHES = 256
-_SMOOTHING, _FEWEST_ROWS = 10, 100  # a point sums this many stretches, or enough for this many rows
+BLOCK = 100  # the events in the narrowest stretch
+_MOST_KEPT, _MOST_SHOWN = 256, 160
+# Chance gives a difference of this many standard errors once in 100,000 comparisons.
+_CLEAR_Z = 4.4
+
+# A stretch's columns, all of which are sums. The rest count each class's labels.
+N_EVENTS, N_SCORED, SUMS, SQUARES, CLASSES = 0, 1, slice(2, 4), slice(4, 6), slice(6, None)
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    n_rows: int = 0
-    # (n_stretches, n_classes, 2): the misses and the hits on each label
-    tallies: Longs = field(default_factory=lambda: np.zeros((0, 0, 2), np.int64))
+    """An event has two losses: a miss and a log loss, or its own and the baseline's error."""
 
-    def plus(self, labels: Ints, guesses: Longs, n_classes: int) -> "Curve":
-        n_rows = self.n_rows + len(labels)
-        width = _width(n_rows)
-        shape = (-(-n_rows // width), n_classes, 2)
-        cells = (np.arange(self.n_rows, n_rows) // width * n_classes + labels) * 2
-        scored = (cells + (labels == guesses))[guesses >= 0]
-        tallies = np.bincount(scored, minlength=2 * shape[0] * n_classes).reshape(shape)
-        earlier, n_merged = self.tallies, width // _width(self.n_rows)
-        if n_merged > 1 and len(earlier):
-            earlier = np.add.reduceat(earlier, np.arange(0, len(earlier), n_merged))
-        tallies[: len(earlier), : earlier.shape[1]] += earlier
-        return Curve(n_rows, tallies)
+    start: int = 0  # the events before the first stretch
+    stretches: Floats = field(default_factory=lambda: np.zeros((0, CLASSES.start)))
+    # (n_events, 3): the two losses and the class of those that do not yet fill a block
+    tail: Floats = field(default_factory=lambda: np.zeros((0, 3)))
 
-    def points(self) -> list[CurvePoint]:
-        """At the end of each stretch, the figures of the latest few."""
-        width = _width(self.n_rows)
-        span = max(_SMOOTHING, -(-_FEWEST_ROWS // width))
-        points: list[CurvePoint] = []
-        for stop in range(1, len(self.tallies) + 1):
-            window = self.tallies[max(stop - span, 0) : stop].sum(axis=0)
-            misses, hits = window.sum(axis=0).tolist()
-            if n := hits + misses:
-                low, high = betaincinv(1 + hits, 1 + misses, [0.025, 0.975]).tolist()
-                points.append(
-                    CurvePoint(
-                        n_seen=min(stop * width, self.n_rows),
-                        n=n,
-                        accuracy=hits / n,
-                        low=low,
-                        high=high,
-                        baseline=window.sum(axis=1).max().item() / n,
-                    )
-                )
-        return points
+    def plus(self, events: Floats, n_classes: int) -> "Curve":
+        """`events` is as `tail`, with NaN as the first loss of one that was not scored."""
+        events = np.concatenate([self.tail, events])
+        n_whole = len(events) - len(events) % BLOCK
+        stretches = _widened(self.stretches, n_classes)
+        blocks = _summed(events[:n_whole].reshape(-1, BLOCK, 3), n_classes)
+        while len(blocks):  # Merging at fixed points keeps the result free of the batches' sizes.
+            room = 2 * _MOST_KEPT - len(stretches)
+            stretches, blocks = np.concatenate([stretches, blocks[:room]]), blocks[room:]
+            if len(stretches) == 2 * _MOST_KEPT:
+                stretches = _merged(stretches, _MOST_KEPT, may_blur=True)
+        return Curve(self.start, stretches, events[n_whole:].copy())
+
+    def shown(self, loss: int) -> tuple[Longs, Floats]:
+        """Each stretch's last event and its sums, with enough of this loss in each to be read."""
+        stretches = self.stretches
+        if len(self.tail):
+            rest = _summed(self.tail[None], stretches[:, CLASSES].shape[1])
+            stretches = np.concatenate([stretches, rest])
+        total, squares = (np.nansum(stretches[:, part][:, loss]) for part in (SUMS, SQUARES))
+        n_losses = total**2 / squares if squares else 0  # as many of one size would tell as much
+        n_points = int(np.clip(np.sqrt(n_losses), 1, _MOST_SHOWN))  # as for a histogram's bins
+        if len(stretches) > 1 and len(self.tail):  # A few events alone would be mostly noise.
+            stretches = np.add.reduceat(stretches, np.arange(len(stretches) - 1))
+        stretches = _merged(stretches, n_points, may_blur=False)
+        return self.start + stretches[:, N_EVENTS].cumsum().astype(np.int64), stretches
+
+    def to_json(self) -> dict[str, Any]:
+        tables = {"stretches": self.stretches.T.tolist(), "tail": self.tail.T.tolist()}
+        return {"start": self.start, **tables}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any] | list[Any], n_seen: int) -> Self:
+        """If nothing was stored, it starts here."""
+        if isinstance(stored, dict):
+            tables = (np.array(stored[name], float).T.copy() for name in ("stretches", "tail"))
+            return cls(stored["start"], *tables)
+        return cls(0, _of_format_1(np.array(stored, float), n_seen)) if stored else cls(n_seen)
 
 
-def _width(n_rows: int) -> int:
-    """The rows in a stretch: a power of two, so that stretches merge whole as the stream grows."""
-    return 1 << (max(n_rows - 1, 0) // _MAX_STRETCHES).bit_length()
+def _of_format_1(tallies: Floats, n_seen: int) -> Floats:
+    """It has the misses and hits on each class, in stretches of one width, and no log losses."""
+    width = 1 << (max(n_seen - 1, 0) // 256).bit_length()
+    n_events = np.diff(np.minimum(width * np.arange(len(tallies) + 1), n_seen))
+    misses, labels = tallies[:, :, 0].sum(axis=1), tallies.sum(axis=2)
+    losses = [misses, np.full(len(tallies), np.nan)]
+    return np.column_stack([n_events, labels.sum(axis=1), *losses, *losses, labels])
+
+
+def _widened(stretches: Floats, n_classes: int) -> Floats:
+    n_new = CLASSES.start + n_classes - stretches.shape[1]
+    return np.pad(stretches, ((0, 0), (0, n_new))) if n_new else stretches
+
+
+def _summed(blocks: Floats, n_classes: int) -> Floats:
+    """A stretch for each of (n_blocks, n_events, 3)."""
+    n_blocks, n_events, _ = blocks.shape
+    first, second, labels = blocks.transpose(2, 0, 1)
+    is_scored = ~np.isnan(first)
+    losses = np.where(is_scored, [first, second], 0.0)
+    sums = [np.full(n_blocks, n_events), is_scored.sum(axis=1), *losses.sum(axis=2)]
+    cells = (np.arange(n_blocks)[:, None] * n_classes + labels)[is_scored & (n_classes > 0)]
+    counts = np.bincount(cells.astype(np.intp), minlength=n_blocks * n_classes)
+    return np.column_stack([*sums, *(losses**2).sum(axis=2), counts.reshape(n_blocks, n_classes)])
+
+
+def _merged(stretches: Floats, most: int, *, may_blur: bool) -> Floats:
+    """Down to `most`. Neighbours that clearly differ are merged only if it `may_blur`."""
+    while (n_over := len(stretches) - most) > 0:
+        left, right = stretches[:-1, : CLASSES.start], stretches[1:, : CLASSES.start]
+        clarity, pairs = _clarity(left, right), np.arange(len(left))
+        ranks = np.full(len(pairs) + 2, len(pairs))
+        # Of equal pairs every other one goes first, so that a round can merge them all.
+        ranks[1 + np.lexsort((pairs % 2, left[:, N_EVENTS] + right[:, N_EVENTS], clarity))] = pairs
+        is_chosen = ranks[1:-1] < np.minimum(np.minimum(ranks[:-2], ranks[2:]), n_over)
+        is_chosen &= may_blur | (clarity == 0)
+        if not is_chosen.any():
+            break
+        stretches = np.add.reduceat(stretches, np.flatnonzero(np.append(True, ~is_chosen)))
+    return stretches
+
+
+def _clarity(left: Floats, right: Floats) -> Floats:
+    """The square of the larger z statistic of their two losses; 0 if chance could explain it."""
+    n_left, n_right, both = left[:, N_SCORED, None], right[:, N_SCORED, None], left + right
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gap = left[:, SUMS] / n_left - right[:, SUMS] / n_right
+        mean, square = (both[:, part] / (n_left + n_right) for part in (SUMS, SQUARES))
+        z_squared = gap**2 / ((square - mean**2) * (1 / n_left + 1 / n_right))
+    is_clear = np.isfinite(z_squared) & (z_squared > _CLEAR_Z**2)
+    return np.asarray(np.where(is_clear, z_squared, 0.0).max(axis=1))

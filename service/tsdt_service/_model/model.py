@@ -17,6 +17,7 @@ from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
 from tsdt_service._model.recorder import Forecast, Recorder
 from tsdt_service._model.scoreboard import Board, board_for
+from tsdt_service._model.standing import metric_for
 from tsdt_service._model.trial import Trial
 from tsdt_service._model.view import Serving, View
 from tsdt_service._parameters import Parameters
@@ -48,6 +49,7 @@ class HostedModel:
         )
         self.recorder = Recorder(scoreboard)
         self.n_changes = 0  # of its parameters
+        self.last_event: float | None = None  # when it last learnt one
         self.trial: Trial | None = None
         self.rivals: Sequence[RootSplit] = ()  # They outlast a reload, unlike the learner's.
         self._rivals_as_of = 0, 0  # the tree's version, and the rows seen
@@ -69,6 +71,7 @@ class HostedModel:
         model = HostedModel(self.name, parameters, engine, self.view().scores.board)
         model.instance_id, model.known_ids = self.instance_id, self.known_ids
         model.n_changes, model.recorder.time = self.n_changes + 1, time
+        model.last_event = self.last_event
         model.rivals = self.rivals if engine is self.engine else ()
         model.serve(self.trial)
         for held in self.pending:
@@ -94,10 +97,10 @@ class HostedModel:
         tree = self.engine.tree  # This comes first, since it flushes rows to the recorder.
         facts = {"name": self.name, **self.engine.summary, "parameters": self.parameters}
         scores = self.recorder.scoreboard(len(tree.classes))
-        rivals = self._current_rivals(tree)
         view = View(
-            tree, scores, facts, len(self.pending), self.instance_id, self.n_changes, rivals
-        )
+            tree, scores, facts, len(self.pending), self.instance_id, self.n_changes,
+            self._current_rivals(tree), self.last_event,
+        )  # fmt: skip
         if not (trial := self.trial):
             return view
         warnings = list(self._doubts_of_release().values())
@@ -119,6 +122,8 @@ class HostedModel:
         else:
             self._remember(entry)
         self.pending.expire(entry.time)
+        if receipt and receipt["accepted"]:
+            self.last_event = entry.time
         if receipt and (warnings := self._new_warnings()):
             receipt["warnings"] = warnings
         return receipt
@@ -209,8 +214,7 @@ class HostedModel:
         tree, live = trial.release.tree, self.recorder.latest(len(xs))
         answers = ((a, zip(tree.classes, p, strict=False)) for a, p in predict_rows(tree, xs))
         self.recorder.rescore(self._forecasts(answers))
-        has_costs = bool(getattr(self.parameters, "class_costs", None))
-        trial.add(self.recorder.latest(len(xs)), live, has_costs=has_costs)
+        trial.add(self.recorder.latest(len(xs)), live, metric_for(tree, self.parameters))
 
     def _learn(self, events: Sequence[Event], positions: Sequence[int]) -> None:
         """Learn events, which stood at `positions` in their request."""

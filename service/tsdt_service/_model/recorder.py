@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 from tsdt_service._model.arrays import Floats, Ints
@@ -9,7 +10,7 @@ from tsdt_service._model.scoreboard import Board, LazyScoreboard
 from tsdt_stream import Tree
 from tsdt_stream._engine import Change
 
-RETAINED_CHANGES = 1000
+RETAINED_CHANGES = 1000  # of structure, and as many drifts and false alarms
 _MAX_UNSCORED = 32  # blocks
 
 Block = tuple[Ints, Floats]  # labels and forecasts, as a `Listener` gets them
@@ -22,18 +23,24 @@ class ChangeEvent(NamedTuple):
     tree: Tree
 
 
+_Numbered = deque[tuple[int, ChangeEvent]]
+
+
 class Recorder:
     def __init__(self, scoreboard: Board) -> None:
         self.time = 0.0  # of the entry in hand
         self._scoreboard = scoreboard
         self._unscored: list[Block] = []
-        self._changes: deque[ChangeEvent] = deque(maxlen=RETAINED_CHANGES)
+        self._trees: _Numbered = deque(maxlen=RETAINED_CHANGES)
+        self._alarms: _Numbered = deque(maxlen=RETAINED_CHANGES)
+        self._numbers = count()
 
     def predicted(self, labels: Ints, forecasts: Floats) -> None:
         self._unscored.append((labels, forecasts))
 
     def changed(self, change: Change, tree: Tree) -> None:
-        self._changes.append(ChangeEvent(change, self.time, tree))
+        kept = self._trees if change == "structure" else self._alarms
+        kept.append((next(self._numbers), ChangeEvent(change, self.time, tree)))
 
     def rescore(self, answers: Sequence[Forecast]) -> None:
         """For the latest rows, score these answers and probabilities in place of the learner's."""
@@ -60,6 +67,7 @@ class Recorder:
         return scores
 
     def take_changes(self) -> list[ChangeEvent]:
-        changes = list(self._changes)
-        self._changes.clear()
+        changes = [change for _, change in sorted((*self._trees, *self._alarms))]
+        self._trees.clear()
+        self._alarms.clear()
         return changes

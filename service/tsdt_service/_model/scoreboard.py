@@ -14,6 +14,7 @@ from tsdt_service._model.arrays import Floats, Ints, Longs
 from tsdt_service._model.curve import Curve
 from tsdt_service._model.error_board import RECENT, ErrorBoard
 from tsdt_service._model.ranking import Ranking, rank_scores
+from tsdt_service._model.standing import Losses, Metric
 from tsdt_stream._engine import REGRESSION
 
 _LEAST_PROBABILITY = 1e-15
@@ -32,14 +33,16 @@ class Scoreboard:
 
     def plus(self, labels: Ints, forecasts: Floats, n_classes: int) -> "Scoreboard":
         """`forecasts` is as a learner's `Listener` gets it."""
-        guesses, chances = forecasts.T[:2]
-        losses = log_losses(chances) / _NATS
-        rows = np.array([labels, guesses, losses]).T[guesses >= 0].astype(np.int64)
+        guesses, losses = forecasts[:, 0], log_losses(forecasts[:, 1])
+        is_scored = guesses >= 0
+        scored = slice(None) if is_scored.all() else is_scored  # A slice makes no copy.
+        rows = np.array([labels, guesses, losses / _NATS]).T[scored].astype(np.int64)
         confusion = _confusion(rows, n_classes)
         confusion[: len(self.confusion), : len(self.confusion)] += self.confusion
         recent = np.concatenate([self.recent, rows[-RECENT:]])[-RECENT:]
-        curve = self.curve.plus(labels, guesses.astype(np.int64), n_classes)
-        ranking = self.ranking.plus(rows[:, 0], forecasts[guesses >= 0, 2:], RECENT)
+        misses = np.where(is_scored, labels != guesses, np.nan)
+        curve = self.curve.plus(np.column_stack([misses, losses, labels]), n_classes)
+        ranking = self.ranking.plus(rows[:, 0], forecasts[scored, 2:], RECENT)
         return Scoreboard(confusion, self.loss + int(rows[:, 2].sum()), recent, curve, ranking)
 
     def overall_scores(self) -> Scores:
@@ -60,13 +63,24 @@ class Scoreboard:
             "recent_accuracy": float(n_recent_hits / len(self.recent)),
         }
 
+    def losses(self, metric: Metric) -> Losses | None:
+        if not len(self.recent):
+            return None
+        (labels, guesses, losses), n_rows = self.recent.T, int(self.confusion.sum())
+        counts = np.bincount(labels)
+        shares, n_telling = counts / len(labels), len(labels) - int(counts.max())
+        if metric == "log_loss":
+            baseline = float(entr(shares).sum())
+            return Losses(losses * _NATS, baseline, self.loss * _NATS / n_rows, n_telling)
+        overall = 1 - int(self.confusion.trace()) / n_rows
+        return Losses(1.0 * (labels != guesses), n_telling / len(labels), overall, n_telling)
+
     def to_json(self) -> Sequence[Any]:
-        curve = self.curve.tallies.tolist()
         return (
             self.confusion.tolist(),
             self.loss,
             self.recent.tolist(),
-            curve,
+            self.curve.to_json(),
             self.ranking.to_json(),
         )
 
@@ -75,8 +89,7 @@ class Scoreboard:
         """If no curve or no ranking was stored, it starts here."""
         confusion, loss, recent, *later = stored
         square = np.array(confusion, np.int64).reshape(len(confusion), len(confusion))
-        rows = later[0] if later else []
-        curve = Curve(n_seen, np.array(rows, np.int64).reshape(len(rows), len(confusion), 2))
+        curve = Curve.from_json(later[0] if later else [], n_seen)
         ranking = Ranking.from_json(later[1]) if len(later) > 1 else Ranking()
         return cls(square, loss, np.array(recent, np.int64).reshape(-1, 3), curve, ranking)
 

@@ -12,8 +12,9 @@ from pydantic_core import to_json
 from tsdt_service._model.arrays import Floats
 from tsdt_service._model.recorder import Block, Recorder
 from tsdt_service._model.scoreboard import LazyScoreboard, board_for, log_losses
+from tsdt_service._model.standing import Metric
 from tsdt_stream import Tree
-from tsdt_stream._engine import REGRESSION, tested_features
+from tsdt_stream._engine import tested_features
 
 # Past events fade over each of these many rows, since rare classes need the longer spans.
 _SPANS = np.array([1e3, 1e4, 1e5, np.inf])
@@ -39,21 +40,18 @@ class TrialScores(NamedTuple):
 class Trial:
     def __init__(self, release: Release) -> None:
         self.release, self._n_rows = release, 0
-        self._is_scorer = release.tree.to_dict().get("objective") == "log_loss"
         board = board_for(release.tree.task)
         self._recorders = [Recorder(board()), Recorder(board())]
         # By span: the release's loss, its excess over the learner's, and the excess's variance.
         self._sums = np.zeros((3, len(_SPANS)))
 
-    def add(self, released: Sequence[Block], live: Sequence[Block], *, has_costs: bool) -> None:
+    def add(self, released: Sequence[Block], live: Sequence[Block], metric: Metric) -> None:
         """The two trees' forecasts for the same rows."""
-        # A count of errors would favour a tree that ignores a rare or a costly class.
-        by_log_loss = has_costs or self._is_scorer
         for recorder, blocks in zip(self._recorders, (released, live), strict=True):
             for block in blocks:
                 recorder.predicted(*block)
         own, other = (
-            np.concatenate([self._losses(block, by_log_loss) for block in blocks])
+            np.concatenate([_losses(block, metric) for block in blocks])
             for blocks in (released, live)
         )
         self._n_rows += len(own)
@@ -109,8 +107,11 @@ class Trial:
         trial._recorders = [Recorder(read(own, trial._n_rows)) for own in stored["scoreboards"]]
         return trial
 
-    def _losses(self, block: Block, by_log_loss: bool) -> Floats:
-        labels, forecasts = block
-        if self.release.tree.task == REGRESSION:
-            return np.asarray(np.abs(forecasts[:, 0] - labels))
-        return log_losses(forecasts[:, 1]) if by_log_loss else 1.0 * (forecasts[:, 0] != labels)
+
+def _losses(block: Block, metric: Metric) -> Floats:
+    labels, forecasts = block
+    if metric == "mae":
+        return np.asarray(np.abs(forecasts[:, 0] - labels))
+    if metric == "log_loss":
+        return log_losses(forecasts[:, 1])
+    return np.asarray(forecasts[:, 0] != labels, float)

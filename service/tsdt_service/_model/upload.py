@@ -8,11 +8,10 @@ from pydantic_core import to_json
 from tsdt_service._errors import BadInputError, as_bad_input
 from tsdt_service._limits import MAX_CLASSES, MAX_SIZE
 from tsdt_service._model.curve import Curve
-from tsdt_service._model.error_board import ErrorBoard
 from tsdt_service._model.model import HostedModel
-from tsdt_service._model.scoreboard import Scoreboard
+from tsdt_service._model.scoreboard import board_for
 from tsdt_service._parameters import read_parameters
-from tsdt_stream._engine import DEFAULT_LEARNER, REGRESSION, Engine
+from tsdt_stream._engine import DEFAULT_LEARNER, Engine
 
 
 def uploaded_model(name: str, file: IO[bytes]) -> HostedModel:
@@ -23,5 +22,5 @@ def uploaded_model(name: str, file: IO[bytes]) -> HostedModel:
     if len(engine.classes) > MAX_CLASSES:
         raise BadInputError(f"the model has over {MAX_CLASSES:,} classes")
     given = engine.parameters | {"learner": DEFAULT_LEARNER, "task": engine.task}
-    board = ErrorBoard() if engine.task == REGRESSION else Scoreboard(curve=Curve(engine.n_seen))
+    board = board_for(engine.task)(curve=Curve(engine.n_seen))
     return HostedModel(name, read_parameters(to_json(given)), engine, board)

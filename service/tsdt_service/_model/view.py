@@ -11,10 +11,13 @@ from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._limits import MAX_LISTED_BYTES
 from tsdt_service._messages import Description, Prediction
 from tsdt_service._model.scoreboard import LazyScoreboard
+from tsdt_service._model.standing import Metric, metric_for, standing_of
 from tsdt_service._model.trial import Release, TrialScores
 from tsdt_service._rows import Query
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._engine import REGRESSION, RootSplit, decide, pause
+
+STATUS = "_status"
 
 
 class Serving(NamedTuple):
@@ -33,11 +36,17 @@ class View:
     instance_id: str  # tells it from an earlier model of the same name
     n_changes: int  # of its parameters, which can change the tree though no row comes
     rivals: Sequence[RootSplit]
+    last_event: float | None
     serving: Serving | None = None
 
     @property
     def release(self) -> Release | None:
         return self.serving.release if self.serving else None
+
+    @property
+    def metric(self) -> Metric:
+        """The one that suits the tree that is served."""
+        return metric_for((self.release or self).tree, self.facts["parameters"])
 
     @cached_property
     def tree_json(self) -> bytes:
@@ -54,6 +63,17 @@ class View:
             figures["release"] = serving.release.number
             figures["warnings"] = [*self.facts["warnings"], *serving.warnings]
         return cast(Description, self.facts | figures)
+
+    @cached_property
+    def listing(self) -> Description:
+        """The description, and under a private key what the dashboard's list adds to it."""
+        status = {
+            "last_event": self.last_event,
+            "metric": self.metric,
+            "standing": standing_of(self.scores.board.losses(self.metric)),
+            "is_behind": bool(self.serving and self.serving.is_behind),
+        }
+        return cast(Description, {**self.description, STATUS: status})
 
     def metrics(self) -> dict[str, Any]:
         is_regression = self.tree.task == REGRESSION

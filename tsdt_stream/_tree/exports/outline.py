@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from tsdt_stream._core.posterior import credible_interval
 from tsdt_stream._data.scalars import Scalar
+from tsdt_stream._tree.exports.rules import Rate, conditions_of, rate_in
 from tsdt_stream._tree.exports.svg import COLOURS, height_of
-from tsdt_stream._tree.exports.wording import amount, condition, edge_label, spell
+from tsdt_stream._tree.exports.wording import amount, condition, edge_label, legend, spell
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import NumericSplit, Split
 
@@ -21,6 +22,7 @@ class Test(NamedTuple):
 class Estimate(NamedTuple):
     prediction: str
     std: str
+    value: float
     height: float  # from 0 for the lowest prediction to 1 for the highest
 
 
@@ -30,22 +32,26 @@ class Node(NamedTuple):
     test: Test | None  # None in a leaf
     condition: str  # what the values that come here pass
     edge_label: str  # the same, with the missing and unlisted values that come here too
-    counts: list[float]
+    rule: list[str]  # a leaf's conditions, one for each feature on its path
+    n_rows: float
     proba: list[float]
     prediction: int  # a position in `classes`
     interval: tuple[Any, Any] | None  # a leaf's accuracy, at 95%
+    rate: Rate | None  # only in a tree of classes
     estimate: Estimate | None  # only in a regression tree
 
 
 class Outline(NamedTuple):
     classes: list[str]
     nodes: list[Node]  # Parents come first.
+    usual_class: int | None  # if the others are rare events
+    notes: list[str]  # on the marks and the figures
     palette: tuple[str, ...] = COLOURS
 
 
 def to_outline(tree: FlatTree) -> Outline:
     nodes = [_node(tree, node) for node in range(len(tree.structure.nodes))]
-    return Outline(list(map(spell, tree.classes)), nodes)
+    return Outline(list(map(spell, tree.classes)), nodes, tree.usual_class, legend(tree))
 
 
 def _node(tree: FlatTree, node: int) -> Node:
@@ -60,10 +66,12 @@ def _node(tree: FlatTree, node: int) -> Node:
         structure.children(node),
         _test(split) if split else None,
         *words,
-        (tree.row_counts if tree.estimates else tree.counts)[node].tolist(),
+        [] if split else list(conditions_of(structure, node)),
+        float(tree.row_counts[node].sum()),
         tree.proba(node),
         int(tree.codes[node]),
         None if split or tree.estimates else credible_interval(*tree.scores[node]),
+        None if tree.estimates else rate_in(tree, node),
         _estimate(tree, node),
     )
 
@@ -72,7 +80,7 @@ def _estimate(tree: FlatTree, node: int) -> Estimate | None:
     if not tree.estimates:
         return None
     prediction, _, std = (column.item(node) for column in tree.estimates)
-    return Estimate(amount(prediction, std), amount(std, std), height_of(tree, node))
+    return Estimate(amount(prediction, std), amount(std, std), prediction, height_of(tree, node))
 
 
 def _test(split: Split) -> Test:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tsdt_stream._core.posterior import mean_interval, rate_interval
 from tsdt_stream._data.binning import LARGEST
@@ -26,6 +27,16 @@ from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, S
 _Steps = list[tuple[Split, int]]  # one feature's splits on a path, each with the child taken
 
 
+class Rate(NamedTuple):
+    """Of the class that describes a node, among its rows."""
+
+    code: int
+    n_rows: float
+    share: float
+    interval: tuple[float, float]  # at 95%
+    lift: float
+
+
 def to_rules(tree: FlatTree) -> str:
     """Every row fits exactly one rule. First is the highest, the riskiest, or the largest."""
     if not tree.n_seen:
@@ -36,7 +47,7 @@ def to_rules(tree: FlatTree) -> str:
         ranks = -tree.estimates.predictions
     rules = []
     for leaf in sorted(structure.leaves, key=ranks.__getitem__):
-        conditions = "\n AND ".join(_conditions(structure, leaf))
+        conditions = "\n AND ".join(conditions_of(structure, leaf))
         if tree.estimates:
             answer, evidence = _estimate(tree, tree.estimates, leaf)
         else:
@@ -59,26 +70,31 @@ def _estimate(tree: FlatTree, estimates: Estimates, leaf: int) -> tuple[str, str
 
 
 def _evidence(tree: FlatTree, leaf: int) -> str:
-    """A rule's rows, and one class's rate among them, with its interval and its lift."""
-    own, everywhere, code = tree.row_counts[leaf], tree.row_counts[0], tree.class_of_interest(leaf)
-    n_rows, count = own.sum(), own[code]
+    n_rows = tree.row_counts[leaf].sum()
     support = rows_in(tree, leaf) if tree.knows_rows else f"support {size(n_rows)}"
-    support += f" ({percent(n_rows / everywhere.sum())})"
-    if not (n_rows and everywhere[code]):
+    support += f" ({percent(n_rows / tree.row_counts[0].sum())})"
+    if not (found := rate_in(tree, leaf)):
         return support
-    rate, (low, high) = count / n_rows, rate_interval(count, n_rows, is_chosen=leaf > 0)
+    code, count, rate, (low, high), lift = found
+    weighted = f"; with the weights, probability {percent(tree.probabilities[leaf, code])}"
     return (
-        (
-            f"{support}, {size(count)} of them {spell(tree.classes[code])}: "
-            f"rate {percent(rate)} (95% interval {percent(low)} to {percent(high)}), "
-            f"lift {rate * everywhere.sum() / everywhere[code]:,.2f}"
-        )
-        + f"; with the weights, probability {percent(tree.probabilities[leaf, code])}"
-        * tree.is_weighted
+        f"{support}, {size(count)} of them {spell(tree.classes[code])}: "
+        f"rate {percent(rate)} (95% interval {percent(low)} to {percent(high)}), "
+        f"lift {lift:,.2f}{weighted * tree.is_weighted}"
     )
 
 
-def _conditions(structure: Structure, leaf: int) -> Iterator[str]:
+def rate_in(tree: FlatTree, node: int) -> Rate | None:
+    own, everywhere, code = tree.row_counts[node], tree.row_counts[0], tree.class_of_interest(node)
+    n_rows, count = float(own.sum()), own.item(code)
+    if not (n_rows and everywhere[code]):
+        return None
+    rate, (low, high) = count / n_rows, rate_interval(count, n_rows, is_chosen=node > 0)
+    lift = float(rate * everywhere.sum() / everywhere[code])
+    return Rate(code, count, rate, (float(low), float(high)), lift)
+
+
+def conditions_of(structure: Structure, leaf: int) -> Iterator[str]:
     by_feature: dict[Name, _Steps] = defaultdict(list)
     for node in structure.path_to(leaf)[1:]:
         split = structure.splits[structure.parents[node]]

@@ -2,10 +2,12 @@
 
 export const LEGIBLE = 0.8; // the smallest scale that is chosen without being asked for
 const PADDING = 14;
+const NOTCH = Math.log2(1.25); // A wheel's notch zooms as a button does. A pinch sends smaller steps.
 
 const viewport = d3.select("#viewport");
 const zoom = d3.zoom()
-  .scaleExtent([0.08, 2])
+  .scaleExtent([0.01, 2])
+  .wheelDelta(({ deltaY, deltaMode }) => Math.max(-NOTCH, Math.min(-deltaY * (deltaMode ? 0.3 : 0.01), NOTCH)))
   .clickDistance(4)
   .filter((event) => (event.type === "wheel" ? event.ctrlKey || event.metaKey : !event.button))
   .on("zoom", ({ transform: { x, y, k }, sourceEvent }) => {
@@ -31,6 +33,12 @@ export function frame(box) {
   if (wasMoved) return viewport.call(zoom.translateBy, 0, 0);
   viewport.call(zoom.scaleTo, Math.max(LEGIBLE, Math.min(scaleFor(box), 1.1)));
   viewport.call(zoom.translateTo, 0, 0, [PADDING, viewport.node().clientHeight / 2]);
+}
+
+/** Show the whole of a box, however small that makes it. */
+export function fit(box) {
+  wasMoved = scaleFor(box) < LEGIBLE;
+  viewport.call(zoom.scaleTo, Math.min(scaleFor(box), 1.1));
 }
 
 export function release() {

@@ -1,94 +1,114 @@
 // Draws placed nodes: a card for each, and ribbons as wide as the traffic of each class.
 
-import { percent, plural, roughly } from "./words.js";
+import { colourOf, mixOf } from "./colours.js";
+import { summary } from "./detail.js";
+import { fill, write } from "./dom.js";
+import { abbreviations, lift, percent, plural, roughly } from "./words.js";
 
-export const CARD_WIDTH = 184;
-const [LINE, MOST_LINES, PADDING, FOOT] = [16, 4, 9, 29];
+export const CARD_WIDTH = 196;
 const WIDEST_RIBBON = 34;
+const [MOST_NAME, MOST_TEST] = [60, 90]; // letters on a card
+const MOST_IN_LEGEND = 40;
 const PARTS = `
   <p class="condition"><span></span> <b></b></p>
-  <p class="foot"><span class="verdict"><i></i><span></span><b></b></span><span class="share"></span></p>
-  <div class="mix"></div>`;
+  <p class="answer"><i></i><b></b> <span></span></p>
+  <p class="risk"></p>
+  <p class="foot"></p>
+  <div class="mix"></div>
+  <p class="below"><span></span> <span></span></p>`;
+const SLOTS = [".condition span", ".condition b", ".answer b", ".answer span", ".risk", ".foot"];
 
-const ruler = new OffscreenCanvas(0, 0).getContext("2d");
-ruler.font = `650 13px ${getComputedStyle(document.body).fontFamily}`;
+const heights = new Map(); // by a card's texts
 
-/** The lines that a node's condition wraps to. The layout needs them before any card exists. */
-function countLines({ subject = "", test }) {
-  const room = CARD_WIDTH - 2 * PADDING;
-  let [lines, used] = [1, 0];
-  for (const word of `${subject} ${test}`.slice(0, 400).split(/(?<=[ -])/)) {
-    const { width } = ruler.measureText(word);
-    if (used && used + ruler.measureText(word.trimEnd()).width > room) [lines, used] = [lines + 1, 0];
-    lines += Math.floor(width / room);
-    used += width % room;
+/** Gives each node the texts of its card, in the order of the slots. Nothing in them is ever clipped. */
+export function caption(tree) {
+  const features = abbreviations(tree.features.map(({ name }) => name), MOST_NAME);
+  const classes = abbreviations(tree.classes, MOST_NAME);
+  if (heights.size > 10 * tree.nodes.length) heights.clear();
+  for (const siblings of [[tree.root], ...tree.nodes.map(({ children }) => children ?? [])]) {
+    const tests = abbreviations(siblings.map(({ test }) => test), MOST_TEST);
+    for (const node of siblings) node.texts = [features.get(node.subject), tests.get(node.test), ...figures(tree, node, classes)];
   }
-  return Math.min(lines, MOST_LINES);
 }
 
-export const heightOf = (node) => FOOT + LINE * (node.lines ??= countLines(node));
+function figures(tree, { children, prediction, probability, std, rate, n_rows, share }, classes) {
+  const size = `${plural(n_rows, "row")} (${roughly(share)})`;
+  if (std) return children ? ["", "", "", `${size} · ${prediction}`] : [prediction, `± ${std}`, "", size];
+  const answer = children ? ["", ""] : [classes.get(prediction), tree.is_rare ? "" : roughly(probability)];
+  const risk = tree.is_rare && rate && `risk of ${classes.get(tree.classes[rate.code])}: ${percent(rate.probability)}, lift ${lift(rate.lift)}`;
+  return [...answer, risk, size];
+}
 
-export function drawLegend(classes, hasChanges) {
-  const changed = hasChanges ? [{ name: "changed in this version" }] : [];
-  const items = d3.select("#classes").selectAll("li")
-    .data([...classes, ...changed])
-    .join((enter) => enter.append("li").html("<i></i><span></span>"))
-    .attr("title", ({ name }) => name);
-  items.select("i").classed("key-changed", ({ colour }) => !colour).style("background", ({ colour }) => colour);
-  items.select("span").text(({ name }) => name);
+/** The layout needs it before the card exists, so a hidden one is measured. */
+export function heightOf(node) {
+  if (node.height) return node.height;
+  const key = node.texts.join("\n").replace(/\d/g, "0"); // All digits are equally wide.
+  if (!heights.has(key)) {
+    const ruler = fill("#ruler", "div", [{ data: node }], PARTS).attr("class", "ruler").call(inscribe);
+    heights.set(key, ruler.node().offsetHeight);
+  }
+  return (node.height = heights.get(key));
+}
+
+function inscribe(cards) {
+  cards.style("width", `${CARD_WIDTH}px`).select(".answer").property("hidden", ({ data }) => Boolean(data.children));
+  SLOTS.forEach((slot, at) => write(cards.select(slot), ({ data }) => data.texts[at]));
+}
+
+export function drawLegend(tree) {
+  const names = tree.root.std ? ["low prediction", "high prediction"] : tree.classes;
+  const short = abbreviations(names, MOST_NAME);
+  const codes = d3.sort(d3.range(names.length), (code) => -tree.shares[code]).slice(0, MOST_IN_LEGEND).sort(d3.ascending);
+  const items = fill("#classes", "li", [
+    ...codes.map((code) => ({ name: short.get(names[code]), colour: colourOf(tree, code) })),
+    ...(names.length > codes.length ? [{ name: `and ${names.length - codes.length} rarer` }] : []),
+    ...(tree.nodes.some(({ change }) => change) ? [{ name: "changed", isChange: true }] : []),
+  ], "<i></i><span></span>");
+  items.select("i").classed("key-changed", ({ isChange }) => isChange).style("background", ({ colour }) => colour);
+  write(items.select("span"), ({ name }) => name);
 }
 
 /** `places` are the nodes of a d3 hierarchy, each with its card's left edge and middle height. */
-export function drawCards(places, classes, path) {
-  const cards = d3.select("#cards").selectAll(".card")
-    .data(places, ({ data }) => data.key)
-    .join((enter) => enter.append("div").attr("class", "card").attr("role", "treeitem").html(PARTS))
+export function drawCards(places, tree, path) {
+  const cards = fill("#cards", "div", places, PARTS, ({ data }) => data.key)
+    .attr("class", "card")
+    .attr("role", "treeitem")
     .attr("aria-level", ({ depth }) => depth + 1)
     .attr("aria-setsize", ({ parent }) => parent?.children.length ?? 1)
     .attr("aria-posinset", (place) => (place.parent?.children.indexOf(place) ?? 0) + 1)
     .attr("aria-expanded", ({ data, children }) => (data.children ? Boolean(children) : null))
-    .attr("aria-label", ({ data }) => `${data.condition}: ${summary(data, classes)}`)
-    .attr("data-leaves", ({ data }) => data.n_leaves)
+    .attr("aria-label", ({ data }) => `${data.condition}: ${summary(tree, data).join(" ")}`)
     .classed("leaf", ({ data }) => !data.children)
-    .classed("changed", ({ data }) => data.is_changed)
+    .classed("changed", ({ data }) => data.change)
     .classed("on-path", ({ data }) => path.includes(data))
     .style("left", ({ left }) => `${left}px`)
     .style("top", ({ middle, data }) => `${middle - heightOf(data) / 2}px`)
-    .style("width", `${CARD_WIDTH}px`)
-    .style("height", ({ data }) => `${heightOf(data)}px`);
-  cards.select(".condition").style("-webkit-line-clamp", ({ data }) => data.lines);
-  cards.select(".condition span").text(({ data }) => data.subject);
-  cards.select(".condition b").text(({ data }) => data.test);
-  cards.select(".verdict i")
-    .property("hidden", ({ data }) => Boolean(data.children))
-    .style("background", ({ data }) => classes[data.colour].colour);
-  cards.select(".verdict span").text(({ data }) => (data.std ? "" : `${data.prediction}:`));
-  cards.select(".verdict b").text(({ data }) => (data.std ? data.prediction : roughly(data.purity)));
-  cards.select(".share").text(({ data }) => `${roughly(data.share)} of rows`);
+    .call(inscribe);
+  cards.select(".answer i").style("background", ({ data }) => colourOf(tree, data.code ?? Math.round(data.mix[1][1])));
+  write(cards.select(".below span"), ({ data }) => `+${data.n_leaves}`);
+  write(cards.select(".below span + span"), ({ data }) => data.n_changes_below && `◇${data.n_changes_below}`);
   cards.select(".mix").selectAll("i")
-    .data(({ data }) => data.mix)
+    .data(({ data }) => mixOf(tree, data))
     .join("i")
-    .style("flex-grow", (share) => share)
-    .style("background", (_, at) => classes[at].colour);
+    .style("flex-grow", ({ share }) => share)
+    .style("background", ({ colour }) => colour);
   return cards;
 }
 
-export function drawRibbons(places, classes, path) {
+export function drawRibbons(places, tree, path) {
   d3.select("#canvas").classed("has-path", path.length > 0);
-  d3.select("#ribbons").selectAll("g")
-    .data(places.slice(1))
-    .join("g")
+  fill("#ribbons", "g", places.slice(1))
     .classed("on-path", ({ data }) => path.includes(data))
     .selectAll("path")
-    .data(strands)
+    .data((place) => strands(place, mixOf(tree, place.data)))
     .join("path")
     .attr("d", ({ curve }) => curve)
     .attr("stroke-width", ({ width }) => width)
-    .attr("stroke", (_, at) => classes[at].colour);
+    .style("stroke", ({ colour }) => colour);
 }
 
 /** A curve for each class. They bend side by side, so that a steep ribbon keeps its width. */
-function strands(place) {
+function strands(place, mix) {
   const { parent } = place;
   const thickness = ({ data }) => Math.max(2, WIDEST_RIBBON * data.share);
   const total = d3.sum(parent.children, thickness);
@@ -96,28 +116,12 @@ function strands(place) {
   const start = (above + thickness(place) / 2 - total / 2) * Math.min(1, WIDEST_RIBBON / total);
   const [left, right] = [parent.left + CARD_WIDTH, place.left];
   const slope = Math.tanh((place.middle - parent.middle - start) / (right - left));
-  const edges = [0, ...d3.cumsum(place.data.mix, (share) => share * thickness(place))];
-  return d3.pairs(edges, (top, bottom) => {
+  const edges = [0, ...d3.cumsum(mix, ({ share }) => share * thickness(place))];
+  return d3.pairs(edges).map(([top, bottom], at) => {
     const offset = (top + bottom - thickness(place)) / 2;
     const [from, to] = [parent.middle + start + offset, place.middle + offset];
     const bend = (left + right) / 2 - 1.3 * slope * offset;
-    return { width: bottom - top, curve: `M${left},${from}C${bend},${from} ${bend},${to} ${right},${to}` };
+    const curve = `M${left},${from}C${bend},${from} ${bend},${to} ${right},${to}`;
+    return { width: bottom - top, colour: mix[at].colour, curve };
   });
-}
-
-/** In full, what a card has to cut short. */
-export function drawDetail(place, classes) {
-  const conditions = place.ancestors().reverse().slice(place.parent ? 1 : 0).map(({ data }) => data.condition);
-  const detail = d3.select("#detail").text("");
-  detail.append("b").text(conditions.join(", and "));
-  detail.append("span").text(` — ${summary(place.data, classes)}`);
-}
-
-function summary({ weight, share, mix, prediction, std, interval, n_leaves }, classes) {
-  if (std) return `${plural(weight, "row")} (${roughly(share)}); ${prediction} ± ${std}.`;
-  const parts = classes.flatMap(({ name }, at) => (mix[at] ? [`${name}: ${roughly(mix[at])}`] : []));
-  const outcome = interval
-    ? `Predicts ${prediction}, with an accuracy of ${interval.map(percent).join(" to ")}`
-    : plural(n_leaves, "leaf", "leaves");
-  return `${plural(weight, "row")} (${roughly(share)}); ${parts.join(", ")}. ${outcome}.`;
 }

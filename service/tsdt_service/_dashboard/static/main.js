@@ -1,100 +1,107 @@
 // Keeps the page in step with its address and with the server.
 
-import { download, getJson, token } from "./api.js";
+import { addressOf, readAddress } from "./address.js";
+import { getContent, request, token } from "./api.js";
+import { drawChanges } from "./changes.js";
 import { drawChart } from "./chart.js";
-import * as panels from "./panels.js";
+import { report, watchConnection } from "./connection.js";
+import { drawDecisions } from "./decisions.js";
+import { announce, showIf } from "./dom.js";
+import { drawDrifts } from "./drifts.js";
+import { drawExports } from "./exports.js";
+import { drawHeader } from "./header.js";
+import { drawModels, mostUrgent } from "./models.js";
+import { drawCommands, drawFailure } from "./notices.js";
+import { drawReleases } from "./releases.js";
+import { drawRivals } from "./rivals.js";
 import { drawForm } from "./row.js";
+import { drawRules } from "./rules.js";
 import { drawTree } from "./tree.js";
+import { drawVersions } from "./versions.js";
 
 const POLL_MS = 1500;
-const MODELS_PER_POLL = 100; // a longer list is fetched less often
-const SUFFIXES = { svg: "svg", text: "txt", rules: "txt", sql: "sql", python: "py", dot: "dot", json: "json" };
+const REST = 4; // A poll is followed by at least so many times its own length, to spare the server.
 
-let models = [];
-let shown = null; // the model on the page, and the state that it was fetched in
+let shown = null; // the model on the page
+let mayWrite = false;
+let isSigningIn = false;
 let turn = 0;
 let timer;
 
-/** The address is #name, or #name@version for an earlier one. */
-function wanted() {
-  const [name, version] = location.hash.slice(1).split("@");
-  const query = /^\d+$/.test(version) ? `version=${version}` : "";
-  return { name: name || models[0]?.name, query };
-}
-
 async function refresh() {
   clearTimeout(timer);
-  const own = ++turn;
+  const [own, started] = [++turn, performance.now()];
+  if (isSigningIn) return;
   try {
     if (!document.hidden || own === 1) await update(() => own === turn);
   } catch (error) {
     if (own === turn) showFailure(error);
-    if (error.status === 401) return;
   }
-  if (own === turn) timer = setTimeout(refresh, POLL_MS);
+  const rest = Math.max(POLL_MS, Math.min(REST * (performance.now() - started), REST * POLL_MS));
+  if (own === turn) timer = setTimeout(refresh, rest);
 }
 
 async function update(isLatest) {
-  if (!shown || turn % Math.ceil(models.length / MODELS_PER_POLL || 1) === 0) {
-    models = await getJson("v1/models");
-  }
-  const { name, query } = wanted();
-  panels.drawModels(models, name);
-  if (!name) return showEmpty("churn");
-  const path = `models/${encodeURIComponent(name)}`;
-  const description = await getJson(`v1/${path}`);
-  const state = JSON.stringify([description, query]);
-  const isNew = description.n_seen > 0 && state !== shown?.state;
-  const model = isNew ? await getJson(`_dashboard/${path}?${query}`) : shown?.model;
+  const list = await request("_dashboard/models");
   if (!isLatest()) return;
-  if (!location.hash) history.replaceState(null, "", `#${name}`);
-  if (!description.n_seen) return showEmpty(name);
+  if (!location.hash && list.models.length) history.replaceState(null, "", `#${mostUrgent(list.models)}`);
+  const { name, tree, instance, fault } = readAddress();
+  drawModels(list.models, name);
+  if (fault) throw new Error(fault);
+  // Another site's frame could lead the reader's clicks.
+  mayWrite = list.may_write && window.top === window;
+  const against = d3.select("#against").property("value");
+  const model = name ? await getContent(name, { tree, instance, against, known: shown?.state ?? "" }) : {};
+  if (!isLatest()) return;
+  report("poll");
+  if (model && !model.tree) return showEmpty(name);
   show("model");
-  if (isNew) draw(model);
-  shown = { state, model };
+  shown = Object.assign(model ?? shown, { asked: tree });
+  history.replaceState(null, "", addressOf(shown, tree));
+  if (model) draw();
+  else drawVersions(shown);
 }
 
-function draw(model) {
-  const { name, version: live } = model.description;
-  const goTo = (version) => (location.hash = version === live ? name : `${name}@${version}`);
-  document.title = `${name} · tsdt-stream`;
-  panels.drawHeader(model);
-  panels.drawVersions(model, goTo);
-  panels.drawChanges(model);
-  panels.drawRivals(model.rivals, model.objective);
-  drawTree(name, model.tree);
-  drawForm(name, model.tree);
-  d3.select("#over-time").property("hidden", !model.curve);
-  if (model.curve) drawChart(model, goTo);
+function draw() {
+  document.title = `${shown.description.name} · tsdt-stream`;
+  const parts = [drawHeader, drawVersions, drawTree, drawForm, drawExports, drawChanges, drawRules, drawChart];
+  for (const drawPart of [...parts, drawDrifts, drawRivals]) drawPart(shown);
+  drawReleases(shown, mayWrite);
+  drawDecisions(shown, mayWrite);
 }
 
-function show(id, problem = "") {
-  for (const part of ["sign-in", "empty", "model"]) document.getElementById(part).hidden = part !== id;
-  if (id !== "model") shown = null;
-  d3.select("#sign-out").property("hidden", !token.get());
-  d3.select("#problem").property("hidden", !problem).text(problem);
+function show(id) {
+  for (const part of ["sign-in", "empty", "failure", "model"]) showIf(`#${part}`, part === id);
+  if (id !== "model") [shown, document.title] = [null, "tsdt-stream"];
+  showIf("#sign-out", token.get());
 }
 
 function showEmpty(name) {
   show("empty");
-  panels.drawCommands(name, Boolean(token.get()));
+  drawCommands(name, Boolean(token.get()));
 }
 
-function showFailure({ status, message }) {
-  if (status !== 401) return show(shown && !status ? "model" : null, message);
-  const wasRefused = token.get();
+function showFailure(error) {
+  report("poll", error.mayPass ? error : null);
+  if (error.status === 401) return signOut(token.get() && "The server refused that token.");
+  const { name, tree } = readAddress();
+  // What was fetched may stay, under the notice, unless the address now asks for something else.
+  if (error.mayPass) return show(shown && shown.description.name === name && shown.asked === tree ? "model" : null);
+  show("failure");
+  drawFailure(error, name, tree);
+}
+
+/** It needs no server: all that was fetched leaves the page at once. */
+function signOut(reason) {
   token.forget();
-  panels.drawModels((models = []));
-  show("sign-in", wasRefused ? "The server refused that token." : "");
+  [isSigningIn, turn] = [true, turn + 1];
+  drawModels([]);
+  d3.selectAll("[data-fetched]").text("");
+  d3.selectAll("dialog").each(function () { this.close(); });
+  d3.select("#sought").property("value", "");
+  show("sign-in");
+  announce(reason);
   d3.select("#token").node().focus();
-}
-
-function exportAs(format) {
-  const { name, query } = wanted();
-  d3.select("#export").property("open", false).select("summary").node().focus();
-  download(`v1/models/${name}/tree?format=${format}&${query}`, `${name}.${SUFFIXES[format]}`).catch(
-    (error) => alert(error.message),
-  );
 }
 
 function useTheme(scheme) {
@@ -103,25 +110,20 @@ function useTheme(scheme) {
   localStorage.setItem("tsdt-theme", scheme);
 }
 
-d3.select("#formats").selectAll("button").data(Object.keys(SUFFIXES)).join("button")
-  .text(String)
-  .on("click", (_, format) => exportAs(format));
 d3.select("#sign-in").on("submit", (event) => {
   event.preventDefault();
   token.set(d3.select("#token").property("value").trim());
   event.target.reset();
+  announce("");
+  isSigningIn = false;
   refresh();
 });
-d3.select("#sign-out").on("click", () => {
-  token.forget();
-  refresh();
-});
-d3.select("#filter").on("input", () => panels.drawModels(models, wanted().name));
+d3.selectAll("#sign-out, .other-token").on("click", () => signOut(""));
+d3.select("#against").on("change", refresh);
 d3.select("#theme").on("change", (event) => useTheme(event.target.value));
-d3.select(window).on("hashchange", refresh).on("resize", () => shown && draw(shown.model));
-d3.select(document).on("visibilitychange", refresh).on("click keydown", ({ type, key, target }) => {
-  if (type === "click" ? !target.closest("#export") : key === "Escape") d3.select("#export").property("open", false);
-});
+d3.select(window).on("hashchange tsdt-changed", refresh).on("resize", () => shown && draw());
+d3.select(document).on("visibilitychange", refresh);
 
 useTheme(localStorage.getItem("tsdt-theme") ?? "light dark");
 refresh();
+watchConnection();

@@ -1,72 +1,87 @@
 // A form with a field for each feature that the tree tests, and the path of what is typed in.
 
+import { fill, showIf, write } from "./dom.js";
 import { showPath } from "./tree.js";
-import { roughly } from "./words.js";
+import { abbreviations, percent } from "./words.js";
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const MOST_LETTERS = 60;
 
-let model, tree;
+let instance, tree;
 const typed = new Map(); // by feature; it outlasts a version that lacks the feature
 
-export function drawForm(name, outline) {
-  if (name !== model) typed.clear();
-  [model, tree] = [name, outline];
-  d3.select("#row").property("hidden", !tree.features.length);
-  const fields = d3.select("#fields").selectAll("label")
-    .data(tree.features, ({ name }) => name)
-    .join((enter) => enter.append("label").html("<small></small><input><datalist></datalist>").call(fill))
+export function drawForm(model) {
+  if (model.instance !== instance) typed.clear();
+  ({ instance, tree } = model);
+  showIf("#row", tree.features.length);
+  const short = abbreviations(tree.features.map(({ name }) => name), MOST_LETTERS);
+  const fields = fill("#fields", "label", tree.features, "<small></small><input><datalist></datalist>", ({ name }) => name)
     .attr("title", ({ name }) => name);
-  fields.select("small").text(({ name }) => name);
+  write(fields.select("small"), ({ name }) => short.get(name));
   fields.select("input")
     .attr("list", (_, at) => `values-${at}`)
     .attr("placeholder", ({ categories }) => (categories ? "category" : "number"))
     .on("input", (event, { name }) => {
       typed.set(name, event.target.value);
       answer({ mayMove: true });
-    });
+    })
+    .filter(function ({ name }) { return this.value !== (typed.get(name) ?? ""); })
+    .property("value", ({ name }) => typed.get(name) ?? "");
   fields.select("datalist")
     .attr("id", (_, at) => `values-${at}`)
     .selectAll("option")
     .data(({ categories }) => categories ?? [])
     .join("option")
-    .attr("value", String);
+    .attr("value", ({ spelt }) => spelt);
   answer({ mayMove: false });
 }
 
-function fill(fields) {
-  fields.select("input").property("value", ({ name }) => typed.get(name) ?? "");
+const textOf = (feature) => typed.get(feature)?.trim() ?? "";
+
+/** A number or a truth value stands for all its spellings; a string only for its own. */
+function categoryOf({ name, categories }) {
+  const text = textOf(name);
+  const value = NUMBER.test(text) ? Number(text) : { true: 1, false: 0 }[text.toLowerCase()];
+  return categories.find((known) => known.spelt === text || known.value === text)
+    ?? categories.find((known) => typeof known.value !== "string" && Number(known.value) === value);
 }
 
-const valueOf = (feature) => typed.get(feature)?.trim() ?? "";
-const isInvalid = ({ name, categories }) => !categories && valueOf(name) !== "" && !NUMBER.test(valueOf(name));
+/** Why a field cannot be taken as it stands. */
+function faultOf(feature) {
+  const { name, categories } = feature;
+  const text = textOf(name);
+  if (!text || (categories ? categoryOf(feature) : NUMBER.test(text))) return "";
+  if (!categories) return `${name} takes a number, such as 1234.5`;
+  const alike = categories.find(({ value }) => `${value}`.toLowerCase() === text.toLowerCase());
+  return alike ? `${name} has the category ${alike.spelt}. The model would take ${text} for another value.` : "";
+}
 
 function answer(options) {
-  d3.selectAll("#fields input").attr("aria-invalid", isInvalid);
-  const invalid = tree.features.find(isInvalid);
-  const steps = invalid || !tree.features.some(({ name }) => valueOf(name)) ? [] : [...walk(tree.root)];
-  showPath(steps.map(({ node }) => node), options);
+  d3.selectAll("#fields input").attr("aria-invalid", (feature) => Boolean(faultOf(feature)));
+  const fault = tree.features.map(faultOf).find(Boolean);
+  const steps = fault || !tree.features.some(({ name }) => textOf(name)) ? [] : [...walk(tree.root)];
+  showPath("row", steps.map(({ node }) => node), options);
   const reasons = [...new Set(steps.slice(1).map(({ reason }) => reason))];
   const leaf = steps.at(-1)?.node;
-  const output = d3.select("#answer").text("").classed("quiet", !leaf && !invalid);
-  const doubt = leaf && (leaf.std ? `± ${leaf.std}` : `(${roughly(leaf.purity)})`);
-  output.append("b").text(leaf ? `${leaf.prediction} ${doubt}` : "");
-  output.append("span").text(
-    invalid ? `${invalid.name} takes a number, such as 1234.5`
-    : leaf ? `, since ${reasons.join(", and ")}`
-    : "Type some values to see their path. An empty field is a missing value.",
-  );
+  d3.select("#answer").classed("quiet", !leaf && !fault);
+  write("#answer b", leaf && `${leaf.prediction} ${doubtOf(leaf)}`);
+  write("#answer span", fault ?? (leaf ? `, since ${reasons.join(", and ")}` : "Type some values to see their path. An empty field is a missing value."));
+}
+
+function doubtOf({ std, rate, probability }) {
+  if (std) return `± ${std}`;
+  return tree.is_rare && rate ? `(risk of ${tree.classes[rate.code]}: ${percent(rate.probability)})` : `(${percent(probability)})`;
 }
 
 function* walk(node, reason) {
   yield { node, reason };
   if (!node.children) return;
   const { feature, threshold, categories, missing, other } = node.split;
-  const value = valueOf(feature);
-  if (!value) return yield* walk(node.children[missing], `${feature} is missing`);
-  const child = categories
-    ? categories.findIndex((group) => group.includes(value) || (NUMBER.test(value) && group.includes(Number(value))))
-    : Number(Number(value) > threshold);
-  if (child < 0) yield* walk(node.children[other], `${feature} is another value (${value})`);
+  const text = textOf(feature);
+  if (!text) return yield* walk(node.children[missing], `${feature} is missing`);
+  const known = categories && categoryOf(tree.features.find(({ name }) => name === feature));
+  const child = categories ? categories.findIndex((group) => group.includes(known?.spelt)) : Number(Number(text) > threshold);
+  if (child < 0) yield* walk(node.children[other], `${feature} is another value (${known?.spelt ?? text})`);
   else yield* walk(node.children[child], node.children[child].plain_condition);
 }
 

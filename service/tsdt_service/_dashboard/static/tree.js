@@ -1,36 +1,58 @@
 // Which nodes of the tree are open, where they go, and how pointer and keyboard move among them.
 
 import * as camera from "./camera.js";
-import { CARD_WIDTH, drawCards, drawDetail, drawLegend, drawRibbons, heightOf } from "./cards.js";
+import { caption, CARD_WIDTH, drawCards, drawLegend, drawRibbons, heightOf } from "./cards.js";
+import { drawDetail } from "./detail.js";
 
 const COLUMN = CARD_WIDTH + 52;
 const GAPS = [40, 24, 14, 7]; // between cards: the widest that costs no size is used
-const BADGE = 40; // room for the count of leaves beside a closed card
+const BADGE = 44; // room for the counts of leaves and changes beside a closed card
 
-let model, tree, places, gap;
-let path = []; // of the row typed in
+let instance, tree, places, gap;
+let paths = {}; // by their source: the row typed in, or a decision
+let path = []; // the one that is lit
+let source;
 let focused; // a node's key
 let isAllOpen = false;
 let fitting = new Set(); // the keys that are open by default
 const toggled = new Map(); // whether each key that the user chose is open
 
-export function drawTree(name, outline) {
-  if (name !== model) startAfresh();
-  [model, tree, path] = [name, outline, []];
+export function drawTree(model) {
+  if (model.instance !== instance) startAfresh();
+  [{ instance, tree }, paths, path] = [model, {}, []];
+  caption(tree);
   fitting = openWhatFits();
   const scaleWith = (size) => Math.min(1, camera.scaleFor(boxOf(layOut(isOpen, size))));
   gap = GAPS.find((size) => scaleWith(size) >= scaleWith(GAPS.at(-1)));
-  drawLegend(tree.classes, tree.changes.length > 0);
+  drawLegend(tree);
   render();
 }
 
-/** Light up and open the nodes that a row passes. */
-export function showPath(nodes, { mayMove }) {
-  path = nodes;
-  if (mayMove) for (const { key } of path) toggled.delete(key);
-  if (mayMove && path.length) focused = path.at(-1).key;
+/** Light up and open the nodes that a row passes. The path that was last moved to has the right of way. */
+export function showPath(from, nodes, { mayMove }) {
+  paths[from] = nodes;
+  if (mayMove) source = from;
+  const before = path;
+  path = [paths[source], ...Object.values(paths)].find((each) => each?.length) ?? [];
+  if (mayMove && nodes.length) openUpTo(nodes.at(-1));
+  else if (before.length || path.length) render();
+}
+
+/** Open the way to a node, and bring it before the reader. */
+export function goToNode(node) {
+  openUpTo(node);
+  d3.select("#viewport").node().scrollIntoView({ block: "center" });
+  moveTo(current());
+}
+
+function openUpTo(node) {
+  for (const above of node.path.slice(0, -1)) {
+    if (path.includes(above)) toggled.delete(above.key);
+    else toggled.set(above.key, true);
+  }
+  focused = node.key;
   render();
-  if (mayMove && path.length) camera.reveal(boxOf([current()]));
+  camera.reveal(boxOf([current()]));
 }
 
 function startAfresh() {
@@ -69,12 +91,12 @@ function boxOf(some) {
   return [[d3.min(some, ({ left }) => left), top], [right, bottom]];
 }
 
-/** Open the busiest nodes first, for as long as the tree can be read whole. */
+/** Open the way to changes first, and then the busiest nodes, for as long as the tree can be read whole. */
 function openWhatFits() {
   const keys = new Set([tree.root.key]);
   const waiting = [...(tree.root.children ?? [])];
   while (waiting.length) {
-    const [node] = waiting.splice(d3.maxIndex(waiting, ({ share }) => share), 1);
+    const [node] = waiting.splice(d3.maxIndex(waiting, ({ share, n_changes_below }) => share + Math.sign(n_changes_below)), 1);
     if (!node.children) continue;
     keys.add(node.key);
     if (camera.scaleFor(boxOf(layOut(({ key }) => keys.has(key)))) < camera.LEGIBLE) keys.delete(node.key);
@@ -87,13 +109,14 @@ function render() {
   const hadFocus = d3.select("#cards").node().contains(document.activeElement);
   places = layOut(isOpen, isAllOpen ? GAPS.at(-1) : gap);
   if (isAllOpen && camera.scaleFor(boxOf(places)) < camera.LEGIBLE / 2) alignTops();
-  drawRibbons(places, tree.classes, path);
-  drawCards(places, tree.classes, path)
+  drawRibbons(places, tree, path);
+  drawCards(places, tree, path)
     .on("click", (_, place) => toggle(place))
     .on("keydown", press)
+    .on("keyup", (event, place) => event.key === "Tab" && moveTo(place))
     .on("focus", (_, place) => select(place))
-    .on("pointerenter", (_, place) => drawDetail(place, tree.classes))
-    .on("pointerleave", () => drawDetail(current(), tree.classes));
+    .on("pointerenter", (_, place) => drawDetail(tree, place.data))
+    .on("pointerleave", () => drawDetail(tree, current().data));
   camera.frame(boxOf(places));
   const card = select(current());
   if (hadFocus) card.focus({ preventScroll: true });
@@ -102,7 +125,7 @@ function render() {
 /** Make a card the tree's one stop for the Tab key, and return it. */
 function select(place) {
   focused = place.data.key;
-  drawDetail(place, tree.classes);
+  drawDetail(tree, place.data);
   const cards = d3.selectAll(".card").attr("tabindex", (other) => (other === place ? 0 : -1));
   return cards.filter((other) => other === place).node();
 }
@@ -117,8 +140,10 @@ function toggle({ data }) {
 
 function moveTo(place) {
   if (!place) return;
-  select(place).focus({ preventScroll: true });
+  const card = select(place);
+  card.focus({ preventScroll: true });
   camera.reveal(boxOf([place]));
+  card.scrollIntoView({ block: "nearest" });
 }
 
 function openAll(open) {
@@ -126,6 +151,8 @@ function openAll(open) {
   isAllOpen = open;
   render();
 }
+
+const fit = () => camera.fit(boxOf(places));
 
 function press(event, place) {
   const at = places.indexOf(place);
@@ -141,12 +168,14 @@ function press(event, place) {
     "+": () => camera.zoomBy(1.25),
     "-": () => camera.zoomBy(0.8),
     "*": () => openAll(true),
-    0: () => openAll(false),
+    0: fit,
   }[event.key];
   if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
+  moveTo(current());
 }
 
 d3.select("#expand").on("click", () => openAll(true));
-d3.select("#fit").on("click", () => openAll(false));
+d3.select("#fold").on("click", () => openAll(false));
+d3.select("#fit").on("click", fit);

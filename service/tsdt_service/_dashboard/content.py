@@ -1,0 +1,67 @@
+"""All that the page shows of one model, with one of its trees."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tsdt_service._dashboard.chart import points
+from tsdt_service._dashboard.listing import summary
+from tsdt_service._dashboard.outline import outline
+from tsdt_service._dashboard.rivals import shortlist
+from tsdt_service._messages import HistoryItem, ReleaseItem
+from tsdt_service._model.scoreboard import LazyScoreboard
+from tsdt_service._model.standing import FEWEST_SCORED
+from tsdt_service._model.view import View
+from tsdt_stream import Tree
+
+
+class Shown(NamedTuple):
+    tree: Tree
+    release: int | None
+    previous: Tree | None  # the tree that it is compared with
+    previous_release: int | None
+
+
+def content(
+    view: View, shown: Shown, history: Sequence[HistoryItem], releases: Sequence[ReleaseItem]
+) -> dict[str, Any]:
+    tree, previous, serving = shown.tree, shown.previous, view.serving
+    is_latest = tree is view.tree
+    is_served = shown.release == serving.release.number if serving else is_latest
+    trial = serving and {side: _figures(own) for side, own in serving.scores._asdict().items()}
+    scores = None  # Only the trees that are being scored have figures on recent events.
+    if is_served or is_latest:
+        scores = trial["release" if is_served else "live"] if trial else _figures(view.scores)
+    n_rows = view.facts["n_rows_held"] or view.tree.n_seen
+    return {
+        "description": view.description,
+        "instance": view.instance_id,
+        "status": summary(view.listing),
+        "fewest": FEWEST_SCORED,
+        "shown": {
+            **{key: own for key, own in tree.to_dict().items() if key not in ("root", "classes")},
+            "release": shown.release,
+            "is_latest": is_latest,
+            "is_served": is_served,
+            "scores": scores,
+        },
+        "against": previous and {"version": previous.version, "release": shown.previous_release},
+        "tree": outline(tree, previous) if tree.n_seen else None,
+        "history": [item for item in history if _has_happened(item, view.tree)],
+        "curve": points(view.scores.board.curve, view.metric),
+        "rivals": shortlist(view.rivals) if is_latest and n_rows >= FEWEST_SCORED else [],
+        "releases": releases,
+        "trial": trial,
+    }
+
+
+def _figures(scores: LazyScoreboard) -> dict[str, Any]:
+    """Those of `/metrics` that are single numbers."""
+    return {
+        span: {name: figure for name, figure in own.items() if not isinstance(figure, list)}
+        for span, own in scores.figures().items()
+    }
+
+
+def _has_happened(item: HistoryItem, latest: Tree) -> bool:
+    """The file may have moved on since the view was taken."""
+    return item["n_seen"] <= latest.n_seen and item["version"] <= latest.version

@@ -1,0 +1,34 @@
+"""Past decisions, in the words that the page shows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import to_json
+
+from tsdt_service._messages import Decision, Recorded
+from tsdt_stream._engine import spell
+
+
+def in_words(found: Sequence[Decision]) -> dict[str, Any]:
+    """All that were found, for a string and an integer that are spelt alike; the latest first."""
+    records = [_record(each, own) for each in found for own in (each, *each["earlier"])]
+    return {
+        "records": sorted(records, key=lambda record: record["time"], reverse=True),
+        "n_records": sum(1 + each["n_earlier"] for each in found),
+    }
+
+
+def _record(decision: Decision, own: Recorded) -> dict[str, Any]:
+    pairs = zip(own.get("classes", ()), own.get("proba", ()), strict=True)
+    return {
+        **{key: own.get(key) for key in ("time", "version", "release", "path", "std", "warnings")},
+        "id": to_json(decision["id"]).decode(),
+        "x": [(spell(name), _spelt(value)) for name, value in own["x"].items()],
+        "prediction": _spelt(own["prediction"]),
+        "proba": sorted(((spell(c), p) for c, p in pairs), key=lambda pair: -pair[1]),
+        "y": _spelt(own["y"]),
+    }
+
+
+def _spelt(value: Any) -> str | None:
+    return None if value is None else spell(value)

@@ -1,0 +1,91 @@
+// Looks up a past decision, and draws its path on the tree that made it.
+
+import { addressOf, treeOf } from "./address.js";
+import { getContent, request } from "./api.js";
+import { fill, showIf, write } from "./dom.js";
+import { showPath } from "./tree.js";
+import { count, figure, nameOf, percent, when } from "./words.js";
+
+const MOST_CLASSES = 5;
+
+let model;
+let chosen = null; // the decision on show, with the instance of its model
+let turn = 0;
+
+export function drawDecisions(current, mayWrite) {
+  if (current.instance !== model?.instance || !mayWrite) clear();
+  model = current;
+  showIf("#lookup", mayWrite);
+  showIf("#no-lookup", !mayWrite);
+  drawPath();
+}
+
+function clear(message = "") {
+  [chosen, turn] = [null, turn + 1];
+  write("#found", message);
+  showIf("#decision", false);
+  showIf("#occasion", false);
+}
+
+function drawPath() {
+  const isItsTree = chosen && treeOf(chosen) === treeOf(model.shown);
+  const path = [model.tree.root];
+  for (const { child } of isItsTree ? chosen.path : []) path.push(path.at(-1).children[child]);
+  write("#decided", isItsTree && `The path of decision ${chosen.id}, made on ${when(chosen.time)}: ${chosen.prediction}.`);
+  showPath("decision", isItsTree ? path : [], { mayMove: isItsTree && !chosen.wasDrawn });
+  if (isItsTree && !chosen.wasDrawn) d3.select("#tree").node().scrollIntoView({ block: "start" });
+  if (isItsTree) chosen.wasDrawn = true;
+}
+
+async function lookUp(id) {
+  clear("Looking…");
+  drawPath();
+  const own = turn;
+  const query = { id };
+  const found = await request(`_dashboard/models/${model.description.name}/decisions`, { query }).catch((error) => ({ error }));
+  if (own !== turn || d3.select("#model").property("hidden")) return;
+  if (found.error) return clear(`${found.error.message} Try again.`);
+  const { records, n_records } = found;
+  if (!n_records) {
+    const days = figure(model.description.parameters.decision_seconds / 86_400);
+    return clear(`No decision has this id. Check its spelling: only predictions that had an id are kept, for ${days} days.`);
+  }
+  write("#found", n_records > 1 && `${count(n_records)} decisions have this id${n_records > records.length ? "; these are the latest" : ""}.`);
+  write(fill("#occasion", "option", records), (each) => `${each.id} · ${when(each.time)} · ${each.prediction ?? "no answer"}`);
+  showIf("#occasion", n_records > 1)
+    .property("selectedIndex", 0)
+    .on("change", (event) => choose(records[event.target.selectedIndex]));
+  await choose(records[0]);
+}
+
+async function choose(record) {
+  const own = (chosen = { ...record });
+  const { id, time, prediction, proba, std, y, path, x, warnings } = record;
+  const chances = proba.slice(0, MOST_CLASSES).map(([label, chance]) => `${label}: ${percent(chance)}`).join(", ");
+  const facts = [
+    ["Answer", prediction === null ? "None: the model had learnt nothing" : `${prediction} (${chances || `± ${figure(std)}`})`],
+    ["Label", y ?? "Not yet known"],
+    ["Made", `${when(time)}, by ${nameOf(record)}, for the id ${id}`],
+    ["Because", path.map(({ reason }) => reason).join(", and ") || "The tree had no test"],
+    ["Row", x.map(([name, value]) => `${name} = ${value ?? "missing"}`).join("; ") || "Empty"],
+    ...(warnings ?? []).map((warning) => ["Warning", warning]),
+  ];
+  const drawFacts = () => {
+    const rows = fill("#decision", "div", facts, "<dt></dt><dd></dd>");
+    ["dt", "dd"].forEach((part, at) => write(rows.select(part), (texts) => texts[at]));
+  };
+  showIf("#decision", true);
+  drawFacts();
+  if (prediction === null) return;
+  const error = await getContent(model.description.name, { tree: treeOf(record) }).then(() => null, (failure) => failure);
+  if (own !== chosen || d3.select("#model").property("hidden")) return;
+  if (error) facts.push(["Tree", `It cannot be drawn. ${error.message}`]);
+  else location.hash = addressOf(model, treeOf(record));
+  drawFacts();
+  drawPath();
+}
+
+d3.select("#lookup").on("submit", (event) => {
+  event.preventDefault();
+  lookUp(d3.select("#sought").property("value"));
+});

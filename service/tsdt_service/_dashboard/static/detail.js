@@ -1,0 +1,22 @@
+// One node in full: first its answer, then its figures, then the way there.
+
+import { write } from "./dom.js";
+import { count, lift, percent, plural } from "./words.js";
+
+export function drawDetail(tree, node) {
+  const [answer, figures] = summary(tree, node);
+  const conditions = node.path.slice(1).map(({ condition }) => condition).join(", and ");
+  write("#detail b", answer);
+  write("#detail span", figures);
+  write("#detail small", [conditions && `Where ${conditions}.`, node.change && `Changed: ${node.change}.`].filter(Boolean).join(" "));
+}
+
+export function summary({ classes, is_rare }, { children, n_leaves, n_rows, share, mix, prediction, std, accuracy, rate }) {
+  const answer = children ? `${plural(n_leaves, "leaf", "leaves")}.` : `Predicts ${prediction}.`;
+  const size = `${plural(n_rows, "row")} (${percent(share)})`;
+  if (std) return [answer, `${size}: ${prediction} ± ${std}.`];
+  const shares = d3.sort(mix, ([, chance]) => -chance).map(([code, chance]) => `${classes[code]}: ${percent(chance)}`);
+  const seen = is_rare && rate && ` ${count(rate.n_rows)} of them were ${classes[rate.code]}, a lift of ${lift(rate.lift)}.`;
+  const score = !is_rare && accuracy && ` Its accuracy is ${accuracy.map(percent).join(" to ")}.`;
+  return [answer, `${size}; ${shares.join(", ")}.${seen || score || ""}`];
+}

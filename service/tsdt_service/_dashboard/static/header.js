@@ -1,0 +1,87 @@
+// What stands above the tree: which tree it is, its own figures, and the model's warnings and constraints.
+
+import { fill, showIf, write } from "./dom.js";
+import { capital, count, lossAs, METRICS, nameOf, percent, plural, sentence, when } from "./words.js";
+
+const BESIDE = { accuracy: [], log_loss: ["roc_auc", "average_precision"], mae: ["r2"] };
+
+export function drawHeader(model) {
+  const { description, shown } = model;
+  write("#name", description.name);
+  write("#standing", standing(model)).classed("served", shown.is_served);
+  write("#facts", facts(model).filter(Boolean).join(" · "));
+  const figures = fill("#figures", "div", [
+    ["Events", count(shown.n_seen), shown.is_latest ? "learnt" : `learnt by ${nameOf(shown)}`],
+    ["Leaves", count(shown.n_leaves), shown.optimal && shown.n_seen >= model.fewest && "proven optimal"],
+    ...scores(model),
+  ], "<dt></dt><dd></dd><dd><small></small></dd>");
+  ["dt", "dd", "small"].forEach((part, at) => write(figures.select(part), (texts) => texts[at]));
+  write(fill("#warnings", "li", warnings(model).filter(Boolean)), String);
+  const limits = constraints(description.parameters).filter(Boolean);
+  write(fill("#constraints ul", "li", limits), String);
+  write("#constraints small", shown.is_latest ? "Constraints" : "Constraints now, which this tree may predate");
+  showIf("#constraints", limits.length);
+}
+
+function standing({ shown, description }) {
+  const name = capital(shown.release ? `${nameOf(shown)}, of version ${shown.version}` : nameOf(shown));
+  const served = description.release ? `release ${description.release}` : `version ${description.version}`;
+  return `${name}${shown.is_latest ? ", the latest" : ""} · ${shown.is_served ? "served" : `not served: ${served} is`}`;
+}
+
+function facts({ description: model, status, shown }) {
+  const ofTheLearner = [
+    model.n_rows_held && model.n_rows_held < model.n_seen && `fitted to the latest ${plural(model.n_rows_held, "event")}`,
+    ...model.limits_met.map((limit) => `at its limit ${limit}`),
+  ];
+  return [
+    model.parameters.learner === "classic" && "TSDT as published",
+    plural(model.n_features, "feature"),
+    model.parameters.task === "regression" ? "regression" : plural(model.n_classes, "class", "classes"),
+    ...(shown.is_latest ? ofTheLearner : []),
+    status.last_event && `last event ${when(1000 * status.last_event)}`,
+    model.n_pending && `${plural(model.n_pending, "prediction awaits", "predictions await")} a label`,
+  ];
+}
+
+function scores({ shown, status: { metric }, fewest, description: { release } }) {
+  if (shown.n_seen < fewest) return [];
+  if (!shown.scores) {
+    const { mean, std } = shown.accuracy ?? {};
+    return shown.accuracy ? [["Expected accuracy", percent(mean), `± ${(196 * std).toFixed(1)}, when it was in use`]] : [];
+  }
+  const score = (label, name, own) => {
+    const { format, baseline } = METRICS[name];
+    const isKnown = own.n >= fewest && own[name] !== null;
+    return [capital(label), isKnown ? format(own[name]) : "–", isKnown ? `baseline ${format(own[baseline])}` : "too few events"];
+  };
+  const { overall, recent } = shown.scores;
+  const { name } = METRICS[metric];
+  return [
+    score(`recent ${name}`, metric, recent),
+    score(release ? `${name} since release ${release}` : `overall ${name}`, metric, overall),
+    ...BESIDE[metric].map((other) => score(METRICS[other].name, other, overall)),
+  ];
+}
+
+function warnings({ description, shown, fewest, status: { metric, standing: now } }) {
+  const recent = now && `The recent ${METRICS[metric].name} of what is served is ${lossAs(metric, now.loss)}`;
+  return [
+    shown.n_seen < fewest && `Too little data to judge: this tree has learnt ${plural(shown.n_seen, "event")}, and figures need ${fewest}.`,
+    now?.has_fallen && `${recent}, against ${lossAs(metric, now.overall)} overall. Look at the chart, and at the latest events.`,
+    now?.is_weak && !now.has_fallen && `${recent}, and ${METRICS[metric].naive} would give ${lossAs(metric, now.baseline)}. Check the labels and the features.`,
+    ...description.warnings.map(sentence),
+  ];
+}
+
+function constraints({ max_leaves, min_leaf_rows, monotone, exclude, class_costs }) {
+  const costs = class_costs === "balanced" ? [] : Object.entries(class_costs ?? {});
+  return [
+    max_leaves && `at most ${plural(max_leaves, "leaf", "leaves")}`,
+    min_leaf_rows > 1 && `at least ${count(min_leaf_rows)} rows in a leaf`,
+    ...Object.entries(monotone ?? {}).map(([name, sign]) => sign && `never ${sign > 0 ? "falls" : "rises"} as ${name} rises`),
+    exclude?.length && `never uses ${exclude.join(", ")}`,
+    class_costs === "balanced" && "balanced costs",
+    ...costs.map(([label, cost]) => `missing ${label} costs ${cost}`),
+  ];
+}

@@ -1,0 +1,58 @@
+"""How a model is doing now, by the measure that suits it: what a list of models is sorted by."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from tsdt_service._model.arrays import Floats
+from tsdt_service._parameters import Parameters
+from tsdt_stream import Tree
+from tsdt_stream._engine import REGRESSION, objective_of
+
+Metric = Literal["accuracy", "log_loss", "mae"]
+
+FEWEST_SCORED = 100  # With fewer, an accuracy is not known to within ten points.
+_FEWEST_TELLING = 30
+_STANDARD_ERRORS, _LEAST_RISE, _LEAST_GAIN = 4.0, 0.5, 0.05
+
+
+class Losses(NamedTuple):
+    """A miss, a log loss or an absolute error."""
+
+    recent: Floats  # by event
+    baseline: float  # the mean of a model that knows no feature, on the same events
+    overall: float
+    n_telling: int  # the recent events that are not of the commonest class
+
+
+class Standing(TypedDict):
+    """Of the recent predictions. Accuracy is given as its loss, the share of misses."""
+
+    loss: float
+    baseline: float
+    overall: float
+    has_fallen: bool
+    is_weak: bool
+
+
+def metric_for(tree: Tree, parameters: Parameters) -> Metric:
+    """A count of misses would favour a tree that ignores a rare or a costly class."""
+    if tree.task == REGRESSION:
+        return "mae"
+    has_costs = getattr(parameters, "class_costs", None)
+    return "log_loss" if has_costs or objective_of(tree) == "log_loss" else "accuracy"
+
+
+def standing_of(losses: Losses | None) -> Standing | None:
+    if losses is None or len(losses.recent) < FEWEST_SCORED:
+        return None
+    recent, baseline, overall, n_telling = losses
+    loss, error = float(recent.mean()), float(recent.std() / np.sqrt(len(recent)))
+    return Standing(
+        loss=loss,
+        baseline=baseline,
+        overall=overall,
+        has_fallen=loss - overall > max(_STANDARD_ERRORS * error, _LEAST_RISE * overall),
+        is_weak=n_telling >= _FEWEST_TELLING and loss > (1 - _LEAST_GAIN) * baseline,
+    )
