@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,16 @@ from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
 Build = Callable[[Stream], Any]
 
 OURS, GREEDY, HOEFFDING, HAT, REFIT = "TSDT", "TSDT, greedy only", "River HT", "River HAT", "refit"
+_WINDOW = 65_536
+
+
+def refits(n_rows: int, first: int) -> Iterator[tuple[slice, slice]]:
+    """At each 10% of growth: the latest rows, to fit a model on, and the rows that it predicts."""
+    stop = first
+    while stop < n_rows:
+        end = stop + min(stop, _WINDOW) // 10
+        yield slice(max(stop - _WINDOW, 0), stop), slice(stop, end)
+        stop = end
 
 
 class RefitTree(base.Classifier):
@@ -25,7 +35,7 @@ class RefitTree(base.Classifier):
 
     def __init__(self, nominal: list[Any]) -> None:
         self.nominal = nominal
-        self._rows: deque[Row] = deque(maxlen=65_536)
+        self._rows: deque[Row] = deque(maxlen=_WINDOW)
         self._rows_to_refit = 1
         self._nodes: list[tuple[str, float, int, int, int, Any]] = []
         self._numeric: dict[str, float] = {}  # every numeric feature, as missing

@@ -22,7 +22,7 @@ from benchmarks.streams import Stream, read_folder
 from tsdt_stream import TSDTClassifier
 from tsdt_stream._engine import compile_kernels
 
-_FIRST_SCORED, _CLIP, _WINDOW = 100, 1e-6, 65_536
+_FIRST_SCORED, _CLIP = 100, 1e-6
 _MISS_COST, _LEARNT_SHARE = 20, 0.7
 
 
@@ -93,15 +93,12 @@ def _streamed(build: learners.Build, stream: Stream) -> Run:
 
 
 def _refitted(build: Callable[[int], Any], stream: Stream) -> Run:
-    """Fitted on the latest rows at each 10% of growth."""
     table, y = stream.as_table()
-    X, risks, stop = pd.get_dummies(table).to_numpy(float), np.zeros(len(y)), _FIRST_SCORED
-    while stop < len(y):
-        start, end = max(stop - _WINDOW, 0), stop + min(stop, _WINDOW) // 10
-        if y[start:stop].any():
-            model = build(stop - start).fit(X[start:stop], y[start:stop])
-            risks[stop:end] = model.predict_proba(X[stop:end])[:, 1]
-        stop = end
+    X, risks = pd.get_dummies(table).to_numpy(float), np.zeros(len(y))
+    for known, coming in learners.refits(len(y), _FIRST_SCORED):
+        if y[known].any():
+            model = build(len(y[known])).fit(X[known], y[known])
+            risks[coming] = model.predict_proba(X[coming])[:, 1]
     return Run(risks, model.get_n_leaves() if hasattr(model, "tree_") else math.nan)
 
 

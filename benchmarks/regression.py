@@ -18,13 +18,13 @@ from river.datasets import synth
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.tree import DecisionTreeRegressor
 
-from benchmarks.learners import HAT, HOEFFDING, OURS, REFIT, Build
+from benchmarks.learners import HAT, HOEFFDING, OURS, REFIT, Build, refits
 from benchmarks.report import figure, print_table, with_progress
 from benchmarks.streams import Stream, read_folder
 from tsdt_stream import TSDTClassifier, TSDTRegressor
 from tsdt_stream._engine import compile_kernels
 
-_FIRST_SCORED, _WINDOW = 100, 65_536
+_FIRST_SCORED = 100
 _DRIFT_ROWS, _N_SEEDS = 40_000, 100
 _DRIFTS = {
     "local, abrupt": ("lea", (10_000, 20_000, 30_000)),
@@ -142,13 +142,11 @@ def _streamed(build: Build, stream: Stream) -> Run:
 
 
 def _refitted(build: Callable[[Any], Any], stream: Stream) -> Run:
-    """Fitted on the latest rows at each 10% of growth."""
     table, y = stream.as_table()
-    X, predictions, stop = pd.get_dummies(table).to_numpy(float), np.zeros(len(y)), _FIRST_SCORED
-    while stop < len(y):
-        start, end = max(stop - _WINDOW, 0), stop + min(stop, _WINDOW) // 10
-        model = build(y[start:stop]).fit(X[start:stop], y[start:stop])
-        predictions[stop:end], stop = model.predict(X[stop:end]), end
+    X, predictions = pd.get_dummies(table).to_numpy(float), np.zeros(len(y))
+    for known, coming in refits(len(y), _FIRST_SCORED):
+        model = build(y[known]).fit(X[known], y[known])
+        predictions[coming] = model.predict(X[coming])
     return Run(predictions, model.get_n_leaves() if hasattr(model, "tree_") else math.nan)
 
 

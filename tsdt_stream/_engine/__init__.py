@@ -31,7 +31,7 @@ from tsdt_stream._learners import REGRESSOR
 from tsdt_stream._stream.listener import Change
 from tsdt_stream._stream.scores import ErrorSums, RunningMean
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
-from tsdt_stream._tree.exports.formats import check_option
+from tsdt_stream._tree.exports.formats import given_options
 from tsdt_stream._tree.exports.outline import Node, Test
 from tsdt_stream._tree.exports.wording import amount, spell
 from tsdt_stream._tree.flat import no_classes
@@ -40,7 +40,7 @@ __all__ = [
     "CLASSIFICATION", "DEFAULT_LEARNER", "EXPORTS", "FOR_AMOUNTS", "LEARNERS", "MAX_FEATURES",
     "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Coded", "Column", "Columns",
     "Engine", "ErrorSums", "Features", "Node", "RootSplit", "RunningMean", "Test", "amount",
-    "at_each_pause", "check_option", "class_position", "compare", "compile_kernels", "decide",
-    "fit_to_own_rows", "flatten", "learner_for", "no_classes", "objective_of", "open_tree",
-    "outline", "pause", "predict_rows", "spell", "tested_features",
+    "at_each_pause", "class_position", "compare", "compile_kernels", "decide", "fit_to_own_rows",
+    "flatten", "given_options", "learner_for", "no_classes", "objective_of", "open_tree", "outline",
+    "pause", "predict_rows", "spell", "tested_features",
 ]  # fmt: skip

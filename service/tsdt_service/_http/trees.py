@@ -15,7 +15,7 @@ from tsdt_service._model.view import View
 from tsdt_service._registry import Registry
 from tsdt_service._tree_schema import RegressionDocument, TreeDocument
 from tsdt_stream import Tree
-from tsdt_stream._engine import EXPORTS, check_option, compare
+from tsdt_stream._engine import EXPORTS, compare, given_options
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
@@ -80,11 +80,8 @@ async def get_tree(
     """The tree that is served; or a release, or one of the learner's versions."""
     if release and version is not None:
         raise BadInputError("give either version or release, not both")
-    given = {"dialect": dialect, "proba_of": proba_of}
-    options = {option: value for option, value in given.items() if value is not None}
     with as_bad_input():
-        for option in options:
-            check_option(option, format)
+        options = given_options(format, dialect=dialect, proba_of=proba_of)
     registry, which = registry_of(request), release or "served"
     view = await registry.view(name)
     found = await find_tree(registry, name, view, which if version is None else f"v{version}")

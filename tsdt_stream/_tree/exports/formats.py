@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from inspect import signature
+from typing import Any
 
 from tsdt_stream._tree.exports.dot import to_graph
 from tsdt_stream._tree.exports.python import to_python
@@ -30,17 +31,17 @@ WRITERS: dict[str, Callable[..., str]] = {
 
 
 def export(tree: FlatTree, format: str, **options: object) -> str:
-    """An option that is None is not given."""
     if format not in WRITERS:
         raise ValueError(f"format must be one of {', '.join(WRITERS)}, not {format!r}")
+    return WRITERS[format](tree, **given_options(format, **options)) + "\n"
+
+
+def given_options(format: str, **options: Any) -> dict[str, Any]:
+    """Those that are not None. It raises a `ValueError` if the format does not take one."""
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
-        check_option(name, format)
-    return WRITERS[format](tree, **given) + "\n"
-
-
-def check_option(name: str, format: str) -> None:
-    takers = [each for each, writer in WRITERS.items() if name in signature(writer).parameters]
-    if format not in takers:
-        noun = "formats" if len(takers) > 1 else "format"
-        raise ValueError(f"{name} is for the {noun} {' and '.join(takers)}, not {format}")
+        takers = [each for each, writer in WRITERS.items() if name in signature(writer).parameters]
+        if format not in takers:
+            noun = "formats" if len(takers) > 1 else "format"
+            raise ValueError(f"{name} is for the {noun} {' and '.join(takers)}, not {format}")
+    return given
