@@ -30,7 +30,7 @@ test-slow: $(INSTALLED)
 test-uncompiled: $(INSTALLED)
 	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -n auto tests/kernels tests/classic/test_steps.py $(ARGS)
 
-# Needs `chromium` on the PATH, or CHROMIUM set to a browser of its kind.
+# Needs nginx, Firefox, and `chromium` on the PATH or CHROMIUM set to a browser of its kind.
 test-browser: $(INSTALLED)
 	$(PYTEST) tests/browser $(ARGS)
 

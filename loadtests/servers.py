@@ -35,7 +35,7 @@ def serving(folder: Path, *flags: str) -> AbstractContextManager[Server]:
 @contextmanager
 def running(folder: Path, module_and_flags: Sequence[str]) -> Iterator[Server]:
     """A server that is ready. It is killed on the way out."""
-    port = _free_port()
+    port = free_port()
     command = [sys.executable, "-m", *module_and_flags, "--port", str(port)]
     with (folder / "log").open("ab") as log, psutil.Popen(command, stderr=log) as process:
         yield from _once_ready(process, port, folder)
@@ -44,7 +44,7 @@ def running(folder: Path, module_and_flags: Sequence[str]) -> Iterator[Server]:
 @contextmanager
 def forked(folder: Path) -> Iterator[Server]:
     """As `serving`, in a tenth of the time: its parent has done the imports."""
-    context, port = multiprocessing.get_context("forkserver"), _free_port()
+    context, port = multiprocessing.get_context("forkserver"), free_port()
     context.set_forkserver_preload(["loadtests.warm"])
     child = context.Process(target=_serve, args=(folder, port))
     child.start()
@@ -76,7 +76,7 @@ def _once_ready(process: psutil.Process, port: int, folder: Path) -> Iterator[Se
             process.kill()
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 

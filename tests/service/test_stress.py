@@ -131,7 +131,7 @@ def searching(client, monkeypatch):
 def test_every_read_goes_on_during_a_search(client, searching):
     for route in ("/history", "/releases", "/predictions/case", "/diff", "/metrics"):
         assert client.get(MODEL + route).is_success
-    assert client.get("/_dashboard/models/m").json()["rivals"]
+    assert client.get("/_dashboard/models/m").json()["tree"]
     assert not searching.done()
 
 

@@ -48,7 +48,7 @@ async def page_content(
     releases = await registry.read(name, lambda file: file.releases.read_all())
     found, served = await find_tree(registry, name, view, tree), view.release
     counts = view.tree.n_seen, view.n_changes, view.n_pending, len(releases)
-    state = repr((view.instance_id, *counts, served and served.number, found.tag, against))
+    state = repr((name, view.instance_id, *counts, served and served.number, found.tag, against))
     if state == known:
         return Response(status_code=204)
     own = await asyncio.to_thread(found.tree, view)

@@ -11,7 +11,7 @@ export const token = {
   forget: () => sessionStorage.removeItem(KEY),
 };
 
-class Failure extends Error {
+export class Failure extends Error {
   /** With no `status`, nothing answered. One that `mayPass` says nothing about the model. */
   constructor(message, status) {
     super(message);
@@ -36,7 +36,7 @@ export async function request(path, { query = {}, method, body, seconds = 60, as
 
 export async function getContent(name, query) {
   const model = await request(`_dashboard/models/${name}`, { query });
-  if (model?.tree) model.tree.nodes = linked(model.tree.root, []);
+  if (model?.tree) Object.assign(model.tree, { nodes: linked(model.tree.root, []), isYoung: model.shown.n_seen < model.fewest });
   return model;
 }
 

@@ -3,7 +3,7 @@
 import { addressOf, treeOf } from "./address.js";
 import { getContent, request } from "./api.js";
 import { announce, fill, showIf, write } from "./dom.js";
-import { figure, nameOf, plural } from "./words.js";
+import { nameOf, plural } from "./words.js";
 
 const MOST_LISTED = 50;
 
@@ -83,7 +83,11 @@ export async function drawDifferences(place, name, from, to) {
   show(diff.error ? `The trees could not be compared. ${diff.error.message}` : summaryOf(diff), diff.answers);
 }
 
-const spelt = (answer) => (typeof answer === "number" && !Number.isInteger(answer) ? figure(answer) : `${answer}`);
+/** As the cards write it. */
+function spelt(answer) {
+  if (typeof answer === "boolean") return answer ? "True" : "False";
+  return typeof answer === "number" && !Number.isInteger(answer) ? d3.format(",.6~g")(answer) : answer;
+}
 
 function summaryOf({ changes, answers, has_all_answers }) {
   const kinds = `${has_all_answers ? "" : "at least "}${plural(answers.length, "kind of row gets", "kinds of row get")}`;

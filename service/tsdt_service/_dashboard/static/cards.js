@@ -34,8 +34,8 @@ export function caption(tree) {
 function figures(tree, { children, prediction, probability, std, rate, n_rows, share }, classes) {
   const size = `${plural(n_rows, "row")} (${roughly(share)})`;
   if (std) return children ? ["", "", "", `${size} · ${prediction}`] : [prediction, `± ${std}`, "", size];
-  const answer = children ? ["", ""] : [classes.get(prediction), tree.is_rare ? "" : roughly(probability)];
-  const risk = tree.is_rare && rate && `risk of ${classes.get(tree.classes[rate.code])}: ${percent(rate.probability)}, lift ${lift(rate.lift)}`;
+  const answer = children ? ["", ""] : [classes.get(prediction), tree.is_rare || tree.isYoung ? "" : roughly(probability)];
+  const risk = tree.is_rare && !tree.isYoung && rate && `risk of ${classes.get(tree.classes[rate.code])}: ${percent(rate.probability)}, lift ${lift(rate.lift)}`;
   return [...answer, risk, size];
 }
 

@@ -19,6 +19,11 @@ export function report(source, error = null) {
   showIf("#connection", fault);
 }
 
+export function forgetPolls() {
+  [faults.poll, updated] = [null, null];
+  report("probe", faults.probe);
+}
+
 export async function watchConnection() {
   if (!document.hidden) {
     // Any answer of the service's own shows that it is there.

@@ -11,9 +11,10 @@ export function drawDetail(tree, node) {
   write("#detail small", [conditions && `Where ${conditions}.`, node.change && `Changed: ${node.change}.`].filter(Boolean).join(" "));
 }
 
-export function summary({ classes, is_rare }, { children, n_leaves, n_rows, share, mix, prediction, std, accuracy, rate }) {
+export function summary({ classes, is_rare, isYoung }, { children, n_leaves, n_rows, share, mix, prediction, std, accuracy, rate }) {
   const answer = children ? `${plural(n_leaves, "leaf", "leaves")}.` : `Predicts ${prediction}.`;
   const size = `${plural(n_rows, "row")} (${percent(share)})`;
+  if (isYoung) return [answer, `${size}.`];
   if (std) return [answer, `${size}: ${prediction} ± ${std}.`];
   const shares = d3.sort(mix, ([, chance]) => -chance).map(([code, chance]) => `${classes[code]}: ${percent(chance)}`);
   const seen = is_rare && rate && ` ${count(rate.n_rows)} of them were ${classes[rate.code]}, a lift of ${lift(rate.lift)}.`;

@@ -19,8 +19,9 @@ const valueOf = (selector) => d3.select(selector).property("value");
 const close = () => d3.select("#export").property("open", false);
 
 export function drawExports(model) {
-  const { labels } = model.tree;
-  const choices = [["", "the prediction"], ...labels.map((label, at) => [label, `the probability of ${model.tree.classes[at]}`])];
+  const { labels, classes } = model.tree;
+  const chances = labels.map((label, at) => [label, `the probability of ${classes[at]}`]);
+  const choices = [["", "the prediction"], ...chances.filter(([label]) => label)];
   write(fill("#gives", "option", choices, "", ([label]) => label).attr("value", ([label]) => label), ([, text]) => text);
   d3.select("#formats").on("submit", (event) => {
     event.preventDefault();

@@ -12,7 +12,7 @@ export function drawHeader(model) {
   write("#facts", facts(model).filter(Boolean).join(" · "));
   const figures = fill("#figures", "div", [
     ["Events", count(shown.n_seen), shown.is_latest ? "learnt" : `learnt by ${nameOf(shown)}`],
-    ["Leaves", count(shown.n_leaves), shown.optimal && shown.n_seen >= model.fewest && "proven optimal"],
+    ["Leaves", count(shown.n_leaves), shown.optimal && !model.tree.isYoung && "proven optimal"],
     ...scores(model),
   ], "<dt></dt><dd></dd><dd><small></small></dd>");
   ["dt", "dd", "small"].forEach((part, at) => write(figures.select(part), (texts) => texts[at]));
@@ -44,8 +44,8 @@ function facts({ description: model, status, shown }) {
   ];
 }
 
-function scores({ shown, status: { metric }, fewest, description: { release } }) {
-  if (shown.n_seen < fewest) return [];
+function scores({ shown, tree, status: { metric }, fewest, description: { release } }) {
+  if (tree.isYoung) return [];
   if (!shown.scores) {
     const { mean, std } = shown.accuracy ?? {};
     return shown.accuracy ? [["Expected accuracy", percent(mean), `± ${(196 * std).toFixed(1)}, when it was in use`]] : [];
@@ -64,10 +64,10 @@ function scores({ shown, status: { metric }, fewest, description: { release } })
   ];
 }
 
-function warnings({ description, shown, fewest, status: { metric, standing: now } }) {
+function warnings({ description, shown, tree, fewest, status: { metric, standing: now } }) {
   const recent = now && `The recent ${METRICS[metric].name} of what is served is ${lossAs(metric, now.loss)}`;
   return [
-    shown.n_seen < fewest && `Too little data to judge: this tree has learnt ${plural(shown.n_seen, "event")}, and figures need ${fewest}.`,
+    tree.isYoung && `Too little data to judge: this tree has learnt ${plural(shown.n_seen, "event")}, and figures need ${fewest}.`,
     now?.has_fallen && `${recent}, against ${lossAs(metric, now.overall)} overall. Look at the chart, and at the latest events.`,
     now?.is_weak && !now.has_fallen && `${recent}, and ${METRICS[metric].naive} would give ${lossAs(metric, now.baseline)}. Check the labels and the features.`,
     ...description.warnings.map(sentence),

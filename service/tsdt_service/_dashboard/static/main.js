@@ -1,10 +1,10 @@
 // Keeps the page in step with its address and with the server.
 
 import { addressOf, readAddress } from "./address.js";
-import { getContent, request, token } from "./api.js";
+import { Failure, getContent, request, token } from "./api.js";
 import { drawChanges } from "./changes.js";
 import { drawChart } from "./chart.js";
-import { report, watchConnection } from "./connection.js";
+import { forgetPolls, report, watchConnection } from "./connection.js";
 import { drawDecisions } from "./decisions.js";
 import { announce, showIf } from "./dom.js";
 import { drawDrifts } from "./drifts.js";
@@ -45,21 +45,20 @@ async function update(isLatest) {
   const list = await request("_dashboard/models");
   if (!isLatest()) return;
   if (!location.hash && list.models.length) history.replaceState(null, "", `#${mostUrgent(list.models)}`);
-  const { name, tree, instance, fault } = readAddress();
+  const [address, { name, tree, instance, fault }] = [location.hash, readAddress()];
   drawModels(list.models, name);
-  if (fault) throw new Error(fault);
+  if (fault) throw new Failure(fault, 404);
   // Another site's frame could lead the reader's clicks.
   mayWrite = list.may_write && window.top === window;
   const against = d3.select("#against").property("value");
   const model = name ? await getContent(name, { tree, instance, against, known: shown?.state ?? "" }) : {};
-  if (!isLatest()) return;
+  if (!isLatest() || location.hash !== address) return;
   report("poll");
   if (model && !model.tree) return showEmpty(name);
   show("model");
   shown = Object.assign(model ?? shown, { asked: tree });
   history.replaceState(null, "", addressOf(shown, tree));
   if (model) draw();
-  else drawVersions(shown);
 }
 
 function draw() {
@@ -82,6 +81,7 @@ function showEmpty(name) {
 }
 
 function showFailure(error) {
+  if (!(error instanceof Failure)) reportError(error);
   report("poll", error.mayPass ? error : null);
   if (error.status === 401) return signOut(token.get() && "The server refused that token.");
   const { name, tree } = readAddress();
@@ -95,6 +95,7 @@ function showFailure(error) {
 function signOut(reason) {
   token.forget();
   [isSigningIn, turn] = [true, turn + 1];
+  forgetPolls();
   drawModels([]);
   d3.selectAll("[data-fetched]").text("");
   d3.selectAll("dialog").each(function () { this.close(); });

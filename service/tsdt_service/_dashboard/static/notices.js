@@ -25,6 +25,7 @@ export function drawFailure({ status, message }, name, tree) {
 }
 
 function nextStep(status, message, isOfOneTree) {
+  if (!status) return "This is a fault in the page. Reload it; the browser's console has the details.";
   if (/is damaged/.test(message)) {
     return "Stop the server and restore this model's file from a backup, or delete the model. The others are not affected.";
   }

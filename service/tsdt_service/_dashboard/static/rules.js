@@ -9,7 +9,7 @@ const MOST_LISTED = 500;
 let ranking = {}; // the column that the reader chose, and its direction
 
 /** Each has a title, a text and a key to sort by. */
-function columnsOf({ root, classes, is_rare }) {
+function columnsOf({ root, classes, is_rare, isYoung }) {
   const rows = ["Rows", ({ n_rows, share }) => `${count(n_rows)} (${percent(share)})`, ({ n_rows }) => n_rows];
   if (root.std) {
     return [["Predicts", (leaf) => leaf.prediction, (leaf) => leaf.value], ["Spread", (leaf) => `± ${leaf.std}`], rows];
@@ -20,13 +20,13 @@ function columnsOf({ root, classes, is_rare }) {
     ? ofRate("Risk", (rate) => `${classes[rate.code]}: ${percent(rate.probability)}`, "probability")
     : ["Probability", (leaf) => percent(leaf.probability), (leaf) => leaf.probability];
   const seen = ofRate("Rate seen", (rate) => `${percent(rate.share)} (${rate.interval.map(percent).join(" to ")})`, "share");
-  return [answer, chance, seen, ofRate("Lift", (rate) => lift(rate.lift), "lift"), rows];
+  return isYoung ? [answer, rows] : [answer, chance, seen, ofRate("Lift", (rate) => lift(rate.lift), "lift"), rows];
 }
 
 export function drawRules(model) {
   const { tree } = model;
   const columns = columnsOf(tree);
-  const usual = tree.root.std ? "Predicts" : tree.is_rare ? "Risk" : "Rows";
+  const usual = tree.root.std ? "Predicts" : tree.is_rare && !tree.isYoung ? "Risk" : "Rows";
   const chosen = columns.find(([title]) => title === ranking.title);
   const [title, , key] = chosen ?? columns.find(([each]) => each === usual);
   const isRising = Boolean(chosen) && ranking.isRising;
