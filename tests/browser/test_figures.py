@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import call, export, figure, flipped, noisy, teach
 from tests.streams import rentals, signs, uniform
 from tsdt_stream import Tree
+from tsdt_stream._engine import fit_to_own_rows
 
 
 def column(page, title):
@@ -73,7 +74,8 @@ def test_an_earlier_version_has_its_own_figures_and_no_rivals(page, server, chur
     tree = call(server, "GET", f"churn/tree?version={churn['version'] - 1}")
     expect(figure(page, "Events")).to_contain_text(f"{tree['n_seen']:,}")
     expect(figure(page, "Leaves")).to_contain_text(str(tree["n_leaves"]))
-    expect(figure(page, "Expected accuracy")).to_contain_text(f"{tree['accuracy']['mean']:.1%}")
+    accuracy = fit_to_own_rows(Tree.from_dict(tree))[0]
+    expect(figure(page, "Accuracy")).to_contain_text(f"{accuracy:.1%}on its own rows")
     expect(figure(page, "Recent accuracy")).to_have_count(0)
     expect(page.locator("#rivals")).to_be_hidden()
 
@@ -82,11 +84,13 @@ def test_an_export_is_of_the_version_on_show_and_names_it(page, server):
     version = teach(server, "moving", signs(300))["version"]
     page.goto("/#moving")
     expect(page.locator("#standing")).to_contain_text(f"Version {version},")
-    page.route("**/_dashboard/models**", lambda route: route.abort())  # The page falls behind.
+    page.route(
+        re.compile(r"/_dashboard/models\?"), lambda route: route.abort()
+    )  # The page falls behind.
     assert teach(server, "moving", flipped(signs(900)))["version"] > version
     tree = Tree.from_dict(call(server, "GET", f"moving/tree?version={version}"))
     assert export(page, "sql", dialect="mysql", proba_of="True") == (
-        f"moving-version-{version}-mysql-probability.sql",
+        f"moving-version-{version}-mysql-p-True.sql",
         f"-- moving, version {version}\n{tree.export('sql', dialect='mysql', proba_of=True)}",
     )
     for format in ("python", "rules", "text", "svg", "dot"):

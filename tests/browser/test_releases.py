@@ -1,7 +1,9 @@
 """Approving a tree, going back, and answering for a decision."""
 
+import random
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import call, export, figure, flipped, noisy, teach
@@ -40,7 +42,7 @@ def test_a_tree_is_approved_falls_behind_is_replaced_and_is_gone_back_to(page, s
     scores = {side: f"{trial[side]['recent']['accuracy']:.1%}" for side in ("release", "live")}
     expect(figure(page, "Recent accuracy")).to_contain_text(scores["release"])
     expect(page.locator("#trial tbody tr")).to_contain_text(list(scores.values()))
-    expect(page.locator("#warnings")).to_contain_text("Release 1 has fallen behind")
+    expect(page.locator("#warnings")).to_contain_text("release 1 has fallen behind")
     expect(page.locator("#differences")).to_contain_text("True becomes False")
     expect(figure(page, "Events")).to_contain_text("600")
     assert export(page, "json")[0] == "loans-release-1.json"
@@ -59,20 +61,36 @@ def test_a_tree_is_approved_falls_behind_is_replaced_and_is_gone_back_to(page, s
         press(page, button, answer)
         expect(page.locator("#standing")).to_have_text(re.compile(standing))
         assert served() == release
+        # Its predecessor's misses are not held against it.
+        expect(figure(page, "Recent accuracy")).to_contain_text("too few scored")
 
 
-def test_a_leaf_that_changes_its_answer_during_approval_is_not_served_unread(page, server):
-    version = teach(server, "close", [({}, "yes")] * 101 + [({}, "no")] * 99, detect_drift=False)[
-        "version"
-    ]
-    page.goto("/#close")
+def test_a_confirmation_does_nothing_once_someone_else_has_served_another_tree(page, server):
+    teach(server, "shared", signs(300))
+    call(server, "POST", "shared/releases", {})
+    page.goto("/#shared")
     page.get_by_role("button", name="Approve version").click()
-    latest = teach(server, "close", [({}, "no")] * 50)
-    assert (latest["version"], latest["root"]["prediction"]) == (version, "no")
+    call(server, "PUT", "shared/serving", {"release": 1})
+    page.get_by_role("dialog").get_by_role("button", name="Approve").click()
+    expect(page.locator("#outcome")).to_contain_text("Nothing was done")
+    assert len(call(server, "GET", "shared/releases")) == 1
+
+
+@pytest.mark.parametrize(("n_bad", "answer"), [(490, "bad"), (20, "good")])
+def test_a_leaf_whose_answer_or_risk_moves_meanwhile_is_not_served_unread(
+    page, server, n_bad, answer
+):
+    name, labels = f"close-{answer}", ["good"] * (1000 - n_bad) + ["bad"] * n_bad
+    random.Random(0).shuffle(labels)
+    version = teach(server, name, [({}, y) for y in labels], detect_drift=False)["version"]
+    page.goto(f"/#{name}")
+    page.get_by_role("button", name="Approve version").click()
+    latest = teach(server, name, [({}, "bad")] * 50)
+    assert (latest["version"], latest["root"]["prediction"]) == (version, answer)
     page.get_by_role("dialog").get_by_role("button", name="Approve").click()
     expect(page.locator("#outcome")).to_contain_text("frozen but not served")
     expect(page.locator("#standing")).to_contain_text("Release 1")
-    assert call(server, "GET", "close/serving") == {"release": None}
+    assert call(server, "GET", f"{name}/serving") == {"release": None}
 
 
 def test_a_decision_is_drawn_on_the_tree_that_made_it(page, server):
@@ -90,6 +108,10 @@ def test_a_decision_is_drawn_on_the_tree_that_made_it(page, server):
     expect(page.locator(".leaf.on-path")).to_be_in_viewport()
     for text in ("Labelupgrade", *(step["reason"] for step in made["path"])):
         expect(page.locator("#decision")).to_contain_text(text)
+    page.locator("#fields input").first.fill("1")
+    expect(page.locator("#decided")).to_be_hidden()
+    page.get_by_role("button", name="Clear").click()
+    expect(page.locator("#decided")).to_contain_text("a/../b?")
     page.get_by_label("Later version").click()
     expect(page.locator(".card.on-path")).to_have_count(0)
     page.get_by_label("The prediction's id").fill("unheard of")

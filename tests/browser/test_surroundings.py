@@ -52,6 +52,7 @@ def approve_and_look_up(page, server, name, press="click"):
     page.get_by_label("The prediction's id").fill("a/b")
     getattr(page.get_by_role("button", name="Look up"), press)()
     expect(page.locator(".card.on-path")).to_have_count(1 + len(made["path"]))
+    expect(page.locator("#facts")).to_contain_text("1 prediction awaits")  # The page is redrawn.
     expect(page.locator(".leaf.on-path")).to_be_in_viewport()
 
 
@@ -113,13 +114,11 @@ def test_firefox_draws_tries_a_row_and_approves(server, tmp_path):
         assert (
             tab.evaluate("document.querySelectorAll('.leaf').length")["value"] == tree["n_leaves"]
         )
-        tab.click("#fields [title=plan] input")
-        tab.type(
-            "pro\ue004"
-        )  # Tab closes the list of suggestions, which would take the next click.
-        tab.expect(".leaf.on-path", answer["prediction"])
         tab.click("#approve")
         tab.expect("#consequences", "another answer")
         tab.click("#confirm")
         tab.expect("#standing", "Release 1")
+        tab.click("#fields [title=plan] input")
+        tab.type("pro")
+        tab.expect(".leaf.on-path", answer["prediction"])
     assert call(server, "GET", "fox/serving") == {"release": 1}

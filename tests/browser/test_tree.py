@@ -56,6 +56,21 @@ def test_new_events_appear_and_leave_the_typing_alone(page, server):
     expect(page.get_by_label("a", exact=True)).to_be_focused()
 
 
+def test_the_field_in_use_outlasts_a_version_that_drops_its_feature(page, server):
+    teach(server, "renamed", signs(300))
+    page.goto("/#renamed")
+    page.get_by_label("a", exact=True).fill("0.")
+    teach(
+        server,
+        "renamed",
+        [({"b": x["a"]}, y) for x, y in signs(3000)],
+    )
+    call(server, "PATCH", "renamed", {"exclude": ["a"]})
+    expect(page.locator("#constraints")).to_contain_text("never uses a")
+    page.keyboard.type("5")
+    expect(page.get_by_label("a", exact=True)).to_have_value("0.5")
+
+
 def test_a_typed_row_takes_the_path_that_the_server_gives(page, server, churn):
     page.goto("/#churn")
     expect(page.get_by_label("age", exact=True)).to_be_visible()
@@ -131,6 +146,26 @@ def test_a_tree_of_a_hundred_leaves_stays_legible_and_fit_folds_nothing(page, la
         expect(card).to_be_in_viewport(ratio=0.9)
 
 
+def test_a_huge_tree_is_drawn_only_near_the_view_and_can_be_walked_whole(page, server):
+    rng = random.Random(0)
+    xs = [{"a": f"a{rng.randrange(25)}", "b": f"b{rng.randrange(25)}"} for _ in range(30_000)]
+    labels = {pair: rng.randrange(25) for pair in sorted({tuple(x.values()) for x in xs})}
+    tree = teach(server, "huge", [(x, labels[x["a"], x["b"]]) for x in xs], effort=0)
+    assert tree["n_leaves"] + tree["n_splits"] > 500
+    page.goto("/#huge")
+    cards = page.get_by_role("treeitem")
+    cards.first.press("*")
+    assert cards.count() < 200
+    page.keyboard.press("End")
+    expect(page.locator(".leaf:focus")).to_be_in_viewport(ratio=0.99)
+    page.locator("#viewport").hover()
+    page.mouse.wheel(0, -5000)
+    expect(page.locator(".leaf:focus")).not_to_be_in_viewport()
+    box = page.locator("#viewport").bounding_box()
+    seen = f"card => Math.abs(card.getBoundingClientRect().y - {box['y'] + box['height'] / 2}) < 80"
+    page.wait_for_function(f"() => [...document.querySelectorAll('.leaf')].some({seen})")
+
+
 def test_every_change_is_marked_or_counted_and_leads_to_its_node(page, server, large):
     compared = (
         (v, call(server, "GET", f"grid/diff?from=v{v - 1}&to=v{v}")["changes"])
@@ -191,7 +226,9 @@ def test_each_of_many_classes_has_a_colour_that_no_version_changes(page, server)
         colours.append([legend[letter] for letter in letters])
     assert colours[0] == colours[1]
     assert len(set(colours[0])) == 26
-    expect(page.locator("#detail span")).to_contain_text(f"; {max(letters, key=drawn.count)}: ")
+    expect(page.locator("#detail span")).to_contain_text(
+        f"Probabilities: {max(letters, key=drawn.count)}: "
+    )
 
 
 def test_a_right_to_left_name_leaves_its_test_in_order(page, server):

@@ -129,6 +129,7 @@ def test_each_tree_comes_with_its_own_figures(client):
 def test_the_list_says_what_needs_attention_in_memory_or_on_disk(start, clock):
     client, rng = start(memory_budget=0), np.random.default_rng(0)
     noise = [(x, bool(rng.integers(2))) for x, _ in signs(1000)]
+    skewed = [(x, y and rng.random() < 0.6) for x, y in signs(7000)]
     X, y = rentals(600)
     client.put("/v1/models/rides", json={"task": "regression"})
     streams = {
@@ -137,6 +138,7 @@ def test_the_list_says_what_needs_attention_in_memory_or_on_disk(start, clock):
         "fallen": [*signs(5000), *noise[:400]],
         "weak": noise,
         "young": signs(5),
+        "sorted": [*skewed[:3000], *sorted(skewed[3000:], key=lambda row: row[1])],
     }
     for name, rows in streams.items():
         post(client, "events", as_events(rows), f"/v1/models/{name}")

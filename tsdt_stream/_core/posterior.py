@@ -1,7 +1,6 @@
 """Beta posteriors on accuracy, their Normal approximation, and the evidence in class counts."""
 
 import math
-from typing import Any
 
 from scipy.special import betaincinv, stdtrit
 
@@ -14,11 +13,6 @@ def beta_moments(hits: float, misses: float) -> tuple[float, float]:
     total = hits + misses + 2.0
     mean = (hits + 1.0) / total
     return mean, mean * (1.0 - mean) / (total + 1.0)
-
-
-def credible_interval(hits: Any, misses: Any) -> tuple[Any, Any]:
-    """The middle 95% of Beta(1 + hits, 1 + misses), for numbers or arrays."""
-    return betaincinv(1 + hits, 1 + misses, 0.025), betaincinv(1 + hits, 1 + misses, 0.975)
 
 
 def rate_interval(count: float, total: float, *, is_chosen: bool = False) -> tuple[float, float]:

@@ -79,6 +79,10 @@ def objective_of(tree: Tree) -> str | None:
     return tree._flat.objective
 
 
+def is_weighted(tree: Tree) -> bool:
+    return tree._flat.is_weighted
+
+
 def tested_features(tree: Tree) -> list[Name]:
     return list(tree._flat.structure.features)
 

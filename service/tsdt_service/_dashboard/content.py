@@ -12,6 +12,9 @@ from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._model.standing import FEWEST_SCORED
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
+from tsdt_stream._engine import fit_to_own_rows
+
+_OF_TREE = ("version", "n_seen", "n_leaves", "objective", "optimal")
 
 
 class Shown(NamedTuple):
@@ -31,22 +34,26 @@ def content(
     scores = None  # Only the trees that are being scored have figures on recent events.
     if is_served or is_latest:
         scores = trial["release" if is_served else "live"] if trial else _figures(view.scores)
+    history = [item for item in history if _has_happened(item, view.tree)]
     n_rows = view.facts["n_rows_held"] or view.tree.n_seen
     return {
         "description": view.description,
         "instance": view.instance_id,
         "status": summary(view.listing),
+        "has_had_releases": view.served_since > 0,
         "fewest": FEWEST_SCORED,
         "shown": {
-            **{key: own for key, own in tree.to_dict().items() if key not in ("root", "classes")},
+            **{key: own for key, own in tree.to_dict().items() if key in _OF_TREE},
             "release": shown.release,
             "is_latest": is_latest,
             "is_served": is_served,
             "scores": scores,
+            "fit": fit_to_own_rows(tree)[:2] if tree.n_seen else None,
         },
         "against": previous and {"version": previous.version, "release": shown.previous_release},
         "tree": outline(tree, previous) if tree.n_seen else None,
-        "history": [item for item in history if _has_happened(item, view.tree)],
+        "births": [item for item in history if item["change"] == "structure"],
+        "alarms": [item for item in history if item["change"] != "structure"],
         "curve": points(view.scores.board.curve, view.metric),
         "rivals": shortlist(view.rivals) if is_latest and n_rows >= FEWEST_SCORED else [],
         "releases": releases,

@@ -32,6 +32,7 @@ def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
         "shares": nodes[0].proba,
         "palette": whole.palette,
         "is_rare": whole.usual_class is not None,
+        "is_weighted": _engine.is_weighted(tree),
         "notes": whole.notes,
         "features": _features([node.test for node in nodes if node.test]),
         "root": entries[0],
@@ -57,7 +58,6 @@ def _entry(node: _engine.Node, classes: list[str], n_all_rows: float) -> dict[st
         "code": node.prediction,
         "probability": proba[node.prediction],
         "mix": [(code, proba[code]) for code in sorted(likeliest) if proba[code]],
-        "accuracy": node.interval,
         "rate": rate and rate._asdict() | {"probability": proba[rate.code]},
     }
 
@@ -80,17 +80,17 @@ def _split(test: _engine.Test) -> dict[str, Any]:
 
 
 def _features(tests: list[_engine.Test]) -> list[dict[str, Any]]:
-    named: dict[str, dict[str, Any] | None] = {}
+    named: dict[str, set[tuple[str, Any]] | None] = {}
     for test in tests:
-        listed = dict(pair for group in test.categories or () for pair in group)
+        listed = {pair for group in test.categories or () for pair in group}
         is_numeric = test.categories is None
-        named[test.feature] = None if is_numeric else listed | (named.get(test.feature) or {})
+        named[test.feature] = None if is_numeric else listed | (named.get(test.feature) or set())
     return [
         {
             "name": name,
-            "categories": None if known is None else [*map(_category, sorted(known.items()))],
+            "categories": None if known is None else [*map(_category, sorted(known, key=repr))],
         }
-        for name, known in sorted(named.items(), key=lambda item: item[0].casefold())
+        for name, known in named.items()
     ]
 
 

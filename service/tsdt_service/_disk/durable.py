@@ -196,6 +196,7 @@ class DurableModel:
                 raise no_release(model.name, number)
             trial = Trial(Release(number, Tree.from_dict(document)))
         model.serve(trial)
+        model.served_since = model.engine.n_seen
         snapshot = self._take_snapshot()
         with writing(model.name):
             self._stored.switch(snapshot, number, time)

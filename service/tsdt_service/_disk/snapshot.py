@@ -34,6 +34,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "scoreboard": view.scores.board.to_json(),
         "n_changes": model.n_changes,
         "last_event": model.last_event,
+        "served_since": model.served_since,
         "rivals": view.rivals,
         "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
@@ -48,6 +49,7 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     model = HostedModel(name, stored_parameters(state["parameters"]), engine, scoreboard)
     model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
     model.n_changes, model.last_event = state.get("n_changes", 0), state.get("last_event")
+    model.served_since = state.get("served_since", 0)
     model.rivals = [RootSplit(*rival) for rival in state.get("rivals", ())]
     model.serve(Trial.from_json(state["trial"]) if state.get("trial") else None)
     for line in snapshot.pending.splitlines():

@@ -43,10 +43,10 @@ class ErrorBoard:
         figures |= {f"recent_{name}": recent[name] for name in figures}
         return {"accuracy": None, "recent_accuracy": None, **figures}
 
-    def losses(self, _metric: Metric) -> Losses | None:
-        if not len(self.recent):
+    def losses(self, _metric: Metric, n_latest: int) -> Losses | None:
+        if not (n_latest and len(self.recent)):
             return None
-        own, baseline = _errors(self.recent).T
+        own, baseline = _errors(self.recent[-n_latest:]).T
         return Losses(own, float(baseline.mean()), self.sums.absolute / self.sums.n, len(own))
 
     def to_json(self) -> Sequence[Any]:

@@ -51,6 +51,7 @@ class HostedModel:
         self.n_changes = 0  # of its parameters
         self.last_event: float | None = None  # when it last learnt one
         self.trial: Trial | None = None
+        self.served_since = 0  # the events learnt when `trial` was last changed
         self.rivals: Sequence[RootSplit] = ()  # They outlast a reload, unlike the learner's.
         self._rivals_as_of = 0, 0  # the tree's version, and the rows seen
         self._additions: list[Addition] = []
@@ -71,7 +72,7 @@ class HostedModel:
         model = HostedModel(self.name, parameters, engine, self.view().scores.board)
         model.instance_id, model.known_ids = self.instance_id, self.known_ids
         model.n_changes, model.recorder.time = self.n_changes + 1, time
-        model.last_event = self.last_event
+        model.last_event, model.served_since = self.last_event, self.served_since
         model.rivals = self.rivals if engine is self.engine else ()
         model.serve(self.trial)
         for held in self.pending:
@@ -99,7 +100,7 @@ class HostedModel:
         scores = self.recorder.scoreboard(len(tree.classes))
         view = View(
             tree, scores, facts, len(self.pending), self.instance_id, self.n_changes,
-            self._current_rivals(tree), self.last_event,
+            self._current_rivals(tree), self.last_event, self.served_since,
         )  # fmt: skip
         if not (trial := self.trial):
             return view

@@ -20,6 +20,7 @@ from tsdt_stream._engine import REGRESSION
 _LEAST_PROBABILITY = 1e-15
 # Losses are whole numbers of these, so that their sum is the same in any grouping.
 _NATS = 1e-9
+_LONG_RUNS = 20  # of one label, beside those that chance gives
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +64,20 @@ class Scoreboard:
             "recent_accuracy": float(n_recent_hits / len(self.recent)),
         }
 
-    def losses(self, metric: Metric) -> Losses | None:
-        if not len(self.recent):
+    def losses(self, metric: Metric, n_latest: int) -> Losses | None:
+        if not (n_latest and len(self.recent)):
             return None
-        (labels, guesses, losses), n_rows = self.recent.T, int(self.confusion.sum())
-        counts = np.bincount(labels)
+        (labels, guesses, losses), totals = self.recent[-n_latest:].T, self.confusion.sum(axis=1)
+        counts, n_rows = np.bincount(labels), int(totals.sum())
         shares, n_telling = counts / len(labels), len(labels) - int(counts.max())
+        n_runs_by_chance = len(labels) * (1 - min(shares @ shares, np.sum((totals / n_rows) ** 2)))
+        is_sorted = bool(_LONG_RUNS * (1 + np.count_nonzero(np.diff(labels))) < n_runs_by_chance)
         if metric == "log_loss":
-            baseline = float(entr(shares).sum())
-            return Losses(losses * _NATS, baseline, self.loss * _NATS / n_rows, n_telling)
-        overall = 1 - int(self.confusion.trace()) / n_rows
-        return Losses(1.0 * (labels != guesses), n_telling / len(labels), overall, n_telling)
+            own = losses * _NATS, float(entr(shares).sum()), self.loss * _NATS / n_rows
+        else:
+            overall = 1 - int(self.confusion.trace()) / n_rows
+            own = 1.0 * (labels != guesses), n_telling / len(labels), overall
+        return Losses(*own, n_telling, is_sorted)
 
     def to_json(self) -> Sequence[Any]:
         return (

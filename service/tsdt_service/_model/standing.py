@@ -24,6 +24,7 @@ class Losses(NamedTuple):
     baseline: float  # the mean of a model that knows no feature, on the same events
     overall: float
     n_telling: int  # the recent events that are not of the commonest class
+    is_sorted: bool = False  # by label, as late ones may come, which says nothing of the tree
 
 
 class Standing(TypedDict):
@@ -44,15 +45,18 @@ def metric_for(tree: Tree, parameters: Parameters) -> Metric:
     return "log_loss" if has_costs or objective_of(tree) == "log_loss" else "accuracy"
 
 
-def standing_of(losses: Losses | None) -> Standing | None:
+def standing_of(losses: Losses | None, *, is_weighted: bool) -> Standing | None:
+    """Scores ignore weights, so a tree that heeds them cannot be held to the baseline."""
     if losses is None or len(losses.recent) < FEWEST_SCORED:
         return None
-    recent, baseline, overall, n_telling = losses
+    recent, baseline, overall, n_telling, is_sorted = losses
     loss, error = float(recent.mean()), float(recent.std() / np.sqrt(len(recent)))
+    has_risen = loss - overall > max(_STANDARD_ERRORS * error, _LEAST_RISE * overall)
+    is_judged = n_telling >= _FEWEST_TELLING and not (is_sorted or is_weighted)
     return Standing(
         loss=loss,
         baseline=baseline,
         overall=overall,
-        has_fallen=loss - overall > max(_STANDARD_ERRORS * error, _LEAST_RISE * overall),
-        is_weak=n_telling >= _FEWEST_TELLING and loss > (1 - _LEAST_GAIN) * baseline,
+        has_fallen=has_risen and not is_sorted,
+        is_weak=is_judged and loss > (1 - _LEAST_GAIN) * baseline,
     )

@@ -11,11 +11,11 @@ from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._limits import MAX_LISTED_BYTES
 from tsdt_service._messages import Description, Prediction
 from tsdt_service._model.scoreboard import LazyScoreboard
-from tsdt_service._model.standing import Metric, metric_for, standing_of
+from tsdt_service._model.standing import Metric, Standing, metric_for, standing_of
 from tsdt_service._model.trial import Release, TrialScores
 from tsdt_service._rows import Query
 from tsdt_stream import InvalidRowError, Tree
-from tsdt_stream._engine import REGRESSION, RootSplit, decide, pause
+from tsdt_stream._engine import REGRESSION, RootSplit, decide, is_weighted, pause
 
 STATUS = "_status"
 
@@ -37,6 +37,7 @@ class View:
     n_changes: int  # of its parameters, which can change the tree though no row comes
     rivals: Sequence[RootSplit]
     last_event: float | None
+    served_since: int  # the events learnt when what is served was last changed
     serving: Serving | None = None
 
     @property
@@ -70,7 +71,7 @@ class View:
         status = {
             "last_event": self.last_event,
             "metric": self.metric,
-            "standing": standing_of(self.scores.board.losses(self.metric)),
+            "standing": self._standing(),
             "is_behind": bool(self.serving and self.serving.is_behind),
         }
         return cast(Description, {**self.description, STATUS: status})
@@ -102,6 +103,15 @@ class View:
             except InvalidRowError as error:
                 raise BadInputError(error.cause, position) from None
         return predictions
+
+    def _standing(self) -> Standing | None:
+        """Of the tree that is served alone, beside the model's overall loss."""
+        board, n_since = self.scores.board, self.tree.n_seen - self.served_since
+        losses = board.losses(self.metric, n_since)
+        if losses and self.serving:
+            own = self.serving.scores.release.board.losses(self.metric, n_since)
+            losses = own and own._replace(overall=losses.overall)
+        return standing_of(losses, is_weighted=is_weighted((self.release or self).tree))
 
     @cached_property
     def _class_bytes(self) -> int:

@@ -1,8 +1,7 @@
 """The tree's nodes in the words of the exports, for a host that draws it in its own way."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tsdt_stream._core.posterior import credible_interval
 from tsdt_stream._data.scalars import Scalar
 from tsdt_stream._tree.exports.rules import Rate, conditions_of, rate_in
 from tsdt_stream._tree.exports.svg import COLOURS, height_of
@@ -36,7 +35,6 @@ class Node(NamedTuple):
     n_rows: float
     proba: list[float]
     prediction: int  # a position in `classes`
-    interval: tuple[Any, Any] | None  # a leaf's accuracy, at 95%
     rate: Rate | None  # only in a tree of classes
     estimate: Estimate | None  # only in a regression tree
 
@@ -70,7 +68,6 @@ def _node(tree: FlatTree, node: int) -> Node:
         float(tree.row_counts[node].sum()),
         tree.proba(node),
         int(tree.codes[node]),
-        None if split or tree.estimates else credible_interval(*tree.scores[node]),
         None if tree.estimates else rate_in(tree, node),
         _estimate(tree, node),
     )

@@ -3,51 +3,61 @@
 import { addressOf, treeOf } from "./address.js";
 import { getContent, request } from "./api.js";
 import { announce, fill, showIf, write } from "./dom.js";
-import { nameOf, plural } from "./words.js";
+import { capital, nameOf, plural } from "./words.js";
 
 const MOST_LISTED = 50;
+const MOST_MOVE = 0.1; // of a leaf's probability, as a share of the one that was read
 
 const dialog = document.querySelector("#confirmation");
 const asked = new Map(); // by place on the page: the comparison that it shows or awaits
 
 const servedNow = ({ description: { release } }) => (release ? `release ${release}` : "the learner's latest tree");
-const answersOf = ({ tree }) => JSON.stringify(tree.nodes.map((node) => [node.condition, !node.children && node.prediction]));
+
+/** Leaves go on counting within a version, so one may have changed since it was drawn. */
+function isAsRead(read, frozen) {
+  const isNear = (was, now) => was?.code === now?.code && !(Math.abs(now?.probability / was?.probability - 1) > MOST_MOVE);
+  return d3.zip(read.tree.nodes, frozen.tree.nodes)
+    .every(([was, now]) => was.children || (was.prediction === now.prediction && isNear(was.rate, now.rate)));
+}
 
 export async function approve(model) {
-  const { description: { name }, shown, instance } = model;
+  const { description: { name }, shown } = model;
   const effect = `It is frozen as a release, and answers every prediction in place of ${servedNow(model)}.`;
   if (!(await confirm(model, `Approve ${nameOf(shown)} of ${name}`, effect, treeOf(shown), { takesNote: true }))) return;
-  await attempt(async () => {
-    await getContent(name, { instance, tree: treeOf(shown) }); // The name may be another model's by now.
+  await attempt(model, async () => {
     const note = d3.select("#note").property("value").trim() || null;
     const { release } = await request(`v1/models/${name}/releases`, { method: "POST", body: { version: shown.version, note } });
-    // Leaves go on counting within a version, so one may have changed its answer since it was drawn.
-    if (answersOf(await getContent(name, { tree: release })) === answersOf(model)) return putInService(model, release);
+    if (isAsRead(model, await getContent(name, { tree: release }))) return putInService(model, release);
     location.hash = addressOf(model, `${release}`);
-    announce(`Release ${release} is frozen but not served: new events had changed a leaf's answer. Read it here, and then serve it.`);
+    announce(`Release ${release} is frozen but not served: new events had moved a leaf. Read it here, and then serve it.`);
   });
 }
 
 /** With no release, the learner's latest tree. */
 export async function serve(model, release) {
-  const { description: { name }, instance } = model;
-  const subject = release ? `release ${release}` : "the latest tree";
+  const subject = `${release ? `release ${release}` : "the latest tree"} of ${model.description.name}`;
   const effect = `It answers every prediction in place of ${servedNow(model)}${release ? "" : ", and may change at any event"}.`;
-  if (!(await confirm(model, `Serve ${subject} of ${name}`, effect, `${release ?? "live"}`, { takesNote: false }))) return;
-  await attempt(async () => {
-    await getContent(name, { instance });
-    await putInService(model, release);
-  });
+  if (await confirm(model, `Serve ${subject}`, effect, `${release ?? "live"}`, { takesNote: false })) {
+    await attempt(model, () => putInService(model, release));
+  }
 }
 
 async function putInService(model, release) {
-  await request(`v1/models/${model.description.name}/serving`, { method: "PUT", body: { release } });
+  const { name } = model.description;
+  await request(`v1/models/${name}/serving`, { method: "PUT", body: { release } });
   location.hash = addressOf(model, "served");
-  announce(`${release ? `Release ${release}` : "The latest tree"} is now served.`);
+  announce(`${release ? `Release ${release}` : "The latest tree"} of ${name} is now served.`);
 }
 
-async function attempt(change) {
-  await change().catch((error) => announce(`${error.message} See under Releases what is served, and then try again.`));
+/** Only if the model, and what it serves, are still those that the reader was asked about. */
+async function attempt({ description: { name, release }, instance }, change) {
+  try {
+    const now = await getContent(name, { instance });
+    if (now.description.release === release) await change();
+    else announce(`Nothing was done: someone has meanwhile served ${servedNow(now)}. Look at that, and then ask again.`);
+  } catch (error) {
+    announce(`${error.message} See under Releases what is served, and then try again.`);
+  }
   window.dispatchEvent(new Event("tsdt-changed"));
 }
 
@@ -74,7 +84,7 @@ export async function drawDifferences(place, name, from, to) {
     write(`${place} p`, summary);
     const items = fill(`${place} ul`, "li", answers.slice(0, MOST_LISTED), "<small></small><span></span>");
     write(items.select("small"), ({ where }) => where.join(", and ") || "Any row");
-    write(items.select("span"), (answer) => [answer.from, answer.to].map(spelt).join(" becomes "));
+    write(items.select("span"), (answer) => spelt(answer.from, answer.to));
   };
   if (before?.subject !== subject) show("Comparing the trees…");
   const diff = await request(`v1/models/${name}/diff`, { query: { from, to } }).catch((error) => ({ error }));
@@ -83,14 +93,17 @@ export async function drawDifferences(place, name, from, to) {
   show(diff.error ? `The trees could not be compared. ${diff.error.message}` : summaryOf(diff), diff.answers);
 }
 
-/** As the cards write it. */
-function spelt(answer) {
-  if (typeof answer === "boolean") return answer ? "True" : "False";
-  return typeof answer === "number" && !Number.isInteger(answer) ? d3.format(",.6~g")(answer) : answer;
+/** Numbers get the digits that show their difference. */
+function spelt(from, to) {
+  const isAmount = [from, to].every(Number.isFinite) && ![from, to].every(Number.isInteger);
+  const nDigits = 3 + Math.max(1, Math.ceil(Math.log10(Math.abs(from / (to - from)))));
+  const plain = (answer) => (typeof answer === "boolean" ? capital(`${answer}`) : answer);
+  return [from, to].map(isAmount ? d3.format(`,.${nDigits}~r`) : plain).join(" becomes ");
 }
 
-function summaryOf({ changes, answers, has_all_answers }) {
+function summaryOf({ changes, leaves, answers, has_all_answers }) {
   const kinds = `${has_all_answers ? "" : "at least "}${plural(answers.length, "kind of row gets", "kinds of row get")}`;
   const listed = answers.length > MOST_LISTED ? ` The first ${MOST_LISTED}:` : "";
-  return `${plural(changes.length, "change")} in the tree; ${kinds} another answer.${listed}`;
+  const moved = leaves.length ? `, and ${plural(leaves.length, "leaf has", "leaves have")} other figures` : "";
+  return `${plural(changes.length, "change")} in the tree${moved}; ${kinds} another answer.${listed}`;
 }

@@ -41,6 +41,21 @@ export function fit(box) {
   viewport.call(zoom.scaleTo, Math.min(scaleFor(box), 1.1));
 }
 
+/** On the canvas, from a view's height above the view to as much below it. */
+export function heightsNear() {
+  const { clientHeight } = viewport.node();
+  return [-clientHeight, 2 * clientHeight].map((y) => view().invertY(y));
+}
+
+/** At most once in a frame. */
+export function afterMoving(listener) {
+  let frameId;
+  zoom.on("zoom.after", () => {
+    cancelAnimationFrame(frameId);
+    frameId = requestAnimationFrame(listener);
+  });
+}
+
 export function release() {
   wasMoved = false;
 }

@@ -35,8 +35,10 @@ function figures(tree, { children, prediction, probability, std, rate, n_rows, s
   const size = `${plural(n_rows, "row")} (${roughly(share)})`;
   if (std) return children ? ["", "", "", `${size} · ${prediction}`] : [prediction, `± ${std}`, "", size];
   const answer = children ? ["", ""] : [classes.get(prediction), tree.is_rare || tree.isYoung ? "" : roughly(probability)];
-  const risk = tree.is_rare && !tree.isYoung && rate && `risk of ${classes.get(tree.classes[rate.code])}: ${percent(rate.probability)}, lift ${lift(rate.lift)}`;
-  return [...answer, risk, size];
+  if (!tree.is_rare || tree.isYoung || !rate) return [...answer, "", size];
+  const [weighted, plain] = tree.is_weighted ? ["weighted ", "unweighted "] : ["", ""];
+  const risk = `${weighted}risk of ${classes.get(tree.classes[rate.code])}: ${percent(rate.probability)}`;
+  return [...answer, `${risk}, ${plain}lift ${lift(rate.lift)}`, size];
 }
 
 /** The layout needs it before the card exists, so a hidden one is measured. */
@@ -97,7 +99,7 @@ export function drawCards(places, tree, path) {
 
 export function drawRibbons(places, tree, path) {
   d3.select("#canvas").classed("has-path", path.length > 0);
-  fill("#ribbons", "g", places.slice(1))
+  fill("#ribbons", "g", places.filter(({ parent }) => parent))
     .classed("on-path", ({ data }) => path.includes(data))
     .selectAll("path")
     .data((place) => strands(place, mixOf(tree, place.data)))

@@ -4,9 +4,9 @@ import { fill, oneTabStop, showIf, write } from "./dom.js";
 import { goToNode } from "./tree.js";
 import { count, nameOf, plural, when } from "./words.js";
 
-export function drawChanges({ description, history, shown, against, tree }) {
+export function drawChanges({ description, births, shown, against, tree }) {
   const changed = tree.nodes.filter(({ change }) => change);
-  const birth = history.find(({ change, version }) => change === "structure" && version === shown.version);
+  const birth = births.find(({ version }) => version === shown.version);
   write("#changes-title", against ? `${plural(changed.length, "change")} from ${nameOf(against)}` : "Changes");
   write("#birth", [
     birth && `Version ${shown.version} came at event ${count(birth.n_seen)}, on ${when(birth.time)}.`,

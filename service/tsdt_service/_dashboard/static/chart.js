@@ -16,7 +16,7 @@ const svg = d3.select("#chart");
 let pinned = {}; // the model and the event that are being read, which a live update must keep
 
 export function drawChart(model) {
-  const { description, curve: points, history, status: { metric }, instance } = model;
+  const { description, curve: points, births, alarms, status: { metric }, instance } = model;
   const isReadable = d3.sum(points, ({ n }) => n) >= model.fewest;
   const { name, format, naive } = METRICS[metric];
   write("#over-time h2", capital(`${name} of what was served`));
@@ -37,13 +37,14 @@ export function drawChart(model) {
     .call(d3.axisLeft(y).ticks(4).tickFormat(d3.format(tickFormat)).tickSize(left - right));
   // A figure holds for its whole stretch, so the lines are steps.
   const corners = points.flatMap((point) => [[x(point.first - 1), point], [x(point.last), point]]);
-  const level = (key) => ([, point]) => y(point[key]);
+  const level = (key, scale = y) => ([, point]) => scale(point[key]);
+  const unbounded = y.copy().clamp(false); // A step that is off the scale leaves the picture.
   layers.select(".band").attr("d", d3.area(([along]) => along, level("low"), level("high"))(corners));
-  for (const key of ["baseline", "value"]) layers.select(`.${key}`).attr("d", d3.line(([along]) => along, level(key))(corners));
+  for (const key of ["baseline", "value"]) layers.select(`.${key}`).attr("d", d3.line(([along]) => along, level(key, unbounded))(corners));
   drawMarks(model, x, bottom);
-  const oldest = history.find(({ change }) => change === "structure");
+  const [oldest] = births;
   write("#key-structure span", oldest?.version > 1 ? `new tree, from version ${oldest.version} on` : "new tree");
-  showIf("#key-alarm", history.some(({ change }) => change === "false_alarm"));
+  showIf("#key-alarm", alarms.some(({ change }) => change === "false_alarm"));
 
   let at;
   function read(place) {
@@ -77,12 +78,12 @@ function heights(points, metric) {
 }
 
 function drawMarks(model, x, bottom) {
-  const { history, shown } = model;
-  const isTree = ({ change }) => change === "structure";
-  const isCrowded = history.filter((item) => !isTree(item)).length > FEW_DRIFTS;
-  const marks = fill("#chart .marks", "line", history, "<title></title>")
+  const { births, alarms, shown } = model;
+  const isTree = ({ change }) => !(change in ALARMS);
+  const isCrowded = alarms.length > FEW_DRIFTS;
+  const marks = fill("#chart .marks", "line", [...alarms, ...births], "<title></title>")
     .attr("class", ({ change }) => `mark ${change}`)
-    .classed("shown", ({ version }) => version === shown.version)
+    .classed("shown", (item) => isTree(item) && item.version === shown.version)
     .attr("x1", ({ n_seen }) => x(n_seen))
     .attr("x2", ({ n_seen }) => x(n_seen))
     .attr("y1", (item) => (isTree(item) ? bottom - TICK + 2 : MARGIN.top))

@@ -2,9 +2,9 @@
 
 import { addressOf, treeOf } from "./address.js";
 import { getContent, request } from "./api.js";
-import { fill, showIf, write } from "./dom.js";
+import { define, fill, showIf, write } from "./dom.js";
 import { showPath } from "./tree.js";
-import { count, figure, nameOf, percent, when } from "./words.js";
+import { count, duration, figure, nameOf, percent, when } from "./words.js";
 
 const MOST_CLASSES = 5;
 
@@ -31,10 +31,16 @@ function drawPath() {
   const isItsTree = chosen && treeOf(chosen) === treeOf(model.shown);
   const path = [model.tree.root];
   for (const { child } of isItsTree ? chosen.path : []) path.push(path.at(-1).children[child]);
-  write("#decided", isItsTree && `The path of decision ${chosen.id}, made on ${when(chosen.time)}: ${chosen.prediction}.`);
-  showPath("decision", isItsTree ? path : [], { mayMove: isItsTree && !chosen.wasDrawn });
+  const note = isItsTree && captionOf(chosen, path.at(-1));
+  showPath("decision", isItsTree ? path : [], { mayMove: isItsTree && !chosen.wasDrawn, note });
   if (isItsTree && !chosen.wasDrawn) d3.select("#tree").node().scrollIntoView({ block: "start" });
   if (isItsTree) chosen.wasDrawn = true;
+}
+
+function captionOf({ id, time, prediction, release }, leaf) {
+  const hasMoved = !release && (leaf.std || leaf.prediction !== prediction);
+  const since = hasMoved ? " The leaf has gone on learning since, and its card is as it was last." : "";
+  return `The path of decision ${id}, made on ${when(time)}: ${prediction ?? "no answer"}.${since}`;
 }
 
 async function lookUp(id) {
@@ -47,8 +53,8 @@ async function lookUp(id) {
   if (found.error) return clear(`${found.error.message} Try again.`);
   const { records, n_records } = found;
   if (!n_records) {
-    const days = figure(model.description.parameters.decision_seconds / 86_400);
-    return clear(`No decision has this id. Check its spelling: only predictions that had an id are kept, for ${days} days.`);
+    const kept = duration(model.description.parameters.decision_seconds);
+    return clear(`No decision has this id. Check its spelling: only predictions that had an id are kept, for ${kept}.`);
   }
   write("#found", n_records > 1 && `${count(n_records)} decisions have this id${n_records > records.length ? "; these are the latest" : ""}.`);
   write(fill("#occasion", "option", records), (each) => `${each.id} · ${when(each.time)} · ${each.prediction ?? "no answer"}`);
@@ -64,24 +70,21 @@ async function choose(record) {
   const chances = proba.slice(0, MOST_CLASSES).map(([label, chance]) => `${label}: ${percent(chance)}`).join(", ");
   const facts = [
     ["Answer", prediction === null ? "None: the model had learnt nothing" : `${prediction} (${chances || `± ${figure(std)}`})`],
-    ["Label", y ?? "Not yet known"],
+    ["Label", y ?? "None had come when this was looked up"],
     ["Made", `${when(time)}, by ${nameOf(record)}, for the id ${id}`],
     ["Because", path.map(({ reason }) => reason).join(", and ") || "The tree had no test"],
     ["Row", x.map(([name, value]) => `${name} = ${value ?? "missing"}`).join("; ") || "Empty"],
     ...(warnings ?? []).map((warning) => ["Warning", warning]),
   ];
-  const drawFacts = () => {
-    const rows = fill("#decision", "div", facts, "<dt></dt><dd></dd>");
-    ["dt", "dd"].forEach((part, at) => write(rows.select(part), (texts) => texts[at]));
-  };
   showIf("#decision", true);
-  drawFacts();
+  define("#decision", facts);
   if (prediction === null) return;
-  const error = await getContent(model.description.name, { tree: treeOf(record) }).then(() => null, (failure) => failure);
+  const query = { tree: treeOf(record), instance: model.instance };
+  const error = await getContent(model.description.name, query).then(() => null, (failure) => failure);
   if (own !== chosen || d3.select("#model").property("hidden")) return;
   if (error) facts.push(["Tree", `It cannot be drawn. ${error.message}`]);
   else location.hash = addressOf(model, treeOf(record));
-  drawFacts();
+  define("#decision", facts);
   drawPath();
 }
 

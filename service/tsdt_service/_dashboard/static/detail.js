@@ -11,13 +11,12 @@ export function drawDetail(tree, node) {
   write("#detail small", [conditions && `Where ${conditions}.`, node.change && `Changed: ${node.change}.`].filter(Boolean).join(" "));
 }
 
-export function summary({ classes, is_rare, isYoung }, { children, n_leaves, n_rows, share, mix, prediction, std, accuracy, rate }) {
+export function summary({ classes, is_rare, is_weighted, isYoung }, { children, n_leaves, n_rows, share, mix, prediction, std, rate }) {
   const answer = children ? `${plural(n_leaves, "leaf", "leaves")}.` : `Predicts ${prediction}.`;
   const size = `${plural(n_rows, "row")} (${percent(share)})`;
   if (isYoung) return [answer, `${size}.`];
   if (std) return [answer, `${size}: ${prediction} ± ${std}.`];
   const shares = d3.sort(mix, ([, chance]) => -chance).map(([code, chance]) => `${classes[code]}: ${percent(chance)}`);
-  const seen = is_rare && rate && ` ${count(rate.n_rows)} of them were ${classes[rate.code]}, a lift of ${lift(rate.lift)}.`;
-  const score = !is_rare && accuracy && ` Its accuracy is ${accuracy.map(percent).join(" to ")}.`;
-  return [answer, `${size}; ${shares.join(", ")}.${seen || score || ""}`];
+  const seen = rate ? `, of which ${count(rate.n_rows)} were ${classes[rate.code]}${is_rare ? `: a lift of ${lift(rate.lift)}` : ""}` : "";
+  return [answer, `${size}${seen}. Probabilities${is_weighted ? ", with the weights" : ""}: ${shares.join(", ")}.`];
 }

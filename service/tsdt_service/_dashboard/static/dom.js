@@ -4,9 +4,22 @@ import { isolated } from "./words.js";
 
 const STEPS = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, Home: -Infinity, End: Infinity };
 
-/** A child for each datum. A new one starts with `markup` in it. */
-export const fill = (parent, tag, data, markup = "", key = undefined) =>
-  d3.select(parent).selectChildren(tag).data(data, key).join((enter) => enter.append(tag).html(markup));
+/** A child for each datum. A new one starts with `markup` in it. The focus stays, or else stays near. */
+export function fill(selector, tag, data, markup = "", key = undefined) {
+  const [parent, focused] = [d3.select(selector), document.activeElement];
+  const hadFocus = parent.node().contains(focused);
+  const children = parent.selectChildren(tag).data(data, key).join((enter) => enter.append(tag).html(markup));
+  if (hadFocus && focused !== document.activeElement) {
+    (focused.isConnected ? focused : parent.select("a[href], button").node())?.focus({ preventScroll: true });
+  }
+  return children;
+}
+
+/** Fills a <dl> with terms, each with its text and perhaps a note. */
+export function define(selector, entries) {
+  const rows = fill(selector, "div", entries, "<dt></dt><dd></dd><dd><small></small></dd>");
+  ["dt", "dd", "small"].forEach((part, at) => write(rows.select(part), (texts) => texts[at]));
+}
 
 /** Sets text, and leaves it alone if it is the same, so that a selection or a click survives. */
 export function write(target, text) {

@@ -1,6 +1,6 @@
 // Saves the tree on show as a file that names it, inside and out.
 
-import { request } from "./api.js";
+import { getContent, request } from "./api.js";
 import { announce, fill, showIf, write } from "./dom.js";
 import { nameOf } from "./words.js";
 
@@ -21,7 +21,7 @@ const close = () => d3.select("#export").property("open", false);
 export function drawExports(model) {
   const { labels, classes } = model.tree;
   const chances = labels.map((label, at) => [label, `the probability of ${classes[at]}`]);
-  const choices = [["", "the prediction"], ...chances.filter(([label]) => label)];
+  const choices = [["", "the prediction"], ...chances.filter(([label]) => label && labels.indexOf(label) === labels.lastIndexOf(label))];
   write(fill("#gives", "option", choices, "", ([label]) => label).attr("value", ([label]) => label), ([, text]) => text);
   d3.select("#formats").on("submit", (event) => {
     event.preventDefault();
@@ -38,14 +38,15 @@ function offerOptions() {
   }
 }
 
-async function save({ description: { name }, shown }, format) {
+async function save({ description: { name }, shown, instance }, format) {
+  await getContent(name, { instance }); // The name may be another model's by now.
   const options = [...new FormData(d3.select("#formats").node())].filter(([, value]) => value);
   const which = shown.release ? { release: shown.release } : { version: shown.version };
   const text = await request(`v1/models/${name}/tree`, { query: { ...which, ...Object.fromEntries(options) }, as: "text" });
   const [suffix, captioned] = FORMATS[format];
   const caption = `${name}, ${nameOf(shown)}${shown.release ? `, of version ${shown.version}` : ""}`;
   const { dialect, proba_of } = Object.fromEntries(options);
-  const parts = [name, nameOf(shown).replace(" ", "-"), format === "rules" && format, dialect, proba_of && "probability"];
+  const parts = [name, nameOf(shown).replace(" ", "-"), format === "rules" && format, dialect, proba_of && `p-${proba_of.slice(0, 40).replace(/[^\p{L}\p{N}.-]+/gu, "_")}`];
   const href = URL.createObjectURL(new Blob([captioned(text, caption)]));
   d3.create("a").attr("href", href).attr("download", `${parts.filter(Boolean).join("-")}.${suffix}`).node().click();
   URL.revokeObjectURL(href);

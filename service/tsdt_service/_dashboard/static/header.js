@@ -1,6 +1,6 @@
 // What stands above the tree: which tree it is, its own figures, and the model's warnings and constraints.
 
-import { fill, showIf, write } from "./dom.js";
+import { define, fill, showIf, write } from "./dom.js";
 import { capital, count, lossAs, METRICS, nameOf, percent, plural, sentence, when } from "./words.js";
 
 const BESIDE = { accuracy: [], log_loss: ["roc_auc", "average_precision"], mae: ["r2"] };
@@ -10,12 +10,11 @@ export function drawHeader(model) {
   write("#name", description.name);
   write("#standing", standing(model)).classed("served", shown.is_served);
   write("#facts", facts(model).filter(Boolean).join(" · "));
-  const figures = fill("#figures", "div", [
+  define("#figures", [
     ["Events", count(shown.n_seen), shown.is_latest ? "learnt" : `learnt by ${nameOf(shown)}`],
     ["Leaves", count(shown.n_leaves), shown.optimal && !model.tree.isYoung && "proven optimal"],
     ...scores(model),
-  ], "<dt></dt><dd></dd><dd><small></small></dd>");
-  ["dt", "dd", "small"].forEach((part, at) => write(figures.select(part), (texts) => texts[at]));
+  ]);
   write(fill("#warnings", "li", warnings(model).filter(Boolean)), String);
   const limits = constraints(description.parameters).filter(Boolean);
   write(fill("#constraints ul", "li", limits), String);
@@ -44,24 +43,32 @@ function facts({ description: model, status, shown }) {
   ];
 }
 
-function scores({ shown, tree, status: { metric }, fewest, description: { release } }) {
+function scores(model) {
+  const { shown, tree, status: { metric, standing: now }, fewest, description: { release } } = model;
   if (tree.isYoung) return [];
-  if (!shown.scores) {
-    const { mean, std } = shown.accuracy ?? {};
-    return shown.accuracy ? [["Expected accuracy", percent(mean), `± ${(196 * std).toFixed(1)}, when it was in use`]] : [];
-  }
+  if (!shown.scores) return fit(model);
+  const entry = (label, value, baseline) => [capital(label), value ?? "–", value ? `baseline ${baseline}` : "too few scored"];
   const score = (label, name, own) => {
     const { format, baseline } = METRICS[name];
-    const isKnown = own.n >= fewest && own[name] !== null;
-    return [capital(label), isKnown ? format(own[name]) : "–", isKnown ? `baseline ${format(own[baseline])}` : "too few events"];
+    if (own.n < fewest) return entry(label);
+    return own[name] === null ? [capital(label), "–", "not defined"] : entry(label, format(own[name]), format(own[baseline]));
   };
   const { overall, recent } = shown.scores;
   const { name } = METRICS[metric];
+  const span = release ? `${name} since release ${release}` : `overall ${name}${model.has_had_releases ? ", with releases" : ""}`;
+  // The standing leaves out the events of whatever was served before.
+  const ofServed = now ? [now.loss, now.baseline].map((loss) => lossAs(metric, loss)) : [];
   return [
-    score(`recent ${name}`, metric, recent),
-    score(release ? `${name} since release ${release}` : `overall ${name}`, metric, overall),
+    shown.is_served ? entry(`recent ${name}`, ...ofServed) : score(`recent ${name}`, metric, recent),
+    score(span, metric, overall),
     ...BESIDE[metric].map((other) => score(METRICS[other].name, other, overall)),
   ];
+}
+
+/** For a tree that is not being scored. Its rows chose it, so these flatter it. */
+function fit({ shown, tree }) {
+  const names = tree.root.std ? ["r2", "rmse"] : ["accuracy", "log_loss"];
+  return names.map((name, at) => [capital(METRICS[name].name), METRICS[name].format(shown.fit[at]), "on its own rows"]);
 }
 
 function warnings({ description, shown, tree, fewest, status: { metric, standing: now } }) {
@@ -70,16 +77,17 @@ function warnings({ description, shown, tree, fewest, status: { metric, standing
     tree.isYoung && `Too little data to judge: this tree has learnt ${plural(shown.n_seen, "event")}, and figures need ${fewest}.`,
     now?.has_fallen && `${recent}, against ${lossAs(metric, now.overall)} overall. Look at the chart, and at the latest events.`,
     now?.is_weak && !now.has_fallen && `${recent}, and ${METRICS[metric].naive} would give ${lossAs(metric, now.baseline)}. Check the labels and the features.`,
-    ...description.warnings.map(sentence),
+    ...description.warnings.map((text) => sentence(shown.is_latest ? text : `of the model as it is now: ${text}`)),
   ];
 }
 
-function constraints({ max_leaves, min_leaf_rows, monotone, exclude, class_costs }) {
+function constraints({ task, max_leaves, min_leaf_rows, monotone, exclude, class_costs }) {
   const costs = class_costs === "balanced" ? [] : Object.entries(class_costs ?? {});
+  const subject = task === "regression" ? "the prediction" : "the greater label's probability";
   return [
     max_leaves && `at most ${plural(max_leaves, "leaf", "leaves")}`,
     min_leaf_rows > 1 && `at least ${count(min_leaf_rows)} rows in a leaf`,
-    ...Object.entries(monotone ?? {}).map(([name, sign]) => sign && `never ${sign > 0 ? "falls" : "rises"} as ${name} rises`),
+    ...Object.entries(monotone ?? {}).map(([name, sign]) => sign && `${subject} never ${sign > 0 ? "falls" : "rises"} as ${name} rises`),
     exclude?.length && `never uses ${exclude.join(", ")}`,
     class_costs === "balanced" && "balanced costs",
     ...costs.map(([label, cost]) => `missing ${label} costs ${cost}`),

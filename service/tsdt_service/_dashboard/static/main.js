@@ -14,7 +14,7 @@ import { drawModels, mostUrgent } from "./models.js";
 import { drawCommands, drawFailure } from "./notices.js";
 import { drawReleases } from "./releases.js";
 import { drawRivals } from "./rivals.js";
-import { drawForm } from "./row.js";
+import { drawForm, forgetRow } from "./row.js";
 import { drawRules } from "./rules.js";
 import { drawTree } from "./tree.js";
 import { drawVersions } from "./versions.js";
@@ -56,6 +56,7 @@ async function update(isLatest) {
   report("poll");
   if (model && !model.tree) return showEmpty(name);
   show("model");
+  if (model && shown && model.instance !== shown.instance) announce("");
   shown = Object.assign(model ?? shown, { asked: tree });
   history.replaceState(null, "", addressOf(shown, tree));
   if (model) draw();
@@ -71,7 +72,10 @@ function draw() {
 
 function show(id) {
   for (const part of ["sign-in", "empty", "failure", "model"]) showIf(`#${part}`, part === id);
-  if (id !== "model") [shown, document.title] = [null, "tsdt-stream"];
+  if (id !== "model") {
+    [shown, document.title] = [null, "tsdt-stream"];
+    d3.select("#confirmation").node().close();
+  }
   showIf("#sign-out", token.get());
 }
 
@@ -96,9 +100,9 @@ function signOut(reason) {
   token.forget();
   [isSigningIn, turn] = [true, turn + 1];
   forgetPolls();
+  forgetRow();
   drawModels([]);
   d3.selectAll("[data-fetched]").text("");
-  d3.selectAll("dialog").each(function () { this.close(); });
   d3.select("#sought").property("value", "");
   show("sign-in");
   announce(reason);

@@ -9,7 +9,7 @@ const ATTENTION = { // the gravest first
   failed: "Failed to load",
   fallen: "Far worse than usual",
   behind: "Its release has fallen behind",
-  weak: "Little better than its baseline",
+  weak: "No clear lead over its baseline",
   warned: "Has warnings",
 };
 const GRAVITY = [...Object.keys(ATTENTION), null];
@@ -40,7 +40,6 @@ function render() {
   showIf("#finding", isLong);
   const words = isLong ? d3.select("#filter").property("value").toLowerCase().split(/\s+/) : [];
   const matches = models.filter(({ name }) => words.every((word) => name.toLowerCase().includes(word)));
-  const focused = document.activeElement.closest("#models a");
   const inOrder = sorted(matches, ORDERS[d3.select("#order").property("value")]);
   const links = fill("#models", "li", inOrder, "<a><b></b><em></em><small></small><small></small></a>", ({ name }) => name)
     .select("a")
@@ -51,7 +50,6 @@ function render() {
   write(links.select("em"), ({ attention, recovering }) => ATTENTION[attention] ?? (recovering && "Recovering"));
   write(links.select("small"), score);
   write(links.select("small + small"), activity);
-  focused?.focus({ preventScroll: true }); // A link that has changed places has lost it.
   oneTabStop("#models", "a");
   const nUrgent = d3.sum(matches, ({ attention }) => Boolean(attention));
   const size = matches.length < models.length ? `${count(matches.length)} of ` : "";

@@ -20,7 +20,7 @@ export function drawRivals({ rivals: all, shown }) {
   const x = d3.scaleLinear(d3.extent(ends), ["5%", "95%"]);
   const rows = fill("#rivals tbody", "tr", rivals, `<th scope="row"></th><td>${PLOT}</td><td></td>`)
     .classed("served", ({ is_served }) => is_served);
-  write(rows.select("th"), ({ split, is_served }) => (is_served ? `${split} (in use)` : split));
+  write(rows.select("th"), ({ split, is_served }) => (is_served ? `${split} (this tree's)` : split));
   rows.select("g").attr("display", (rival) => (isFar(rival) ? "none" : null));
   rows.select("text").attr("display", (rival) => (isFar(rival) ? null : "none"));
   rows.select("line")

@@ -13,9 +13,12 @@ const typed = new Map(); // by feature; it outlasts a version that lacks the fea
 export function drawForm(model) {
   if (model.instance !== instance) typed.clear();
   ({ instance, tree } = model);
-  showIf("#row", tree.features.length);
-  const short = abbreviations(tree.features.map(({ name }) => name), MOST_LETTERS);
-  const fields = fill("#fields", "label", tree.features, "<small></small><input><datalist></datalist>", ({ name }) => name)
+  // A new version must not take away the field that is being typed in.
+  const inUse = d3.selectAll("#fields label:focus-within").data();
+  const features = [...tree.features, ...inUse.filter((own) => !tree.features.some(({ name }) => name === own.name))];
+  showIf("#row", features.length);
+  const short = abbreviations(features.map(({ name }) => name), MOST_LETTERS);
+  const fields = fill("#fields", "label", d3.sort(features, ({ name }) => name.toLowerCase()), "<small></small><input><datalist></datalist>", ({ name }) => name)
     .attr("title", ({ name }) => name);
   write(fields.select("small"), ({ name }) => short.get(name));
   fields.select("input")
@@ -36,13 +39,16 @@ export function drawForm(model) {
   answer({ mayMove: false });
 }
 
+export const forgetRow = () => typed.clear();
+
 const textOf = (feature) => typed.get(feature)?.trim() ?? "";
 
 /** A number or a truth value stands for all its spellings; a string only for its own. */
 function categoryOf({ name, categories }) {
   const text = textOf(name);
   const value = NUMBER.test(text) ? Number(text) : { true: 1, false: 0 }[text.toLowerCase()];
-  return categories.find((known) => known.spelt === text || known.value === text)
+  return categories.find((known) => known.value === typed.get(name))
+    ?? categories.find((known) => known.spelt === text || known.value === text)
     ?? categories.find((known) => typeof known.value !== "string" && Number(known.value) === value);
 }
 
@@ -50,8 +56,11 @@ function categoryOf({ name, categories }) {
 function faultOf(feature) {
   const { name, categories } = feature;
   const text = textOf(name);
-  if (!text || (categories ? categoryOf(feature) : NUMBER.test(text))) return "";
-  if (!categories) return `${name} takes a number, such as 1234.5`;
+  if (!text) return "";
+  if (!categories) return NUMBER.test(text) ? "" : `${name} takes a number, such as 1234.5`;
+  const known = categoryOf(feature);
+  const isTwofold = categories.filter(({ spelt }) => spelt === known?.spelt).length > 1;
+  if (known) return isTwofold ? `${name} has ${known.spelt} both as text and not. Ask /predict for the one that you mean.` : "";
   const alike = categories.find(({ value }) => `${value}`.toLowerCase() === text.toLowerCase());
   return alike ? `${name} has the category ${alike.spelt}. The model would take ${text} for another value.` : "";
 }

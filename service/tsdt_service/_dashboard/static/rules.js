@@ -43,7 +43,7 @@ export function drawRules(model) {
       ranking = { title: each, isRising: each === title && !isRising };
       drawRules(model);
     });
-  const rows = fill("#rules tbody", "tr", listed, '<th scope="row"><button></button></th>');
+  const rows = fill("#rules tbody", "tr", listed, '<th scope="row"><button></button></th>', ({ key }) => key);
   write(rows.select("button"), ({ rule }) => rule.join(", and ") || "any row").on("click", (_, leaf) => goToNode(leaf));
   write(rows.selectAll("td").data((leaf) => columns.map(([, text]) => text(leaf))).join("td"), String);
   oneTabStop("#rules tbody", "button");

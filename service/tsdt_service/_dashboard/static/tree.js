@@ -3,13 +3,15 @@
 import * as camera from "./camera.js";
 import { caption, CARD_WIDTH, drawCards, drawLegend, drawRibbons, heightOf } from "./cards.js";
 import { drawDetail } from "./detail.js";
+import { write } from "./dom.js";
 
 const COLUMN = CARD_WIDTH + 52;
 const GAPS = [40, 24, 14, 7]; // between cards: the widest that costs no size is used
 const BADGE = 44; // room for the counts of leaves and changes beside a closed card
+const MOST_DRAWN = 500; // With more nodes open, only those near the view get cards.
 
 let instance, tree, places, gap;
-let paths = {}; // by their source: the row typed in, or a decision
+const paths = {}; // by their source: the row typed in, or a decision
 let path = []; // the one that is lit
 let source;
 let focused; // a node's key
@@ -19,7 +21,11 @@ const toggled = new Map(); // whether each key that the user chose is open
 
 export function drawTree(model) {
   if (model.instance !== instance) startAfresh();
-  [{ instance, tree }, paths, path] = [model, {}, []];
+  // Paths stay open until they are worked out anew, or the view would jump at each update.
+  const byKey = d3.index(model.instance === instance ? model.tree.nodes : [], ({ key }) => key);
+  const renewed = (nodes) => nodes.flatMap(({ key }) => byKey.get(key) ?? []);
+  for (const each of Object.values(paths)) each.nodes = renewed(each.nodes);
+  [{ instance, tree }, path] = [model, renewed(path)];
   caption(tree);
   fitting = openWhatFits();
   const scaleWith = (size) => Math.min(1, camera.scaleFor(boxOf(layOut(isOpen, size))));
@@ -29,11 +35,13 @@ export function drawTree(model) {
 }
 
 /** Light up and open the nodes that a row passes. The path that was last moved to has the right of way. */
-export function showPath(from, nodes, { mayMove }) {
-  paths[from] = nodes;
+export function showPath(from, nodes, { mayMove, note }) {
+  paths[from] = { nodes, note };
   if (mayMove) source = from;
   const before = path;
-  path = [paths[source], ...Object.values(paths)].find((each) => each?.length) ?? [];
+  const lit = [paths[source], ...Object.values(paths)].find((each) => each?.nodes.length);
+  path = lit?.nodes ?? [];
+  write("#decided", lit?.note);
   if (mayMove && nodes.length) openUpTo(nodes.at(-1));
   else if (before.length || path.length) render();
 }
@@ -109,17 +117,28 @@ function render() {
   const hadFocus = d3.select("#cards").node().contains(document.activeElement);
   places = layOut(isOpen, isAllOpen ? GAPS.at(-1) : gap);
   if (isAllOpen && camera.scaleFor(boxOf(places)) < camera.LEGIBLE / 2) alignTops();
-  drawRibbons(places, tree, path);
-  drawCards(places, tree, path)
+  camera.frame(boxOf(places));
+  const card = draw();
+  if (hadFocus) card.focus({ preventScroll: true });
+}
+
+/** It returns the card that is selected. */
+function draw() {
+  const [top, bottom] = camera.heightsNear();
+  const isNear = ({ middle, parent }) => {
+    const [high, low] = d3.extent([middle, parent?.middle]); // A ribbon can cross the view.
+    return high < bottom && low > top;
+  };
+  const near = places.filter((place) => places.length <= MOST_DRAWN || place.data.key === focused || !place.parent || isNear(place));
+  drawRibbons(near, tree, path);
+  drawCards(near, tree, path)
     .on("click", (_, place) => toggle(place))
     .on("keydown", press)
     .on("keyup", (event, place) => event.key === "Tab" && moveTo(place))
     .on("focus", (_, place) => select(place))
     .on("pointerenter", (_, place) => drawDetail(tree, place.data))
     .on("pointerleave", () => drawDetail(tree, current().data));
-  camera.frame(boxOf(places));
-  const card = select(current());
-  if (hadFocus) card.focus({ preventScroll: true });
+  return select(current());
 }
 
 /** Make a card the tree's one stop for the Tab key, and return it. */
@@ -140,7 +159,8 @@ function toggle({ data }) {
 
 function moveTo(place) {
   if (!place) return;
-  const card = select(place);
+  focused = place.data.key;
+  const card = places.length > MOST_DRAWN ? draw() : select(place);
   card.focus({ preventScroll: true });
   camera.reveal(boxOf([place]));
   card.scrollIntoView({ block: "nearest" });
@@ -176,6 +196,7 @@ function press(event, place) {
   moveTo(current());
 }
 
+camera.afterMoving(() => places.length > MOST_DRAWN && !d3.select("#model").property("hidden") && draw());
 d3.select("#expand").on("click", () => openAll(true));
 d3.select("#fold").on("click", () => openAll(false));
 d3.select("#fit").on("click", fit);

@@ -25,6 +25,11 @@ export function roughly(share) {
   return d3.format(share < 0.0995 ? ".1~%" : ".0%")(share);
 }
 
+export function duration(seconds) {
+  const [size, unit] = [[86_400, "day"], [3600, "hour"], [60, "minute"]].find(([each]) => seconds >= each) ?? [1, "second"];
+  return `${figure(seconds / size)} ${unit}${seconds === size ? "" : "s"}`;
+}
+
 export const lift = (ratio) => `${d3.format(",.2f")(ratio)}×`;
 
 const CLOCK = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
@@ -40,6 +45,7 @@ export const METRICS = {
   mae: { name: "mean absolute error", format: figure, baseline: "mae_baseline", naive: "the running mean" },
   roc_auc: { name: "ROC AUC", format: d3.format(".3f"), baseline: "roc_auc_baseline" },
   average_precision: { name: "average precision", format: percent, baseline: "average_precision_baseline" },
+  rmse: { name: "RMSE", format: figure },
   r2: { name: "R²", format: d3.format(".3f"), baseline: "r2_baseline" },
 };
 
