@@ -55,6 +55,7 @@ def test_the_guide_prints_what_it_shows(tmp_path):
     assert b"THEN" in subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_the_demo_prints_a_tree_and_its_accuracy(tmp_path):
     output = subprocess.check_output(
         [sys.executable, "-m", "tsdt_service", "demo"], cwd=tmp_path

@@ -44,6 +44,7 @@ def converge(model, truth, first_split, rng):
 @pytest.mark.parametrize("concept", CONCEPTS)
 @pytest.mark.parametrize("policy", ["thompson", "ucb", "epsilon_greedy"])
 @pytest.mark.parametrize("variant", ["fast", "tsdt"])
+@pytest.mark.slow
 def test_the_root_converges_to_the_optimum(variant, policy, concept):
     label, first_split = CONCEPTS[concept]
     truth, runs = pd.Series(label(GRID)), []

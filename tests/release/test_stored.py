@@ -70,6 +70,7 @@ def test_a_pickled_pipeline_is_whole_and_goes_on():
 
 
 @pytest.mark.skipif(pd.__version__ < "3", reason="It holds a frame, which pandas 3 pickled.")
+@pytest.mark.slow
 def test_a_pickled_agent_is_whole_and_fits_again():
     model, held = unpickled("agent")
     assert isinstance(model, RLTreeClassifier)
