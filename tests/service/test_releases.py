@@ -209,3 +209,12 @@ def test_format_2_opens_with_its_releases_and_decisions(start, data):
     [now], [then] = (both["metrics"].pop("warnings") for both in (found, expected))
     assert re.sub(r", whose recent loss is \d+% lower", "", now) == then
     assert old_fields(found, expected) == expected
+
+
+def test_a_regression_of_format_2_opens_with_its_scores_and_its_curve(start, data):
+    shutil.copy(FORMATS / "service-regression-2.sqlite", data / "m.sqlite")
+    client, held = start(), json.loads((FORMATS / "service-regression-2.json").read_text())
+    assert old_fields(get(client, "metrics"), held["metrics"]) == held["metrics"]
+    page = client.get("/_dashboard/models/m").json()
+    assert [[p["last"], p["value"], p["baseline"]] for p in page["curve"]] == held["steps"]
+    assert page["status"]["last_event"] == held["last_event"]
