@@ -20,6 +20,7 @@ from tsdt_stream._engine.trees import (
     compare,
     decide,
     fit_to_own_rows,
+    is_optimal,
     is_weighted,
     objective_of,
     open_tree,
@@ -42,6 +43,6 @@ __all__ = [
     "MAX_NESTING", "MAX_TARGET", "REGRESSION", "REGRESSOR", "Change", "Coded", "Column", "Columns",
     "Engine", "ErrorSums", "Features", "Node", "RootSplit", "RunningMean", "Test", "amount",
     "at_each_pause", "class_position", "compare", "compile_kernels", "decide", "fit_to_own_rows",
-    "flatten", "given_options", "is_weighted", "learner_for", "no_classes", "objective_of",
-    "open_tree", "outline", "pause", "predict_rows", "spell", "tested_features",
+    "flatten", "given_options", "is_optimal", "is_weighted", "learner_for", "no_classes",
+    "objective_of", "open_tree", "outline", "pause", "predict_rows", "spell", "tested_features",
 ]  # fmt: skip

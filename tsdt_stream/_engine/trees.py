@@ -79,6 +79,10 @@ def objective_of(tree: Tree) -> str | None:
     return tree._flat.objective
 
 
+def is_optimal(tree: Tree) -> bool:
+    return tree._flat.optimal
+
+
 def is_weighted(tree: Tree) -> bool:
     return tree._flat.is_weighted
 

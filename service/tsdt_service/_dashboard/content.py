@@ -12,9 +12,7 @@ from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._model.standing import FEWEST_SCORED
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
-from tsdt_stream._engine import fit_to_own_rows
-
-_OF_TREE = ("version", "n_seen", "n_leaves", "objective", "optimal")
+from tsdt_stream._engine import fit_to_own_rows, is_optimal, objective_of
 
 
 class Shown(NamedTuple):
@@ -43,12 +41,16 @@ def content(
         "has_had_releases": view.served_since > 0,
         "fewest": FEWEST_SCORED,
         "shown": {
-            **{key: own for key, own in tree.to_dict().items() if key in _OF_TREE},
+            "version": tree.version,
+            "n_seen": tree.n_seen,
+            "n_leaves": tree.n_leaves,
+            "objective": objective_of(tree),
+            "optimal": is_optimal(tree),
             "release": shown.release,
             "is_latest": is_latest,
             "is_served": is_served,
             "scores": scores,
-            "fit": fit_to_own_rows(tree)[:2] if tree.n_seen else None,
+            "fit": fit_to_own_rows(tree)[:2] if tree.n_seen and not scores else None,
         },
         "against": previous and {"version": previous.version, "release": shown.previous_release},
         "tree": outline(tree, previous) if tree.n_seen else None,

@@ -53,7 +53,8 @@ async def page_content(
         return Response(status_code=204)
     own = await asyncio.to_thread(found.tree, view)
     rival = served if served and against == "served" and found.release != served.number else None
-    stored = await registry.read(name, partial(ModelFile.read_tree, version=own.version - 1))
+    read_before = partial(ModelFile.read_tree, version=own.version - 1)
+    stored = None if rival else await registry.read(name, read_before)
     history = await registry.read(name, ModelFile.read_history)
 
     def respond() -> Response:
@@ -67,9 +68,9 @@ async def page_content(
 @router.get("/{name}/decisions")
 async def page_decisions(request: Request, name: Name, id: str) -> Response:
     """The id is in the query, where no browser or proxy takes its dots and slashes for a path."""
-    registry, found = registry_of(request), []
-    for each in ids_spelt(request, id):
-        await registry.view(name)
+    registry, ids, found = registry_of(request), ids_spelt(request, id), []
+    await registry.view(name)  # A model that is not there is an error, unlike a decision.
+    for each in ids:
         with suppress(NotFoundError):
             found.append(await registry.decision(name, [each], 0))
     return json_response(in_words(found))

@@ -9,7 +9,7 @@ import { count, duration, figure, nameOf, percent, when } from "./words.js";
 const MOST_CLASSES = 5;
 
 let model;
-let chosen = null; // the decision on show, with the instance of its model
+let chosen = null; // the decision on show
 let turn = 0;
 
 export function drawDecisions(current, mayWrite) {

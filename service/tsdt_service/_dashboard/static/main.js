@@ -20,7 +20,7 @@ import { drawTree } from "./tree.js";
 import { drawVersions } from "./versions.js";
 
 const POLL_MS = 1500;
-const REST = 4; // A poll is followed by at least so many times its own length, to spare the server.
+const REST = 4; // A slow poll is followed by a rest of so many times its length, up to so many usual rests.
 
 let shown = null; // the model on the page
 let mayWrite = false;
