@@ -100,6 +100,13 @@ def test_a_pickled_tree_is_whole(tmp_path):
     assert_views(tree, 160)
 
 
+def unpack(name, folder):
+    folder.mkdir()
+    with tarfile.open(FORMATS / name) as archive:
+        for file in archive:
+            (folder / file.name).write_bytes(archive.extractfile(file).read())
+
+
 class Hosted:
     def __init__(self, client, name):
         self._client, self._path = client, f"/v1/models/{name}"
@@ -154,10 +161,7 @@ def assert_goes_on(model, held):
 def test_a_data_folder_is_whole_and_goes_on(ending, tmp_path):
     """Only models with a very long `pending_seconds` hold predictions, so that none expires."""
     models = json.loads((FORMATS / f"service-{ending}-1.json").read_text())
-    (tmp_path / "data").mkdir()
-    with tarfile.open(FORMATS / f"service-{ending}-1.tar.gz") as archive:
-        for file in archive:
-            (tmp_path / "data" / file.name).write_bytes(archive.extractfile(file).read())
+    unpack(f"service-{ending}-1.tar.gz", tmp_path / "data")
     with serving(tmp_path) as server:
         listed = {model["name"]: model for model in answer(server.client.get("/v1/models"))}
         assert listed.keys() == models.keys()
