@@ -13,13 +13,18 @@ Label = Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean"]})
 EventId = str | int
 
 
-class Remembered(TypedDict):
+class Given(TypedDict):
+    prediction: Label
+    proba: list[tuple[Label, float]]
+
+
+class Remembered(Given):
     """A prediction that waits for its label."""
 
     id: EventId
     x: dict[str, Any]
-    prediction: Label
-    proba: list[tuple[Label, float]]
+    n_seen: NotRequired[int]  # when it was made, if that was recorded
+    live: NotRequired[Given]  # the learner's answer at that time, if a release gave this one
 
 
 class Receipt(TypedDict):
@@ -210,9 +215,16 @@ class SideBySide(TypedDict, Generic[_Figures]):
     live: Spans[_Figures]
 
 
+_Delay = Annotated[
+    int | None,
+    Field(description="The events learnt between a prediction and its label; null before any."),
+]
+
+
 class Metrics(TypedDict):
     n_seen: int
     n_pending: int
+    label_delay: _Delay
     classes: list[Label]
     overall: Scores
     recent: Scores
@@ -235,6 +247,7 @@ class Errors(TypedDict):
 class RegressionMetrics(TypedDict):
     n_seen: int
     n_pending: int
+    label_delay: _Delay
     task: Literal["regression"]
     overall: Errors
     recent: Errors

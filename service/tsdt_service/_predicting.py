@@ -40,7 +40,8 @@ async def answer(
         # Encoded first, so that nothing can refuse a write once it is on disk.
         text = await run(partial(encode_in_pieces, predictions))
         if is_write:
-            entry = await run(partial(predictions_entry, queries, predictions, registry.clock()))
+            now = registry.clock()
+            entry = await run(partial(predictions_entry, queries, predictions, view, now))
             await registry.write(name, entry)
         return text if body.is_batch else text[1:-1]
 

@@ -1,6 +1,5 @@
 """What every row goes through: the leaves' outputs, and the watch for change."""
 
-import math
 from unittest.mock import Mock
 
 import numpy as np
@@ -11,12 +10,12 @@ from tests.streams import learnt, mixed
 from tsdt_stream._data.binning import assign_bins
 from tsdt_stream._data.window import Latest
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
-from tsdt_stream._online import drift, label_shift, runs
+from tsdt_stream._online import alarms
 from tsdt_stream._online.classes import has_surged
-from tsdt_stream._online.leaves import new_leaves, recount
+from tsdt_stream._online.leaves import list_counted, new_leaves, recount, rescore
 from tsdt_stream._online.monitor import new_monitor
-from tsdt_stream._online.screen import chi_square, largest_difference
-from tsdt_stream._online.shrinkage import refresh_outputs
+from tsdt_stream._online.drift.screen import are_bursty, chi_square, largest_difference
+from tsdt_stream._online.shrinkage import refresh_leaf, refresh_outputs
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
 STUMP = Structure([NumericSplit("a", 0.0, 1, 1), None, None])
@@ -30,7 +29,8 @@ def leaf_ids(values):
 @pytest.fixture
 def leaves(rows, leaf_ids):
     leaves = new_leaves(STUMP, 3)
-    recount(leaves, leaf_ids, *rows[1:4], 100)
+    recount(leaves, np.arange(len(rows)), leaf_ids, rows.labels, rows.weights, rows.merged)
+    rescore(leaves.scores, leaf_ids, rows.misses, 100)
     refresh_outputs(leaves, new_monitor(3).classes, LOG_LOSS)
     return leaves
 
@@ -82,23 +82,23 @@ def test_a_chart_sums_the_losses_since_their_excess_was_last_zero(rng):
     monitor, losses = new_monitor(1), 1.0 * (rng.random(200) < np.repeat([0.1, 0.8], [160, 40]))
     monitor.classes["expected"], monitor.classes["variance"] = 0.1, 0.09
     for loss in losses:
-        drift.chart_loss(monitor.charts, monitor.classes, 0, loss, 1.0)
+        alarms.chart_loss(monitor.charts, monitor.classes, 0, loss, 1.0)
     for chart, allowance in zip(monitor.charts, (1 / 32, 1 / 8, 1 / 2), strict=True):
         sums = np.cumsum(np.append(0, losses[::-1] - 0.1 - 0.3 * allowance))
         assert (chart.excess, chart.n_rows) == pytest.approx((sums.max(), sums.argmax()))
         assert chart.loss == losses[-sums.argmax() :].sum()
-    assert 30 <= drift.rows_since_change(monitor.charts, 200, 1.0, 1.0) <= 60
+    assert 30 <= alarms.rows_since_change(monitor.charts, 200, 1.0) <= 60
 
 
 def test_the_deviance_is_that_of_a_poisson_count():
     ratio = stats.poisson.logpmf(12, 12) - stats.poisson.logpmf(12, 3)
-    assert drift.deviance(12.0, 3.0, 15.0, 1.0) == pytest.approx(2 * ratio)
-    assert drift.deviance(2.0, 3.0, 5.0, 1.0) == 0
+    assert alarms.deviance(12.0, 3.0, 15.0, 1.0) == pytest.approx(2 * ratio)
+    assert alarms.deviance(2.0, 3.0, 5.0, 1.0) == 0
 
 
 def test_a_class_is_expected_to_lose_what_its_leaves_foresee(leaves):
     classes = new_monitor(3).classes
-    drift.set_expectations(classes, leaves)
+    alarms.set_expectations(classes, leaves)
     expected = np.average(leaves.losses, 0, leaves.sizes[:, None] * leaves.proba)
     assert classes["expected"] == pytest.approx(expected)
 
@@ -106,32 +106,40 @@ def test_a_class_is_expected_to_lose_what_its_leaves_foresee(leaves):
 def test_checks_thin_out_with_age_and_fall_on_the_same_rows_from_any_start():
     checks = [0]
     while checks[-1] < 270_000:
-        checks.append(checks[-1] + drift.rows_to_next_check(checks[-1]))
+        checks.append(checks[-1] + alarms.rows_to_next_check(checks[-1]))
     gaps = np.diff(checks)
-    assert (gaps[0], gaps[-1]) == (8, drift.FARTHEST_CHECKS)
+    assert (gaps[0], gaps[-1]) == (8, alarms.FARTHEST_CHECKS)
     assert np.all(np.diff(gaps) >= 0)
-    assert {age + drift.rows_to_next_check(age) for age in range(0, checks[-1], 7)} <= set(checks)
+    assert {age + alarms.rows_to_next_check(age) for age in range(0, checks[-1], 7)} <= set(checks)
 
 
-def test_a_tracker_scales_the_odds_by_discounted_counts_over_those_predicted(rng, leaves):
-    monitor, labels, proba = new_monitor(3), rng.integers(3, size=100), np.array([0.7, 0.2, 0.1])
-    for label in labels:
-        label_shift.track(monitor.trackers, monitor.runs, proba, label, 1.0, True)
-    monitor.shift["served"] = label_shift.HORIZONS.index(64)
-    label_shift.publish(leaves, monitor.classes, monitor.trackers)
-    discounts, prior = (1 - 1 / 64) ** np.arange(100)[::-1], 64 / 8 / 3
-    odds = leaves.proba * (np.bincount(labels, discounts) + prior)
-    odds /= discounts.sum() * proba + prior
-    assert leaves.served_proba == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
-    assert leaves.served_answers.tolist() == odds.argmax(axis=1).tolist()
+def test_the_latest_rows_are_counted_and_older_ones_of_a_leaf_that_has_too_few(rng):
+    leaf_ids = rng.choice(4, 300, p=[0.7, 0.25, 0.04, 0.01]).astype(np.int32)
+    places = np.empty(300, np.int64)
+    first = list_counted(leaf_ids, 50, np.full(4, 8, np.int32), places)
+    latest_of_each = (np.flatnonzero(leaf_ids == leaf)[-8:] for leaf in range(4))
+    assert places[first:].tolist() == sorted(set(range(250, 300)).union(*latest_of_each))
 
 
-def test_a_run_counts_as_sorted_once_it_is_too_long_for_chance():
-    monitor = new_monitor(2)
-    for number, label in enumerate([0, 1] * 100 + [0] * 40):
-        runs.follow_run(monitor.runs, monitor.classes, label, number)
-    assert monitor.runs["n_sorted"][0] == 40 - math.ceil(12 / math.log(2))
-    assert runs.seems_sorted(monitor.runs)
+def test_a_leaf_alone_gets_the_outputs_that_it_would_with_the_rest(leaves):
+    expected = leaves.proba.copy(), leaves.losses.copy(), leaves.patience.copy()
+    leaves.proba[2] = leaves.losses[2] = leaves.patience[2] = 0
+    refresh_leaf(leaves, new_monitor(3).classes, LOG_LOSS, 2)
+    assert all(map(np.array_equal, (leaves.proba, leaves.losses, leaves.patience), expected))
+
+
+def test_a_leafs_patience_ends_before_its_majority_could_turn():
+    leaves = new_leaves(STUMP, 2)
+    leaves.counts[1:] = leaves.row_counts[1:] = [[600, 200], [403, 400]]
+    refresh_outputs(leaves, new_monitor(2).classes, ACCURACY)
+    assert leaves.patience[1:].tolist() == [100, 3]
+
+
+def test_a_burst_of_losses_is_told_from_chance(rng):
+    losses = 1.0 * (rng.random(1024) < 0.1)
+    assert not are_bursty(losses)
+    losses[300:360] = rng.random(60) < 0.6
+    assert are_bursty(losses)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +157,7 @@ def test_a_repeat_has_the_same_values_gaps_and_label():
     rows = Latest(
         values, np.array([0, 0, 1, 1], np.int32), np.ones(4), np.zeros(4, np.int64), np.empty(0)
     )
-    assert [runs.is_repeat(rows, row) for row in (1, 2, 3)] == [True, False, False]
+    assert [alarms.is_repeat(rows, row) for row in (1, 2, 3)] == [True, False, False]
 
 
 def test_the_screens_statistic_is_pearsons(rng):

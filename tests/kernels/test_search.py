@@ -77,7 +77,7 @@ def test_noise_is_the_later_errors_over_those_of_the_majority(rows):
     errors = weights @ np.diff(rows.misses, prepend=0)[later]
     expected = (errors + 1) / (weights.sum() - np.bincount(labels, weights).max() + 1)
     totals, squares, recent = np.zeros((3, 3))
-    noise = measure_rows(*rows[1:4], np.ones(3), totals, squares, recent)
+    noise = measure_rows(*rows.outcomes[:3], np.ones(3), totals, squares, recent)
     assert noise == pytest.approx(min(expected, 1))
     assert totals == pytest.approx(np.bincount(rows.labels, rows.weights))
     assert squares == pytest.approx(np.bincount(rows.labels, rows.weights**2))

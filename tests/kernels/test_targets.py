@@ -9,25 +9,15 @@ from tsdt_stream._loss import squared_error
 from tsdt_stream._loss.losses import split_gain
 from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.classes import CLASS
-from tsdt_stream._online.label_shift import HORIZONS, new_trackers
 from tsdt_stream._online.leaves import (
     MEAN,
     PREDICTION,
-    SERVED,
     SQUARES,
     new_leaves,
     recount,
     with_moments,
 )
-from tsdt_stream._online.level_shift import (
-    error_persistence,
-    publish_level,
-    replay_level,
-    track_level,
-)
 from tsdt_stream._online.means import add_target, recount_targets
-from tsdt_stream._online.monitor import new_monitor
-from tsdt_stream._online.runs import follow_targets, were_sorted_lately
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._search.candidates import build_histogram
 from tsdt_stream._search.rowsets import sum_targets
@@ -41,9 +31,10 @@ def squares(targets, weights):
 
 
 def counted(leaf_ids, targets, weights):
-    leaves, zeros = with_moments(new_leaves(STRUCTURE, 1)), np.zeros(len(targets), np.int64)
-    recount(leaves, leaf_ids, zeros.astype(np.int32), weights, zeros, 0)
-    recount_targets(leaves, leaf_ids, targets, weights)
+    leaves, zeros = with_moments(new_leaves(STRUCTURE, 1)), np.zeros(len(targets), np.int32)
+    places = np.arange(len(targets))
+    recount(leaves, places, leaf_ids, zeros, weights, zeros)
+    recount_targets(leaves, places, leaf_ids, targets, weights)
     refresh_outputs(leaves, np.zeros(1, CLASS), SQUARED_ERROR)
     return leaves
 
@@ -61,16 +52,6 @@ def test_up_to_four_targets_beyond_a_wide_gap_are_wild(rng):
         everything = rng.permutation(np.append(targets, far))
         kept = targets if n_far <= 4 else everything
         assert tame_range(everything) == (kept.min(), kept.max())
-
-
-def test_a_run_of_targets_in_order_is_noticed_and_shuffled_ones_are_not(rng):
-    runs, targets = new_monitor().runs, rng.normal(size=3000)
-    targets[2000:2100].sort()
-    noticed = []
-    for number, step in enumerate(np.diff(targets), 1):
-        follow_targets(runs, step, number)
-        noticed += [number] * were_sorted_lately(runs, number)
-    assert (noticed[0], noticed[-1]) == pytest.approx((2032, 2300), abs=8)
 
 
 def test_standard_targets_are_z_scores_in_units_of_the_noise(sample):
@@ -133,33 +114,7 @@ def test_a_prediction_lies_between_its_mean_and_its_parents_prediction(sample):
         assert 0 < (own - mean) / (leaves.moments[parent, PREDICTION] - mean) < 0.8
 
 
-def test_a_trackers_line_is_a_discounted_ridge_regression(sample):
-    leaf_ids, targets, _ = sample
-    ones, trackers, horizon = np.ones(len(targets)), new_trackers(1), HORIZONS[3]
-    leaves = counted(leaf_ids, targets - 1e9, ones)
-    later = 1.2 * (targets - 1e9) - 0.2
-    replay_level(leaves, leaf_ids, later, ones, 1.0)
-    trackers.shift["served"] = 3
-    publish_level(leaves, trackers)
-    predictions, mean, unit = (
-        leaves.moments[:, PREDICTION],
-        leaves.moments[0, MEAN],
-        leaves.scale["unit"],
-    )
-    design = np.column_stack([ones, predictions[leaf_ids] - mean])
-    weighted = design.T * (1 - 1 / horizon) ** np.arange(len(ones))[::-1]
-    errors = (later - predictions[leaf_ids]).clip(-4 * unit, 4 * unit)
-    ridge = horizon / 8 * np.diag([1, (targets - 1e9).var()])
-    offset, slope = np.linalg.solve(weighted @ design + ridge, weighted @ errors)
-    assert leaves.moments[:, SERVED] == pytest.approx(
-        predictions + offset + slope * (predictions - mean)
-    )
-
-
-@pytest.mark.parametrize(("correlation", "persistence"), [(0.0, 1.0), (0.6, 4.0)])
-def test_correlated_errors_count_as_fewer_rows(sample, rng, correlation, persistence):
-    leaves, trackers, error = counted(*sample), new_trackers(1), 0.0
-    for shock in rng.normal(size=5000):
-        error = correlation * error + shock
-        track_level(leaves, trackers, 1, leaves.moments[1, PREDICTION] + error, 1.0)
-    assert error_persistence(trackers) == pytest.approx(persistence, rel=0.3)
+def test_a_leaf_of_equal_targets_predicts_that_number(sample):
+    leaf_ids, targets, weights = sample
+    leaves = counted(leaf_ids, np.where(leaf_ids == 3, 0.1, targets), weights)
+    assert leaves.moments[3, PREDICTION] == 0.1

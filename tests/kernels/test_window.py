@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.naive import members
 from tsdt_stream._data.binning import LARGEST, MAX_CUTS, choose_bins, threshold_between
 from tsdt_stream._data.bitsets import with_equivalent_points
+from tsdt_stream._data.thinning import thin
 from tsdt_stream._data.window import Window
 
 NUMERIC = [0]
@@ -110,3 +111,31 @@ def test_the_window_holds_the_latest_rows(rng, max_rows, monkeypatch):
         some = np.flatnonzero(rng.random(len(stream)) < 0.1)
         np.testing.assert_array_equal(held.take(some)[:, :width], stream[some, :width])
         np.testing.assert_array_equal(held.column(width - 1), stream[:, width - 1])
+
+
+def test_thinning_keeps_each_cells_totals_and_a_small_cell_whole(rng):
+    cells = rng.choice(3, 5000, p=[0.9, 0.098, 0.002])
+    sizes, weights = rng.integers(1, 4, 5000).astype(np.int32), rng.uniform(0.5, 2, 5000)
+    kept, new_sizes, new_weights = thin(cells, sizes, weights, 1000)
+    assert 850 < len(kept) <= 1000
+    assert np.all(np.diff(kept) > 0)
+    assert np.bincount(cells[kept], new_sizes).tolist() == np.bincount(cells, sizes).tolist()
+    assert np.bincount(cells[kept], new_weights) == pytest.approx(np.bincount(cells, weights))
+    assert set(np.flatnonzero(cells == 2)) <= set(kept)
+
+
+def test_rows_that_are_reordered_or_thinned_keep_their_values_and_outcomes(rng):
+    window, numbers = Window(has_targets=True), np.arange(3000.0)
+    for block in np.split(numbers, 6):
+        window.stage(block[:, None], block, np.ones(500), 2800)
+        window.latest.misses[:] = 0
+        window.advance(500, 2800)
+    order = rng.permutation(1500)
+    window.reorder(300, order)
+    numbers[300:1800] = numbers[300 + order]
+    kept = 200 + np.flatnonzero(rng.random(1000) < 0.3)
+    window.thin(1200, kept, np.full(len(kept), 3, np.int32), np.full(len(kept), 3.0))
+    rows, expected = window.rows(0), np.append(numbers[kept], numbers[1200:])
+    assert rows.values.column(0).tolist() == rows.targets.tolist() == expected.tolist()
+    assert rows.sizes.tolist() == rows.weights.tolist() == [3] * len(kept) + [1] * 1800
+    assert (window.stop, len(rows.unthinned())) == (3000, 1800)

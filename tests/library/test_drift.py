@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -28,14 +29,62 @@ def test_detection_can_be_switched_off():
     assert model.summary["n_rows_held"] == 3200
 
 
-def test_a_burst_of_bad_labels_costs_no_rows_for_good():
-    rng = random.Random(1)
-    noisy = [(x, y != (rng.random() < 0.1)) for x, y in signs(6000)]
-    model = learnt(noisy[:4000] + flipped(noisy[4000:4040]))
-    assert model.summary["n_rows_held"] < 100
-    summary = feed(model, noisy[4040:]).summary
-    assert summary["n_rows_held"] == 6000
-    assert summary["n_drifts"] > 0
+def noisy(n_rows, seed=0):
+    X, chance = uniform(n_rows, seed)
+    return X, np.where(X.a > 0.5, X.b > 0.3, X.c > 0.6) != (chance < 0.1)
+
+
+def accuracy(model):
+    X, y = noisy(2000, seed=99)
+    return (model.predict_many(X) == y).mean()
+
+
+FAULTS = {
+    "a few inverted": (40, lambda X, y: (X, ~y)),
+    "many inverted": (1000, lambda X, y: (X, ~y)),
+    "more inverted than good": (9000, lambda X, y: (X, ~y)),
+    "random": (100, lambda X, _: (X, X.sum(axis=1) * 1e6 % 1 > 0.5)),
+    "long random": (3000, lambda X, _: (X, X.sum(axis=1) * 1e6 % 1 > 0.5)),
+    "a feature missing": (3000, lambda X, y: (X.drop(columns="a"), y)),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_rows_from_before_a_passing_fault_are_back_within_300(fault, seed):
+    model, (n_rows, spoil) = fitted(*noisy(8000, seed)), FAULTS[fault]
+    model.learn_many(*spoil(*noisy(n_rows, seed + 10)))
+    model.learn_many(*noisy(300, seed + 20))
+    assert accuracy(model) > 0.86
+    if fault == "a feature missing":  # Its rows have leaves of their own, and so spoil no others.
+        model.learn_many(*noisy(1500, seed + 30))
+    assert model.summary["n_rows_held"] > 7800
+
+
+def test_a_warning_says_since_when_many_rows_are_set_aside_and_their_return_is_clean():
+    model, (X, y) = fitted(*noisy(8000)), noisy(1000, seed=1)
+    model.learn_many(X, ~y)
+    [warning] = model.summary["warnings"]
+    assert re.match(r"since row (7,99|8,00)\d, older rows are set aside", warning)
+    model.learn_many(*noisy(300, seed=2))
+    assert model.summary["warnings"] == []
+    assert model.predict_proba_one({"a": 0.9, "b": 0.9})[True] == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rows_stay_aside_though_the_new_ones_outnumber_them(seed):
+    X, chance = uniform(5000, seed)
+    model = fitted(X, (X.a > 0.5) ^ (chance < 0.1) ^ (X.index >= 1000))
+    assert model.summary["n_rows_held"] == pytest.approx(4000, abs=30)
+    assert model.predict_proba_one({"a": 0.2})[True] == pytest.approx(0.9, abs=0.025)
+
+
+def test_two_concepts_that_take_turns_each_get_their_rows_back():
+    X, y = noisy(12_000)
+    is_other, model = X.index // 3000 % 2 == 1, TSDTClassifier(seed=0)
+    for turn, rows in enumerate(np.split(X.index, 4)):
+        model.learn_many(X.loc[rows], (y ^ is_other)[rows])
+        assert model.summary["n_rows_held"] == pytest.approx(3000 * (1 + turn // 2), abs=200)
 
 
 def test_a_long_steady_stream_keeps_its_rows():
@@ -83,7 +132,7 @@ def test_a_quiet_change_is_served_within_the_stated_bound(seed):
 def test_steady_movement_is_followed():
     X, _ = uniform(8000)
     y = (X.a + np.arange(len(X)) / 2000) % 1 > 0.5
-    summary = fitted(X, y).summary
+    summary = fitted(X, y, label_delay=0).summary
     assert summary["n_errors"] < 0.12 * len(X)
     assert summary["n_rows_held"] < 600
 
@@ -128,12 +177,10 @@ def test_a_rare_pattern_that_moves_is_followed(parameters):
     assert features_used(model.to_dict()) == {"b"}
 
 
-def test_a_burst_of_events_raises_the_risk_while_it_lasts():
-    X, chance = uniform(20_000)
-    in_burst = (X.index % 2000 >= 1800) & (X.index > 1999)
-    y = chance < np.where(in_burst, 0.4, 0.01)
-    assert fitted(X, y).predict_proba_one({})[True] > 0.2
-    assert fitted(X[:19_000], y[:19_000]).predict_proba_one({})[True] < 0.05
+def test_a_base_rate_that_moves_for_good_is_followed():
+    X, chance = uniform(30_000)
+    model = fitted(X, chance < np.where(X.a > 0.8, 0.1, 0.01) * np.where(X.index < 22_000, 1, 5))
+    assert model.predict_proba_one({"a": 0.9})[True] == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize("share", [0.05, 0.2])

@@ -1,4 +1,5 @@
 import math
+import pickle
 import re
 import sqlite3
 
@@ -10,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from tests.naive import features_used, leaves, walk
 from tests.streams import fitted, learnt, mixed, uniform
 from tsdt_stream import ClassicTSDTClassifier, Tree, TSDTClassifier
+from tsdt_stream.sklearn import SparseTreeClassifier
 
 
 def conversions(n_rows=20_000, seed=0):
@@ -24,6 +26,36 @@ def test_a_risk_that_changes_no_answer_gets_its_split():
     assert roc_auc_score(y, model.predict_proba_many(X)[True]) > 0.88
     assert fitted(*conversions(), objective="accuracy").n_leaves == 1
     assert fitted(*conversions(2000), caution=0).to_dict()["objective"] == "accuracy"
+
+
+@pytest.mark.parametrize("fit", [fitted, lambda X, y: SparseTreeClassifier().fit(X, y).tree_])
+@pytest.mark.parametrize(
+    ("high", "low", "objective"),
+    [
+        (0.35, 0.1, "log_loss"),
+        (0.48, 0.28, "log_loss"),
+        (0.8, 0.1, "accuracy"),
+        (0.5, 0.5, "accuracy"),
+    ],
+)
+def test_auto_takes_log_loss_where_no_answer_shows_the_risks(fit, high, low, objective):
+    X, chance = uniform(5000)
+    tree = fit(X, chance < np.where(X.a > 0.5, high, low)).to_dict()
+    assert (tree["objective"], features_used(tree)) == (objective, {"a"} if high > low else set())
+
+
+@pytest.mark.parametrize("n_classes", [64, 100, pytest.param(500, marks=pytest.mark.slow)])
+def test_a_category_may_decide_among_more_classes_than_there_are_bins(n_classes):
+    codes = np.random.default_rng(0).integers(n_classes, size=20 * n_classes)
+    X, y = pd.DataFrame({"part": [f"p{code}" for code in codes]}), codes.tolist()
+    half = len(y) // 2
+    model = pickle.loads(pickle.dumps(fitted(X[:half], y[:half])))
+    model.learn_many(X[half:], y[half:])
+    assert model.tree == fitted(X, y).tree
+    assert model.predict_many(X).tolist() == y
+    assert [
+        walk(tree, x)["prediction"] for tree in [model.to_dict()] for x in X.to_dict("records")
+    ] == y
 
 
 @pytest.mark.parametrize("share", [0.89, 0.9, 0.91])
@@ -99,8 +131,9 @@ def test_costs_change_the_answer_and_not_the_probability(costs):
 def test_costs_make_a_split_worth_having():
     X, chance = uniform(10_000)
     y = chance < np.where(X.a > 0.5, 0.4, 0.05)
-    assert fitted(X, y).n_leaves == 1
-    assert features_used(fitted(X, y, class_costs={True: 5}).to_dict()) == {"a"}
+    assert fitted(X, y, objective="accuracy").n_leaves == 1
+    costly = fitted(X, y, objective="accuracy", class_costs={True: 5})
+    assert features_used(costly.to_dict()) == {"a"}
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import copy
 import json
 import math
 import pickle
+import re
 import sqlite3
 import warnings
 from pathlib import Path
@@ -275,7 +276,8 @@ def test_an_abrupt_change_is_followed(change):
     later, y = rentals(1500, seed=1)
     model = fitted(pd.concat([X, later]), np.append(Y, change(y)))
     assert 1000 < model.summary["n_rows_held"] < 1600
-    assert model.summary["warnings"] == []
+    [warning] = model.summary["warnings"]
+    assert re.match(r"since row (2,99|3,00)\d, older rows are set aside", warning)
     assert np.mean((model.predict_many(X) - change(Y)) ** 2) < 0.15 * change(Y).var()
 
 
@@ -283,7 +285,7 @@ def test_a_steady_stream_raises_no_alarm():
     assert fitted(*rentals(40_000)).summary["n_drifts"] == 0
 
 
-def test_a_level_that_moves_is_tracked_unless_that_is_turned_off():
+def test_a_level_that_moves_is_followed_unless_that_is_turned_off():
     X, y = rentals(5000, growth=1.0)
     errors = [
         np.mean(fitted(X[:4800], y[:4800], detect_drift=is_on).predict_many(X[4800:]) - y[4800:])

@@ -79,7 +79,7 @@ def test_damage_is_reported_and_never_misread(path):
 
 
 @pytest.mark.parametrize(
-    "member", ["labels", "columns", "values", "cuts", "bin_of", "memory", "answers", "shift"]
+    "member", ["labels", "columns", "values", "cuts", "bin_of", "memory", "answers", "scores"]
 )
 def test_contents_out_of_range_never_reach_a_kernel(path, member):
     rewrite(path, member, lambda data: random.Random(0).randbytes(len(data)))

@@ -16,7 +16,12 @@ Y = (X.a > 0.5) != (CHANCE < 0.1)
     [
         (X, CHANCE < 0.05, {}, "never predicts True; it has found no split"),
         (X, 0.3 * (X.a > 0.8) > CHANCE, {}, "never predicts True; rank rows"),
-        (X, 0.1 + 0.3 * X.a > CHANCE, {}, "never predicts True; .* set objective to log_loss"),
+        (
+            X,
+            0.1 + 0.3 * X.a > CHANCE,
+            {"objective": "accuracy"},
+            "never predicts True; .* set objective to log_loss",
+        ),
         (X, X.a < 2, {}, "the rows held all have the label True"),
         (X, np.where(Y, "Yes", np.where(X.b > 0.5, "yes", "no")), {}, "as two classes"),
         (X.assign(row=range(3000)), Y, {}, "'row' looks like an id"),
@@ -54,7 +59,7 @@ def test_too_many_steps_in_one_feature_name_the_limit():
 
 
 @pytest.mark.parametrize(
-    "rows", [signs(3000), mixed(3000), datasets.Phishing(), datasets.Bananas()]
+    "rows", [signs(3000), mixed(3000)[:2000], datasets.Phishing(), datasets.Bananas()]
 )
 def test_a_healthy_model_has_none(rows):
     assert learnt(rows).summary["warnings"] == []

@@ -2,9 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from loadtests.servers import serving
+from tests.naive import leaves
 from tests.release.program_1 import assert_holds
 from tests.release.test_stored import FORMATS, Hosted, unpack
 from tsdt_stream import TSDTClassifier, TSDTRegressor
@@ -15,11 +17,25 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     ("name", "kind"), [("model", TSDTClassifier), ("regressor", TSDTRegressor)]
 )
-def test_a_saved_model_opens_whole(name, kind):
+def test_a_saved_model_opens_whole_and_answers_by_its_rows(name, kind):
     model = kind.load(FORMATS / f"{name}-tracking-2.tsdt")
     held = json.loads((FORMATS / f"{name}-tracking-2.json").read_text())
     assert_holds(model.summary, held["summary"])
-    assert_holds(model.to_dict(), held["tree"])
+    document = model.to_dict()
+    for leaf, stored in zip(leaves(document), leaves(held["tree"]), strict=True):
+        if name == "model":
+            shares = np.divide(stored["counts"], stored["n_rows"])
+            assert leaf["proba"] == pytest.approx(shares, abs=0.02)
+            assert leaf["prediction"] == document["classes"][shares.argmax()]
+            del stored["proba"]
+        else:
+            assert leaf["prediction"] == pytest.approx(stored["mean"], abs=1)
+        del stored["prediction"]
+    assert_holds(document, held["tree"])
+    assert [model.predict_one(x) for x in held["cases"]] != held["answers"]
+    for x, y in zip(held["cases"] * 50, held["answers"] * 50, strict=True):
+        model.learn_one(x, y)
+    assert model.summary["n_seen"] == held["summary"]["n_seen"] + 200
 
 
 @pytest.mark.slow

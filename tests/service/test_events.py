@@ -18,7 +18,7 @@ def test_every_kind_of_body_gives_the_librarys_tree(client):
     client.post(f"{MODEL}/events", json=events[10:400])
     lines = "\ufeff" + "\r\n\r\n".join(map(json.dumps, events[400:])) + "\n"
     receipt = client.post(f"{MODEL}/events", content=lines, headers=NDJSON)
-    assert receipt.json() == {"accepted": 500, "duplicates": 0, "n_seen": 900}
+    assert receipt.json().items() >= {"accepted": 500, "duplicates": 0, "n_seen": 900}.items()
     assert client.get(f"{MODEL}/tree").json() == learnt(mixed(900)).to_dict()
 
 

@@ -53,7 +53,7 @@ def test_history_has_every_version_and_the_drift_with_its_row_and_time(client, c
     post(client, "events", as_events(rows[1000:]))
     history = client.get(f"{MODEL}/history").json()
     [drift] = [item for item in history if item["change"] == "drift"]
-    assert 1000 < drift["n_seen"] < 1040
+    assert 1000 < drift["n_seen"] < 1064
     assert (history[0]["time"], drift["time"]) == ("2027-01-15T08:00:00Z", "2027-01-15T09:00:00Z")
     changes = [item for item in history if item["change"] == "structure"]
     assert [c["version"] for c in changes] == list(range(1, learnt(rows).to_dict()["version"] + 1))

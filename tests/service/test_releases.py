@@ -108,13 +108,27 @@ def test_both_trees_are_scored_on_the_same_events_and_a_lag_is_told_once(approve
     assert get(approved, "metrics")["warnings"] == []
 
 
-def test_late_labels_score_both_trees(approved):
-    events = flipped(600)
-    post(approved, "predict", [{"id": at, "x": e["x"]} for at, e in enumerate(events)])
-    post(approved, "labels", [{"id": at, "y": e["y"]} for at, e in enumerate(events)])
-    serving = get(approved, "metrics")["serving"]
-    assert serving["release"]["overall"]["accuracy"] < 0.05
-    assert serving["live"]["overall"]["accuracy"] > 0.8
+@pytest.mark.parametrize("route", ["labels", "events"])
+def test_late_labels_score_both_trees_by_their_answers_at_the_time(approved, crash, start, route):
+    def ask(client, events):
+        post(client, "predict", [{"id": e["id"], "x": e["x"]} for e in events])
+
+    def tell(client, events):
+        post(
+            client,
+            route,
+            [e if route == "events" else {"id": e["id"], "y": e["y"]} for e in events],
+        )
+        serving = get(client, "metrics")["serving"]
+        assert serving["release"]["overall"]["accuracy"] < 0.05
+        return serving["live"]["overall"]["accuracy"], serving["is_behind"]
+
+    events = [event | {"id": f"late {at}"} for at, event in enumerate(flipped(1200))]
+    ask(approved, events[:600])
+    client = start(crash())
+    assert tell(client, events[:600]) == (pytest.approx(0, abs=0.05), False)
+    ask(client, events[600:])
+    assert tell(client, events[600:]) == (pytest.approx(0.5, abs=0.05), True)
 
 
 def test_a_regressions_release_falls_behind_only_when_the_level_moves(client):

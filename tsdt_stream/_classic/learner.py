@@ -33,7 +33,7 @@ _BLOCK_CELLS = 2**18  # A block of 2 MiB stays in the processor's cache.
 class ClassicLearner:
     """The `StreamLearner` of Chaouki, Read and Bifet."""
 
-    patience = 0.0
+    patience = Memo(lambda _leaf: 0.0)
 
     def __init__(self, parameters: ClassicParameters) -> None:
         self.parameters, self.rules = parameters, make_rules(parameters)

@@ -2,6 +2,7 @@
 
 Bin 0 holds the missing values. A number's bin is 1 plus the count of thresholds below it.
 A frequent category, or a group of like ones, has a bin from 2 up, and all others share bin 1.
+A column with more groups than that has room for is searched as several features.
 """
 
 import math
@@ -29,16 +30,37 @@ class Bins(NamedTuple):
     bin_of: Bytes  # (n_features, n_codes): each category's bin; later codes are in `OTHER_BIN`
     sizes: Ints  # (n_features, 64): the categories in each bin
     offsets: Ints  # (n_features + 1): where each feature's bins start in a list of all bins
+    columns: Ints  # each feature's in the schema. Features past the schema's own repeat one.
 
     def equals(self, other: "Bins") -> bool:
-        return all(map(np.array_equal, self[1:4], other[1:4]))
+        return all(map(np.array_equal, (*self[1:4], self.columns), (*other[1:4], other.columns)))
 
 
-def make_bins(categorical: Flags, cuts: Floats, has_minus_infinity: Flags, bin_of: Bytes) -> Bins:
+def make_bins(
+    categorical: Flags,
+    cuts: Floats,
+    has_minus_infinity: Flags,
+    bin_of: Bytes,
+    columns: Ints | None = None,
+) -> Bins:
     sizes, offsets = np.zeros(cuts.shape, np.int32), np.zeros(len(cuts) + 1, np.int32)
-    bins = Bins(categorical, cuts, has_minus_infinity, bin_of, sizes, offsets)
+    columns = np.arange(len(cuts), dtype=np.int32) if columns is None else columns
+    bins = Bins(categorical, cuts, has_minus_infinity, bin_of, sizes, offsets, columns)
     _count_bins(bins)
     return bins
+
+
+def with_groups(bins: Bins, column: int, groups: Ints) -> Bins:
+    """With a bin for each group of a column's codes. A code of a negative group has none."""
+    pages, places = np.divmod(groups, MAX_CUTS)
+    features = np.append(np.arange(len(bins.cuts)), [column] * pages.max()).astype(np.intp)
+    bin_of = bins.bin_of[features]
+    for page, feature in enumerate([column, *range(len(bins.cuts), len(features))]):
+        bin_of[feature, : len(groups)] = np.where(
+            pages == page, FIRST_NAMED_BIN + places, OTHER_BIN
+        )
+    flags = bins.categorical[features], bins.has_minus_infinity[features]
+    return make_bins(flags[0], bins.cuts[features], flags[1], bin_of, bins.columns[features])
 
 
 def no_bins() -> Bins:
@@ -211,14 +233,15 @@ def assign_bins(values: Floats, bins: Bins, binned: Bytes) -> None:
         stop = min(start + _BLOCK_ROWS, len(values))
         for feature in range(len(bins.cuts)):
             cuts, bin_of = bins.cuts[feature], bins.bin_of[feature]
+            column = np.uint32(bins.columns[feature])
             if bins.categorical[feature]:
                 for position in range(start, stop):
                     row = np.uint32(position)
-                    binned[row, feature] = _bin_of_code(values[row, feature], bin_of)
+                    binned[row, feature] = _bin_of_code(values[row, column], bin_of)
             else:
                 for position in range(start, stop):
                     row = np.uint32(position)
-                    binned[row, feature] = _bin_of_number(values[row, feature], cuts)
+                    binned[row, feature] = _bin_of_number(values[row, column], cuts)
 
 
 @kernel

@@ -10,17 +10,19 @@ import math
 import numpy as np
 from scipy.special import gammaln, logit
 
-from tsdt_stream._core.jit import Bytes, Floats, Ints, Longs
-from tsdt_stream._data.binning import FIRST_NAMED_BIN, MAX_CUTS, OTHER_BIN, drop_rare_if_like_ids
+from tsdt_stream._core.jit import Floats, Ints, Longs
+from tsdt_stream._core.limits import MAX_CATEGORIES
+from tsdt_stream._data.binning import MAX_CUTS, drop_rare_if_like_ids
 
 _STRENGTHS = 4.0 ** np.arange(-1, 7)  # in rows: the weights tried for the prior on a category
 _LEAST_EVIDENCE = math.log(1000)
 _FINEST_STEP = 0.25  # between two groups, in log odds or in standard deviations
-_MAX_CLASSES = MAX_CUTS  # Each that has groups needs a bin, so rarer ones are pooled.
+_MAX_CLASSES = MAX_CATEGORIES + 1  # No more can each have a category, so rarer ones are pooled.
+_NO_GROUP = -1
 
 
-def group_categories(codes: Floats, labels: Ints, n_codes: int) -> Bytes | None:
-    """Each code's bin, or None if every category can have its own, or they do not differ."""
+def group_categories(codes: Floats, labels: Ints, n_codes: int) -> Ints | None:
+    """Each code's group, or None if every category can have its own, or they do not differ."""
     counts = _count(codes, labels, n_codes)
     sizes = counts.sum(axis=1).astype(np.int32)
     drop_rare_if_like_ids(sizes)
@@ -36,19 +38,21 @@ def group_categories(codes: Floats, labels: Ints, n_codes: int) -> Bytes | None:
     rates = (counts + strength * shares) / (sizes[present, None] + strength)
     favoured = (rates - shares).argmax(axis=1)
     lifts = logit(rates[np.arange(len(rates)), favoured]) - logit(shares[favoured])
-    bin_of, step = np.full(n_codes, OTHER_BIN, np.uint8), _FINEST_STEP
+    group_of, step = np.full(n_codes, _NO_GROUP, np.int32), _FINEST_STEP
     while True:
         levels = np.floor(np.maximum(lifts, 0.0) / step)
         # Which class a category leans to is chance, unless it leans by a whole step.
         keys = np.where(levels > 0, levels * _MAX_CLASSES + favoured, 0)
         groups, members = np.unique(keys, return_inverse=True)
-        if len(groups) <= MAX_CUTS:
-            bin_of[present] = FIRST_NAMED_BIN + members
-            return bin_of
+        # Coarser steps make room, but each class that some categories favour needs its own group.
+        n_needed = len(np.unique(keys % _MAX_CLASSES)) + 1
+        if len(groups) <= MAX_CUTS * math.ceil(n_needed / MAX_CUTS):
+            group_of[present] = members
+            return group_of
         step *= 2
 
 
-def group_by_targets(codes: Floats, targets: Floats, n_codes: int) -> Bytes | None:
+def group_by_targets(codes: Floats, targets: Floats, n_codes: int) -> Ints | None:
     """As `group_categories`, for standard targets. Each category's mean has a Normal prior."""
     named = codes > 0
     ids, targets = codes[named].astype(np.intp), targets[named]
@@ -65,11 +69,11 @@ def group_by_targets(codes: Floats, targets: Floats, n_codes: int) -> Bytes | No
     if evidence.max() / 2 < _LEAST_EVIDENCE:
         return None
     means = sums / blended[evidence.argmax()]
-    bin_of, step = np.full(n_codes, OTHER_BIN, np.uint8), _FINEST_STEP / 4
+    group_of, step = np.full(n_codes, _NO_GROUP, np.int32), _FINEST_STEP / 4
     while len((found := np.unique(np.rint(means / step), return_inverse=True))[0]) > MAX_CUTS:
         step *= 2
-    bin_of[present] = FIRST_NAMED_BIN + found[1]
-    return bin_of
+    group_of[present] = found[1]
+    return group_of
 
 
 def evidence_of_difference(counts: Longs, shares: Floats, strength: float) -> float:

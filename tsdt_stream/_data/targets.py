@@ -36,15 +36,6 @@ def standardise(targets: Floats, weights: Floats, noise: float, least_unit: floa
     return standard
 
 
-def are_sorted(targets: Floats) -> bool:
-    """Whether many only ever rise, or only fall. A single step is a change, and no order."""
-    steps = np.diff(targets[:: len(targets) // 64 + 1])
-    if len(steps) < 32 or steps.min() < 0 < steps.max():
-        return False
-    steps = np.diff(targets)
-    return bool(np.count_nonzero(steps) > 2 and not steps.min() < 0 < steps.max())
-
-
 @kernel
 def range_within_gap(
     targets: Floats, median: float, most: int, farthest: Floats

@@ -1,6 +1,7 @@
 """The latest encoded rows, with how each was predicted before its label was seen."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,21 +12,42 @@ from tsdt_stream._data.chunks import CHUNK_ROWS, Chunk, pack
 from tsdt_stream._data.schema import MISSING
 from tsdt_stream._data.values import Values
 
-KEPT_UNPACKED = 8  # the latest rows, which the counting kernel compares with each other
+_KEPT_UNPACKED = 1  # The counting kernel compares each row with the one before.
 _UNPACKED_CELLS = 2**17  # This is 1 MiB, which stays in the processor's cache.
 NO_TARGETS = np.empty(0)
 
-_Outcomes = tuple[Ints, Floats, Longs, Floats]  # labels, weights, misses and targets
+_NO_MERGED = np.empty(0, np.int32)
+
+_Outcomes = tuple[Ints, Floats, Longs, Floats, Ints]  # the fields of `Rows` after its values
 
 
-class Rows(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Rows:
     """A regression's rows are all of class 0, and only they have targets."""
 
     values: Values
     labels: Ints
     weights: Floats
     misses: Longs  # wrong predictions in the whole stream, up to and including each row
-    targets: Floats = NO_TARGETS
+    targets: Floats = field(default_factory=lambda: NO_TARGETS)
+    # The rows that were merged into each as the window was thinned. Its weight includes theirs.
+    merged: Ints = field(default_factory=lambda: _NO_MERGED)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def outcomes(self) -> _Outcomes:
+        return self.labels, self.weights, self.misses, self.targets, self.merged
+
+    @property
+    def sizes(self) -> Ints:
+        """The rows of the stream that each stands for."""
+        return self.merged + 1 if len(self.merged) else np.ones(len(self), np.int32)
+
+    @property
+    def relative_weights(self) -> Floats:
+        return self.weights / float(self.weights.mean())
 
     def effective_weights(self) -> Floats:
         """The weights, scaled to sum to Kish's effective sample size, (Σw)² / Σw²."""
@@ -35,8 +57,12 @@ class Rows(NamedTuple):
         scaled: Floats = weights * (weights.sum() / np.square(weights).sum())
         return scaled
 
+    def unthinned(self) -> "Rows":
+        """The latest ones, as far back as each stands for itself alone."""
+        return self.part(np.flatnonzero(self.merged).max(initial=-1).item() + 1, len(self))
+
     def part(self, start: int, stop: int) -> "Rows":
-        return Rows(self.values.part(start, stop), *_sliced(self[1:], slice(start, stop)))
+        return Rows(self.values.part(start, stop), *_sliced(self.outcomes, slice(start, stop)))
 
 
 class Latest(NamedTuple):
@@ -52,6 +78,8 @@ class Latest(NamedTuple):
 class Window:
     """Rows are numbered from the start of the stream. Those from `start` to `stop` are held.
 
+    Rows that are moved or thinned take the numbers of their new places.
+
     Nothing that is held is ever changed in place, so its attributes are all that a savepoint needs.
     """
 
@@ -62,12 +90,12 @@ class Window:
         self._chunks: tuple[tuple[int, Chunk], ...] = ()  # each with the number of its first row
         self._first = 0  # the number of the first row in `_outcomes`
         self._outcomes = self._allocate(0)  # of which `latest` has a view
-        self.latest = Latest(np.empty((0, 0)), *self._outcomes)
+        self.latest = Latest(np.empty((0, 0)), *self._outcomes[:-1])
 
     @classmethod
     def of(cls, chunks: Sequence[Chunk], outcomes: _Outcomes, stop: int, width: int) -> "Window":
         """A window that holds what `packed` gave, which is at least a row."""
-        window = cls(has_targets=len(outcomes[-1]) > 0)
+        window = cls(has_targets=len(outcomes[3]) > 0)
         window.start = window._first = first = stop - len(outcomes[0])
         for chunk in chunks:
             window._chunks += ((first, chunk),)
@@ -84,11 +112,11 @@ class Window:
         arrays = (self.latest.values, *self._outcomes)
         return sum(a.nbytes for a in arrays) + sum(chunk.n_bytes for _, chunk in self._chunks)
 
-    def rows(self, start: int) -> Rows:
+    def rows(self, start: int, stop: int | None = None) -> Rows:
         """A view of the rows held, from number `start` on."""
-        start = max(start, self.start)
-        held = slice(start - self._first, self.stop - self._first)
-        values = Values(self._chunks, self.latest.values, self.origin, start, self.stop)
+        start, stop = max(start, self.start), self.stop if stop is None else stop
+        held = slice(start - self._first, stop - self._first)
+        values = Values(self._chunks, self.latest.values, self.origin, start, stop)
         return Rows(values, *_sliced(self._outcomes, held))
 
     def stage(self, values: Floats, labels: NDArray[Any], weights: Floats, max_rows: int) -> None:
@@ -120,7 +148,39 @@ class Window:
         """Swap in other columns for the rows held, a block at a time."""
         width = self.latest.values.shape[1]
         chunks = [pack(change(self._matrix(*s, width))) for s in stretches(self.start, self.stop)]
-        vars(self).update(vars(Window.of(chunks, self.rows(self.start)[1:], self.stop, n_features)))
+        outcomes = self.rows(self.start).outcomes
+        vars(self).update(vars(Window.of(chunks, outcomes, self.stop, n_features)))
+
+    def reorder(self, first: int, order: Longs) -> None:
+        """Put the rows from number `first` on in this order, as far as it goes."""
+        numbers = np.arange(self.start, self.stop)
+        numbers[first - self.start :][: len(order)] = first + order
+        self._keep(numbers)
+
+    def thin(self, stop: int, kept: Longs, sizes: Ints, weights: Floats) -> None:
+        """Of the rows before number `stop`, keep only some, which then stand for others too."""
+        self._keep(np.concatenate([kept, np.arange(stop, self.stop)]))
+        rows = self.rows(self.start)
+        rows.merged[: len(kept)], rows.weights[: len(kept)] = sizes - 1, weights
+
+    def _keep(self, numbers: Longs) -> None:
+        """Hold just these rows, in new arrays. A chunk whose rows have not moved is used again."""
+        rows, places, first = self.rows(self.start), numbers - self.start, self.stop - len(numbers)
+        ready, chunks = {(at, chunk.n_rows): chunk for at, chunk in self._chunks}, []
+        for start, stop in stretches(first, self.stop):
+            own = places[start - first : stop - first]
+            chunk = ready.get((start, stop - start))
+            if chunk is None or np.any(own + self.start != np.arange(start, stop)):
+                order = np.argsort(own)
+                chunk = pack(rows.values.take(own[order])[np.argsort(order)])
+            chunks.append(chunk)
+        missed = np.diff(rows.misses, prepend=rows.misses[0])[places].cumsum()
+        targets = rows.targets[places] if self._has_targets else rows.targets
+        outcomes = (
+            rows.labels[places], rows.weights[places], missed + (rows.misses[-1] - missed[-1]),
+            targets, rows.merged[places],
+        )  # fmt: skip
+        vars(self).update(vars(Window.of(chunks, outcomes, self.stop, rows.values.width)))
 
     def _make_room(self, n_rows: int, n_features: int, max_rows: int) -> None:
         """Pack the older rows if they are many, and start a matrix for the rest and more."""
@@ -132,8 +192,8 @@ class Window:
         # Spare columns keep a stream of new features from copying the matrix for each one.
         new_width = max(n_features, width + width // 4) if n_features > width else width
         origin, most = max(start, self.origin), longest_unpacked(new_width)
-        if stop - origin + n_rows > most or stop - origin < KEPT_UNPACKED:
-            origin = max((stop - KEPT_UNPACKED) // CHUNK_ROWS * CHUNK_ROWS, start)
+        if stop - origin + n_rows > most or stop - origin < _KEPT_UNPACKED:
+            origin = max((stop - _KEPT_UNPACKED) // CHUNK_ROWS * CHUNK_ROWS, start)
         chunks = [(at, c) for at, c in self._chunks if start < at + c.n_rows <= origin]
         for first, last in stretches(max(start, self.origin), origin):
             rows = self.latest.values[first - self.origin : last - self.origin]
@@ -147,7 +207,7 @@ class Window:
             values[place, :width] = block
         values[: stop - origin, width:] = MISSING
         if origin + capacity > self._first + len(self._outcomes[0]):
-            _, *held = self.rows(start)
+            held = self.rows(start).outcomes
             self._first, self._outcomes = (
                 start,
                 self._allocate((origin + capacity - start) * 3 // 2),
@@ -155,11 +215,12 @@ class Window:
             for target, source in zip(self._outcomes, held, strict=True):
                 target[: stop - start] = source  # type: ignore[index]
         self.start, self.origin, self._chunks = start, origin, tuple(chunks)
-        self.latest = Latest(values, *_sliced(self._outcomes, slice(origin - self._first, None)))
+        unpacked = _sliced(self._outcomes, slice(origin - self._first, None))
+        self.latest = Latest(values, *unpacked[:-1])
 
     def _allocate(self, n_rows: int) -> _Outcomes:
-        labels, misses = np.zeros(n_rows, np.int32), np.empty(n_rows, np.int64)
-        return labels, np.empty(n_rows), misses, np.empty(n_rows * self._has_targets)
+        (labels, merged), misses = np.zeros((2, n_rows), np.int32), np.empty(n_rows, np.int64)
+        return labels, np.empty(n_rows), misses, np.empty(n_rows * self._has_targets), merged
 
     def _matrix(self, start: int, stop: int, n_features: int) -> Floats:
         matrix = np.empty((stop - start, n_features))
@@ -181,5 +242,5 @@ def stretches(start: int, stop: int) -> Iterator[tuple[int, int]]:
 
 
 def _sliced(outcomes: _Outcomes, part: slice) -> _Outcomes:
-    labels, weights, misses, targets = outcomes
-    return labels[part], weights[part], misses[part], targets[part]
+    labels, weights, misses, targets, merged = outcomes
+    return labels[part], weights[part], misses[part], targets[part], merged[part]

@@ -120,6 +120,12 @@ class Engine:
     def learn_frame(self, X: Any, y: Any, w: Any = 1.0) -> None:
         self._buffer.learn_frame(X, y, w)
 
+    def expect_delays(self, figures: Sequence[tuple[int, int]]) -> None:
+        """Say how late labels will be, each figure after the row to come from which it holds."""
+        if isinstance(learner := self._flushed(), OnlineLearner):
+            figures = [(0, learner.measured_delay), *figures]
+            self._buffer.atomically(setattr, learner, "measured_delays", figures)
+
     def refine(self, seconds: float) -> None:
         self._buffer.atomically(self._searcher("refine").refine, seconds)
 
@@ -153,15 +159,16 @@ class Engine:
     def predict_one(self, x: Row) -> Any:
         """What `tree` would predict, for far less work."""
         learner = self._learner
-        if self._buffer.pending_weight > learner.patience:
+        leaf = learner.structure.leaf_of(x if type(x) is dict else as_row(x))
+        if self._buffer.pending_weight > learner.patience[leaf]:
             self._buffer.flush()
-        return learner.answers[learner.structure.leaf_of(x if type(x) is dict else as_row(x))]
+        return learner.answers[leaf]
 
     def predict_proba_one(self, x: Row) -> dict[Any, float]:
         learner = self._learner
-        if self._buffer.pending_weight > learner.patience:
-            self._buffer.flush()
         leaf = learner.structure.leaf_of(x if type(x) is dict else as_row(x))
+        if self._buffer.pending_weight > learner.patience[leaf]:
+            self._buffer.flush()
         return learner.probabilities[leaf].copy()  # type: ignore[no-any-return]
 
     @property

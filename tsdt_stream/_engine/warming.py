@@ -3,6 +3,7 @@
 import numpy as np
 
 from tsdt_stream._engine.engine import LEARNERS, Engine
+from tsdt_stream._online.drift.screen import may_differ
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._tree.predictor import find_leaves_by_column
 
@@ -35,6 +36,7 @@ def compile_kernels() -> None:
         value = row * 0.618 % 1
         engine.learn_one({"value": value, "shop": str(row % 64)}, 0.5 < value < 0.54, 1.0)
     if isinstance(default := engine._flushed(), OnlineLearner):
-        default.grower.may_have_changed(default.rows(), 8)
+        may_differ(default.rows(), 8, default.grower)
+        default.grower.counted(default.structure, default.rows(), 8)
         predictor = default.grower.served.predictor
         find_leaves_by_column(predictor, np.zeros((2, 1)), np.zeros(1, np.int32))

@@ -9,9 +9,6 @@ from tsdt_stream._loss import accuracy, log_loss, squared_error
 from tsdt_stream._loss.objective import ACCURACY, HITS, LOG_LOSS, SQUARED_ERROR, Objective
 
 NAMES = {ACCURACY: "accuracy", LOG_LOSS: "log_loss", SQUARED_ERROR: "squared_error"}
-# Rows that raised an alarm were picked for their losses, so a tree fitted to them gains this much
-# by chance. It is half the least deviance of an alarm, where a loss is a log likelihood.
-CHANCE_LEAD = {ACCURACY: 0.0, LOG_LOSS: 4.5, SQUARED_ERROR: 4.5}
 MAKE_OBJECTIVE = {
     ACCURACY: accuracy.make_objective,
     LOG_LOSS: log_loss.make_objective,

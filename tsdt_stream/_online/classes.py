@@ -7,10 +7,8 @@ from tsdt_stream._core.jit import Records, kernel, record
 CLASS = record(
     [
         ("cost", np.float64),  # of a miss, scaled so that the mean over the rows is 1
-        ("n_seen", np.float64),  # its rows, halved now and then
         ("n_searched", np.float64),  # its rows in the last round, and those since
         ("n_unsearched", np.float64),
-        ("residual", np.float64),  # lately, its share less the share that was predicted
         # The losses of its rows in this concept, each measured before the row was learnt.
         ("n_losses", np.float64),
         ("loss_sum", np.float64),

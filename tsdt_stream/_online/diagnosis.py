@@ -1,6 +1,7 @@
 """What the rows and the served tree show to be wrong: a class never predicted, an id, a leak."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -43,7 +44,7 @@ def doubtful_classes(
             f"the rows held all have the label {show(labels[sizes.index(max(sizes))])}; give rows "
             "of the others or, in a stream, mix the classes in time or raise window_size",
         )
-    answers = {*leaves.answers[places].tolist(), *leaves.served_answers[places].tolist()}
+    answers = set(leaves.answers[places].tolist())
     left_out = [
         show(label)
         for code, label in enumerate(labels)
@@ -102,7 +103,7 @@ def _are_like_amounts(labels: list[Scalar]) -> bool:
 
 
 def doubtful_weights(rows: Rows) -> Iterator[Finding]:
-    n_rows = len(rows.weights)
+    n_rows, rows = len(rows), replace(rows, weights=rows.weights / rows.sizes)
     if n_rows >= _FEWEST_ROWS and (n_effective := rows.effective_weights().sum()) < min(
         n_rows / 50, _FEWEST_ROWS
     ):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsdt_stream._core.jit import Bytes, Longs
-from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, make_bins
+from tsdt_stream._core.jit import Ints, Longs
+from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, with_groups
 from tsdt_stream._data.evidence import is_free_text
 from tsdt_stream._data.grouping import group_by_targets, group_categories
 from tsdt_stream._data.hot_spots import find_hot_codes, find_hot_spots
@@ -61,12 +61,11 @@ def choose_grid(
     for column in crowded:
         groups = _group(rows, column, n_codes[column])
         if groups is not None:
-            bins.bin_of[column, : len(groups)] = groups
-            bins = make_bins(*bins[:4])
+            bins = with_groups(bins, column, groups)
     return bins, exact and is_whole
 
 
-def _group(rows: Rows, column: int, n_codes: int) -> Bytes | None:
+def _group(rows: Rows, column: int, n_codes: int) -> Ints | None:
     codes = rows.values.column(column)
     if len(rows.targets):
         return group_by_targets(codes, standardise(rows.targets, rows.weights, 1.0), n_codes)

@@ -7,29 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._core.posterior import beta_moments
-from tsdt_stream._data.binning import Bins
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
-from tsdt_stream._loss.losses import CHANCE_LEAD, NAMES
+from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._online.budget import OnlineBudget
+from tsdt_stream._online.classes import with_one_more
 from tsdt_stream._online.costs import costs_by_class
 from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.counting import update_outputs
 from tsdt_stream._online.leaves import (
     MEAN,
     PREDICTION,
-    SERVED,
     SQUARES,
     measure_slack,
+    rescore,
     with_another_class,
 )
-from tsdt_stream._online.level_shift import replay_level
 from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.planner import Planner
-from tsdt_stream._online.screen import may_differ
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._search.search import Search
 from tsdt_stream._stream.contract import Rival
@@ -39,6 +37,9 @@ from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import Structure
 from tsdt_stream._tree.tree import Tree
 
+ALL_ROWS = 2**62
+_FEWEST_COUNTED = 32  # A leaf reaches back for so many rows, however short the memory.
+
 
 class Grower:
     """It is told which rows to use, and when. The last of them is number `n_seen` in the stream."""
@@ -47,6 +48,7 @@ class Grower:
         self._parameters, self._schema = parameters, schema
         self.planner = Planner(parameters, budget, schema, new_random_state(parameters.seed))
         self.served, self.monitor = uncounted(Structure(), schema), new_monitor(schema.n_counts)
+        self.n_counted = ALL_ROWS  # the latest rows, from which the leaves take their figures
         self.slack = 0.0  # in rows: how far the scores may be off, as earlier trees made them
         self.version = 0
         self.rivals: list[Rival] = []  # of the last round
@@ -63,7 +65,6 @@ class Grower:
         """The served tree, or another that `counted` gave, which has made no predictions."""
         structure, _, leaves = counted = other or self.served
         slack = 0.0 if other else self.slack
-        outputs = (leaves.answers, leaves.proba) if other else leaves.served_outputs
         hits, misses = leaves.scores.sum(axis=0).tolist()
         mean, variance = beta_moments(hits, misses)
         flat = FlatTree(
@@ -76,15 +77,15 @@ class Grower:
             float(self._parameters.split_penalty),
             optimal,
             (mean, math.hypot(math.sqrt(variance), slack / (hits + misses + 2))),
-            outputs,
+            (leaves.answers.copy(), leaves.proba.copy()),
             leaves.row_counts * structure.leaf_mask,
             NAMES[self.loss],
-            _estimates(counted, PREDICTION if other else SERVED) if counted.is_regression else None,
+            _estimates(counted) if counted.is_regression else None,
         )
         return Tree(flat)
 
     def add_class(self) -> None:
-        self.monitor = self.monitor.with_another_class()
+        self.monitor = self.monitor._replace(classes=with_one_more(self.monitor.classes))
         self.monitor.tally["to_refresh"] = 0.0
         self.served = self.served._replace(leaves=with_another_class(self.served.leaves))
 
@@ -129,59 +130,52 @@ class Grower:
             if is_finished or time.monotonic() >= deadline:
                 return
 
-    def grow(self, rows: Rows, start_from: Structure) -> CountedTree:
+    def grow(
+        self, rows: Rows, *start_from: Structure, work: int = 0, polished: bool = False
+    ) -> CountedTree:
         """A rival to the served tree, for other rows. It leaves no trace."""
-        return self._with_served_shares(self._grow(rows, start_from)[0])
-
-    def reconcile(
-        self, rows: Rows, start_from: Structure, latest: Rows, *, is_served: bool
-    ) -> Structure | None:
-        """A tree for all the rows, if it does as well on the latest as one for those alone.
-
-        `is_served` says that the served tree is one for those alone.
-        """
-        specialist = self.served if is_served else self._grow(latest, start_from)[0]
-        # It was fitted to few rows besides these, and gains on them by chance.
-        optimism = len(specialist.structure.splits) / 2 + CHANCE_LEAD[self.loss] * (not is_served)
-        allowed = specialist.losses_on(latest).sum() + optimism * latest.weights.mean()
-        rough, bins = self._grow(rows, start_from)
-        structure = rough.polished(rows, bins)
-        rival = self.counted(structure, rows)
-        # A change in the classes' shares alone contradicts no row.
-        is_as_good = (
-            rival.losses_on(latest).sum() <= allowed
-            or self._with_served_shares(rival).losses_on(latest).sum() <= allowed
-        )
-        return structure if is_as_good else None
-
-    def _grow(self, rows: Rows, start_from: Structure) -> tuple[CountedTree, Bins]:
         costs = self.monitor.classes["cost"].copy()
-        structure, bins = self.planner.grow(rows, self.loss, costs, self.served, start_from)
-        return self.counted(structure, rows), bins
+        structure, bins = self.planner.grow(rows, self.loss, costs, self.served, start_from, work)
+        tree = self.counted(structure, rows)
+        return self.counted(tree.polished(rows, bins), rows) if polished else tree
 
-    def counted(self, structure: Structure, rows: Rows) -> CountedTree:
+    def counted(self, structure: Structure, rows: Rows, length: int = ALL_ROWS) -> CountedTree:
         tree = uncounted(structure, self._schema)
-        tree.fill(rows, first_scored=len(rows.labels))
+        return self.recounted(tree, rows, tree.route(rows), length)
+
+    def recounted(self, tree: CountedTree, rows: Rows, leaf_ids: Ints, length: int) -> CountedTree:
+        """A copy with the figures of the latest `length` of these rows."""
+        tree = self._filled(tree, rows, leaf_ids, length)
         refresh_outputs(tree.leaves, self.monitor.classes, self.loss)
         tree.leaves.scale["unit"] = self.served.leaves.scale["unit"]  # so that losses compare
         return tree
 
-    def _with_served_shares(self, rival: CountedTree) -> CountedTree:
-        """Rescale a rival's counts, so that label shift and sorted rows do not sway it."""
-        if rival.is_regression:
-            return rival
-        counts, wanted = rival.leaves.counts, self.served.leaves.proba[0]
-        counts *= np.divide(wanted, counts[0], out=np.zeros(len(wanted)), where=counts[0] > 0)
-        refresh_outputs(rival.leaves, self.monitor.classes, self.loss)
-        return rival
+    def with_shares_of(self, tree: CountedTree, rows: Rows) -> CountedTree:
+        """A copy whose counts are scaled, class by class, to those of other rows."""
+        copy, counts = tree.emptied(self._schema), tree.leaves.counts
+        totals = counts[tree.structure.leaves].sum(axis=0)
+        wanted = np.bincount(rows.labels, rows.weights, len(totals)) + rows.weights.mean() / 2
+        scales = np.divide(
+            wanted / wanted.sum(), totals / totals.sum(), 0 * totals, where=totals > 0
+        )
+        copy.leaves.counts[:], copy.leaves.row_counts[:] = counts * scales, tree.leaves.row_counts
+        refresh_outputs(copy.leaves, self.monitor.classes, self.loss)
+        return copy
 
-    def may_have_changed(self, rows: Rows, n_latest: int) -> bool:
-        """Whether the latest rows may differ from the oldest. A feature with no bins yet may."""
-        bins, n_rows = self.planner.index.bins, len(rows.labels)
-        if not 0 < len(bins.cuts) == len(self._schema.columns) or n_rows < 4 * n_latest:
-            return True
-        ends = rows.part(0, n_latest), rows.part(n_rows - n_latest, n_rows)
-        return may_differ(*ends, bins, self.served)
+    def handicap(self, tree: CountedTree, rival: CountedTree) -> float:
+        """What a regression tree pays on each row for the splits that it has beyond a rival's.
+
+        Where errors are small beside the targets' spread, a split that barely earns its cost is a
+        large lead, and no change.
+        """
+        n_extra = len(tree.structure.splits) - len(rival.structure.splits)
+        noise = self.served.noise
+        return max(n_extra, 0) * self._parameters.split_penalty / (2 * noise) if noise else 0.0
+
+    def _filled(self, tree: CountedTree, rows: Rows, leaf_ids: Ints, length: int) -> CountedTree:
+        tree = tree.emptied(self._schema)
+        tree.fill(rows, leaf_ids, length, max(self._parameters.min_leaf_rows, _FEWEST_COUNTED))
+        return tree
 
     def _costs(self, rows: Rows) -> Floats:
         costs, labels = self._parameters._costs, self._schema.labels
@@ -199,29 +193,30 @@ class Grower:
     def serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
         """Put the search's best tree in service, with the rows counted in its leaves."""
         self.planner.warm_start = search.warm_start()
-        nodes, served = self.planner.extractor.to_nodes(search.best_tree()), self.served
-        if nodes == served.structure.nodes:
-            served = served.emptied(self._schema)
-        else:
-            served = uncounted(Structure(nodes), self._schema)
+        nodes = self.planner.extractor.to_nodes(search.best_tree())
+        if nodes != self.served.structure.nodes:
+            self.served = uncounted(Structure(nodes), self._schema)
             self.version += 1
-        # Older predictions came from trees that had learnt much less than this one.
-        first_scored = len(rows.labels) // 2
-        leaf_ids = served.fill(rows, first_scored)
-        self.monitor.note_rows(rows.weights, served.leaves.row_counts.sum(axis=0))
-        self.monitor.tally["to_refresh"] = 0.0
+        self.monitor.note_rows(rows)
+        self.recount(rows)
+        is_whole = len(rows) <= self.n_counted and not rows.merged.any()
+        self.is_proven = exact and is_whole and search.is_proof and not self.served.needs_pooling()
+
+    def recount(self, rows: Rows) -> None:
+        """Give the served tree its figures anew."""
+        leaf_ids = self.served.route(rows)
+        self.served = served = self._filled(self.served, rows, leaf_ids, self.n_counted)
         update_outputs(served.leaves, self.monitor)
-        if served.is_regression:
-            typical_weight = self.monitor.tally["typical_weight"].item()
-            replay_level(served.leaves, leaf_ids, rows.targets, rows.weights, typical_weight)
-            update_outputs(served.leaves, self.monitor)
-        answers = served.leaves.answers
-        self.slack = measure_slack(answers, leaf_ids, rows.labels, rows.misses, first_scored)
-        self.served = served
-        self.is_proven = exact and search.is_proof and not served.needs_pooling()
+        # Older predictions came from trees that had learnt much less than this one.
+        latest = slice(-min(len(rows), self.n_counted), None)
+        leaf_ids, labels, misses = leaf_ids[latest], rows.labels[latest], rows.misses[latest]
+        rescore(served.leaves.scores, leaf_ids, misses, len(labels) // 2)
+        self.slack = measure_slack(
+            served.leaves.answers, leaf_ids, labels, misses, len(labels) // 2
+        )
 
 
-def _estimates(tree: CountedTree, predicted: int) -> Estimates:
+def _estimates(tree: CountedTree) -> Estimates:
     moments, weights = tree.leaves.moments, tree.leaves.counts[:, 0]
     variances = np.divide(moments[:, SQUARES], weights, np.zeros(len(weights)), where=weights > 0)
-    return Estimates(moments[:, predicted].copy(), moments[:, MEAN].copy(), np.sqrt(variances))
+    return Estimates(moments[:, PREDICTION].copy(), moments[:, MEAN].copy(), np.sqrt(variances))

@@ -1,7 +1,9 @@
 """The stream's loop: predict, count and keep each row, and decide when to search which rows."""
 
-from dataclasses import replace
+from bisect import bisect_right
+from collections.abc import Sequence
 from functools import partial
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -15,23 +17,21 @@ from tsdt_stream._data.evidence import are_numbers_with_strays
 from tsdt_stream._data.recoding import forget_rarest, make_numeric
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.targets import are_sorted
 from tsdt_stream._data.window import Rows, Window, longest_unpacked
 from tsdt_stream._loss.objective import SQUARED_ERROR
-from tsdt_stream._online.backtest import run_backtest
+from tsdt_stream._online.alarms import FARTHEST_CHECKS, rows_to_next_check
 from tsdt_stream._online.budget import OnlineBudget
-from tsdt_stream._online.concept import FEWEST_KEPT, Concept, with_usual_shares
 from tsdt_stream._online.counting import count_block
-from tsdt_stream._online.drift import FARTHEST_CHECKS, rows_to_next_check
+from tsdt_stream._online.drift.backtest import Delay
+from tsdt_stream._online.drift.ladder import stride
+from tsdt_stream._online.drift.length import Due, Scene, WindowLength
 from tsdt_stream._online.findings import Examiner
-from tsdt_stream._online.grower import Grower
-from tsdt_stream._online.label_shift import NO_TRACKER
-from tsdt_stream._online.leaves import SERVED
-from tsdt_stream._online.memory import LENGTHS, ROUTINE_PERIOD, UNLIMITED, Memory
+from tsdt_stream._online.grower import ALL_ROWS, Grower
+from tsdt_stream._online.leaves import PREDICTION
+from tsdt_stream._online.loss_choice import LossChoice
 from tsdt_stream._online.monitor import RECENT_ROWS
-from tsdt_stream._online.objective import LossChoice
 from tsdt_stream._online.parameters import OnlineParameters
-from tsdt_stream._online.runs import is_sorted_within
+from tsdt_stream._online.retention import SHORTEST_WINDOW, retain
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._stream.contract import Finding, Memo, Rival
@@ -60,7 +60,9 @@ class OnlineLearner:
         )  # fmt: skip
         self.window = Window(has_targets=is_regression)
         self.grower = Grower(parameters, self.budget, self.schema)
-        self.schedule, self.concept, self.memory = Schedule(), Concept(), Memory()
+        self.schedule, self.length = Schedule(), WindowLength()
+        # How late a host has found labels to be, each figure after the row from which it holds.
+        self.measured_delays: Sequence[tuple[int, int]] = [(0, 0)]
         self.choice = LossChoice()
         self.grower.monitor.tally["loss"] = self.choice.loss = parameters._first_loss
         self.limits_met: frozenset[str] = frozenset()
@@ -72,33 +74,26 @@ class OnlineLearner:
 
     def take_served(self) -> None:
         """Keep at hand what single predictions read."""
-        served, tally = self.grower.served, self.grower.monitor.tally
+        served = self.grower.served
         self.structure = served.structure
         labels, leaves = self.schema.labels, served.leaves
-        self.answers = Memo(lambda leaf: labels[leaves.served_answers[leaf]] if labels else None)
+        self.answers = Memo(lambda leaf: labels[leaves.answers[leaf]] if labels else None)
         if served.is_regression:
             self.answers = Memo(
-                lambda leaf: leaves.moments.item(leaf, SERVED) if self.n_seen else None
+                lambda leaf: leaves.moments.item(leaf, PREDICTION) if self.n_seen else None
             )
         self.probabilities = Memo(
-            lambda leaf: dict(zip(labels, leaves.served_proba[leaf].tolist(), strict=True))
+            lambda leaf: dict(zip(labels, leaves.proba[leaf].tolist(), strict=True))
         )
-        self.patience = _ROUNDING_MARGIN * min(
-            tally["to_refresh"].item(), tally["to_publish"].item()
-        )
+        self._take_patience()
+
+    def _take_patience(self) -> None:
+        by_leaf, overall = self.grower.served.leaves.patience, self.grower.monitor.tally.item()[-1]
+        self.patience = Memo(lambda leaf: _ROUNDING_MARGIN * min(by_leaf.item(leaf), overall))
 
     def savepoint(self) -> Restore:
         grower, planner = self.grower, self.grower.planner
-        owners = (
-            self,
-            self.window,
-            grower,
-            planner,
-            self.schedule,
-            self.concept,
-            self.memory,
-            self.choice,
-        )
+        owners = self, self.window, grower, planner, self.schedule, self.length, self.choice
         arrays, bins = (planner.random, *grower.served.leaves, *grower.monitor), planner.index.bins
         parts = savepoint(owners, arrays, caches=("refinement", "index")), self.schema.savepoint()
 
@@ -126,16 +121,14 @@ class OnlineLearner:
         n_errors = int(rows.misses[-1]) if len(rows.misses) else 0
         return {
             **({} if self.schema.is_regression else {"n_errors": n_errors}),
-            "n_rows_held": len(rows.labels),
-            "n_drifts": self.concept.n_drifts,
+            "n_rows_held": min(len(rows), self.length.n_counted),
+            "n_drifts": self.length.n_drifts,
             "optimal": self.optimal,
             "limits_met": sorted(limits_met),
         }
 
     def findings(self) -> list[Finding]:
-        return self._examiner.findings(
-            self.grower, self.rows(), self.n_seen, self.concept.start > 0
-        )
+        return self._examiner.findings(self.grower, self.rows(), self.length, self.window)
 
     @property
     def optimal(self) -> bool:
@@ -152,20 +145,36 @@ class OnlineLearner:
         arrays = 2 * saved + planner.warm_start.nbytes  # A savepoint holds a copy.
         return arrays + self.window.n_bytes + planner.index.n_bytes + self.schema.n_bytes
 
+    @property
+    def measured_delay(self) -> int:
+        return self.measured_delays[bisect_right(self.measured_delays, (self.n_seen, inf)) - 1][1]
+
+    @property
+    def delay(self) -> Delay:
+        return Delay.of(self.parameters.label_delay, self.measured_delay)
+
     def rows(self) -> Rows:
         """The rows that the tree is chosen for. However new the concept, they fill a leaf."""
-        return self.window.rows(
-            min(self.concept.start, self.n_seen - self.parameters.min_leaf_rows)
-        )
+        first = self.length.first_searched(self.n_seen)
+        return self.window.rows(min(first, self.n_seen - self.parameters.min_leaf_rows))
 
     def longest_block(self) -> int:
-        """Up to the next round or backtest, and within the window's spare room."""
-        n_features = len(self.schema.columns)
-        spare = min(self.budget.max_rows(n_features), longest_unpacked(n_features)) // 2
-        return min(min(self.schedule.next_round, self.memory.next_test) - self.window.stop, spare)
+        """Up to the next round, review or recount, and within the window's spare room."""
+        n_features, n_seen = len(self.schema.columns), self.window.stop
+        max_rows = self.budget.max_rows(n_features)
+        spare = min(max_rows, longest_unpacked(n_features)) // 2
+        to_event = min(self.schedule.next_round, *self.length.due) - n_seen
+        return min(
+            to_event, spare, *(period - n_seen % period for period in self._periods(max_rows))
+        )
+
+    def _periods(self, max_rows: int) -> tuple[int, int]:
+        """The rows between two recounts of the leaves, and between two looks at the oldest rows."""
+        to_recount = ALL_ROWS if self.length.is_regrown else stride(self.length.n_counted)
+        return to_recount, max_rows // 4 if max_rows >= SHORTEST_WINDOW else ALL_ROWS
 
     def rows_to_next_event(self) -> int:
-        return min(self.longest_block(), rows_to_next_check(self.window.stop - self.concept.start))
+        return min(self.longest_block(), rows_to_next_check(self.window.stop - self.length.start))
 
     def extend_schema(self, x: dict[Name, Scalar], y: Scalar) -> None:
         schema, n_before = self.schema, len(self.schema.columns) + len(self.schema.classes)
@@ -193,14 +202,13 @@ class OnlineLearner:
             n_classes = len(self.schema.classes)
             forecasts = np.empty((len(labels), 2 + n_classes * (n_classes <= MAX_FORECAST_CLASSES)))
         state: Any = grower.served.predictor + grower.served.leaves + grower.monitor + window.latest
-        n_taken, n_changed, is_surge, is_published, patience = count_block(
-            len(labels), window.stop - window.origin, window.stop,
-            window.stop - self.concept.start, window.stop - window.start, max_rows,
+        n_taken, n_changed, is_surge, is_refreshed = count_block(
+            len(labels), window.stop - window.origin, window.stop, window.stop - self.length.start,
             bool(parameters.detect_drift), self._leaf_ids, forecasts, *state,
         )  # fmt: skip
         window.advance(n_taken, max_rows)
-        self.patience = _ROUNDING_MARGIN * patience
-        if is_published:
+        self._take_patience()
+        if is_refreshed:
             self.answers.clear()
             self.probabilities.clear()
         if self.listener:
@@ -211,12 +219,12 @@ class OnlineLearner:
             self.limits_met |= {"max_size"}
         if self._outweighed:
             self._change_kinds()
-        elif n_changed:
-            self._answer_alarm(self._unsorted(n_changed))
-        elif is_surge or window.stop >= self.schedule.next_round:
+        if n_changed:
+            self.length.on_alarm(n_changed, window.stop, self.delay)
+        has_run = window.stop >= min(self.length.due) and self._review_length()
+        if not has_run and (is_surge or window.stop >= self.schedule.next_round):
             self._run_round(renew=is_surge)
-        if window.stop >= self.memory.next_test:
-            self._backtest()
+        self._let_rows_go(max_rows)
         return n_taken
 
     def refine(self, seconds: float) -> None:
@@ -227,18 +235,18 @@ class OnlineLearner:
 
     def go_on_from(self, window: Window) -> None:
         """Hold a table's rows, for which the served tree was found, as a stream's first."""
-        self.window, n_rows, monitor = window, window.stop, self.grower.monitor
-        monitor.start_from(self.rows())
+        self.window, n_rows = window, window.stop
+        self.grower.monitor.note_rows(self.rows())
         planner = self.grower.planner
         planner.use_bins(planner.index.bins)  # This frees the index, whose rows may be merged.
         planner.bins_expire = n_rows
         self.schedule.plan(n_rows, n_rows, n_rows, 0.0)
-        self.memory.next_test += n_rows
+        self.length.due = Due(audit=n_rows + RECENT_ROWS, screen=n_rows + RECENT_ROWS)
         self.take_served()
 
     def search_from_a_leaf(self) -> None:
         """A round that owes nothing to earlier trees, which may break a new constraint."""
-        grower, self.concept.fallback = self.grower, None
+        grower = self.grower
         grower.served = grower.counted(Structure(), self.rows())
         grower.monitor.forget_losses()
         self.take_served()
@@ -249,8 +257,7 @@ class OnlineLearner:
         names, self._outweighed, grower = set(self._outweighed), [], self.grower
         for name in names:
             make_numeric(self.schema, self.window, name)
-        if (fallback := self.concept.fallback) and names & fallback.structure.features.keys():
-            self.concept.fallback = replace(fallback, structure=Structure())
+        self.length.forget_trees(names)
         if names & self.structure.features.keys():
             grower.served, grower.version = (
                 grower.counted(Structure(), self.rows()),
@@ -259,73 +266,37 @@ class OnlineLearner:
             self.on_served()
         self._run_round(start_from=self.structure)
 
-    def _answer_alarm(self, n_changed: int) -> None:
-        """Forget the older rows, unless the new ones only add to what they say."""
-        latest = self.window.rows(self.n_seen - max(n_changed, FEWEST_KEPT))
-        if found := self.grower.reconcile(self.rows(), self.structure, latest, is_served=False):
-            self.grower.monitor.charts.fill(0)
-            self.schedule.hurry(self.n_seen, 0)
-            self._run_round(start_from=found)
-        else:
-            self._begin_anew(n_changed)
-
-    def _begin_anew(self, n_changed: int) -> None:
-        n_seen, concept = self.n_seen, self.concept
-        if concept.n_drifts and (lasted := n_seen - concept.start) < ROUTINE_PERIOD:
-            self.memory.suspect(n_seen, lasted // 2)
-        concept.begin_anew(self.window, n_changed, self.structure)
-        self.grower.monitor.forget_losses()
-        self.schedule.hurry(n_seen, 0)
-        self._report("drift")
-        self._run_round(renew=True)
-
-    def _backtest(self) -> None:
-        """Try one length of memory. This also finds a new pattern that has raised no alarm."""
-        memory, grower, n_seen = self.memory, self.grower, self.n_seen
-        may_skip, rung = memory.may_skip_turn(n_seen - self.concept.start), memory.take_turn(n_seen)
-        if may_skip and not grower.may_have_changed(self.rows(), LENGTHS[rung]):
-            return
-        backtest = run_backtest(
-            self.window, LENGTHS[rung], grower.served, grower.grow, self.parameters.split_penalty
-        )
-        if backtest is None:
-            return
-        runs, n_held = grower.monitor.runs, len(self.rows().labels)
-        is_sorted = is_sorted_within(runs, RECENT_ROWS, n_seen)
-        may_forget = self.parameters.detect_drift and not is_sorted
-        if may_forget and memory.weigh(
-            rung, backtest.evidence(grower.served, grower.monitor, n_seen), n_seen
-        ):
-            self.concept.start, self.concept.fallback = n_seen - LENGTHS[rung], None
-            grower.monitor.tally["raises_alarms"] = not memory.is_short
+    def _review_length(self) -> bool:
+        """Return whether that has led to a round."""
+        grower, may_forget = self.grower, bool(self.parameters.detect_drift)
+        verdict = self.length.review(Scene(self.window, grower, self.delay, may_forget))
+        if verdict is None:
+            return False
+        grower.n_counted = self.length.n_counted
+        if verdict.change:
+            grower.monitor.forget_losses()
+            self._report(verdict.change)
+        if verdict.start_from:
             grower.monitor.charts.fill(0)
-            self.schedule.hurry(n_seen, 0)
-            self._run_round(renew=True)
-        elif backtest.n_rows < n_held and backtest.leads_somewhere(grower.served, grower.monitor):
-            self._run_round(renew=True)
-            # If a tree on all the rows still lags there, the older ones contradict the new.
-            if may_forget and backtest.leads_somewhere(grower.served, grower.monitor):
-                self._begin_anew(self._unsorted(backtest.n_rows))
+            self.schedule.hurry(self.n_seen, 0)
+        self._run_round(renew=True, start_from=verdict.start_from)
+        return True
 
-    def _has_sorted_targets(self) -> bool:
-        return self.schema.is_regression and are_sorted(self.window.rows(0).targets)
-
-    def _unsorted(self, n_rows: int) -> int:
-        """At least this many of the latest rows, and more if they are a sorted batch's."""
-        if not is_sorted_within(self.grower.monitor.runs, n_rows, self.n_seen):
-            return n_rows
-        return with_usual_shares(self.window.rows(self.window.start).labels, n_rows)
+    def _let_rows_go(self, max_rows: int) -> None:
+        """The oldest leave the leaves' figures under a short memory, and a full window."""
+        grower, n_seen = self.grower, self.n_seen
+        to_recount, to_retain = self._periods(max_rows)
+        if n_seen % to_retain == 0 and retain(
+            self.window, self.length.start, grower.served, max_rows
+        ):
+            grower.planner.use_bins(grower.planner.index.bins)  # The index has the old numbers.
+        if n_seen % to_recount == 0:
+            grower.recount(self.rows())
+            self.take_served()
 
     def _run_round(self, *, renew: bool = False, start_from: Structure | None = None) -> None:
-        grower, concept, n_seen = self.grower, self.concept, self.n_seen
-        if concept.start > self.window.start and self._has_sorted_targets():
-            concept.start, concept.fallback, self.memory.rung = self.window.start, None, UNLIMITED
-        elif self.memory.rung != UNLIMITED:
-            concept.start = max(concept.start, n_seen - self._unsorted(LENGTHS[self.memory.rung]))
-        elif found := concept.review_alarm(self.window, partial(grower.reconcile, is_served=True)):
-            start_from = found
-            grower.monitor.forget_losses()
-            self._report("false_alarm")
+        grower, n_seen = self.grower, self.n_seen
+        self.length.searched_at = n_seen
         self._review_loss()
         exact = False
         if start_from:
@@ -336,21 +307,20 @@ class OnlineLearner:
         n_cells = len(rows.labels) * len(self.schema.columns)
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
         gain = grower.run_round(rows, n_seen, work, exact=exact, with_rivals=bool(self.listener))
-        self.schedule.plan(n_seen, len(rows.labels), n_seen - concept.start, gain)
-        if self.schema.is_regression and grower.monitor.shift["served"][0] != NO_TRACKER:
-            self.schedule.hurry(n_seen, len(rows.labels))  # A level that moves may soon leave it.
+        self.schedule.plan(n_seen, len(rows), n_seen - self.length.first_searched(n_seen), gain)
         if self.choice.switch_at is not None:
             due = max(self.choice.switch_at, self.choice.next_review, n_seen + 1)
             self.schedule.next_round = min(self.schedule.next_round, due)
         self.on_served()
 
     def _review_loss(self) -> None:
-        monitor = self.grower.monitor
-        self.choice.review(self.parameters, self.window)
+        monitor, window = self.grower.monitor, self.window
+        if self.parameters._chooses_loss:
+            tree_of_all = partial(self.length.tree_of_all, window, self.grower)
+            self.choice.review(window.rows(0), window.stop, tree_of_all, monitor.classes["cost"])
         if self.grower.loss != self.choice.loss:
             monitor.tally["loss"] = self.choice.loss
             monitor.forget_losses()
-            self.memory.forget_evidence(self.n_seen + RECENT_ROWS)
 
     def _renew_bins(self, start_from: Structure) -> bool:
         self.limits_met |= self.schema.full
@@ -365,11 +335,17 @@ class OnlineLearner:
     def _bins_expiry(self) -> int:
         """Bins last until their concept is half as old again, or the window has turned twice."""
         n_seen = self.window.stop
-        return n_seen + min((n_seen - self.concept.start) // 2, 2 * len(self.rows().labels))
+        return n_seen + min(
+            (n_seen - self.length.first_searched(n_seen)) // 2, 2 * len(self.rows().labels)
+        )
 
     def _forget_rarest(self, start_from: Structure) -> None:
-        grower, schema, fallback = self.grower, self.schema, self.concept.fallback
-        structures = [self.structure, start_from, *([fallback.structure] if fallback else [])]
+        grower, schema = self.grower, self.schema
+        structures = [
+            self.structure,
+            start_from,
+            *(aside.structure for aside in self.length.asides),
+        ]
         in_use = cuts_used((s for each in structures for s in each.splits.values()), schema)
         forget_rarest(schema, self.window, in_use, self.budget.max_features)
         grower.planner.drop_bins()

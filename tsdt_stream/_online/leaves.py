@@ -13,8 +13,7 @@ from tsdt_stream._tree.structure import Structure
 
 _NO_PAIRS = np.empty((0, 2), np.int32)
 # A node's moments. Both sums of squares are weighted: about its mean, and about its leaves' means.
-# The prediction that is served is the one after any correction for level shift.
-MEAN, SQUARES, UNEXPLAINED, SERVED, PREDICTION = range(5)
+MEAN, SQUARES, UNEXPLAINED, PREDICTION = range(4)
 SCALE = record(
     [
         ("lowest", np.float64),  # of the targets that were not wild, as of the last round
@@ -24,11 +23,9 @@ SCALE = record(
         ("n_wild", np.int64),  # since then
         ("noise", np.float64),  # the share of the targets' variance that the tree leaves
         ("unit", np.float64),  # the root mean square of the errors that it is expected to make
-        ("centre", np.float64),  # the mean target, as of the last round
-        ("last_sign", np.float64),  # of the latest error
     ]
 )
-_NO_MOMENTS, _NO_SCALE = np.empty((0, 5)), np.empty(0, SCALE)
+_NO_MOMENTS, _NO_SCALE = np.empty((0, 4)), np.empty(0, SCALE)
 
 
 class Leaves(NamedTuple):
@@ -38,43 +35,35 @@ class Leaves(NamedTuple):
     counts: Floats
     row_counts: Floats  # without the weights
     scores: Floats  # (n_nodes, 2): recent hits and misses, predicted before the label was seen
-    # These four follow from the counts at each refresh.
+    # These five follow from the counts at each refresh.
     sizes: Floats  # a leaf's weight, and 0 in a split
     proba: Floats
     answers: Ints
     losses: Floats
-    # The same outputs as they are served, which is after any correction for label shift.
-    served_proba: Floats
-    served_answers: Ints
+    patience: Floats  # the weight that a leaf may take in before its own are worked out anew
     pairs: Ints  # (n_pairs, 2): the leaves that `monotone` keeps in order
     pools: Ints  # scratch
-    # These three are empty but in a regression, whose rows are all counted as one class.
+    # These two are empty but in a regression, whose rows are all counted as one class.
     moments: Floats = _NO_MOMENTS
     scale: Records = _NO_SCALE  # one record
-    lines: Floats = _NO_MOMENTS  # the sums of each tracker of level shift
-
-    @property
-    def served_outputs(self) -> tuple[Ints, Floats]:
-        return self.served_answers.copy(), self.served_proba.copy()
 
 
 def new_leaves(structure: Structure, n_classes: int, pairs: Ints = _NO_PAIRS) -> Leaves:
     n_nodes = len(structure.nodes)
-    parents, answers, served_answers, pools = np.zeros((4, n_nodes), np.int32)
+    parents, answers, pools = np.zeros((3, n_nodes), np.int32)
     parents[1:] = list(structure.parents.values())
-    counts, row_counts, proba, losses, served_proba = np.zeros((5, n_nodes, n_classes))
-    outputs = np.zeros(n_nodes), proba, answers, losses, served_proba, served_answers
+    counts, row_counts, proba, losses = np.zeros((4, n_nodes, n_classes))
+    outputs = np.zeros(n_nodes), proba, answers, losses, np.zeros(n_nodes)
     return Leaves(parents, counts, row_counts, np.zeros((n_nodes, 2)), *outputs, pairs, pools)
 
 
 def with_moments(leaves: Leaves) -> Leaves:
-    scale = np.array([(-math.inf, math.inf, math.inf, -math.inf, 0, 1.0, 0.0, 0.0, 0.0)], SCALE)
-    moments, lines = np.zeros((len(leaves.parents), 5)), np.zeros((2, 5))
-    return leaves._replace(moments=moments, scale=scale, lines=lines)
+    scale = np.array([(-math.inf, math.inf, math.inf, -math.inf, 0, 1.0, 0.0)], SCALE)
+    return leaves._replace(moments=np.zeros((len(leaves.parents), 4)), scale=scale)
 
 
 def with_another_class(leaves: Leaves) -> Leaves:
-    by_class = ("counts", "row_counts", "proba", "losses", "served_proba")
+    by_class = ("counts", "row_counts", "proba", "losses")
     zeros = np.zeros((len(leaves.parents), 1))
     return leaves._replace(**{name: np.hstack([getattr(leaves, name), zeros]) for name in by_class})
 
@@ -82,7 +71,7 @@ def with_another_class(leaves: Leaves) -> Leaves:
 @kernel
 def note_prediction(leaves: Leaves, rows: Latest, row: int, leaf: int, forecast: Floats) -> None:
     """Score a leaf's answer on a row. Unless it is empty, fill `forecast` as `Listener` says."""
-    label, answer = np.uint32(rows.labels[row]), leaves.served_answers[leaf]
+    label, answer = np.uint32(rows.labels[row]), leaves.answers[leaf]
     is_miss = np.uint32(label != answer)
     if row == 0:  # Only the stream's first row has none before it, and no prediction.
         rows.misses[row] = 0
@@ -91,22 +80,44 @@ def note_prediction(leaves: Leaves, rows: Latest, row: int, leaf: int, forecast:
         leaves.scores[leaf, is_miss] += 1.0
     if len(forecast) > 0:
         forecast[0] = float(answer) if row > 0 else float(NO_GUESS)
-        forecast[1] = leaves.served_proba[leaf, label]
+        forecast[1] = leaves.proba[leaf, label]
         for column in range(len(forecast) - 2):
-            forecast[2 + column] = leaves.served_proba[leaf, column]
+            forecast[2 + column] = leaves.proba[leaf, column]
+
+
+@kernel
+def list_counted(leaf_ids: Ints, length: int, wanted: Ints, places: Longs) -> int:
+    """List the latest `length` rows, and older ones of each leaf that is still `wanted` more.
+
+    The list is in order, at the end of `places`. Return where it starts.
+    """
+    first = len(leaf_ids)
+    for row in range(len(leaf_ids) - 1, -1, -1):
+        leaf = np.uint32(leaf_ids[row])
+        if wanted[leaf] > 0 or row >= len(leaf_ids) - length:
+            wanted[leaf] -= 1
+            first -= 1
+            places[first] = row
+    return first
 
 
 @kernel
 def recount(
-    leaves: Leaves, leaf_ids: Ints, labels: Ints, weights: Floats, misses: Longs, first_scored: int
+    leaves: Leaves, places: Longs, leaf_ids: Ints, labels: Ints, weights: Floats, merged: Ints
 ) -> None:
-    """Fill empty leaves from the window, with the scores of the rows from `first_scored` on."""
-    for row in range(len(leaf_ids)):
+    """Fill empty leaves with the rows at some places."""
+    for place in places:
+        row = np.uint64(place)
         leaf, label = np.uint32(leaf_ids[row]), np.uint32(labels[row])
         leaves.counts[leaf, label] += weights[row]
-        leaves.row_counts[leaf, label] += 1.0
-        if row >= max(first_scored, 1):
-            leaves.scores[leaf, np.uint32(misses[row] - misses[row - 1])] += 1.0
+        leaves.row_counts[leaf, label] += 1.0 + (merged[row] if len(merged) > 0 else 0.0)
+
+
+@kernel
+def rescore(scores: Floats, leaf_ids: Ints, misses: Longs, first_scored: int) -> None:
+    """Fill empty scores with the hits and misses of the rows from `first_scored` on."""
+    for row in range(max(first_scored, 1), len(leaf_ids)):
+        scores[np.uint32(leaf_ids[row]), np.uint32(misses[row] - misses[row - 1])] += 1.0
 
 
 @kernel

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints, kernel
+from tsdt_stream._core.jit import Floats, Ints, Longs, kernel
 from tsdt_stream._data.targets import WILD_GAP
 from tsdt_stream._online.leaves import MEAN, PREDICTION, SQUARES, UNEXPLAINED, Leaves
 from tsdt_stream._online.pooling import pool_violators
@@ -31,14 +31,17 @@ def add_target(leaves: Leaves, leaf: int, target: float, weight: float) -> None:
     step = target - moments[MEAN]
     moments[MEAN] += step * (weight / leaves.counts[leaf, 0])
     moments[SQUARES] += weight * max(step * (target - moments[MEAN]), 0.0)
+    moments[UNEXPLAINED] = moments[SQUARES]
 
 
 @kernel
-def recount_targets(leaves: Leaves, leaf_ids: Ints, targets: Floats, weights: Floats) -> None:
+def recount_targets(
+    leaves: Leaves, places: Longs, leaf_ids: Ints, targets: Floats, weights: Floats
+) -> None:
     """Fill the empty moments of leaves that are counted, with the targets held to their range."""
     scale, moments = leaves.scale[0], leaves.moments
     # Sums are taken about one of the leaf's own targets, so that none is lost to rounding.
-    for row in range(len(leaf_ids)):
+    for row in places:
         leaf, target = np.uint32(leaf_ids[row]), min(max(targets[row], scale.lowest), scale.highest)
         if not moments[leaf, _HAS_ORIGIN]:
             moments[leaf, _HAS_ORIGIN], moments[leaf, _ORIGIN] = 1.0, target
@@ -60,18 +63,10 @@ def refresh_predictions(leaves: Leaves) -> None:
     moments, weights, parents = leaves.moments, leaves.counts[:, 0], leaves.parents
     _sum_up(parents, weights, moments)
     n_rows, n_leaves = leaves.row_counts[0, 0], 0.0
-    row_weight, moments[0, PREDICTION] = weights[0] / n_rows, moments[0, MEAN]
     for node in range(len(parents)):
         leaves.sizes[parents[node]], leaves.sizes[node] = 0.0, weights[node]
+        predict_mean(leaves, node)
     for node in range(1, len(parents)):
-        own, above = moments[node], moments[parents[node]]
-        # A small node shows little of its variance, so it has a row of its parent's besides.
-        prior = row_weight * above[UNEXPLAINED] / max(weights[parents[node]], row_weight)
-        variance = (own[UNEXPLAINED] + prior) / max(weights[node], row_weight)
-        step = above[PREDICTION] - own[MEAN]
-        chance, seen = _CHANCE_DEVIANCE * variance, weights[node] / row_weight * step * step
-        pull = chance / (chance + seen) if chance > 0.0 else 1.0 * (weights[node] == 0.0)
-        own[PREDICTION] = own[MEAN] + pull * step
         n_leaves += leaves.sizes[node] > 0.0
     pool_violators(leaves.pairs, leaves.sizes, moments, leaves.pools)
     # Rows to come are predicted worse than those counted: this is Akaike's final prediction error.
@@ -79,6 +74,21 @@ def refresh_predictions(leaves: Leaves) -> None:
     scale, squares = leaves.scale[0], moments[0, SQUARES]
     scale.noise = min(max(unexplained / squares, _LEAST_NOISE), 1.0) if squares > 0.0 else 1.0
     scale.unit = math.sqrt(scale.noise * squares / weights[0])
+
+
+@kernel
+def predict_mean(leaves: Leaves, node: int) -> None:
+    """Shrink a node's mean towards its parent's prediction, unless its targets are all equal."""
+    weights, parent = leaves.counts[:, 0], leaves.parents[node]
+    own, above, pull = leaves.moments[node], leaves.moments[parent], 1.0 * (weights[node] == 0.0)
+    if node > 0 and own[SQUARES] > 0.0:
+        row_weight = weights[0] / leaves.row_counts[0, 0]
+        # A small node shows little of its variance, so it has a row of its parent's besides.
+        prior = row_weight * above[UNEXPLAINED] / max(weights[parent], row_weight)
+        chance = _CHANCE_DEVIANCE * (own[UNEXPLAINED] + prior) / max(weights[node], row_weight)
+        seen = weights[node] / row_weight * (above[PREDICTION] - own[MEAN]) ** 2
+        pull = chance / (chance + seen) if chance > 0.0 else 0.0
+    own[PREDICTION] = own[MEAN] + pull * (above[PREDICTION] - own[MEAN])
 
 
 @kernel

@@ -38,8 +38,7 @@ class OnlineParameters(Parameters):
     detect_drift: bool = parameter(
         True,
         one_of((True, False)),
-        "Whether to follow change: to set aside the rows that later ones contradict, and to track "
-        "any classes' shares.",
+        "Whether to follow change, by setting aside the rows that later ones contradict.",
     )
     seed: int | None = common.seed()
     _: KW_ONLY
@@ -57,6 +56,12 @@ class OnlineParameters(Parameters):
     )
     exclude: Collection[Hashable] | None = parameter(
         None, optional(common.check_names), "Features that are never used, and never stored."
+    )
+    label_delay: int | None = parameter(
+        None,
+        optional(Number(0, 10**9, whole=True)),
+        "The rows that come between a prediction and its label, or None if that is not known. A "
+        "shorter memory must pay that far ahead.",
     )
 
     def __post_init__(self) -> None:

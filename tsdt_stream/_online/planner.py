@@ -110,7 +110,7 @@ class Planner:
         )
         return Search(
             table,
-            constrained(objective, parameters, self._schema, max_leaves),
+            constrained(objective, parameters, self._schema, max_leaves, len(table.categorical)),
             n_classes,
             self.warm_start,
             self.random,
@@ -120,15 +120,23 @@ class Planner:
         )
 
     def grow(
-        self, rows: Rows, loss: int, costs: Floats, served: CountedTree, start_from: Structure
+        self,
+        rows: Rows,
+        loss: int,
+        costs: Floats,
+        served: CountedTree,
+        start_from: Sequence[Structure],
+        work: int,
     ) -> tuple[Structure, Bins]:
-        """The better of a greedy tree and what is left of a given one, and the bins it used."""
+        """The better of a greedy tree and what is left of given ones, and the bins it used."""
         twin = Planner(self._parameters, self._budget, self._schema, self.random.copy())
-        twin.renew_bins(rows, served, [start_from], 0, sampled=True)
+        twin.renew_bins(rows, served, start_from, 0, sampled=True)
         # Rows that lack the rare, large targets must not buy their splits for less.
         unit = served.unit if served.is_regression else 0.0
-        search = twin.start_search(rows, len(rows.labels), loss, costs, served, 0, least_unit=unit)
-        search.run(0)
+        search = twin.start_search(
+            rows, len(rows.labels), loss, costs, served, work, least_unit=unit
+        )
+        search.run(work)
         return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
 
     def rivals(self, search: Search) -> list[Rival]:

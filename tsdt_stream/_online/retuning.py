@@ -4,14 +4,12 @@ from collections.abc import Collection
 
 from tsdt_stream._data.recoding import drop_excluded
 from tsdt_stream._online.constraints import check_apart
-from tsdt_stream._online.label_shift import NO_TRACKER
+from tsdt_stream._online.drift.ladder import ALL
 from tsdt_stream._online.learner import OnlineLearner
-from tsdt_stream._online.memory import Memory
-from tsdt_stream._online.objective import LossChoice, loss_for_table
-from tsdt_stream._online.table import conclude
+from tsdt_stream._online.table import conclude, losses_to_try
 
 FIXED = ("seed", "nominal_attributes")  # The rows held and the random state depend on these.
-_OF_LATER_ROUNDS = {"effort", "detect_drift"}  # These have no quarrel with the tree in service.
+_OF_LATER_ROUNDS = {"effort", "detect_drift", "label_delay"}  # Changing these needs no refit.
 
 
 def retune(learner: OnlineLearner, changed: Collection[str]) -> None:
@@ -20,13 +18,13 @@ def retune(learner: OnlineLearner, changed: Collection[str]) -> None:
     check_apart(schema.monotone, schema.vocabularies, "is a category")
     if schema.monotone and len(schema.classes) > 2:
         raise ValueError(f"monotone applies to two classes, and there are {len(schema.classes)}")
-    if not learner.parameters.detect_drift:
-        learner.memory = Memory(next_test=learner.memory.next_test)
-        grower.monitor.shift["served"] = NO_TRACKER
-    grower.monitor.tally["raises_alarms"] = not learner.memory.is_short
+    was_limited = learner.length.rung != ALL
+    if "detect_drift" in changed or "label_delay" in changed:
+        learner.length.judge_anew(learner.n_seen)
+        grower.n_counted = learner.length.n_counted
     if not learner.n_seen:
         grower.monitor.tally["loss"] = learner.choice.loss = learner.parameters._first_loss
-    elif not _OF_LATER_ROUNDS.issuperset(changed):
+    elif not _OF_LATER_ROUNDS.issuperset(changed) or (was_limited and learner.length.rung == ALL):
         _choose_tree_anew(learner, changed)
 
 
@@ -34,10 +32,11 @@ def _choose_tree_anew(learner: OnlineLearner, changed: Collection[str]) -> None:
     schema, window, grower = learner.schema, learner.window, learner.grower
     nodes, version = learner.structure.nodes, grower.version
     window.advance(0, learner.budget.max_rows(len(schema.columns)))
+    learner.length.forget_trees({name for name in schema.columns if not schema.is_wanted(name)})
     drop_excluded(schema, window)
     learner.limits_met -= {"max_size"}
-    if "objective" in changed or "caution" in changed:
-        learner.choice = LossChoice(loss_for_table(learner.parameters, learner.rows()))
-    learner.search_from_a_leaf()
-    conclude(learner, with_frontier=False)
+    is_open = "objective" in changed or "caution" in changed
+    for _ in losses_to_try(learner, learner.rows()) if is_open else [grower.loss]:
+        learner.search_from_a_leaf()
+        conclude(learner, with_frontier=False)
     grower.version = version + (learner.structure.nodes != nodes)

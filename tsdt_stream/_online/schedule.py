@@ -7,7 +7,7 @@ _FASTEST, _SLOWEST = 0.1, 0.4  # the gap between rounds, as a share of the rows 
 _SMALLEST_GAP = 16  # rows
 _MATURITY = 8192  # Each time a concept ages by this many rows, gaps grow by their first length.
 _UNSETTLED = 0.002  # A round that gains this much accuracy shows that there is more to find.
-_WORK_PER_NEW_ROW, _MOST_FOR_NEW_ROWS = 5000, 200_000  # in histogram cells
+_WORK_PER_NEW_ROW, ROUND_WORK = 5000, 200_000  # in histogram cells; and the most for new rows
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Schedule:
 
     def work(self, n_seen: int, n_cells: int) -> int:
         """What a round may spend on Thompson sampling at an effort of 1, after its greedy tree."""
-        return n_cells + min(_WORK_PER_NEW_ROW * (n_seen - self.last_round), _MOST_FOR_NEW_ROWS)
+        return n_cells + min(_WORK_PER_NEW_ROW * (n_seen - self.last_round), ROUND_WORK)
 
     def plan(self, n_seen: int, n_held: int, age: int, gain: float) -> None:
         """Set the next round, given what this one gained over the served tree, per row."""

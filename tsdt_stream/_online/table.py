@@ -1,6 +1,7 @@
 """A table's search, which is far longer than a round's, and the learner that goes on from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,18 +14,20 @@ from tsdt_stream._data.schema import Checker
 from tsdt_stream._data.tables import Table, encode_table
 from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows, Window, stretches
+from tsdt_stream._loss.objective import LOG_LOSS
 from tsdt_stream._online.budget import size_for
-from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.grower import Grower
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.long_search import LongSearch
-from tsdt_stream._online.objective import loss_for_table
+from tsdt_stream._online.loss_choice import LossChoice, is_dominated, removes_little
 from tsdt_stream._online.parameters import (
     ClassifierParameters,
     OnlineParameters,
     RegressorParameters,
 )
 from tsdt_stream._search.search import THOROUGH, Style
+from tsdt_stream._tree.structure import Structure
 from tsdt_stream._tree.tree import Tree
 
 Frontier = dict[int, Tree]  # the best tree found of each number of leaves
@@ -68,14 +71,29 @@ def fit_table(
     n_rows = len(table.labels)
     rows = Rows(Values.of(table.values), table.labels, table.weights, np.zeros(n_rows, np.int64))
     if classes is None:
-        rows = rows._replace(labels=np.zeros(n_rows, np.int32), targets=table.labels)
-    grower.monitor.tally["loss"] = learner.choice.loss = loss_for_table(parameters, rows)
-    _rehearse(grower, rows)
-    trees = LongSearch(grower, rows, n_rows, style).run(parameters.effort)
+        rows = replace(rows, labels=np.zeros(n_rows, np.int32), targets=table.labels)
+    trees: list[CountedTree] = []
+    for _ in losses_to_try(learner, rows):
+        grower.served = uncounted(Structure(), schema)
+        _rehearse(grower, rows)
+        trees = LongSearch(grower, rows, n_rows, style).run(parameters.effort)
     learner.go_on_from(_as_window(table, rows))
     for tree in (*trees, grower.served) if table.unmerged else ():
         tree.recount_rows(learner.rows())
     return learner, _by_size(learner, trees)
+
+
+def losses_to_try(learner: OnlineLearner, rows: Rows) -> Iterator[int]:
+    """Set each loss in turn. Under "auto", log loss follows if the tree found tells little."""
+    parameters, grower = learner.parameters, learner.grower
+    loss = LOG_LOSS if parameters._chooses_loss and is_dominated(rows) else parameters._first_loss
+    for _ in range(2):
+        learner.choice, grower.monitor.tally["loss"] = LossChoice(loss), loss
+        yield loss
+        may_switch = parameters._chooses_loss and loss != LOG_LOSS
+        if not (may_switch and removes_little(grower.served, grower.monitor.classes["cost"])):
+            return
+        loss = LOG_LOSS
 
 
 def conclude(learner: OnlineLearner, with_frontier: bool) -> Frontier:
@@ -113,14 +131,15 @@ def _rehearse(grower: Grower, rows: Rows) -> None:
 
 def _as_window(table: Table, rows: Rows) -> Window:
     """With the rows as they were given."""
-    values, (labels, weights, misses, targets) = table.values, rows[1:]
+    values, (labels, weights, misses, targets, _) = table.values, rows.outcomes
     if table.unmerged:
         places, weights = table.unmerged
         values, labels = values[places], labels[places]
         targets = targets[places] if len(targets) else targets
         misses = np.cumsum(np.diff(misses, prepend=0)[places])
     chunks = [pack(values[start:stop]) for start, stop in stretches(0, len(values))]
-    return Window.of(chunks, (labels, weights, misses, targets), len(values), values.shape[1])
+    outcomes = labels, weights, misses, targets, np.zeros(len(labels), np.int32)
+    return Window.of(chunks, outcomes, len(values), values.shape[1])
 
 
 def _by_size(learner: OnlineLearner, trees: list[CountedTree]) -> Frontier:

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Records, uncompiled
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._data.order import are_sorted
 from tsdt_stream._data.scalars import Name, show
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
-from tsdt_stream._online.concept import FEWEST_KEPT
 from tsdt_stream._online.counted import CountedTree
-from tsdt_stream._online.runs import were_sorted_lately
 from tsdt_stream._stream.contract import Finding
 from tsdt_stream._stream.warnings import NOT_YET
 from tsdt_stream._tree.exports.wording import amount, spell
@@ -21,11 +20,13 @@ _FEWEST_ROWS = 100  # Before this many, any targets may look odd.
 # errors it has a twelfth, and with exponential ones a quarter.
 _HEAVY_SHARE, _FEWEST_IN_TAIL = 0.5, 5
 _NOTABLE_NOISE = 0.05  # Where a tree leaves less of the variance, its few errors are no tail.
+_STRAYS = 16  # rows from before a change
 _LEAK_CORRELATION, _SAMPLE_ROWS = 0.99999, 1024
 
 
-def doubtful_order(runs: Records, n_seen: int, schema: Schema) -> Iterator[Finding]:
-    if schema.is_regression and uncompiled(were_sorted_lately)(runs, n_seen):
+def doubtful_order(rows: Rows, label_delay: int | None) -> Iterator[Finding]:
+    latest = rows.part(max(len(rows) - 2 * _SAMPLE_ROWS, 0), len(rows))
+    if len(rows.targets) >= _FEWEST_ROWS and label_delay is None and are_sorted(latest):
         yield (
             "sorted",
             "the latest targets come in sorted order, so no change is followed; shuffle the rows "
@@ -41,7 +42,7 @@ def doubtful_targets(
         return
     lowest, highest = served.leaves.scale[["floor", "ceiling"]].item()
     # A few rows from before a change may be held too, and they are no slips.
-    recent = targets[2 * FEWEST_KEPT * follows_change :]
+    recent = targets[_STRAYS * follows_change :]
     if len(wild := recent[(recent < lowest) | (recent > highest)]):
         others = f" and {len(wild) - 1} more are" if len(wild) > 1 else " is"
         low, high = (amount(end, highest - lowest) for end in (lowest, highest))

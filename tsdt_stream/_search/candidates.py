@@ -6,10 +6,11 @@ from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, kernel
 from tsdt_stream._data.binning import MISSING_BIN
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._loss.losses import impurity, split_gain
+from tsdt_stream._loss.losses import gain_per_nat, impurity, split_gain
 from tsdt_stream._search.graph import MULTIWAY, TOLERANCE, Scratch
 
 MAX_BINS_FOR_ALL_SUBSETS = 10  # Their 511 subsets and the multiway split fill `MAX_SUBSETS`.
+_FEW_CHILDREN = 16  # as many as the default depth could take off one by one
 
 
 @kernel
@@ -182,11 +183,19 @@ def _list_all_subsets(loss: int, histogram: Floats, order: Ints, scratch: Scratc
 
 @kernel
 def _multiway_gain(loss: int, histogram: Floats, order: Ints, scratch: Scratch) -> float:
-    """The gain for each extra child, so that it compares with that of a split in two."""
-    gain = impurity(loss, scratch.class_weights[1][: histogram.shape[1]])
+    """The gain for each extra child, so that it compares with that of a split in two.
+
+    Splits in two could not part many classes within the depth, so what is gained beyond twice
+    chance counts as if it took few children.
+    """
+    totals, n_added, n_classes = scratch.class_weights[1][: histogram.shape[1]], len(order) - 1, 0
+    gain = impurity(loss, totals)
     for bin_ in order:
         gain -= impurity(loss, histogram[bin_])
-    return max(gain, 0.0) / (len(order) - 1)
+    for total in totals:
+        n_classes += total > 0.0
+    beyond_chance = gain - gain_per_nat(loss, totals) * n_added * (n_classes - 1)
+    return max(gain / n_added, beyond_chance / _FEW_CHILDREN * (n_added > _FEW_CHILDREN), 0.0)
 
 
 @kernel

@@ -30,6 +30,7 @@ class Extractor:
 
     def __init__(self, bins: Bins, schema: Schema) -> None:
         self._cuts, self._bin_of, self._schema = bins.cuts, bins.bin_of, schema
+        self._columns = bins.columns.tolist()
         self._groups: dict[tuple[int, int], tuple[Scalar, ...]] = {}
 
     def to_nodes(self, found: Sequence[BinnedNode]) -> tuple[Split | None, ...]:
@@ -42,7 +43,7 @@ class Extractor:
                 nodes.append(None)
                 continue
             children = list(found[node.first_child : node.first_child + node.n_children])
-            column, name = node.feature, names[node.feature]
+            column, name = node.feature, names[self._columns[node.feature]]
             if name in vocabularies:
                 # Ordered, so that the same split always reads the same.
                 children = sorted(_merge_like_leaves(children), key=lambda c: c.bins & -c.bins)

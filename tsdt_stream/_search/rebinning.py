@@ -33,7 +33,7 @@ def to_warm_start(structures: Iterable[Structure], bins: Bins, schema: Schema) -
     entries: list[tuple[int, int, int, int]] = []
     origins = {0: (0, NONE)}  # for each node, the edge and the entry that lead to it
     for structure, node, split in ((own, *at) for own in structures for at in own.splits.items()):
-        column = schema.columns[split.feature]
+        column = _feature_for(split, bins, schema)
         edges = _edge_masks(split, bins, column, schema)
         if len(edges) == 2:
             edges[1] = edges[0] ^ _ALL_BINS
@@ -42,6 +42,16 @@ def to_warm_start(structures: Iterable[Structure], bins: Bins, schema: Schema) -
         via, parent = origins[node]
         entries.append((via, edges[0] if len(edges) == 2 else int(MULTIWAY), parent, column))
     return np.array(entries, WARM_SPLIT)
+
+
+def _feature_for(split: Split, bins: Bins, schema: Schema) -> int:
+    """Of the features that a split's column has, the one whose bins name most of its categories."""
+    column = schema.columns[split.feature]
+    if isinstance(split, NumericSplit) or len(bins.columns) <= len(schema.columns):
+        return column
+    features = np.flatnonzero(bins.columns == column)
+    codes = np.array(cuts_used([split], schema)[column], np.intp)
+    return int(features[(bins.bin_of[features][:, codes] != OTHER_BIN).sum(axis=1).argmax()])
 
 
 def _edge_masks(split: Split, bins: Bins, column: int, schema: Schema) -> list[int]:

@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from tsdt_stream._core.errors import ModelFileError
 from tsdt_stream._storage.container import Archive, write_container
 from tsdt_stream._storage.format_1 import to_format_2
+from tsdt_stream._storage.format_2 import to_format_3
 
 # Each changes an archive in place. The first leads from format 1 to format 2, and so on.
-MIGRATIONS: list[Callable[[Archive], None]] = [to_format_2]
+MIGRATIONS: list[Callable[[Archive], None]] = [to_format_2, to_format_3]
 
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ArithmeticError,

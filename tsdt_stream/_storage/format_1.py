@@ -26,6 +26,7 @@ def to_format_2(archive: Archive) -> None:
     _pack_window(archive, schema)
     _state_outputs(archive, schema)
     _map_categories(archive, schema)
+    _start_monitor(archive, schema)
     del header["concept"]["cleared"]
     if old := header["fallback"]:
         kept = {key: old[key] for key in ("start", "alarm")}
@@ -42,7 +43,8 @@ def _pack_window(archive: Archive, schema: Schema) -> None:
     chunks = [
         pack(values[start - first : stop - first]) for start, stop in stretches(first, n_seen)
     ]
-    window = Window.of(chunks, (labels, weights, misses, NO_TARGETS), n_seen, len(schema.columns))
+    outcomes = labels, weights, misses, NO_TARGETS, np.zeros(len(labels), np.int32)
+    window = Window.of(chunks, outcomes, n_seen, len(schema.columns))
     archive.update(*describe_window(window, schema))
 
 
@@ -62,9 +64,17 @@ def _state_outputs(archive: Archive, schema: Schema) -> None:
         else:
             row_counts = np.rint(counts / rows.weights[0])
     arrays: dict[str, Any] = {"row_counts": row_counts, "losses": np.zeros_like(counts)}
-    for prefix in ("", "served_"):
-        arrays |= {f"{prefix}proba": proba, f"{prefix}answers": answers}
-    archive.update({}, arrays)
+    archive.update({}, arrays | {"proba": proba, "answers": answers})
+
+
+def _start_monitor(archive: Archive, schema: Schema) -> None:
+    """Format 1 kept nothing of the watch for change. Each record here is a row of its fields."""
+    rows = read_window(archive, schema).rows(archive.header["concept"]["start"])
+    tally, classes = np.zeros(6), np.zeros((len(schema.classes), 10))
+    tally[2] = np.square(rows.weights).sum() / rows.weights.sum() if len(rows) else 1.0
+    classes[:, 0], classes[:, 2] = 1.0, np.bincount(rows.labels, minlength=len(classes))
+    watched = {"charts": np.zeros((3, 5)), "recent_losses": np.zeros(1024)}
+    archive.update({"choice": {}}, {"tally": tally, "classes": classes, **watched})
 
 
 def _map_categories(archive: Archive, schema: Schema) -> None:

@@ -24,7 +24,9 @@ def check_sizes(file: IO[bytes], learners: tuple[str, ...], max_size: int) -> No
         if header["learner"] not in learners:
             raise ModelFileError(f"the {header['learner']!s:.40} learner does not offer uploads")
         settings, features = header["settings"], header["features"]
-        trees = [header["tree"], (header["fallback"] or {}).get("structure", ())]
+        # No migration has run yet, and formats keep the trees of earlier concepts in two places.
+        trees = [header["tree"], (header.get("fallback") or {}).get("structure", ())]
+        trees += [tree for _, _, tree in header.get("length", {}).get("asides", ())]
         n_nodes, n_rows = max(map(len, trees)), header.get("n_rows", 0)
         _limit("MiB as its max_size", settings["max_size"], max_size)
         _limit("features", len(features), MAX_FEATURES)

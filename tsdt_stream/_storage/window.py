@@ -14,7 +14,7 @@ from tsdt_stream._storage.container import Archive, Contents, within
 
 
 def describe_window(window: Window, schema: Schema) -> Contents:
-    _, labels, weights, misses, targets = window.rows(window.start)
+    labels, weights, misses, targets, merged = window.rows(window.start).outcomes
     chunks = list(window.packed(len(schema.columns)))
     header = {
         "n_seen": window.stop,
@@ -28,6 +28,7 @@ def describe_window(window: Window, schema: Schema) -> Contents:
         "labels": labels.astype(_label_type(schema)),
         "weights": weights[:1] if np.all(weights == weights[:1]) else weights,
         "misses": np.packbits(misses[1:] != misses[:-1]),
+        "merged": np.trim_zeros(merged, "b"),
     }
     return header, arrays | ({"targets": targets} if schema.is_regression else {})
 
@@ -45,9 +46,13 @@ def read_window(archive: Archive, schema: Schema) -> Window:
     require(within(labels, schema.n_counts), "a label is out of range")
     require(within(misses, n_seen), "the record of errors is broken")
     require(not (schema.is_regression and misses.any()), "a regression has a record of errors")
-    require(np.all((weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT)), "a weight is out of range")
     targets = archive.array("targets", np.float64, n_rows) if schema.is_regression else NO_TARGETS
     require(np.all(np.abs(targets) <= MAX_TARGET), "a target is out of range")
+    merged = archive.array("merged", np.int32, -1)
+    merged = np.pad(merged, (0, n_rows - len(merged)))
+    require(within(merged, n_seen) and merged.sum() < 2**31, "a row stands for too many")
+    is_weight = (weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT * (1.0 + 2.0 * merged))
+    require(np.all(is_weight), "a weight is out of range")
     if not n_rows:
         return Window(has_targets=schema.is_regression)
 
@@ -62,7 +67,7 @@ def read_window(archive: Archive, schema: Schema) -> Window:
         checked_chunk(n, c.copy(), d.copy())
         for n, c, d in zip(lengths, columns, parts, strict=True)
     ]
-    window = Window.of(chunks, (labels, weights, misses, targets), n_seen, n_features)
+    window = Window.of(chunks, (labels, weights, misses, targets, merged), n_seen, n_features)
     _check_codes(window, np.array(schema.n_codes(), np.int32))
     return window
 

@@ -42,7 +42,7 @@ class StreamLearner(Protocol):
     parameters: Any
     schema: Schema
     listener: Listener | None
-    patience: float  # the weight that it can learn before any prediction changes, short of an event
+    patience: Memo  # by leaf, the weight to be learnt before its outputs change, short of an event
 
     @property
     def structure(self) -> Structure: ...

@@ -70,9 +70,9 @@ def frontier_table(trees: dict[int, Tree]) -> str:
 
 
 def print_warnings(model: Engine) -> None:
-    summary, window = model.summary, model.parameters.get("window_size", 0)
-    n_held = summary["n_rows_held"]
-    if n_held < min(summary["n_seen"], window) and "max_size" not in summary["limits_met"]:
+    summary = model.summary
+    n_held, n_wanted = summary["n_rows_held"], model.parameters.get("window_size", 0)
+    if summary["n_drifts"] and n_held < min(summary["n_seen"], n_wanted):
         warn(
             f"the rows changed on the way, so the tree is for the last {n_held:,}; "
             "if their order means nothing, pass --shuffle"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from tsdt_service._model.delay import DelayMeter
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.scoreboard import board_for
@@ -35,6 +36,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "n_changes": model.n_changes,
         "last_event": model.last_event,
         "served_since": model.served_since,
+        "delays": model.delays,
         "rivals": view.rivals,
         "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
@@ -50,6 +52,7 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
     model.n_changes, model.last_event = state.get("n_changes", 0), state.get("last_event")
     model.served_since = state.get("served_since", 0)
+    model.delays = DelayMeter(*map(tuple, state.get("delays", ())))
     model.rivals = [RootSplit(*rival) for rival in state.get("rivals", ())]
     model.serve(Trial.from_json(state["trial"]) if state.get("trial") else None)
     for line in snapshot.pending.splitlines():

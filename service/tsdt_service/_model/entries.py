@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, Literal
 
 from msgspec.structs import asdict
@@ -16,11 +17,12 @@ from tsdt_service._errors import BadInputError, TooLargeError
 from tsdt_service._json_columns import read_columns
 from tsdt_service._json_pieces import encode_in_pieces
 from tsdt_service._limits import MAX_UNPACKED_BYTES
-from tsdt_service._messages import Prediction, Remembered
+from tsdt_service._messages import Given, Prediction, Remembered
+from tsdt_service._model.view import View
 from tsdt_service._parsing import PARSED_PER_BYTE, Body, Parser
 from tsdt_service._rows import Event, LateLabel, Query
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import flatten, pause
+from tsdt_stream._engine import flatten, pause, predict_rows
 
 Kind = Literal["events", "arrow", "labels", "predictions"]
 EVENTS, LABELS, QUERIES = Parser(Event), Parser(LateLabel), Parser(Query)
@@ -109,18 +111,23 @@ def withheld(x: dict[Any, Any], excluded: Collection[str]) -> dict[Any, Any]:
 
 
 def predictions_entry(
-    queries: Sequence[Query], predictions: Sequence[Prediction], time: float
+    queries: Sequence[Query], predictions: Sequence[Prediction], view: View, time: float
 ) -> Entry:
     """A query without an id leaves a gap, so that a refusal can give the client's own position."""
     remembered: list[Remembered | None] = [None] * len(queries)
-    for position, (query, answer) in enumerate(zip(queries, predictions, strict=True)):
+    positions = [position for position, query in enumerate(queries) if query.id is not None]
+    live = predict_rows(view.tree, [queries[at].x for at in positions if view.release])
+    for position, other in zip_longest(positions, live):
         pause()
-        if query.id is not None:
-            pairs = zip(answer.get("classes", ()), answer.get("proba", ()), strict=True)
-            remembered[position] = {
-                "id": query.id,
-                "x": query.x,
-                "prediction": answer["prediction"],
-                "proba": [(label, share) for label, share in pairs if share],
-            }
+        query, answer = queries[position], predictions[position]
+        given = given_by(answer.get("classes", ()), answer["prediction"], answer.get("proba", ()))
+        made: Any = {"id": query.id, "x": query.x, **given, "n_seen": view.tree.n_seen}
+        if other:
+            made["live"] = given_by(view.tree.classes, *other)
+        remembered[position] = made
     return Entry("predictions", time, Body(encode_in_pieces(remembered)), predictions, remembered)
+
+
+def given_by(classes: Sequence[Any], prediction: Any, proba: Sequence[float]) -> Given:
+    pairs = zip(classes, proba, strict=False)  # A row that was refused has no probabilities.
+    return {"prediction": prediction, "proba": [(label, share) for label, share in pairs if share]}

@@ -4,15 +4,17 @@ import math
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from pydantic_core import from_json
 
 from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError, as_bad_input
 from tsdt_service._limits import vet_row
-from tsdt_service._messages import LabelReceipt, Receipt, Remembered
+from tsdt_service._messages import Given, LabelReceipt, Receipt, Remembered
 from tsdt_service._model.decisions import Addition, Decided, Labelled
-from tsdt_service._model.entries import Entry, withheld
+from tsdt_service._model.delay import DelayMeter
+from tsdt_service._model.entries import Entry, given_by, withheld
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
 from tsdt_service._model.recorder import Forecast, Recorder
@@ -48,6 +50,7 @@ class HostedModel:
             Pending(parameters, engine.parameters["max_size"]),
         )
         self.recorder = Recorder(scoreboard)
+        self.delays = DelayMeter()
         self.n_changes = 0  # of its parameters
         self.last_event: float | None = None  # when it last learnt one
         self.trial: Trial | None = None
@@ -74,6 +77,7 @@ class HostedModel:
         model.n_changes, model.recorder.time = self.n_changes + 1, time
         model.last_event, model.served_since = self.last_event, self.served_since
         model.rivals = self.rivals if engine is self.engine else ()
+        model.delays = self.delays
         model.serve(self.trial)
         for held in self.pending:
             made = from_json(held.prediction)
@@ -100,7 +104,7 @@ class HostedModel:
         scores = self.recorder.scoreboard(len(tree.classes))
         view = View(
             tree, scores, facts, len(self.pending), self.instance_id, self.n_changes,
-            self._current_rivals(tree), self.last_event, self.served_since,
+            self._current_rivals(tree), self.last_event, self.served_since, self.delays.rows,
         )  # fmt: skip
         if not (trial := self.trial):
             return view
@@ -152,7 +156,11 @@ class HostedModel:
     def _learn_events(self, events: Sequence[Event]) -> Receipt:
         positions = self.known_ids.find_new([event.id for event in events])
         n_new = len(positions)
-        self._learn(events if n_new == len(events) else [events[at] for at in positions], positions)
+        new = events if n_new == len(events) else [events[at] for at in positions]
+        # An event under a prediction's id is that prediction's label.
+        now, waiting = self.recorder.time, new if self.pending else ()
+        made = [None if e.id is None else self.pending.find(e.id, now) for e in waiting]
+        self._learn(new, positions, made if any(made) else [])
         return Receipt(accepted=n_new, duplicates=len(events) - n_new, n_seen=self.engine.n_seen)
 
     def _learn_columns(self, entry: Entry) -> Receipt | None:
@@ -179,7 +187,11 @@ class HostedModel:
         if joined:
             # The stream's order is that of the predictions. Labels may be sorted by outcome.
             order = sorted(joined, key=lambda at: self.pending.turn_of(ids[at]))
-            self._learn_late([(joined[at], labels[at]) for at in order], order)
+            fitting_part, made = self.engine.checker().fitting_part, [joined[at] for at in order]
+            pairs = zip(made, (labels[at] for at in order), strict=True)
+            self._learn(
+                [Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs], order, made
+            )
         return {
             "accepted": len(joined),
             "duplicates": len(labels) - len(found),
@@ -187,45 +199,56 @@ class HostedModel:
             "n_seen": self.engine.n_seen,
         }
 
-    def _learn_late(
-        self, pairs: Sequence[tuple[Remembered, LateLabel]], positions: Sequence[int]
-    ) -> None:
-        """Learn rows with their labels, and score the predictions that were made for them."""
-        fitting_part = self.engine.checker().fitting_part
-        self._learn([Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs], positions)
-        self.engine.flush()
-        made = ((p["prediction"], p["proba"]) for p, label in pairs if label.w)
-        self.recorder.rescore(self._forecasts(made))
-
-    def _forecasts(
-        self, answers: Iterable[tuple[Any, Iterable[tuple[Any, float]]]]
-    ) -> list[Forecast]:
-        """From predictions, each with its pairs of a class and a probability."""
-        if self.parameters.task == REGRESSION:
-            return [(math.nan if answer is None else answer, {}) for answer, _ in answers]
+    def _forecasts(self, answers: Iterable[Given | None]) -> list[Forecast | None]:
         codes = {label: code for code, label in enumerate(self.engine.classes)}
-        return [
-            (codes.get(answer, -1), {codes[c]: p for c, p in proba if c in codes})
-            for answer, proba in answers
-        ]
 
-    def _score_release(self, trial: Trial, xs: Sequence[dict[str, Any]]) -> None:
-        """On the rows just learnt. The model's own scores are of what it serves, too."""
+        def forecast(given: Given) -> Forecast:
+            answer = given["prediction"]
+            if self.parameters.task == REGRESSION:
+                return math.nan if answer is None else answer, {}
+            return codes.get(answer, -1), {codes[c]: p for c, p in given["proba"] if c in codes}
+
+        return [given and forecast(given) for given in answers]
+
+    def _score(self, xs: Sequence[dict[str, Any]], made: Sequence[Remembered | None]) -> None:
+        """Score the rows just learnt by the answers that they got, or would have got, at the time.
+
+        The model's own scores are of what it serves.
+        """
         self.engine.flush()
-        tree, live = trial.release.tree, self.recorder.latest(len(xs))
-        answers = ((a, zip(tree.classes, p, strict=False)) for a, p in predict_rows(tree, xs))
-        self.recorder.rescore(self._forecasts(answers))
-        trial.add(self.recorder.latest(len(xs)), live, metric_for(tree, self.parameters))
+        recorder = self.recorder
+        if trial := self.trial:
+            recorder.rescore(self._forecasts(own and own.get("live", own) for own in made))
+            tree, live = trial.release.tree, recorder.latest(len(xs))
+            answers = (given_by(tree.classes, *answer) for answer in predict_rows(tree, xs))
+            recorder.rescore(self._forecasts(answers))
+            trial.add(recorder.latest(len(xs)), live, metric_for(tree, self.parameters))
+        recorder.rescore(self._forecasts(made))
 
-    def _learn(self, events: Sequence[Event], positions: Sequence[int]) -> None:
-        """Learn events, which stood at `positions` in their request."""
+    def _learn(
+        self, events: Sequence[Event], positions: Sequence[int], made: Sequence[Remembered | None]
+    ) -> None:
+        """Learn events, which stood at `positions` in their request.
+
+        `made` has each one's earlier prediction, or is empty if none has any.
+        """
         xs, ys, ws = [e.x for e in events], [e.y for e in events], [e.w for e in events]
+        made, delays, figures = list(compress(made, ws)), self.delays, None
+        if made:
+            numbered = enumerate(made, self.engine.n_seen)
+            delays, figures = delays.plus(
+                [(n, p["n_seen"]) for n, p in numbered if p and "n_seen" in p]
+            )
+        if figures:
+            self.engine.expect_delays(figures)
         try:
             self.engine.learn_rows(xs, ys, ws, vet_row)
         except InvalidRowError as error:
+            self.engine.expect_delays(())
             raise BadInputError(error.cause, positions[error.position or 0]) from None
-        if self.trial and any(ws):
-            self._score_release(self.trial, [x for x, w in zip(xs, ws, strict=True) if w])
+        self.delays = delays
+        if made or (self.trial and any(ws)):
+            self._score(list(compress(xs, ws)), made)
         self.known_ids.add([event.id for event in events])
         for event in events if self.pending else ():
             if event.id is not None and event.id in self.pending:

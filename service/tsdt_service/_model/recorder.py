@@ -42,14 +42,15 @@ class Recorder:
         kept = self._trees if change == "structure" else self._alarms
         kept.append((next(self._numbers), ChangeEvent(change, self.time, tree)))
 
-    def rescore(self, answers: Sequence[Forecast]) -> None:
-        """For the latest rows, score these answers and probabilities in place of the learner's."""
+    def rescore(self, answers: Sequence[Forecast | None]) -> None:
+        """For the latest rows, score these in place of the answers that stand. None leaves one."""
         left = list(answers)
         for labels, forecasts in reversed(self._unscored):
             for row in range(-1, -1 - min(len(labels), len(left)), -1):
-                answer, proba = left.pop()
-                codes = labels.item(row), *range(forecasts.shape[1] - 2)
-                forecasts[row] = answer, *(proba.get(code, 0.0) for code in codes)
+                if forecast := left.pop():
+                    answer, proba = forecast
+                    codes = labels.item(row), *range(forecasts.shape[1] - 2)
+                    forecasts[row] = answer, *(proba.get(code, 0.0) for code in codes)
 
     def latest(self, n_rows: int) -> list[Block]:
         """A copy of what stands for the latest rows, which must not have been scored yet."""

@@ -38,6 +38,7 @@ class View:
     rivals: Sequence[RootSplit]
     last_event: float | None
     served_since: int  # the events learnt when what is served was last changed
+    label_delay: int | None  # as measured
     serving: Serving | None = None
 
     @property
@@ -81,6 +82,7 @@ class View:
         metrics = {
             "n_seen": self.tree.n_seen,
             "n_pending": self.n_pending,
+            "label_delay": self.label_delay,
             **({"task": REGRESSION} if is_regression else {"classes": list(self.tree.classes)}),
             **self.scores.figures(),
         }

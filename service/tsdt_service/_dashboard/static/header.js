@@ -30,7 +30,7 @@ function standing({ shown, description }) {
 
 function facts({ description: model, status, shown }) {
   const ofTheLearner = [
-    model.n_rows_held && model.n_rows_held < model.n_seen && `fitted to the latest ${plural(model.n_rows_held, "event")}`,
+    model.n_rows_held && model.n_rows_held < model.n_seen && `fitted to ${plural(model.n_rows_held, "event")}`,
     ...model.limits_met.map((limit) => `at its limit ${limit}`),
   ];
   return [

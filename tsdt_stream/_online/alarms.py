@@ -1,4 +1,4 @@
-"""Drift: a loss that is significantly higher than that of earlier rows of the same classes.
+"""Alarms: a loss that is significantly higher than that of earlier rows of the same classes.
 
 Since each row is compared with its own class, neither the order of the labels nor a change in
 their shares can raise an alarm. A few CUSUM charts propose where a change may have begun.
@@ -10,6 +10,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Records, kernel, record
 from tsdt_stream._core.posterior import entropy_term
+from tsdt_stream._data.window import Latest
 from tsdt_stream._loss.squared_error import NORMAL_LOSS, NORMAL_LOSS_SQUARED
 from tsdt_stream._online.leaves import Leaves
 
@@ -71,6 +72,18 @@ def chart_loss(charts: Records, classes: Records, label: int, loss: float, weigh
 
 
 @kernel
+def is_repeat(rows: Latest, row: int) -> bool:
+    """Whether a row is a copy of the one before, which tells nothing new of the stream."""
+    for column in range(rows.values.shape[1]):
+        value, last = rows.values[row, column], rows.values[row - 1, column]
+        if value != last and not (math.isnan(value) and math.isnan(last)):
+            return False
+    if len(rows.targets) > 0:
+        return bool(rows.targets[row] == rows.targets[row - 1])
+    return bool(rows.labels[row] == rows.labels[row - 1])
+
+
+@kernel
 def skip_row(charts: Records) -> None:
     for position in range(len(charts)):
         charts[position].n_rows += charts[position].excess > 0.0
@@ -105,16 +118,16 @@ def _foreseen(leaves: Leaves, label: int) -> tuple[float, float]:
 
 
 @kernel
-def rows_since_change(charts: Records, age: int, weight: float, persistence: float) -> int:
+def rows_since_change(charts: Records, age: int, weight: float) -> int:
     """The length of the stretch that stands out most, or 0 if none passes the threshold.
 
-    The concept has `age` rows of this typical weight, of which `persistence` are worth one.
+    The concept has `age` rows of this typical weight.
     """
     highest, n_rows = _FIRST_THRESHOLD + _GROWTH * math.log(max(age / _YOUNG, 1.0)), 0
     for position in range(len(charts)):
         chart = charts[position]
         if chart.n_rows + 2 * _CLOSEST_CHECKS <= age:
-            found = deviance(chart.loss, chart.expected, chart.squares, weight) / persistence
+            found = deviance(chart.loss, chart.expected, chart.squares, weight)
             found *= 1.0 - chart.n_rows / age  # What was expected is itself an estimate.
             if found > highest:
                 highest, n_rows = found, int(chart.n_rows)

@@ -8,15 +8,19 @@ import numpy as np
 from tsdt_stream._core.jit import Bytes, Floats, Ints, kernel
 from tsdt_stream._data.binning import Bins, assign_bins
 from tsdt_stream._data.window import Rows
-from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.grower import Grower
 from tsdt_stream._tree.predictor import find_leaves
 
 # By chance one part in 100,000 has such a χ², and a tree has some thousands that are not alike.
 _LEAST_CHI_SQUARE = 18.0
+_N_STRETCHES, _BURSTY_CHI_SQUARE = 16, 38.0  # By chance, one look in a thousand passes this.
 _MOST_CELLS = 2**18  # Past this, a histogram is no longer cheap.
 
 
-def may_differ(earlier: Rows, latest: Rows, bins: Bins, served: CountedTree) -> bool:
+def may_differ(rows: Rows, n_latest: int, grower: Grower) -> bool:
+    """Whether the latest rows may differ from as many of the oldest."""
+    served, bins = grower.served, grower.planner.index.bins
+    earlier, latest = rows.part(0, n_latest), rows.part(len(rows) - n_latest, len(rows))
     n_bins = int(bins.offsets[-1])
     n_classes = 2 if served.is_regression else served.leaves.counts.shape[1]
     if n_bins * n_classes > _MOST_CELLS:
@@ -24,8 +28,8 @@ def may_differ(earlier: Rows, latest: Rows, bins: Bins, served: CountedTree) -> 
     # A row's column in the histogram is its class, counted on from `n_classes` if it is late.
     columns = np.concatenate([earlier.labels, latest.labels + n_classes])
     binned, leaf_ids = np.empty((len(columns), len(bins.cuts)), np.uint8), np.empty_like(columns)
-    for start, rows in ((0, earlier), (len(earlier.labels), latest)):
-        for place, block in rows.values.blocks():
+    for start, end in ((0, earlier), (len(earlier.labels), latest)):
+        for place, block in end.values.blocks():
             assign_bins(block, bins, binned[start:][place])
             find_leaves(served.predictor, block, leaf_ids[start:][place])
     if served.is_regression:  # The sign of a row's error stands in for its class.
@@ -33,6 +37,12 @@ def may_differ(earlier: Rows, latest: Rows, bins: Bins, served: CountedTree) -> 
     order = np.argsort(leaf_ids.astype(np.uint16), kind="stable").astype(np.int32)
     scratch = np.zeros((n_bins, 2 * n_classes)), np.empty((2, 2 * n_classes))
     return largest_difference(binned, columns, leaf_ids, order, bins, *scratch) > _LEAST_CHI_SQUARE
+
+
+def are_bursty(losses: Floats) -> bool:
+    """Whether the means of stretches of consecutive losses differ by more than chance."""
+    means = losses.reshape(_N_STRETCHES, -1).mean(axis=1)
+    return bool(len(losses) * means.var() > _BURSTY_CHI_SQUARE * losses.var())
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Change: `WindowLength` decides which rows count, and the rest propose or test for it."""

@@ -1,0 +1,108 @@
+"""Lengths of memory for a stream that keeps changing, and the choice among them by their record."""
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._online.drift.backtest import Delay, is_clear, is_steady
+
+LENGTHS = (32, 128, 512, 1024, 4096)
+ALL = len(LENGTHS)  # the rung past the last, which has all of a concept's rows
+# Up to this length the whole tree comes from the latest rows. Past it only the figures do, and the
+# tests come from all the rows, which makes them better and steadier.
+_LONGEST_REGROWN = 512
+_SHORTEST_STRIDE = 16  # rows, which is the shortest gap between rounds
+
+# A record is (n_audits, ALL + 1, 3). For each rung, it has the loss saved beside `ALL`, or NaN
+# if the rung was not tried; the variance of that; and the loss saved if labels are late.
+NO_RECORD = np.empty((0, ALL + 1, 3))
+_SAVED, _SAVED_LATE = 0, 2
+MOST_AUDITS = 32
+_TURNING_AUDITS = 8  # A rival that wins so many in a row has overtaken, whatever came before.
+_FEWEST_EPISODES = 3  # One change shows in up to two audits.
+_TOLERATED_HARM = 1 / 16  # with late labels, as a share of the saving with prompt ones
+
+
+def is_regrown(rung: int) -> bool:
+    return rung < ALL and LENGTHS[rung] <= _LONGEST_REGROWN
+
+
+def stride(length: int) -> int:
+    """The rows for which a tree or its figures are served, under a memory of this length."""
+    return max(length // 4, _SHORTEST_STRIDE)
+
+
+def extended(record: Floats, saved: Floats, late: Floats) -> Floats:
+    """With an audit in which each rung saved this on each row, if labels were prompt or late."""
+    entry = np.column_stack([saved.sum(axis=1), np.square(saved).sum(axis=1), late.sum(axis=1)])
+    return np.concatenate([record[1 - MOST_AUDITS :], entry[None]])
+
+
+def worth_trying(record: Floats, served: int, n_rows: int) -> list[int]:
+    """The shortest rung takes the most trees to try, so the next must first show promise."""
+    first = 0 if served <= 1 or shows_promise(record, 1) else 1
+    return [rung for rung in range(first, ALL) if LENGTHS[rung] < n_rows or rung == served]
+
+
+def shows_promise(record: Floats, rung: int) -> bool:
+    """Whether a rung has saved a standard deviation, in all or of late, and has done no harm."""
+    saved, variance, late = _entries(record, rung)
+    spans = slice(None), slice(-2, None)
+    has_saved = any(saved[span].sum() > np.sqrt(variance[span].sum() + 1) for span in spans)
+    return has_saved and _is_harmless(saved, late)
+
+
+def has_brief_episodes(record: Floats) -> bool:
+    """Whether a short memory would have gained with prompt labels, and lost with late ones."""
+    saved, variance, late = _entries(record, 1)
+    n_episodes = np.count_nonzero(saved > np.sqrt(variance + 1))
+    return bool(saved.sum() > 0 > late.sum() and n_episodes >= _FEWEST_EPISODES)
+
+
+def latest_savings(record: Floats, rung: int) -> Floats:
+    return _entries(record, rung)[_SAVED, -_TURNING_AUDITS:]
+
+
+def choose(record: Floats, served: int, delay: Delay) -> int:
+    """The rung to serve. A shorter one must have paid clearly, and a longer one led steadily."""
+    saved, _, late = _entries(record, served)
+    if not (saved.sum() > 0 and _is_harmless(saved, late)):
+        served = ALL
+    worths, best, most = record[:, :, _SAVED] + record[:, :, _SAVED_LATE], served, 0.0
+    for rung in range(ALL + 1):
+        leads = worths[:, rung] - worths[:, served]
+        leads = leads[~np.isnan(leads)]
+        latest = leads[-_TURNING_AUDITS:]
+        has_turned = np.count_nonzero(latest > 0) == _TURNING_AUDITS
+        is_ahead = served == ALL or leads.sum() > 0 if rung < served else _is_steady(leads)
+        if (
+            len(leads)
+            and (is_ahead or has_turned)
+            and (rung == ALL or _has_paid(record, rung, delay))
+        ):
+            lead = max(leads.mean(), latest.mean())
+            best, most = (rung, lead) if lead > most else (best, most)
+    return best
+
+
+def _has_paid(record: Floats, rung: int, delay: Delay) -> bool:
+    """Whether it has beaten `ALL` from some audit on, and has done no harm with late labels."""
+    saved, variance, late = _entries(record, rung)
+    if is_regrown(rung) and not (delay.is_known or _is_steady(late + _TOLERATED_HARM * saved)):
+        return False
+    return (saved.sum() > 0 and _is_harmless(saved, late)) and any(
+        _is_steady(saved[first:]) and is_clear(saved[first:].sum(), variance[first:].sum())
+        for first in range(len(saved))
+    )
+
+
+def _is_harmless(saved: Floats, late: Floats) -> bool:
+    return bool(late.sum() >= -_TOLERATED_HARM * abs(saved.sum()))
+
+
+def _is_steady(savings: Floats) -> bool:
+    """By their square roots, so that one great saving hides no lesser ones."""
+    return is_steady(np.sign(savings) * np.sqrt(np.abs(savings)))
+
+
+def _entries(record: Floats, rung: int) -> Floats:
+    return np.transpose(record[~np.isnan(record[:, rung, _SAVED]), rung])

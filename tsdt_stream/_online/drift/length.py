@@ -1,0 +1,297 @@
+"""The one owner of which rows count: where the concept starts, and how long the memory is.
+
+Alarms and timers only propose. What is accepted has won a backtest at the delay of the labels.
+"""
+
+from collections.abc import Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._data.scalars import Name
+from tsdt_stream._data.window import Window
+from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.drift import concept, ladder
+from tsdt_stream._online.drift.audit import savings
+from tsdt_stream._online.drift.backtest import ASSUMED_DELAY, Delay
+from tsdt_stream._online.drift.concept import FEWEST_TRIED, MOST_COUNTED, Aside
+from tsdt_stream._online.drift.ladder import ALL, LENGTHS, NO_RECORD
+from tsdt_stream._online.drift.screen import are_bursty, may_differ
+from tsdt_stream._online.grower import ALL_ROWS, Grower
+from tsdt_stream._online.monitor import RECENT_ROWS
+from tsdt_stream._online.retention import is_selective, starved_rows
+from tsdt_stream._online.schedule import ROUND_WORK
+from tsdt_stream._stream.listener import Change
+from tsdt_stream._tree.structure import Structure
+
+NEVER = 2**62
+MOST_ASIDES = 2  # the last concept, and the largest before it
+# The timer screens this many rows once in twice as many, so a new pattern fills a screen in 12,288.
+_LONGEST_SCREEN = 4096
+_SHORTEST_LOOK, _LONGEST_AUDIT = 64, 512  # rows
+_BRIEF = 2 * ASSUMED_DELAY  # To follow a change that is over sooner does harm if labels are late.
+
+
+class Due(NamedTuple):
+    """The row at which each step is next taken."""
+
+    returns: int = NEVER
+    merge: int = NEVER
+    proposal: int = NEVER
+    audit: int = RECENT_ROWS
+    screen: int = 4 * _SHORTEST_LOOK
+
+
+class Verdict(NamedTuple):
+    """A round is due, since other rows count or the latest hold something new."""
+
+    start_from: Structure | None = None
+    change: Change | None = None
+
+
+class Scene(NamedTuple):
+    window: Window
+    grower: Grower
+    delay: Delay
+    may_forget: bool
+
+
+@dataclass
+class WindowLength:
+    start: int = 0  # of the concept, as a row's number in the window
+    since: int = 0  # the rows learnt when the rows that count last began anew
+    asides: tuple[Aside, ...] = ()
+    n_drifts: int = 0
+    changed_at: int = 0  # the rows learnt when `start` last moved
+    is_settled: bool = True  # The concept before this one was not brief.
+    proposed: tuple[int, int] = (0, 0)  # a start, and the row at which it lapses
+    rung: int = ALL
+    record: Floats = field(default_factory=lambda: NO_RECORD)
+    record_delay: int = 0
+    searched_at: int = 0  # the rows learnt at the last round
+    is_awake: bool = False  # Otherwise an audit waits for a burst of losses.
+    due: Due = field(default_factory=Due)
+
+    @property
+    def n_counted(self) -> int:
+        """The most rows from which the leaves take their figures."""
+        return ALL_ROWS if self.rung == ALL else LENGTHS[self.rung]
+
+    @property
+    def is_regrown(self) -> bool:
+        return ladder.is_regrown(self.rung)
+
+    def first_searched(self, n_seen: int) -> int:
+        return max(self.start, n_seen - self.n_counted) if self.is_regrown else self.start
+
+    def tree_of_all(
+        self, window: Window, grower: Grower, n_left_out: int = 0, *, is_blind: bool = False
+    ) -> CountedTree:
+        """The served tree, unless it comes from a few rows, or has seen any that it must not."""
+        stop = window.stop - n_left_out
+        if self.is_regrown or (is_blind and self.searched_at > stop):
+            return grower.grow(window.rows(max(self.start, stop - MOST_COUNTED), stop))
+        return grower.served
+
+    def forget_trees(self, names: Set[Name]) -> None:
+        """The earlier concepts' trees that test these features are of no further use."""
+        self.asides = tuple(
+            own._replace(structure=Structure()) if names & own.structure.features.keys() else own
+            for own in self.asides
+        )
+
+    def judge_anew(self, n_seen: int) -> None:
+        """The terms of the backtests have changed, so no short memory has yet earned its place."""
+        self.rung, self.record, self.is_awake = ALL, NO_RECORD, True
+        self.due = Due(n_seen + 1, n_seen + 1, NEVER, n_seen + _SHORTEST_LOOK, self.due.screen)
+
+    def on_alarm(self, n_changed: int, n_seen: int, delay: Delay) -> None:
+        """An open proposal yields to a much later start. A regrown tree is as quick as any."""
+        is_later = self.due.proposal == NEVER or 2 * n_changed < n_seen - self.proposed[0]
+        if is_later and not self.is_regrown:
+            self._propose(n_seen, n_changed, 2 * max(n_changed, 2 * delay.rows, _BRIEF))
+            self.due = self.due._replace(returns=n_seen)
+
+    def review(self, scene: Scene) -> Verdict | None:
+        """Take the steps that are due, until one has a verdict. The rest then wait for its tree."""
+        steps = self._try_returns, self._try_merge, self._try_proposal, self._audit, self._screen
+        verdict, n_seen = None, scene.window.stop
+        for name, step in zip(Due._fields, steps, strict=True):
+            if getattr(self.due, name) <= n_seen:
+                self.due = self.due._replace(**{name: n_seen + 1 if verdict else NEVER})
+                if not verdict and (scene.may_forget or name == "screen"):
+                    verdict = step(scene)
+        return verdict
+
+    def _propose(self, n_seen: int, n_rows: int, lifetime: int) -> None:
+        self.proposed, self.is_awake = (n_seen - n_rows, n_seen + lifetime), True
+        self.due = self.due._replace(proposal=n_seen + max(2 * FEWEST_TRIED - n_rows, 0))
+
+    def _screen(self, scene: Scene) -> Verdict | None:
+        """Find a change that raises no alarm, as a new pattern among noise does."""
+        rows, n_seen = scene.window.rows(self.start).unthinned(), scene.window.stop
+        n_latest = min(len(rows) // 4, _LONGEST_SCREEN)
+        gap = min(max(len(rows) // 4, 2 * _SHORTEST_LOOK), 2 * _LONGEST_SCREEN)
+        self.due = self.due._replace(screen=n_seen + gap)
+        if n_latest < _SHORTEST_LOOK or not (
+            self.is_regrown or may_differ(rows, n_latest, scene.grower)
+        ):
+            return None
+        if self.due.proposal == NEVER:
+            self._propose(n_seen + 1, n_latest + 1, n_latest)
+        return Verdict() if n_latest == _LONGEST_SCREEN and not self.is_regrown else None
+
+    def _wait(self, n_seen: int, delay: Delay) -> int:
+        """For how long a change must last to be followed. That pays from twice the delay on."""
+        is_trusted = self.is_settled and not 0 < self.changed_at > n_seen - _BRIEF
+        return 2 * delay.least if is_trusted else max(2 * delay.rows, _BRIEF)
+
+    def _is_for_one_fault(self, delay: Delay) -> bool:
+        """Whether the figures are short, though nothing says that the stream keeps changing."""
+        return self.rung != ALL and self.is_settled and not (self.is_regrown or delay.is_known)
+
+    def _earlier(self, scene: Scene) -> list[Aside]:
+        """The concepts that may come back."""
+        earlier = [*self.asides]
+        if self._is_for_one_fault(scene.delay):
+            earlier.append(Aside(self.start, self.since, scene.grower.served.structure))
+        return [aside for aside in earlier if aside.size_in(scene.window) and not self.is_regrown]
+
+    def _try_proposal(self, scene: Scene) -> Verdict | None:
+        (window, grower, delay, _), (start, lapse) = scene, self.proposed
+        rows, new, n_seen = window.rows(self.start), window.rows(start), window.stop
+        n_earlier = len(rows) - len(new)
+        # After a lasting change, a short memory saves in every audit.
+        is_episodic = self.rung != ALL and np.any(
+            ladder.latest_savings(self.record, self.rung) <= 0
+        )
+        if n_seen > lapse or n_earlier <= 0 or is_episodic:
+            grower.monitor.charts.fill(0)
+            return None
+        retry = (
+            n_seen + len(new) // 4
+        )  # An earlier concept may explain the change, so it goes first.
+        self.due = self.due._replace(proposal=retry, returns=min(retry, self.due.returns))
+        rival = self.tree_of_all(window, grower, len(new) // 3)
+        if not concept.new_rows_win(rows, len(new), 0, rival, grower, n_seen):
+            return None
+        trees = rival.structure, grower.grow(new, rival.structure, work=ROUND_WORK).structure
+        if found := concept.tree_for_both(rows, n_earlier, trees, grower):
+            self.due = self.due._replace(proposal=NEVER)
+            return Verdict(found)
+        if (wait := self._wait(n_seen, delay)) and not (
+            len(new) >= max(wait, delay.rows + 2 * FEWEST_TRIED)
+            and concept.new_rows_win(rows, len(new), delay.rows, rival, grower, n_seen)
+        ):
+            return None
+        if delay.may_have_sorted(new):
+            return None
+        # No new row contradicts a leaf that gets none, so its rows go with the new concept.
+        is_kept, self.since = starved_rows(rows, rival)[:n_earlier], start
+        if is_kept.any():
+            window.reorder(n_seen - len(rows), np.argsort(is_kept, kind="stable"))
+            start -= int(is_kept.sum())
+        self._move_start(window, start, [*self.asides, Aside(self.start, start, trees[0])])
+        self.due = self.due._replace(merge=n_seen + max(len(new), _SHORTEST_LOOK))
+        self.n_drifts += 1
+        return Verdict(trees[1], "drift")
+
+    def _try_returns(self, scene: Scene) -> Verdict | None:
+        """Bring back an earlier concept. The rows that it does not fit are set aside in turn."""
+        window, grower, delay, _ = scene
+        n_seen, served = window.stop, grower.served.structure
+        candidates = self._earlier(scene)
+        gap = min(max((n_seen - self.since) // 32, _SHORTEST_LOOK), RECENT_ROWS)
+        self.due = self.due._replace(returns=n_seen + gap if candidates else NEVER)
+        for aside in candidates:
+            size, n_latest = aside.size_in(window), n_seen - max(self.changed_at, aside.stop)
+            between = max(self.start, aside.stop)
+            # To give up more rows than come back is a change like any other.
+            if size < n_seen - between and (
+                self._wait(n_seen, delay) or is_selective(window.rows(self.start), grower.served)
+            ):
+                continue
+            if n_agreeing := n_latest and concept.rows_that_agree(aside, window, n_latest, grower):
+                first, self.since = aside.stop - size, n_seen - n_agreeing
+                window.reorder(first, np.roll(np.arange(self.since - first), -size))
+                others = (*self.asides, Aside(between, self.since, served))
+                moved = [
+                    own.moved(-size * (own.stop > first)) for own in others if own is not aside
+                ]
+                self._move_start(window, self.since - size, moved)
+                return Verdict(aside.structure, "false_alarm" if aside in others else None)
+        return None
+
+    def _try_merge(self, scene: Scene) -> Verdict | None:
+        """Take the last drift back, if one tree fits the rows on both sides of it."""
+        window, grower, delay, _ = scene
+        for aside in self._earlier(scene)[-1:]:
+            new, size = window.rows(aside.stop), aside.size_in(window)
+            if aside.stop < self.start or len(new) > size:
+                return None
+            self.due = self.due._replace(merge=window.stop + len(new))
+            trees = (
+                aside.structure,
+                grower.grow(new, grower.served.structure, work=ROUND_WORK).structure,
+            )
+            found = concept.tree_for_both(window.rows(aside.start), size, trees, grower)
+            if found or delay.may_have_sorted(new):
+                change: Change | None = "false_alarm" if aside in self.asides else None
+                self._move_start(window, aside.start, [own for own in self.asides if own != aside])
+                return Verdict(found or aside.structure, change)
+        return None
+
+    def _move_start(self, window: Window, start: int, asides: list[Aside]) -> None:
+        n_seen = window.stop
+        largest = sorted(asides[:-1], key=lambda aside: -aside.size_in(window))
+        self.start, self.asides = start, (*largest[: MOST_ASIDES - 1], *asides[-1:])
+        self.is_settled, self.changed_at = not 0 < self.changed_at > n_seen - _BRIEF, n_seen
+        if self.rung != ALL:  # What the short memory saved was due to this change.
+            self.rung, self.record = ALL, NO_RECORD
+        soon = n_seen + _SHORTEST_LOOK
+        self.due = Due(soon, NEVER, NEVER, soon, min(self.due.screen, soon + _SHORTEST_LOOK))
+
+    def _audit(self, scene: Scene) -> Verdict | None:
+        """Add the latest rows to each rung's record, and serve the rung that it favours."""
+        window, grower, delay, _ = scene
+        rows, n_seen, served = window.rows(self.start), window.stop, self.rung
+        if not (self.is_awake or are_bursty(np.roll(grower.monitor.recent_losses, -n_seen))):
+            gap = min(max((n_seen - self.start) // 64, RECENT_ROWS), 2 * _LONGEST_SCREEN)
+            self.due = self.due._replace(audit=n_seen + gap)
+            return None
+        n_tried = min(max((len(rows) - delay.rows) // 4, _SHORTEST_LOOK), _LONGEST_AUDIT)
+        n_tried = max(n_tried, delay.least)  # Episodes shorter than the delay cannot be followed.
+        self.due, self.is_awake = self.due._replace(audit=n_seen + n_tried), True
+        if not self.record_delay / 2 <= delay.least <= 2 * self.record_delay:
+            self.rung, self.record, self.record_delay = ALL, NO_RECORD, delay.least
+        if len(rows) >= delay.rows + n_tried + LENGTHS[0] and n_seen - self.changed_at >= n_tried:
+            self.record = self._replayed(scene, n_tried)
+            self.is_settled &= not ladder.has_brief_episodes(self.record)
+            if (
+                self._is_for_one_fault(delay)
+                and ladder.latest_savings(self.record, served)[-2:].sum() <= 0
+            ):
+                self.record = NO_RECORD  # The fault is over.
+            self.rung = ladder.choose(self.record, self.rung, delay)
+            promising = (ladder.shows_promise(self.record, rung) for rung in range(ALL))
+            self.is_awake = self.rung != ALL or any(promising)
+        if served == ALL != self.rung:
+            self.since = n_seen - min(3 * n_tried, len(rows) // 2)  # It took three audits or more.
+        if self.rung != served:
+            self.due = self.due._replace(returns=n_seen + 1, merge=n_seen + 1)
+        return None if self.rung == served else Verdict(grower.served.structure)
+
+    def _replayed(self, scene: Scene, n_tried: int) -> Floats:
+        """The record with one more audit, or none at all where these rows would mislead it."""
+        window, grower, delay, _ = scene
+        rows, tried = window.rows(self.start), window.rows(window.stop - n_tried)
+        is_loop = not self.is_regrown and is_selective(rows, grower.served)
+        if is_loop or delay.may_have_sorted(tried):
+            return NO_RECORD
+        rungs, saved = ladder.worth_trying(self.record, self.rung, len(rows)), {}
+        for n_late in {delay.least, delay.rows}:
+            rival = self.tree_of_all(window, grower, n_tried + n_late, is_blind=n_late > 0)
+            saved[n_late] = savings(rows, n_tried, n_late, rungs, rival, grower)
+        return ladder.extended(self.record, saved[delay.least], saved[delay.rows])

@@ -1,0 +1,77 @@
+"""What a full window keeps past its time, since it cannot get it again.
+
+A rare class keeps its latest rows, and with them a weighted sample of the rows of their time. A
+starved leaf, from which labels have stopped coming, keeps its latest rows.
+"""
+
+import numpy as np
+
+from tsdt_stream._core.jit import Flags, Floats, Ints
+from tsdt_stream._data.thinning import thin
+from tsdt_stream._data.window import Rows, Window
+from tsdt_stream._online.counted import STARVED_SHARE, CountedTree
+
+SHORTEST_WINDOW = 256  # rows. A shorter one is meant to forget.
+_RARE_SHARE = 1 / 32  # of the commonest class's rows, which is also how far back it can reach
+_ENOUGH_ROWS, _FEWEST_ROWS = 512, 4  # of a rare class. So few may be slips.
+_FEWEST_EXPECTED = 16  # rows. By chance, a leaf all but never gets an eighth of so many.
+
+
+def retain(window: Window, start: int, served: CountedTree, max_rows: int) -> bool:
+    """Make room for a quarter of a window, unless its oldest rows can simply go. Return if it did.
+
+    The latest half is never touched, so that backtests and scores have rows as they came.
+    """
+    rows = window.rows(start)
+    if (n_leaving := len(rows) - max_rows * 3 // 4) <= 0:
+        return False
+    is_needed = starved_rows(rows, served)
+    is_needed[_first_needed(rows, max_rows) :] = True
+    if not is_needed[:n_leaving].any():
+        return False
+    older, first = rows.part(0, len(rows) - max_rows // 2), window.stop - len(rows)
+    places = np.delete(np.arange(len(older)), np.flatnonzero(~is_needed[: len(older)])[:n_leaving])
+    cells = served.route(older).astype(np.int64) * (older.labels.max() + 1) + older.labels
+    parts = cells[places], older.sizes[places], older.weights[places]
+    chosen, sizes, weights = thin(*parts, len(older) - n_leaving)
+    window.thin(first + len(older), first + places[chosen], sizes, weights)
+    return True
+
+
+def starved_rows(rows: Rows, served: CountedTree) -> Flags:
+    """Marks the latest rows of the starved leaves, up to a quarter of all rows."""
+    is_starved = (
+        _starved_shares(rows, served, np.arange(len(served.leaves.sizes), dtype=np.int32)) > 0
+    )
+    is_kept = np.zeros(len(rows), np.bool_)
+    if is_starved.any():
+        leaf_ids, n_each = served.route(rows), len(rows) // 4 // is_starved.sum()
+        for leaf in np.flatnonzero(is_starved):
+            is_kept[np.flatnonzero(leaf_ids == leaf)[-n_each:]] = True
+    return is_kept
+
+
+def is_selective(rows: Rows, served: CountedTree) -> bool:
+    """Whether labels have stopped coming for the tree's usual answer, as in a feedback loop."""
+    return bool(_starved_shares(rows, served, served.leaves.answers).sum() > 0.5)
+
+
+def _starved_shares(rows: Rows, served: CountedTree, groups: Ints) -> Floats:
+    """By group of nodes, its share of the oldest quarter if it has far less of the latest; or 0."""
+    ends = rows.part(0, len(rows) // 4), rows.part(len(rows) - len(rows) // 4, len(rows))
+    oldest, latest = (np.bincount(groups[served.route(e)], e.sizes, groups.max() + 1) for e in ends)
+    shares = oldest / max(oldest.sum(), 1)
+    expected = shares * latest.sum()
+    return np.where((expected >= _FEWEST_EXPECTED) & (latest < STARVED_SHARE * expected), shares, 0)
+
+
+def _first_needed(rows: Rows, max_rows: int) -> int:
+    """The position from which each rare class has rows enough, or all that are within reach."""
+    totals, n_enough = np.bincount(rows.labels, rows.sizes), min(_ENOUGH_ROWS, max_rows // 16)
+    rare = np.flatnonzero((totals >= _FEWEST_ROWS) & (totals < _RARE_SHARE * totals.max()))
+    if not len(rare):
+        return len(rows)
+    places = (np.flatnonzero(rows.labels == label) for label in rare)
+    first = min(own[-n_enough] if len(own) >= n_enough else 0 for own in places)
+    n_within_reach = np.searchsorted(rows.sizes[::-1].cumsum(), max_rows / _RARE_SHARE)
+    return int(max(first, len(rows) - n_within_reach))
