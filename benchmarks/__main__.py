@@ -12,7 +12,9 @@ from benchmarks import (
     compare,
     files,
     fitting,
+    late,
     learners,
+    mechanisms,
     optima,
     rare,
     regression,
@@ -65,6 +67,18 @@ def rare_events(suite: Suite, *, forests: Forests = False) -> None:
 def drift(suite: Suite, *, forests: Forests = False) -> None:
     """Accuracy on streams that change, beside other learners."""
     change.compare(suite, forests=forests)
+
+
+@app.command("late")
+def late_labels(data: Folder = None, only: Only = None) -> None:
+    """Scores with labels 0, 50 and 500 rows late, beside other learners."""
+    late.compare(data, only)
+
+
+@app.command("mechanisms")
+def ablate_mechanisms(suite: Suite, *, constants: bool = False) -> None:
+    """What each mechanism for change earns, or what halving and doubling its constants does."""
+    (mechanisms.vary_constants if constants else mechanisms.ablate)(suite)
 
 
 @app.command("regression")

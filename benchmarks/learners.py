@@ -21,12 +21,12 @@ OURS, GREEDY, HOEFFDING, HAT, REFIT = "TSDT", "TSDT, greedy only", "River HT", "
 _WINDOW = 65_536
 
 
-def refits(n_rows: int, first: int) -> Iterator[tuple[slice, slice]]:
+def refits(n_rows: int, first: int, length: int = _WINDOW) -> Iterator[tuple[slice, slice]]:
     """At each 10% of growth: the latest rows, to fit a model on, and the rows that it predicts."""
     stop = first
     while stop < n_rows:
-        end = stop + min(stop, _WINDOW) // 10
-        yield slice(max(stop - _WINDOW, 0), stop), slice(stop, end)
+        end = stop + min(stop, length) // 10
+        yield slice(max(stop - length, 0), stop), slice(stop, end)
         stop = end
 
 

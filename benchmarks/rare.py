@@ -46,9 +46,9 @@ def compare(folder: Path, *, forests: bool) -> None:
     runners: dict[str, Callable[[Stream], Run]] = {
         name: partial(_streamed, learners.ALL[name]) for name in names
     }
-    runners[learners.REFIT] = partial(_refitted, _cart)
+    runners[learners.REFIT] = partial(_refitted, cart)
     if forests and find_spec("lightgbm"):
-        runners["LightGBM"] = partial(_refitted, _boosted)
+        runners["LightGBM"] = partial(_refitted, boosted)
     streams = read_folder(folder)
     results: dict[str, list[Result]] = {name: [] for name in runners}
     for stream, name in with_progress(list(product(streams, runners)), "Learning"):
@@ -102,13 +102,13 @@ def _refitted(build: Callable[[int], Any], stream: Stream) -> Run:
     return Run(risks, model.get_n_leaves() if hasattr(model, "tree_") else math.nan)
 
 
-def _cart(n_rows: int, **parameters: Any) -> Any:
+def cart(n_rows: int, **parameters: Any) -> Any:
     return DecisionTreeClassifier(
         criterion="entropy", min_samples_leaf=20, ccp_alpha=8 / n_rows, random_state=0, **parameters
     )
 
 
-def _boosted(_n_rows: int) -> Any:
+def boosted(_n_rows: int) -> Any:
     return import_module("lightgbm").LGBMClassifier(
         num_leaves=8, learning_rate=0.05, reg_lambda=5, n_jobs=1, verbose=-1
     )
@@ -119,7 +119,7 @@ def _later_costs(stream: Stream) -> list[float]:
     stop, numbers = int(_LEARNT_SHARE * len(y)), pd.get_dummies(X).to_numpy(float)
     model = TSDTClassifier(nominal_attributes=stream.nominal, class_costs={1: _MISS_COST}, seed=0)
     model.learn_many(X[:stop], y[:stop])
-    cart = _cart(stop, class_weight={1: _MISS_COST}).fit(numbers[:stop], y[:stop])
+    cart = cart(stop, class_weight={1: _MISS_COST}).fit(numbers[:stop], y[:stop])
 
     def cost(flags: Any) -> float:
         return float(1000 * np.mean((flags != y[stop:]) * np.where(y[stop:], _MISS_COST, 1)))

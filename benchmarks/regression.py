@@ -58,9 +58,9 @@ def compare(folder: Path) -> None:
     runners: dict[str, Callable[[Stream], Run]] = {
         name: partial(_streamed, build) for name, build in _STREAMING.items()
     }
-    runners[REFIT] = partial(_refitted, _cart)
+    runners[REFIT] = partial(_refitted, cart)
     if find_spec("lightgbm"):
-        runners["LightGBM"] = partial(_refitted, _boosted)
+        runners["LightGBM"] = partial(_refitted, boosted)
     streams = read_folder(folder)
     runs: dict[str, list[Run]] = {name: [] for name in runners}
     for stream, name in with_progress(list(product(streams, runners)), "Learning"):
@@ -150,12 +150,12 @@ def _refitted(build: Callable[[Any], Any], stream: Stream) -> Run:
     return Run(predictions, model.get_n_leaves() if hasattr(model, "tree_") else math.nan)
 
 
-def _cart(y: Any) -> Any:
+def cart(y: Any) -> Any:
     alpha = y.var() * max(0.0005, 4 / len(y))
     return DecisionTreeRegressor(min_samples_leaf=5, ccp_alpha=alpha, random_state=0)
 
 
-def _boosted(_y: Any) -> Any:
+def boosted(_y: Any) -> Any:
     return import_module("lightgbm").LGBMRegressor(n_jobs=1, verbose=-1)
 
 

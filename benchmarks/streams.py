@@ -39,6 +39,14 @@ def load_streams(folder: Path | None, only: Collection[str] | None) -> list[Stre
     return [load() for name, load in loaders.items() if not only or name in only]
 
 
+def find_streams(folder: Path | None, names: Collection[str]) -> list[Stream]:
+    """The built-in streams of these names, or the files anywhere under a folder."""
+    paths = {_name(path): path for path in (folder.rglob("*.csv*") if folder else ())}
+    if unknown := set(names) - {*paths, *_SOURCES}:
+        raise SystemExit(f"no stream is named {min(unknown)}")
+    return [read_stream(paths[name]) if name in paths else _generate(name) for name in names]
+
+
 def read_folder(folder: Path) -> list[Stream]:
     return list(map(read_stream, _files(folder)))
 
@@ -56,9 +64,15 @@ def _name(path: Path) -> str:
 def read_stream(path: Path) -> Stream:
     """A CSV file with a header, the label last, and missing values empty.
 
-    Columns of text are categorical, as are numbers if all are 0 or 1, which suits the peers.
+    Columns of text are categorical, as are numbers if all are 0 or 1, which suits the peers. A time
+    `at` gives its hour and weekday, and `known_at` is left out.
     """
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
+    if "at" in table:
+        times = pd.to_datetime(table.pop("at")).dt
+        table = table.drop(columns="known_at", errors="ignore")
+        table.insert(0, "hour", times.hour + times.minute / 60)
+        table.insert(1, "weekday", times.day_of_week)
     features, labels = table.iloc[:, :-1], table.iloc[:, -1].tolist()
     xs = [{k: v for k, v in x.items() if v == v} for x in features.to_dict("records")]
     numeric = features.select_dtypes("number")

@@ -87,10 +87,14 @@ def choose(record: Floats, served: int, delay: Delay) -> int:
 def _has_paid(record: Floats, rung: int, delay: Delay) -> bool:
     """Whether it has beaten `ALL` from some audit on, and has done no harm with late labels."""
     saved, variance, late = _entries(record, rung)
-    if is_regrown(rung) and not (delay.is_known or _is_steady(late + _TOLERATED_HARM * saved)):
+    margins = late + _TOLERATED_HARM * np.abs(saved) * (not delay.is_known)
+    # A regrown tree can do far more harm, so its whole record must show that it does none.
+    if is_regrown(rung) and not (delay.is_known or _is_steady(margins)):
         return False
     return (saved.sum() > 0 and _is_harmless(saved, late)) and any(
-        _is_steady(saved[first:]) and is_clear(saved[first:].sum(), variance[first:].sum())
+        _is_steady(saved[first:])
+        and _is_steady(margins[first:])
+        and is_clear(saved[first:].sum(), variance[first:].sum())
         for first in range(len(saved))
     )
 
