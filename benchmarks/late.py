@@ -74,7 +74,7 @@ def cut(stream: Stream, n_rows: int = _MOST_ROWS) -> Stream:
 
 def ours(stream: Stream, **parameters: Any) -> Any:
     kind = TSDTRegressor if _is_regression(stream) else TSDTClassifier
-    return kind(nominal_attributes=stream.nominal, **{"seed": 0} | parameters)
+    return kind(nominal_attributes=stream.nominal, seed=0, **parameters)
 
 
 def streamed(model: Any, stream: Stream, delays: Sequence[int]) -> Answers:
@@ -121,7 +121,7 @@ def _with_last_label(stream: Stream) -> Stream:
 
 
 def _adaptive_tree(stream: Stream) -> Any:
-    given = {"nominal_attributes": stream.nominal or None, "seed": 0}
+    given: Any = {"nominal_attributes": stream.nominal or None, "seed": 0}
     if _is_regression(stream):
         return tree.HoeffdingAdaptiveTreeRegressor(leaf_prediction="mean", **given)
     return tree.HoeffdingAdaptiveTreeClassifier(**given)
@@ -129,7 +129,8 @@ def _adaptive_tree(stream: Stream) -> Any:
 
 def _refitted(build: Callable[[Stream, Any], Any], length: int, stream: Stream) -> Answers:
     table, y = stream.as_table()
-    X, answers = pd.get_dummies(table).to_numpy(float), {delay: [] for delay in DELAYS}
+    X = pd.get_dummies(table).to_numpy(float)
+    answers: Answers = {delay: [] for delay in DELAYS}
     for known, coming in refits(len(y), _FEWEST_UNSCORED - max(DELAYS), length):
         model = build(stream, y[known]).fit(X[known], y[known])
         for delay in DELAYS:
@@ -149,7 +150,7 @@ def _chances(model: Any, X: Any, y: Any) -> Any:
 
 
 def _cart(stream: Stream, y: Any) -> Any:
-    """As in the other suites: that of rare events where one class has three quarters of the rows."""
+    """As in the other suites. That of rare events serves where one class is most of the rows."""
     if _is_regression(stream):
         return regression.cart(y)
     if pd.Series([label for _, label in stream.rows]).value_counts(True).max() > _SKEWED_SHARE:

@@ -8,7 +8,6 @@ from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
 from numba.core.caching import NullCache
 
 from benchmarks import late, situations
@@ -24,7 +23,7 @@ _RUNS = (
     ("elec2", 60_000, None, (0, 500)),
     ("flights", 40_000, None, (500,)),
     ("flights", 40_000, 0, (0,)),
-    ("late_flights", 20_000, None, (500,)),
+    ("bikes", 60_000, None, (500,)),
     ("interchanging_rbf", 30_000, None, (0,)),
     ("moving_squares", 12_000, None, (0,)),
     ("sea_drift", 50_000, None, (0,)),
@@ -35,22 +34,24 @@ _MECHANISMS: dict[str, Change] = {
     "alarms": ("drift.length.WindowLength.on_alarm", lambda *_: None),
     "the timer's screen": ("drift.length.may_differ", lambda *_: False),
     "waking on bursts": ("drift.length.are_bursty", lambda *_: False),
-    "new starts": ("drift.concept.new_rows_win", lambda *_: False),
+    "new starts": ("drift.backtest.new_rows_win", lambda *_: False),
     "waiting for the delay": ("drift.length.WindowLength._wait", lambda *_: 0),
-    "one tree for both": ("drift.concept.tree_for_both", lambda *_: None),
-    "returns": ("drift.concept.rows_that_agree", lambda *_: 0),
+    "one tree for both": ("drift.backtest.tree_for_both", lambda *_: None),
+    "returns": ("drift.backtest.rows_that_agree", lambda *_: 0),
     "short memories": ("drift.ladder.choose", lambda *_: 5),
     "long tests under short figures": ("drift.ladder._LONGEST_REGROWN", 10**9),
     "the test for sorted rows": ("drift.backtest.are_sorted", lambda *_: False),
     "keeping rare classes": ("retention._first_needed", lambda rows, _: len(rows)),
     "keeping starved leaves": ("retention.STARVED_SHARE", 0.0),
-    "shares": ("grower.Grower.with_shares_of", lambda _, tree, __: tree),
-    "gross": ("drift.concept._GROSS_SAVING", -1e9),
-    "persistence": ("drift.backtest._persistence", lambda _: 1.0),
-    "handicap": ("grower.Grower.handicap", lambda *_: 0.0),
-    "surge": ("classes._LEAST_SURGE", 1e18),
+    "allowing for serial losses": ("drift.backtest._persistence", lambda _: 1.0),
+    "a round for a surging class": ("monitor._LEAST_SURGE", 1e18),
 }
-_CONSTANTS = ("alarms._FIRST_THRESHOLD",)
+_CONSTANTS = (
+    "alarms._FIRST_THRESHOLD", "drift.backtest._CLEAR_Z", "drift.backtest._PRIOR_VARIANCE",
+    "drift.backtest._OVERFIT", "drift.length._LONGEST_AUDIT", "drift.length._SHORTEST_LOOK",
+    "drift.ladder.MOST_AUDITS", "drift.ladder.TURNING_AUDITS", "drift.ladder._TOLERATED_HARM",
+    "grower._FEWEST_COUNTED", "retention._RARE_SHARE", "retention.STARVED_SHARE",
+)  # fmt: skip
 
 
 def ablate(folder: Path) -> None:
@@ -94,7 +95,7 @@ def _measure(job: int) -> Figures:
     warnings.simplefilter("ignore")
     if change:
         patch(_IN + change[0], change[1]).start()
-        if change[0].startswith(("alarms.", "classes.")):
+        if change[0].startswith(("alarms.", "monitor.", "shrinkage.")):
             resolve_name(_IN + "counting.count_block")._cache = NullCache()
     figures: Figures = {}
     for name, n_rows, told, delays in _RUNS:
@@ -107,5 +108,9 @@ def _scores(stream: Stream, told: int | None, delays: Sequence[int]) -> Figures:
     for delay, answers in late.streamed(model, stream, delays).items():
         score = late.score(stream, answers)
         title = f"`{stream.name}` at {delay}{', told' * (told is not None)}"
-        figures[title] = score.log_loss if "flights" in stream.name else score.fit
+        figures[title] = (
+            score.log_loss
+            if "flights" in stream.name
+            else score.fit * (100 if stream.name == "bikes" else 1)
+        )
     return figures

@@ -119,10 +119,10 @@ def _later_costs(stream: Stream) -> list[float]:
     stop, numbers = int(_LEARNT_SHARE * len(y)), pd.get_dummies(X).to_numpy(float)
     model = TSDTClassifier(nominal_attributes=stream.nominal, class_costs={1: _MISS_COST}, seed=0)
     model.learn_many(X[:stop], y[:stop])
-    cart = cart(stop, class_weight={1: _MISS_COST}).fit(numbers[:stop], y[:stop])
+    weighted = cart(stop, class_weight={1: _MISS_COST}).fit(numbers[:stop], y[:stop])
 
     def cost(flags: Any) -> float:
         return float(1000 * np.mean((flags != y[stop:]) * np.where(y[stop:], _MISS_COST, 1)))
 
-    own, peer = model.predict_many(X[stop:]).to_numpy(), cart.predict(numbers[stop:])
+    own, peer = model.predict_many(X[stop:]).to_numpy(), weighted.predict(numbers[stop:])
     return [cost(own), cost(peer), min(cost(0), cost(1))]

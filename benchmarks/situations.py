@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from tsdt_stream import TSDTClassifier, TSDTRegressor
+from tsdt_stream import TSDTClassifier
 
 _WINDOW = 16_384
 
@@ -71,11 +71,12 @@ def quiet_pattern() -> float:
     return _accuracy(_fitted(X, y), X[is_new], y[is_new])
 
 
-def exact_targets() -> float:
-    """The percentage of a steady regression's rows that are held, where noise is slight."""
-    (X, chance), model = _uniform(30_000), TSDTRegressor(seed=0)
-    model.learn_many(X, 100 * X.a + chance / 10)
-    return 100 * float(model.summary["n_rows_held"]) / len(X)
+def sorted_events() -> float:
+    """The percentage of the risky rows that are flagged, after all the events came last."""
+    X, chance = _uniform(30_000)
+    y = chance < np.where(X.a > 0.95, 0.3, 0.005)
+    order = np.argsort(y, kind="stable")
+    return _accuracy(_fitted(X.iloc[order], y[order], class_costs={True: 20}), X[X.a > 0.95], True)
 
 
 def rare_class() -> float:
@@ -100,6 +101,6 @@ def feedback_loop() -> float:
 
 
 ALL = (
-    passing_fault, brief_episodes, new_regions, sorted_labels, quiet_pattern, exact_targets,
+    passing_fault, brief_episodes, new_regions, sorted_labels, quiet_pattern, sorted_events,
     rare_class, feedback_loop,
 )  # fmt: skip

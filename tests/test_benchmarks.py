@@ -1,12 +1,14 @@
 import re
 from itertools import islice
+from pkgutil import resolve_name
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
 
-from benchmarks import classic, fitting
+from benchmarks import classic, fitting, mechanisms
 from benchmarks.__main__ import app
 from benchmarks.learners import RefitTree
 from benchmarks.streams import CONCEPTS, noisy_frame, read_stream, xor3
@@ -34,6 +36,23 @@ def test_the_suites_run_every_learner_on_a_folder(tmp_path):
     for learner in ("TSDT", "refit"):
         assert float(re.search(rf"^\| {learner} \| ([\d.]+)", rare, re.MULTILINE)[1]) > 0.8
     assert float(re.search(r"\| mean accuracy \| ([\d.]+)", drift)[1]) > 75
+
+
+def test_late_labels_are_scored_at_each_delay_for_every_learner(tmp_path):
+    X, y = noisy_frame(1500, concept="boxes", n_features=4)
+    times = pd.date_range("2024-01-01", periods=len(X), freq="h")
+    X.assign(at=times, known_at=y, event=y).to_csv(tmp_path / "own.csv", index=False)
+    assert "known_at" not in read_stream(tmp_path / "own.csv").rows[0][0]
+    command = ["late", "--data", str(tmp_path), "--only", "own"]
+    table = CliRunner().invoke(app, command, catch_exceptions=False).stdout
+    for learner in ("TSDT", "TSDT, told the delay", "refit"):
+        cells = re.search(rf"^\| own \| {learner} \| (.*) \|$", table, re.MULTILINE)[1].split(" | ")
+        assert [float(cell.split(",")[0]) > 80 for cell in cells] == [True] * 3
+
+
+def test_each_mechanism_and_constant_that_is_varied_exists():
+    for name in (*(name for name, _ in mechanisms._MECHANISMS.values()), *mechanisms._CONSTANTS):
+        assert resolve_name(f"tsdt_stream._online.{name}") is not None
 
 
 def test_the_regression_suite_runs_every_learner_that_can_read_a_folder(tmp_path):

@@ -8,13 +8,11 @@ from scipy import stats
 
 from tests.streams import learnt, mixed
 from tsdt_stream._data.binning import assign_bins
-from tsdt_stream._data.window import Latest
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
 from tsdt_stream._online import alarms
-from tsdt_stream._online.classes import has_surged
-from tsdt_stream._online.leaves import list_counted, new_leaves, recount, rescore
-from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.drift.screen import are_bursty, chi_square, largest_difference
+from tsdt_stream._online.leaves import list_counted, new_leaves, recount, rescore
+from tsdt_stream._online.monitor import has_surged, new_monitor
 from tsdt_stream._online.shrinkage import refresh_leaf, refresh_outputs
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
@@ -150,14 +148,6 @@ def test_a_class_surges_when_it_grows_by_half_and_twice_as_fast_as_the_stream(n_
     classes = new_monitor(2).classes
     classes["n_searched"], classes["n_unsearched"] = [1000, 20], n_new
     assert has_surged(classes) == expected
-
-
-def test_a_repeat_has_the_same_values_gaps_and_label():
-    values = np.array([[1, np.nan], [1, np.nan], [1, np.nan], [1, 0]])
-    rows = Latest(
-        values, np.array([0, 0, 1, 1], np.int32), np.ones(4), np.zeros(4, np.int64), np.empty(0)
-    )
-    assert [alarms.is_repeat(rows, row) for row in (1, 2, 3)] == [True, False, False]
 
 
 def test_the_screens_statistic_is_pearsons(rng):

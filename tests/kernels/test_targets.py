@@ -8,7 +8,6 @@ from tsdt_stream._data.targets import standardise, tame_range
 from tsdt_stream._loss import squared_error
 from tsdt_stream._loss.losses import split_gain
 from tsdt_stream._loss.objective import SQUARED_ERROR
-from tsdt_stream._online.classes import CLASS
 from tsdt_stream._online.leaves import (
     MEAN,
     PREDICTION,
@@ -18,6 +17,7 @@ from tsdt_stream._online.leaves import (
     with_moments,
 )
 from tsdt_stream._online.means import add_target, recount_targets
+from tsdt_stream._online.monitor import CLASS
 from tsdt_stream._online.shrinkage import refresh_outputs
 from tsdt_stream._search.candidates import build_histogram
 from tsdt_stream._search.rowsets import sum_targets

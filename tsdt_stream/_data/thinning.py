@@ -8,8 +8,8 @@ from tsdt_stream._core.jit import Floats, Ints, Longs
 def thin(cells: Longs, sizes: Ints, weights: Floats, n_wanted: int) -> tuple[Longs, Ints, Floats]:
     """At most so many positions, in order, each with the size and weight that it now stands for.
 
-    Only rows of one cell are merged. A cell keeps rows by the square root of its size, which leaves
-    a small one whole.
+    Only rows of one cell are merged. A small cell stays whole, and a large one keeps rows by the
+    square root of its size.
     """
     if len(cells) <= n_wanted:
         return np.arange(len(cells)), sizes, weights
@@ -17,6 +17,7 @@ def thin(cells: Longs, sizes: Ints, weights: Floats, n_wanted: int) -> tuple[Lon
     is_new_cell = np.diff(cells[order], prepend=-1) > 0
     cell_ids, sizes, weights = is_new_cell.cumsum() - 1, sizes[order], weights[order]
     steps, before = np.sqrt(np.bincount(cell_ids, sizes))[cell_ids], sizes.cumsum() - sizes
+    steps *= np.bincount(cell_ids)[cell_ids] > n_wanted / (2 * cell_ids[-1] + 2)
     # This scale would be right if no cell were small and no row stood for many.
     scale = steps[is_new_cell].sum() / n_wanted / 2
     while True:

@@ -12,7 +12,7 @@ from tsdt_stream._data.chunks import CHUNK_ROWS, Chunk, pack
 from tsdt_stream._data.schema import MISSING
 from tsdt_stream._data.values import Values
 
-_KEPT_UNPACKED = 1  # The counting kernel compares each row with the one before.
+_KEPT_UNPACKED = 1  # The counting kernel adds each row's miss to those of the row before.
 _UNPACKED_CELLS = 2**17  # This is 1 MiB, which stays in the processor's cache.
 NO_TARGETS = np.empty(0)
 

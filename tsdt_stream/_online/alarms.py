@@ -1,4 +1,4 @@
-"""Alarms: a loss that is significantly higher than that of earlier rows of the same classes.
+"""Alarms: a loss that is clearly higher than that of earlier rows of the same classes.
 
 Since each row is compared with its own class, neither the order of the labels nor a change in
 their shares can raise an alarm. A few CUSUM charts propose where a change may have begun.
@@ -10,7 +10,6 @@ import numpy as np
 
 from tsdt_stream._core.jit import Records, kernel, record
 from tsdt_stream._core.posterior import entropy_term
-from tsdt_stream._data.window import Latest
 from tsdt_stream._loss.squared_error import NORMAL_LOSS, NORMAL_LOSS_SQUARED
 from tsdt_stream._online.leaves import Leaves
 
@@ -69,24 +68,6 @@ def chart_loss(charts: Records, classes: Records, label: int, loss: float, weigh
         chart.expected = goes_on * (chart.expected + expected)
         chart.squares = goes_on * (chart.squares + squares)
         chart.n_rows = goes_on * (chart.n_rows + 1.0)
-
-
-@kernel
-def is_repeat(rows: Latest, row: int) -> bool:
-    """Whether a row is a copy of the one before, which tells nothing new of the stream."""
-    for column in range(rows.values.shape[1]):
-        value, last = rows.values[row, column], rows.values[row - 1, column]
-        if value != last and not (math.isnan(value) and math.isnan(last)):
-            return False
-    if len(rows.targets) > 0:
-        return bool(rows.targets[row] == rows.targets[row - 1])
-    return bool(rows.labels[row] == rows.labels[row - 1])
-
-
-@kernel
-def skip_row(charts: Records) -> None:
-    for position in range(len(charts)):
-        charts[position].n_rows += charts[position].excess > 0.0
 
 
 @kernel

@@ -7,16 +7,13 @@ from tsdt_stream._data.window import Latest
 from tsdt_stream._loss.squared_error import row_loss
 from tsdt_stream._online.alarms import (
     chart_loss,
-    is_repeat,
     rows_since_change,
     rows_to_next_check,
     set_expectations,
-    skip_row,
 )
-from tsdt_stream._online.classes import has_surged
 from tsdt_stream._online.leaves import PREDICTION, Leaves, note_prediction
 from tsdt_stream._online.means import add_target
-from tsdt_stream._online.monitor import RECENT_ROWS, Monitor
+from tsdt_stream._online.monitor import RECENT_ROWS, Monitor, has_surged
 from tsdt_stream._online.shrinkage import refresh_leaf, refresh_outputs
 from tsdt_stream._tree.predictor import Predictor, find_leaves
 
@@ -90,14 +87,10 @@ def _watch(
     label, slot = int(np.uint32(rows.labels[row])), np.uint32(number % RECENT_ROWS)
     if len(rows.targets) > 0:
         monitor.recent_losses[slot] = error = rows.targets[row] - leaves.moments[leaf, PREDICTION]
-        loss, had_chance = row_loss(error, leaves.scale[0].unit), True
-    else:  # The first row of a class had no chance.
-        monitor.recent_losses[slot] = loss = leaves.losses[leaf, label]
-        had_chance = leaves.proba[leaf, label] > 0.0
-    if had_chance and not is_repeat(rows, row):
-        chart_loss(monitor.charts, monitor.classes, label, loss, rows.weights[row])
+        loss = row_loss(error, leaves.scale[0].unit)
     else:
-        skip_row(monitor.charts)
+        monitor.recent_losses[slot] = loss = leaves.losses[leaf, label]
+    chart_loss(monitor.charts, monitor.classes, label, loss, rows.weights[row])
 
 
 @kernel

@@ -13,7 +13,6 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._online.budget import OnlineBudget
-from tsdt_stream._online.classes import with_one_more
 from tsdt_stream._online.costs import costs_by_class
 from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.counting import update_outputs
@@ -85,7 +84,7 @@ class Grower:
         return Tree(flat)
 
     def add_class(self) -> None:
-        self.monitor = self.monitor._replace(classes=with_one_more(self.monitor.classes))
+        self.monitor = self.monitor.with_another_class()
         self.monitor.tally["to_refresh"] = 0.0
         self.served = self.served._replace(leaves=with_another_class(self.served.leaves))
 
@@ -150,28 +149,6 @@ class Grower:
         tree.leaves.scale["unit"] = self.served.leaves.scale["unit"]  # so that losses compare
         return tree
 
-    def with_shares_of(self, tree: CountedTree, rows: Rows) -> CountedTree:
-        """A copy whose counts are scaled, class by class, to those of other rows."""
-        copy, counts = tree.emptied(self._schema), tree.leaves.counts
-        totals = counts[tree.structure.leaves].sum(axis=0)
-        wanted = np.bincount(rows.labels, rows.weights, len(totals)) + rows.weights.mean() / 2
-        scales = np.divide(
-            wanted / wanted.sum(), totals / totals.sum(), 0 * totals, where=totals > 0
-        )
-        copy.leaves.counts[:], copy.leaves.row_counts[:] = counts * scales, tree.leaves.row_counts
-        refresh_outputs(copy.leaves, self.monitor.classes, self.loss)
-        return copy
-
-    def handicap(self, tree: CountedTree, rival: CountedTree) -> float:
-        """What a regression tree pays on each row for the splits that it has beyond a rival's.
-
-        Where errors are small beside the targets' spread, a split that barely earns its cost is a
-        large lead, and no change.
-        """
-        n_extra = len(tree.structure.splits) - len(rival.structure.splits)
-        noise = self.served.noise
-        return max(n_extra, 0) * self._parameters.split_penalty / (2 * noise) if noise else 0.0
-
     def _filled(self, tree: CountedTree, rows: Rows, leaf_ids: Ints, length: int) -> CountedTree:
         tree = tree.emptied(self._schema)
         tree.fill(rows, leaf_ids, length, max(self._parameters.min_leaf_rows, _FEWEST_COUNTED))
@@ -208,12 +185,10 @@ class Grower:
         self.served = served = self._filled(self.served, rows, leaf_ids, self.n_counted)
         update_outputs(served.leaves, self.monitor)
         # Older predictions came from trees that had learnt much less than this one.
-        latest = slice(-min(len(rows), self.n_counted), None)
-        leaf_ids, labels, misses = leaf_ids[latest], rows.labels[latest], rows.misses[latest]
-        rescore(served.leaves.scores, leaf_ids, misses, len(labels) // 2)
-        self.slack = measure_slack(
-            served.leaves.answers, leaf_ids, labels, misses, len(labels) // 2
-        )
+        n_latest = min(len(rows), self.n_counted)
+        ids, labels, misses = leaf_ids[-n_latest:], rows.labels[-n_latest:], rows.misses[-n_latest:]
+        rescore(served.leaves.scores, ids, misses, n_latest // 2)
+        self.slack = measure_slack(served.leaves.answers, ids, labels, misses, n_latest // 2)
 
 
 def _estimates(tree: CountedTree) -> Estimates:

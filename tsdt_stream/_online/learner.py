@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import partial
 from math import inf
 from typing import Any
 
@@ -21,6 +20,7 @@ from tsdt_stream._data.window import Rows, Window, longest_unpacked
 from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.alarms import FARTHEST_CHECKS, rows_to_next_check
 from tsdt_stream._online.budget import OnlineBudget
+from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.counting import count_block
 from tsdt_stream._online.drift.backtest import Delay
 from tsdt_stream._online.drift.ladder import stride
@@ -149,10 +149,6 @@ class OnlineLearner:
     def measured_delay(self) -> int:
         return self.measured_delays[bisect_right(self.measured_delays, (self.n_seen, inf)) - 1][1]
 
-    @property
-    def delay(self) -> Delay:
-        return Delay.of(self.parameters.label_delay, self.measured_delay)
-
     def rows(self) -> Rows:
         """The rows that the tree is chosen for. However new the concept, they fill a leaf."""
         first = self.length.first_searched(self.n_seen)
@@ -164,9 +160,8 @@ class OnlineLearner:
         max_rows = self.budget.max_rows(n_features)
         spare = min(max_rows, longest_unpacked(n_features)) // 2
         to_event = min(self.schedule.next_round, *self.length.due) - n_seen
-        return min(
-            to_event, spare, *(period - n_seen % period for period in self._periods(max_rows))
-        )
+        to_period = min(period - n_seen % period for period in self._periods(max_rows))
+        return min(to_event, to_period, spare)
 
     def _periods(self, max_rows: int) -> tuple[int, int]:
         """The rows between two recounts of the leaves, and between two looks at the oldest rows."""
@@ -220,7 +215,7 @@ class OnlineLearner:
         if self._outweighed:
             self._change_kinds()
         if n_changed:
-            self.length.on_alarm(n_changed, window.stop, self.delay)
+            self.length.on_alarm(n_changed, window.stop)
         has_run = window.stop >= min(self.length.due) and self._review_length()
         if not has_run and (is_surge or window.stop >= self.schedule.next_round):
             self._run_round(renew=is_surge)
@@ -259,18 +254,16 @@ class OnlineLearner:
             make_numeric(self.schema, self.window, name)
         self.length.forget_trees(names)
         if names & self.structure.features.keys():
-            grower.served, grower.version = (
-                grower.counted(Structure(), self.rows()),
-                grower.version + 1,
-            )
+            grower.served = grower.counted(Structure(), self.rows())
+            grower.version += 1
             self.on_served()
         self._run_round(start_from=self.structure)
 
     def _review_length(self) -> bool:
         """Return whether that has led to a round."""
         grower, may_forget = self.grower, bool(self.parameters.detect_drift)
-        verdict = self.length.review(Scene(self.window, grower, self.delay, may_forget))
-        if verdict is None:
+        delay = Delay.of(self.parameters.label_delay, self.measured_delay)
+        if not (verdict := self.length.review(Scene(self.window, grower, delay, may_forget))):
             return False
         grower.n_counted = self.length.n_counted
         if verdict.change:
@@ -286,9 +279,8 @@ class OnlineLearner:
         """The oldest leave the leaves' figures under a short memory, and a full window."""
         grower, n_seen = self.grower, self.n_seen
         to_recount, to_retain = self._periods(max_rows)
-        if n_seen % to_retain == 0 and retain(
-            self.window, self.length.start, grower.served, max_rows
-        ):
+        is_due = n_seen % to_retain == 0
+        if is_due and retain(self.window, self.length.start, grower.served, max_rows):
             grower.planner.use_bins(grower.planner.index.bins)  # The index has the old numbers.
         if n_seen % to_recount == 0:
             grower.recount(self.rows())
@@ -314,13 +306,18 @@ class OnlineLearner:
         self.on_served()
 
     def _review_loss(self) -> None:
-        monitor, window = self.grower.monitor, self.window
+        monitor, rows = self.grower.monitor, self.window.rows(0)
         if self.parameters._chooses_loss:
-            tree_of_all = partial(self.length.tree_of_all, window, self.grower)
-            self.choice.review(window.rows(0), window.stop, tree_of_all, monitor.classes["cost"])
+            self.choice.review(rows, self.n_seen, self._tree_of_all, monitor.classes["cost"])
         if self.grower.loss != self.choice.loss:
             monitor.tally["loss"] = self.choice.loss
             monitor.forget_losses()
+
+    def _tree_of_all(self) -> CountedTree:
+        tree = self.length.tree_of_all(self.window, self.grower)
+        if self.length.n_counted == ALL_ROWS:
+            return tree
+        return self.grower.counted(tree.structure, self.window.rows(self.length.start))
 
     def _renew_bins(self, start_from: Structure) -> bool:
         self.limits_met |= self.schema.full
@@ -334,18 +331,12 @@ class OnlineLearner:
 
     def _bins_expiry(self) -> int:
         """Bins last until their concept is half as old again, or the window has turned twice."""
-        n_seen = self.window.stop
-        return n_seen + min(
-            (n_seen - self.length.first_searched(n_seen)) // 2, 2 * len(self.rows().labels)
-        )
+        age = self.n_seen - self.length.first_searched(self.n_seen)
+        return self.n_seen + min(age // 2, 2 * len(self.rows()))
 
     def _forget_rarest(self, start_from: Structure) -> None:
         grower, schema = self.grower, self.schema
-        structures = [
-            self.structure,
-            start_from,
-            *(aside.structure for aside in self.length.asides),
-        ]
+        structures = [self.structure, start_from, *(own.structure for own in self.length.asides)]
         in_use = cuts_used((s for each in structures for s in each.splits.values()), schema)
         forget_rarest(schema, self.window, in_use, self.budget.max_features)
         grower.planner.drop_bins()

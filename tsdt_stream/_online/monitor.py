@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Records, record
+from tsdt_stream._core.jit import Floats, Records, kernel, record
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ACCURACY
 from tsdt_stream._online.alarms import new_charts
-from tsdt_stream._online.classes import CLASS
 
 RECENT_ROWS = 1024
 TALLY = record(
@@ -21,6 +20,21 @@ TALLY = record(
         ),  # the weight to be learnt before all outputs are worked out anew
     ]
 )
+CLASS = record(
+    [
+        ("cost", np.float64),  # of a miss, scaled so that the mean over the rows is 1
+        ("n_searched", np.float64),  # its rows in the last round, and those since
+        ("n_unsearched", np.float64),
+        # The losses of its rows in this concept, each measured before the row was learnt.
+        ("n_losses", np.float64),
+        ("loss_sum", np.float64),
+        ("loss_squares", np.float64),
+        # The mean and variance of the loss on its next row, if nothing has changed.
+        ("expected", np.float64),
+        ("variance", np.float64),
+    ]
+)
+_LEAST_SURGE = 8.0  # rows, which by chance seldom come at twice their rate
 
 
 class Monitor(NamedTuple):
@@ -30,6 +44,10 @@ class Monitor(NamedTuple):
     # Without weights, by the row's number modulo `RECENT_ROWS`. A regression keeps its errors here,
     # since the unit that turns them into losses changes.
     recent_losses: Floats
+
+    def with_another_class(self) -> "Monitor":
+        more = np.append(self.classes, new_monitor(1).classes).astype(CLASS)
+        return self._replace(classes=more)
 
     def note_rows(self, rows: Rows) -> None:
         """Take in the rows that a round has searched."""
@@ -51,3 +69,17 @@ def new_monitor(n_classes: int = 0) -> Monitor:
     tally, classes = np.array([(ACCURACY, 1.0, 0.0)], TALLY), np.zeros(n_classes, CLASS)
     classes["cost"] = 1.0
     return Monitor(tally, classes, new_charts(), np.zeros(RECENT_ROWS))
+
+
+@kernel
+def has_surged(classes: Records) -> bool:
+    """Whether a class has grown by half since the last round, and twice as fast as the stream."""
+    n_searched = n_unsearched = 0.0
+    for label in range(len(classes)):
+        n_searched += classes[label].n_searched
+        n_unsearched += classes[label].n_unsearched
+    growth = max(0.5, 2.0 * n_unsearched / max(n_searched, 1.0))
+    for label in range(len(classes)):
+        if classes[label].n_unsearched >= max(growth * classes[label].n_searched, _LEAST_SURGE):
+            return True
+    return False

@@ -25,7 +25,7 @@ def retain(window: Window, start: int, served: CountedTree, max_rows: int) -> bo
     rows = window.rows(start)
     if (n_leaving := len(rows) - max_rows * 3 // 4) <= 0:
         return False
-    is_needed = starved_rows(rows, served)
+    is_needed = starved_rows(rows, served, with_small=True)
     is_needed[_first_needed(rows, max_rows) :] = True
     if not is_needed[:n_leaving].any():
         return False
@@ -38,26 +38,29 @@ def retain(window: Window, start: int, served: CountedTree, max_rows: int) -> bo
     return True
 
 
-def starved_rows(rows: Rows, served: CountedTree) -> Flags:
-    """Marks the latest rows of the starved leaves, up to a quarter of all rows."""
-    is_starved = (
-        _starved_shares(rows, served, np.arange(len(served.leaves.sizes), dtype=np.int32)) > 0
-    )
-    is_kept = np.zeros(len(rows), np.bool_)
+def starved_rows(rows: Rows, served: CountedTree, *, with_small: bool = False) -> Flags:
+    """Marks the latest rows of the starved leaves, up to a quarter of all rows.
+
+    Beside them, a small leaf may seem fed by a few labels from its edge, so it can be kept too.
+    """
+    is_starved, is_kept = _starved_shares(rows, served, None) > 0, np.zeros(len(rows), np.bool_)
     if is_starved.any():
-        leaf_ids, n_each = served.route(rows), len(rows) // 4 // is_starved.sum()
+        leaf_ids, room = served.route(rows), len(rows) // 4
+        sizes = np.bincount(leaf_ids, minlength=len(is_starved))
+        is_starved |= with_small & (sizes > 0) & (sizes <= room // np.count_nonzero(sizes))
         for leaf in np.flatnonzero(is_starved):
-            is_kept[np.flatnonzero(leaf_ids == leaf)[-n_each:]] = True
+            is_kept[np.flatnonzero(leaf_ids == leaf)[-max(room // is_starved.sum(), 1) :]] = True
     return is_kept
 
 
-def is_selective(rows: Rows, served: CountedTree) -> bool:
-    """Whether labels have stopped coming for the tree's usual answer, as in a feedback loop."""
-    return bool(_starved_shares(rows, served, served.leaves.answers).sum() > 0.5)
+def has_moved_on(rows: Rows, served: CountedTree, groups: Ints | None = None) -> bool:
+    """Whether most of the oldest rows lie in starved leaves, or in starved groups of them."""
+    return bool(_starved_shares(rows, served, groups).sum() > 0.5)
 
 
-def _starved_shares(rows: Rows, served: CountedTree, groups: Ints) -> Floats:
+def _starved_shares(rows: Rows, served: CountedTree, groups: Ints | None) -> Floats:
     """By group of nodes, its share of the oldest quarter if it has far less of the latest; or 0."""
+    groups = np.arange(len(served.leaves.sizes), dtype=np.int32) if groups is None else groups
     ends = rows.part(0, len(rows) // 4), rows.part(len(rows) - len(rows) // 4, len(rows))
     oldest, latest = (np.bincount(groups[served.route(e)], e.sizes, groups.max() + 1) for e in ends)
     shares = oldest / max(oldest.sum(), 1)

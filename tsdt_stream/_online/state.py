@@ -5,16 +5,13 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import require
-from tsdt_stream._core.limits import MAX_FEATURES
-from tsdt_stream._data.binning import MAX_BINS, MAX_CUTS, OTHER_BIN, make_bins
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.counted import CountedTree, uncounted
-from tsdt_stream._online.drift.concept import Aside
+from tsdt_stream._online.drift.backtest import Aside
 from tsdt_stream._online.drift.ladder import ALL, MOST_AUDITS, NO_RECORD
 from tsdt_stream._online.drift.length import MOST_ASIDES, WindowLength
 from tsdt_stream._online.learner import OnlineLearner
@@ -25,6 +22,7 @@ from tsdt_stream._online.planner import Planner
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._search.graph import NONE
 from tsdt_stream._search.warm_start import WARM_SPLIT
+from tsdt_stream._storage.bins import describe_bins, read_bins
 from tsdt_stream._storage.container import Archive, Contents, within
 from tsdt_stream._storage.structure import structure_from_json, structure_to_json
 from tsdt_stream._storage.window import describe_window, read_window
@@ -39,12 +37,11 @@ _LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in _DERIVED + _
 
 def describe(learner: OnlineLearner) -> Contents:
     grower, length = learner.grower, learner.length
-    planner, bins = grower.planner, grower.planner.index.bins
+    planner = grower.planner
     header, arrays = describe_window(learner.window, learner.schema)
-    header |= {
-        "limits_met": sorted(
-            learner.limits_met | ({"max_size"} if grower.is_short_of_memory else set())
-        ),
+    of_bins, bin_arrays = describe_bins(planner.index.bins)
+    header |= of_bins | {
+        "limits_met": sorted({*learner.limits_met, *["max_size"] * grower.is_short_of_memory}),
         "tree": structure_to_json(learner.structure),
         "version": grower.version,
         "optimal": grower.is_proven,
@@ -56,17 +53,12 @@ def describe(learner: OnlineLearner) -> Contents:
         "measured_delay": learner.measured_delay,
         "bins_expire": planner.bins_expire,
         "schema_size": planner.schema_size,
-        "n_codes": bins.bin_of.shape[1],
     }
     names = _LEAF_ARRAYS + _OF_TARGETS * learner.schema.is_regression
-    arrays |= {
+    arrays |= bin_arrays | {
         **{name: getattr(grower.served.leaves, name) for name in names},
         **grower.monitor._asdict(),
         "record": length.record,
-        "cuts": bins.cuts,
-        "has_minus_infinity": bins.has_minus_infinity,
-        "bin_of": bins.bin_of,
-        "bin_columns": bins.columns,
         "memory": planner.warm_start,
         "random": planner.random,
     }
@@ -140,23 +132,11 @@ def _read_monitor(archive: Archive, n_classes: int) -> Monitor:
 
 
 def _restore_planner(planner: Planner, archive: Archive, schema: Schema) -> None:
-    cuts = archive.array("cuts", np.float64, -1, MAX_BINS)
-    bin_of: NDArray[Any] = archive.array("bin_of", np.uint8, len(cuts), archive.header["n_codes"])
-    has_minus_infinity = archive.array("has_minus_infinity", np.uint8, len(cuts)) > 0
-    columns = archive.array("bin_columns", np.int32, len(cuts))
-    is_known = within(columns, len(schema.columns)) and len(cuts) <= 2 * MAX_FEATURES
-    require(is_known, "there are bins for unknown features")
-    require(np.all(cuts[:, MAX_CUTS:] == np.inf), "a feature has too many bins")
-    require(np.all(cuts[:, :-1] <= cuts[:, 1:]), "the bins are out of order")
-    require(within(bin_of, MAX_BINS, OTHER_BIN), "a category's bin is out of range")
-    categorical = schema.categorical_flags()[columns]
-    planner.use_bins(make_bins(categorical, cuts, has_minus_infinity, bin_of, columns))
+    planner.use_bins(bins := read_bins(archive, schema))
     planner.warm_start = warm_start = archive.array("memory", WARM_SPLIT, -1)
-    require(within(warm_start["feature"], len(cuts)), "a split has an unknown feature")
+    require(within(warm_start["feature"], len(bins.cuts)), "a split has an unknown feature")
     parents = warm_start["parent"]
-    require(
-        np.all((parents >= NONE) & (parents < np.arange(len(warm_start)))), "a split is misplaced"
-    )
+    require(within(parents, np.arange(len(parents)), NONE), "a split is misplaced")
     planner.random = archive.array("random", np.uint64, 1)
     planner.bins_expire = _read(_Count, archive.header["bins_expire"])
     planner.schema_size = _read(_Count, archive.header["schema_size"])

@@ -1,9 +1,12 @@
-"""Lengths of memory for a stream that keeps changing, and the choice among them by their record."""
+"""Lengths of memory for a stream that keeps changing: their backtests, and the choice by those."""
 
 import numpy as np
 
 from tsdt_stream._core.jit import Floats
+from tsdt_stream._data.window import Rows
+from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.drift.backtest import Delay, is_clear, is_steady
+from tsdt_stream._online.grower import Grower
 
 LENGTHS = (32, 128, 512, 1024, 4096)
 ALL = len(LENGTHS)  # the rung past the last, which has all of a concept's rows
@@ -11,13 +14,14 @@ ALL = len(LENGTHS)  # the rung past the last, which has all of a concept's rows
 # tests come from all the rows, which makes them better and steadier.
 _LONGEST_REGROWN = 512
 _SHORTEST_STRIDE = 16  # rows, which is the shortest gap between rounds
+_RECOUNT_STRIDE = 128  # rows. Leaves count each row as it comes, so their figures are never old.
 
 # A record is (n_audits, ALL + 1, 3). For each rung, it has the loss saved beside `ALL`, or NaN
 # if the rung was not tried; the variance of that; and the loss saved if labels are late.
 NO_RECORD = np.empty((0, ALL + 1, 3))
 _SAVED, _SAVED_LATE = 0, 2
 MOST_AUDITS = 32
-_TURNING_AUDITS = 8  # A rival that wins so many in a row has overtaken, whatever came before.
+TURNING_AUDITS = 8  # A rival that wins so many in a row has overtaken, whatever came before.
 _FEWEST_EPISODES = 3  # One change shows in up to two audits.
 _TOLERATED_HARM = 1 / 16  # with late labels, as a share of the saving with prompt ones
 
@@ -29,6 +33,38 @@ def is_regrown(rung: int) -> bool:
 def stride(length: int) -> int:
     """The rows for which a tree or its figures are served, under a memory of this length."""
     return max(length // 4, _SHORTEST_STRIDE)
+
+
+def savings(
+    rows: Rows, n_tried: int, delay: int, rungs: list[int], rival: CountedTree, grower: Grower
+) -> Floats:
+    """(ALL + 1, n_tried): what each rung saves beside `ALL`, for which `rival` has the tests."""
+    all_ids, saved = rival.route(rows), np.full((ALL + 1, n_tried), np.nan)
+
+    def replay(rung: int) -> Floats:
+        """(2, n_tried): the log loss, and the loss that chose the tree."""
+        length, losses = LENGTHS[rung] if rung < ALL else len(rows), []
+        step = max(stride(length) if is_regrown(rung) else _RECOUNT_STRIDE, delay // 4)
+        for start in range(len(rows) - n_tried, len(rows), step):
+            stop = min(start + step, len(rows))
+            # One tree answers for a whole stretch, whose middle lies `delay` rows ahead of it.
+            n_known, tried = min((start + stop) // 2 - delay, start), rows.part(start, stop)
+            if is_regrown(rung):
+                known = rows.part(max(n_known - length, 0), n_known)
+                tree = grower.grow(known, grower.served.structure)
+                leaf_ids = tree.route(tried)
+            else:
+                tree = grower.recounted(rival, rows.part(0, n_known), all_ids[:n_known], length)
+                leaf_ids = all_ids[start:stop]
+            both = np.array([tree.log_losses_in(leaf_ids, tried), tree.losses_in(leaf_ids, tried)])
+            losses.append(both * tried.relative_weights)
+        return np.hstack(losses)
+
+    saved[ALL], rival_losses = 0.0, replay(ALL)
+    for rung in rungs:
+        # Under the same tests, answers turn too seldom to show much, so probabilities must.
+        saved[rung] = (rival_losses - replay(rung))[int(is_regrown(rung))]
+    return saved
 
 
 def extended(record: Floats, saved: Floats, late: Floats) -> Floats:
@@ -58,8 +94,13 @@ def has_brief_episodes(record: Floats) -> bool:
     return bool(saved.sum() > 0 > late.sum() and n_episodes >= _FEWEST_EPISODES)
 
 
-def latest_savings(record: Floats, rung: int) -> Floats:
-    return _entries(record, rung)[_SAVED, -_TURNING_AUDITS:]
+def has_kept_paying(record: Floats, rung: int) -> bool:
+    """Whether it has saved in twice the audits that it takes to be served, as after one change."""
+    return bool(np.count_nonzero(_entries(record, rung)[_SAVED, -6:] > 0) == 6)
+
+
+def has_stopped_paying(record: Floats, rung: int) -> bool:
+    return bool(_entries(record, rung)[_SAVED, -2:].sum() <= 0)
 
 
 def choose(record: Floats, served: int, delay: Delay) -> int:
@@ -71,8 +112,8 @@ def choose(record: Floats, served: int, delay: Delay) -> int:
     for rung in range(ALL + 1):
         leads = worths[:, rung] - worths[:, served]
         leads = leads[~np.isnan(leads)]
-        latest = leads[-_TURNING_AUDITS:]
-        has_turned = np.count_nonzero(latest > 0) == _TURNING_AUDITS
+        latest = leads[-TURNING_AUDITS:]
+        has_turned = np.count_nonzero(latest > 0) == TURNING_AUDITS
         is_ahead = served == ALL or leads.sum() > 0 if rung < served else _is_steady(leads)
         if (
             len(leads)

@@ -13,15 +13,19 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.scalars import Name
 from tsdt_stream._data.window import Window
 from tsdt_stream._online.counted import CountedTree
-from tsdt_stream._online.drift import concept, ladder
-from tsdt_stream._online.drift.audit import savings
-from tsdt_stream._online.drift.backtest import ASSUMED_DELAY, Delay
-from tsdt_stream._online.drift.concept import FEWEST_TRIED, MOST_COUNTED, Aside
+from tsdt_stream._online.drift import backtest, ladder
+from tsdt_stream._online.drift.backtest import (
+    ASSUMED_DELAY,
+    FEWEST_TRIED,
+    MOST_COUNTED,
+    Aside,
+    Delay,
+)
 from tsdt_stream._online.drift.ladder import ALL, LENGTHS, NO_RECORD
 from tsdt_stream._online.drift.screen import are_bursty, may_differ
 from tsdt_stream._online.grower import ALL_ROWS, Grower
 from tsdt_stream._online.monitor import RECENT_ROWS
-from tsdt_stream._online.retention import is_selective, starved_rows
+from tsdt_stream._online.retention import has_moved_on, starved_rows
 from tsdt_stream._online.schedule import ROUND_WORK
 from tsdt_stream._stream.listener import Change
 from tsdt_stream._tree.structure import Structure
@@ -107,11 +111,11 @@ class WindowLength:
         self.rung, self.record, self.is_awake = ALL, NO_RECORD, True
         self.due = Due(n_seen + 1, n_seen + 1, NEVER, n_seen + _SHORTEST_LOOK, self.due.screen)
 
-    def on_alarm(self, n_changed: int, n_seen: int, delay: Delay) -> None:
+    def on_alarm(self, n_changed: int, n_seen: int) -> None:
         """An open proposal yields to a much later start. A regrown tree is as quick as any."""
         is_later = self.due.proposal == NEVER or 2 * n_changed < n_seen - self.proposed[0]
         if is_later and not self.is_regrown:
-            self._propose(n_seen, n_changed, 2 * max(n_changed, 2 * delay.rows, _BRIEF))
+            self._propose(n_seen, n_changed, 2 * max(n_changed, _BRIEF))
             self.due = self.due._replace(returns=n_seen)
 
     def review(self, scene: Scene) -> Verdict | None:
@@ -135,9 +139,8 @@ class WindowLength:
         n_latest = min(len(rows) // 4, _LONGEST_SCREEN)
         gap = min(max(len(rows) // 4, 2 * _SHORTEST_LOOK), 2 * _LONGEST_SCREEN)
         self.due = self.due._replace(screen=n_seen + gap)
-        if n_latest < _SHORTEST_LOOK or not (
-            self.is_regrown or may_differ(rows, n_latest, scene.grower)
-        ):
+        is_long = n_latest >= _SHORTEST_LOOK
+        if not (is_long and (self.is_regrown or may_differ(rows, n_latest, scene.grower))):
             return None
         if self.due.proposal == NEVER:
             self._propose(n_seen + 1, n_latest + 1, n_latest)
@@ -145,12 +148,18 @@ class WindowLength:
 
     def _wait(self, n_seen: int, delay: Delay) -> int:
         """For how long a change must last to be followed. That pays from twice the delay on."""
-        is_trusted = self.is_settled and not 0 < self.changed_at > n_seen - _BRIEF
-        return 2 * delay.least if is_trusted else max(2 * delay.rows, _BRIEF)
+        if self.is_settled and not 0 < self.changed_at > n_seen - _BRIEF:
+            return 2 * delay.least
+        return max(2 * delay.rows, _BRIEF) * (4 if ladder.has_brief_episodes(self.record) else 1)
 
     def _is_for_one_fault(self, delay: Delay) -> bool:
         """Whether the figures are short, though nothing says that the stream keeps changing."""
         return self.rung != ALL and self.is_settled and not (self.is_regrown or delay.is_known)
+
+    def _is_in_a_loop(self, scene: Scene) -> bool:
+        """Whether no more labels come for the tree's usual answer, as in a feedback loop."""
+        rows, served = scene.window.rows(self.start), scene.grower.served
+        return not self.is_regrown and has_moved_on(rows, served, served.leaves.answers)
 
     def _earlier(self, scene: Scene) -> list[Aside]:
         """The concepts that may come back."""
@@ -162,34 +171,32 @@ class WindowLength:
     def _try_proposal(self, scene: Scene) -> Verdict | None:
         (window, grower, delay, _), (start, lapse) = scene, self.proposed
         rows, new, n_seen = window.rows(self.start), window.rows(start), window.stop
-        n_earlier = len(rows) - len(new)
-        # After a lasting change, a short memory saves in every audit.
-        is_episodic = self.rung != ALL and np.any(
-            ladder.latest_savings(self.record, self.rung) <= 0
-        )
-        if n_seen > lapse or n_earlier <= 0 or is_episodic:
+        n_earlier, wait = len(rows) - len(new), self._wait(n_seen, delay)
+        is_lasting = self.rung == ALL or ladder.has_kept_paying(self.record, self.rung)
+        if n_seen > lapse + 2 * delay.rows or n_earlier <= 0 or not is_lasting:
             grower.monitor.charts.fill(0)
             return None
-        retry = (
-            n_seen + len(new) // 4
-        )  # An earlier concept may explain the change, so it goes first.
+        retry = n_seen + len(new) // 4
         self.due = self.due._replace(proposal=retry, returns=min(retry, self.due.returns))
         rival = self.tree_of_all(window, grower, len(new) // 3)
-        if not concept.new_rows_win(rows, len(new), 0, rival, grower, n_seen):
+        if not backtest.new_rows_win(rows, len(new), 0, rival, grower, n_seen):
             return None
-        trees = rival.structure, grower.grow(new, rival.structure, work=ROUND_WORK).structure
-        if found := concept.tree_for_both(rows, n_earlier, trees, grower):
+        tree = grower.grow(new, rival.structure, work=ROUND_WORK)
+        trees = rival.structure, tree.structure
+        if found := backtest.tree_for_both(rows, n_earlier, trees, grower):
             self.due = self.due._replace(proposal=NEVER)
             return Verdict(found)
-        if (wait := self._wait(n_seen, delay)) and not (
-            len(new) >= max(wait, delay.rows + 2 * FEWEST_TRIED)
-            and concept.new_rows_win(rows, len(new), delay.rows, rival, grower, n_seen)
+        if delay.may_have_sorted(new) or (
+            wait
+            and not (
+                len(new) >= max(wait, delay.rows + 2 * FEWEST_TRIED)
+                and backtest.new_rows_win(rows, len(new), delay.rows, rival, grower, n_seen)
+            )
         ):
             return None
-        if delay.may_have_sorted(new):
-            return None
+        start += backtest.rows_before_change(new, rival, tree)
         # No new row contradicts a leaf that gets none, so its rows go with the new concept.
-        is_kept, self.since = starved_rows(rows, rival)[:n_earlier], start
+        is_kept, self.since = starved_rows(rows, rival)[: start - n_seen], start
         if is_kept.any():
             window.reorder(n_seen - len(rows), np.argsort(is_kept, kind="stable"))
             start -= int(is_kept.sum())
@@ -209,19 +216,18 @@ class WindowLength:
             size, n_latest = aside.size_in(window), n_seen - max(self.changed_at, aside.stop)
             between = max(self.start, aside.stop)
             # To give up more rows than come back is a change like any other.
-            if size < n_seen - between and (
-                self._wait(n_seen, delay) or is_selective(window.rows(self.start), grower.served)
-            ):
+            is_free = size >= n_seen - between or not self._wait(n_seen, delay)
+            if not is_free or (size < n_seen - between and self._is_in_a_loop(scene)):
                 continue
-            if n_agreeing := n_latest and concept.rows_that_agree(aside, window, n_latest, grower):
+            if n_agreeing := n_latest and backtest.rows_that_agree(aside, window, n_latest, grower):
                 first, self.since = aside.stop - size, n_seen - n_agreeing
                 window.reorder(first, np.roll(np.arange(self.since - first), -size))
-                others = (*self.asides, Aside(between, self.since, served))
-                moved = [
-                    own.moved(-size * (own.stop > first)) for own in others if own is not aside
-                ]
+                others = [own for own in self.asides if own is not aside]
+                others.append(Aside(between, self.since, served))
+                moved = [own.moved(-size * (own.stop > first)) for own in others]
+                change: Change | None = "false_alarm" if aside in self.asides else None
                 self._move_start(window, self.since - size, moved)
-                return Verdict(aside.structure, "false_alarm" if aside in others else None)
+                return Verdict(aside.structure, change)
         return None
 
     def _try_merge(self, scene: Scene) -> Verdict | None:
@@ -232,11 +238,9 @@ class WindowLength:
             if aside.stop < self.start or len(new) > size:
                 return None
             self.due = self.due._replace(merge=window.stop + len(new))
-            trees = (
-                aside.structure,
-                grower.grow(new, grower.served.structure, work=ROUND_WORK).structure,
-            )
-            found = concept.tree_for_both(window.rows(aside.start), size, trees, grower)
+            tree = grower.grow(new, grower.served.structure, work=ROUND_WORK)
+            trees = aside.structure, tree.structure
+            found = backtest.tree_for_both(window.rows(aside.start), size, trees, grower)
             if found or delay.may_have_sorted(new):
                 change: Change | None = "false_alarm" if aside in self.asides else None
                 self._move_start(window, aside.start, [own for own in self.asides if own != aside])
@@ -269,12 +273,11 @@ class WindowLength:
         if len(rows) >= delay.rows + n_tried + LENGTHS[0] and n_seen - self.changed_at >= n_tried:
             self.record = self._replayed(scene, n_tried)
             self.is_settled &= not ladder.has_brief_episodes(self.record)
-            if (
-                self._is_for_one_fault(delay)
-                and ladder.latest_savings(self.record, served)[-2:].sum() <= 0
-            ):
+            if self._is_for_one_fault(delay) and ladder.has_stopped_paying(self.record, self.rung):
                 self.record = NO_RECORD  # The fault is over.
             self.rung = ladder.choose(self.record, self.rung, delay)
+            if self.rung > served:  # What came before must not at once take it back.
+                self.record = self.record[-ladder.TURNING_AUDITS :]
             promising = (ladder.shows_promise(self.record, rung) for rung in range(ALL))
             self.is_awake = self.rung != ALL or any(promising)
         if served == ALL != self.rung:
@@ -287,11 +290,15 @@ class WindowLength:
         """The record with one more audit, or none at all where these rows would mislead it."""
         window, grower, delay, _ = scene
         rows, tried = window.rows(self.start), window.rows(window.stop - n_tried)
-        is_loop = not self.is_regrown and is_selective(rows, grower.served)
-        if is_loop or delay.may_have_sorted(tried):
+        if delay.may_have_sorted(tried) or self._is_in_a_loop(scene):
             return NO_RECORD
         rungs, saved = ladder.worth_trying(self.record, self.rung, len(rows)), {}
+        # No backtest shows what it costs to forget the parts of the space that get no more labels.
+        if not (self.is_regrown or delay.is_known) and has_moved_on(rows, grower.served):
+            rungs = [rung for rung in rungs if not ladder.is_regrown(rung)]
         for n_late in {delay.least, delay.rows}:
-            rival = self.tree_of_all(window, grower, n_tried + n_late, is_blind=n_late > 0)
-            saved[n_late] = savings(rows, n_tried, n_late, rungs, rival, grower)
+            rival = self.tree_of_all(
+                window, grower, n_tried + n_late, is_blind=n_late > delay.least
+            )
+            saved[n_late] = ladder.savings(rows, n_tried, n_late, rungs, rival, grower)
         return ladder.extended(self.record, saved[delay.least], saved[delay.rows])
