@@ -32,7 +32,7 @@ def rewrite(path, name, change):
             archive.writestr(member, data)
 
 
-@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.parametrize("format", [1, 2, 3])
 def test_each_format_still_opens_and_learns(format):
     model = TSDTClassifier.load(FORMATS / f"model-{format}.tsdt")
     expected = json.loads((FORMATS / f"model-{format}.json").read_text())
