@@ -23,7 +23,7 @@ _RUNS = (
     ("elec2", 60_000, None, (0, 500)),
     ("flights", 40_000, None, (500,)),
     ("flights", 40_000, 0, (0,)),
-    ("bikes", 60_000, None, (500,)),
+    ("bikes", 60_000, None, (50, 500)),
     ("interchanging_rbf", 30_000, None, (0,)),
     ("moving_squares", 12_000, None, (0,)),
     ("sea_drift", 50_000, None, (0,)),
