@@ -140,7 +140,7 @@ def test_steady_movement_is_followed():
 def test_the_memory_grows_again_once_the_movement_stops():
     X, chance = uniform(30_000)
     y = ((X.a + np.arange(len(X)).clip(max=4000) / 2000) % 1 > 0.5) != (chance < 0.05)
-    assert fitted(X, y).summary["n_rows_held"] > 10_000
+    assert fitted(X, y).summary["n_rows_held"] > 20_000
 
 
 def test_rows_from_a_new_region_contradict_nothing():

@@ -200,8 +200,10 @@ class WindowLength:
         if is_kept.any():
             window.reorder(n_seen - len(rows), np.argsort(is_kept, kind="stable"))
             start -= int(is_kept.sum())
+        # A short memory parts rows by their rates, which a merge, judged by answers, cannot see.
+        merge = n_seen + max(len(new), _SHORTEST_LOOK) if self.rung == ALL else NEVER
         self._move_start(window, start, [*self.asides, Aside(self.start, start, trees[0])])
-        self.due = self.due._replace(merge=n_seen + max(len(new), _SHORTEST_LOOK))
+        self.due = self.due._replace(merge=merge)
         self.n_drifts += 1
         return Verdict(trees[1], "drift")
 
