@@ -18,8 +18,12 @@ def column(page, title):
     return page.locator(f"#rules tbody td:nth-child({at + 1})").all_inner_texts()
 
 
+def middles(n_rows):
+    return [(x, abs(x["a"]) < 0.5) for x, _ in signs(n_rows, 2)]
+
+
 def test_each_drift_is_marked_and_listed_with_its_clock_time(page, server):
-    teach(server, "drifting", [*signs(500), *flipped(signs(500, 1)), *signs(500, 2)])
+    teach(server, "drifting", [*signs(1500), *flipped(signs(1500, 1)), *middles(1500)])
     page.goto("/#drifting")
     history = call(server, "GET", "drifting/history")
     drifts = [item for item in history if item["change"] == "drift"]
@@ -87,7 +91,7 @@ def test_an_export_is_of_the_version_on_show_and_names_it(page, server):
     page.route(
         re.compile(r"/_dashboard/models\?"), lambda route: route.abort()
     )  # The page falls behind.
-    assert teach(server, "moving", flipped(signs(900)))["version"] > version
+    assert teach(server, "moving", middles(900))["version"] > version
     tree = Tree.from_dict(call(server, "GET", f"moving/tree?version={version}"))
     assert export(page, "sql", dialect="mysql", proba_of="True") == (
         f"moving-version-{version}-mysql-p-True.sql",
