@@ -239,7 +239,7 @@ class WindowLength:
             new, size = window.rows(aside.stop), aside.size_in(window)
             if aside.stop < self.start or len(new) > size:
                 return None
-            self.due = self.due._replace(merge=window.stop + len(new))
+            self.due = self.due._replace(merge=2 * window.stop - max(self.since, aside.stop))
             tree = grower.grow(new, grower.served.structure, work=ROUND_WORK)
             trees = aside.structure, tree.structure
             found = backtest.tree_for_both(window.rows(aside.start), size, trees, grower)
