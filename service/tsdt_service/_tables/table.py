@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from reprlib import repr as show
@@ -32,8 +32,9 @@ _SAMPLE_ROWS, _BATCH_ROWS, _MAX_CELLS = 20_000, 65_536, 2**21
 
 
 class Table:
-    def __init__(self, source: Source, warn: Callable[[str], None]) -> None:
+    def __init__(self, source: Source, warn: Callable[[str], None], ahead: Executor) -> None:
         self.source, self._layout, self._warn = source, source.layout, warn
+        self._ahead = ahead  # It reads the next batch while this one is used.
         self.names = list(source.types)
         self._queries = Queries(source)
         self._is_csv = self._queries.is_csv
@@ -186,11 +187,13 @@ class Table:
             reader = self.source.db.sql(query).to_arrow_reader(
                 min(_BATCH_ROWS, _MAX_CELLS // n_columns)
             )
-            with ThreadPoolExecutor(1) as ahead:  # The next batch is read while this one is used.
-                coming = ahead.submit(next, reader, None)
+            coming = self._ahead.submit(next, reader, None)
+            try:
                 while (batch := coming.result()) is not None:
-                    coming = ahead.submit(next, reader, None)
+                    coming = self._ahead.submit(next, reader, None)
                     yield batch
+            finally:
+                wait([coming])
         except (OSError, pa.ArrowException) as error:  # as Arrow passes on DuckDB's
             raise ValueError(explain(error)) from None
 
@@ -228,7 +231,8 @@ def open_table(
     layout: Layout, landmark: str | None, warn: Callable[[str], None]
 ) -> Iterator[Table]:
     """`landmark` is a column that the header should have."""
-    with explaining(), open_source(layout, landmark) as source:
+    # The reading thread ends first, since DuckDB refuses to close a connection that is in use.
+    with explaining(), open_source(layout, landmark) as source, ThreadPoolExecutor(1) as ahead:
         for note in source.notes:
             warn(note)
-        yield Table(source, warn)
+        yield Table(source, warn, ahead)
