@@ -143,11 +143,14 @@ def test_the_memory_grows_again_once_the_movement_stops():
     assert fitted(X, y).summary["n_rows_held"] > 20_000
 
 
-def test_rows_from_a_new_region_contradict_nothing():
-    X, _ = uniform(6000)
-    X["a"] += np.arange(len(X)) // 2000
-    y = (X.b > 0.5) != (X.a.astype(int) == 1)
-    assert (fitted(X, y).predict_many(X) == y).mean() > 0.98
+@pytest.mark.parametrize("seed", range(8))
+def test_rows_from_one_new_region_after_another_contradict_nothing(seed):
+    X = pd.DataFrame(np.random.default_rng(seed).random((12_000, 5))[:, :4], columns=list("abcd"))
+    X["a"] += X.index // 2000
+    y = (X.b > 0.5) != (X.a.astype(int) % 2 == 1)
+    model = fitted(X, y)
+    assert (model.predict_many(X) == y).mean() > 0.98
+    assert model.summary["n_rows_held"] == len(X)
 
 
 @pytest.mark.parametrize("detect_drift", [False, True])

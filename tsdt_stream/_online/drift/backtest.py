@@ -98,14 +98,14 @@ def tree_for_both(
 ) -> Structure | None:
     """One tree that does as well on the earlier and on the later rows as their own `trees` do."""
     both = grower.grow(rows, *trees, polished=True)
-    judge = _losses_on if grower.n_counted == ALL_ROWS else _log_losses_on
     earlier, later = rows.part(0, n_earlier), rows.part(n_earlier, len(rows))
     for part, structure in ((later, trees[1]), (earlier, trees[0])):
         tree = grower.counted(structure, part)
-        excess = judge(both, part) - judge(tree, part)
-        # On its own rows a tree gains half a unit for each leaf.
-        if _is_doubtful(excess.sum() - len(structure.leaves) / 2, float(excess @ excess)):
-            return None
+        for judge in (_losses_on, _log_losses_on):  # Rates may differ where answers agree.
+            excess = judge(both, part) - judge(tree, part)
+            # On its own rows a tree gains half a unit for each leaf.
+            if _is_doubtful(excess.sum() - len(structure.leaves) / 2, float(excess @ excess)):
+                return None
     return both.structure
 
 

@@ -200,10 +200,7 @@ class WindowLength:
         if is_kept.any():
             window.reorder(n_seen - len(rows), np.argsort(is_kept, kind="stable"))
             start -= int(is_kept.sum())
-        # A short memory parts rows by their rates, which a merge, judged by answers, cannot see.
-        merge = n_seen + max(len(new), _SHORTEST_LOOK) if self.rung == ALL else NEVER
         self._move_start(window, start, [*self.asides, Aside(self.start, start, trees[0])])
-        self.due = self.due._replace(merge=merge)
         self.n_drifts += 1
         return Verdict(trees[1], "drift")
 
@@ -246,6 +243,7 @@ class WindowLength:
             if found or delay.may_have_sorted(new):
                 change: Change | None = "false_alarm" if aside in self.asides else None
                 self._move_start(window, aside.start, [own for own in self.asides if own != aside])
+                self.is_settled = True  # A change that was none is no brief concept.
                 return Verdict(found or aside.structure, change)
         return None
 
@@ -257,7 +255,8 @@ class WindowLength:
         if self.rung != ALL:  # What the short memory saved was due to this change.
             self.rung, self.record = ALL, NO_RECORD
         soon = n_seen + _SHORTEST_LOOK
-        self.due = Due(soon, NEVER, NEVER, soon, min(self.due.screen, soon + _SHORTEST_LOOK))
+        merge = max(2 * n_seen - self.since, soon)
+        self.due = Due(soon, merge, NEVER, soon, min(self.due.screen, soon + _SHORTEST_LOOK))
 
     def _audit(self, scene: Scene) -> Verdict | None:
         """Add the latest rows to each rung's record, and serve the rung that it favours."""
