@@ -107,3 +107,22 @@ def test_a_bad_delay_is_refused(label_delay):
 def test_the_classic_learner_refuses_a_delay_by_name():
     with pytest.raises(TypeError, match="label_delay"):
         ClassicTSDTClassifier(label_delay=0)
+
+
+def boxes(n_rows):
+    X, chance = uniform(n_rows)
+    return X, (X.a > 0.5) ^ (X.b > 0.7) ^ (chance < 0.05)
+
+
+@pytest.mark.parametrize("delay", [0, 300])
+def test_rows_come_back_after_a_feature_was_missing_whatever_the_delay(delay):
+    X, y = boxes(23_300)
+    X.loc[20_000:23_000, "a"] = np.nan
+    assert fitted(X, y, label_delay=delay).summary["n_rows_held"] > 20_000
+
+
+def test_a_concept_that_outlasted_the_delay_comes_back_after_a_longer_fault():
+    X, y = boxes(7300)
+    model = fitted(X, y ^ ((X.index >= 3000) & (X.index < 7000)), label_delay=750)
+    assert model.summary["n_rows_held"] == pytest.approx(3300, abs=50)
+    assert (model.predict_many(X) == y).mean() > 0.9

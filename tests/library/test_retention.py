@@ -72,3 +72,9 @@ def test_labels_that_come_clean_ones_first_leave_the_risk_as_it_was():
     order = np.lexsort((y & (X.index >= WINDOW), X.index >= WINDOW))
     model = fitted(X.iloc[order], y[order], window_size=WINDOW)
     assert model.predict_proba_one({"a": 0.9})[True] == pytest.approx(0.09, abs=0.02)
+
+
+def test_kept_rows_go_once_later_ones_contradict_their_rate():
+    X, chance = uniform(370_000)
+    y = chance < np.where((X.a > 0.9) & (X.index < 300_000), 0.03, 0.0005)
+    assert fitted(X, y).predict_proba_one({"a": 0.95})[True] < 0.002

@@ -59,3 +59,17 @@ def test_a_cycle_is_not_chased_where_labels_are_half_of_it_late(client, given):
     errors = np.array(send_late(client, rows, 3000, 100)[9000:]) - y[9000:]
     assert 1 - np.mean(errors**2) / y.var() > 0.68
     assert delay_of(client) == pytest.approx(3050, abs=50)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_rows_that_the_empty_model_could_not_answer_count_for_neither_tree(client, task):
+    client.put(MODEL, json={"task": task})
+    rows = [(x, int(y)) for x, y in signs(300)]
+    post(client, "predict", [{"id": at, "x": x} for at, (x, _) in enumerate(rows[:100])])
+    post(client, "events", as_events(rows[100:]))
+    client.post(f"{MODEL}/releases", json={}).raise_for_status()
+    client.put(f"{MODEL}/serving", json={"release": 1}).raise_for_status()
+    post(client, "labels", [{"id": at, "y": y} for at, (_, y) in enumerate(rows[:100])])
+    post(client, "events", as_events(rows[100:110]))
+    serving = client.get(f"{MODEL}/metrics").json()["serving"]
+    assert serving["release"]["overall"]["n"] == serving["live"]["overall"]["n"] == 10

@@ -280,9 +280,9 @@ class OnlineLearner:
         grower, n_seen = self.grower, self.n_seen
         to_recount, to_retain = self._periods(max_rows)
         is_due = n_seen % to_retain == 0
-        if is_due and retain(self.window, self.length.start, grower.served, max_rows):
+        if is_thinned := is_due and retain(self.window, self.length.start, grower.served, max_rows):
             grower.planner.use_bins(grower.planner.index.bins)  # The index has the old numbers.
-        if n_seen % to_recount == 0:
+        if is_thinned or n_seen % to_recount == 0:
             grower.recount(self.rows())
             self.take_served()
 

@@ -1,12 +1,14 @@
 """What a full window keeps past its time, since it cannot get it again.
 
-A rare class keeps its latest rows, and with them a weighted sample of the rows of their time. A
-starved leaf, from which labels have stopped coming, keeps its latest rows.
+A rare class keeps its latest rows, and a weighted sample of the rows of their time, until later
+rows contradict them. A starved leaf, from which labels have stopped coming, keeps its latest rows.
 """
 
 import numpy as np
+from scipy.special import rel_entr
 
 from tsdt_stream._core.jit import Flags, Floats, Ints
+from tsdt_stream._data.order import are_sorted
 from tsdt_stream._data.thinning import thin
 from tsdt_stream._data.window import Rows, Window
 from tsdt_stream._online.counted import STARVED_SHARE, CountedTree
@@ -15,6 +17,7 @@ SHORTEST_WINDOW = 256  # rows. A shorter one is meant to forget.
 _RARE_SHARE = 1 / 32  # of the commonest class's rows, which is also how far back it can reach
 _ENOUGH_ROWS, _FEWEST_ROWS = 512, 4  # of a rare class. So few may be slips.
 _FEWEST_EXPECTED = 16  # rows. By chance, a leaf all but never gets an eighth of so many.
+_LEAST_DEVIANCE = 20.0  # By chance, one leaf in 100,000 has so much.
 
 
 def retain(window: Window, start: int, served: CountedTree, max_rows: int) -> bool:
@@ -25,11 +28,18 @@ def retain(window: Window, start: int, served: CountedTree, max_rows: int) -> bo
     rows = window.rows(start)
     if (n_leaving := len(rows) - max_rows * 3 // 4) <= 0:
         return False
-    is_needed = starved_rows(rows, served, with_small=True)
-    is_needed[_first_needed(rows, max_rows) :] = True
-    if not is_needed[:n_leaving].any():
-        return False
     older, first = rows.part(0, len(rows) - max_rows // 2), window.stop - len(rows)
+    is_needed, first_needed = (
+        starved_rows(rows, served, with_small=True),
+        _first_needed(rows, max_rows),
+    )
+    if first_needed < len(rows) and _have_rates_moved(rows, len(older), served):
+        n_in_time = int(np.searchsorted(rows.sizes[::-1].cumsum(), max_rows * 3 // 4)) + 1
+        n_leaving = min(len(rows) - n_in_time, len(older) - 1)
+    else:
+        is_needed[first_needed:] = True
+        if not is_needed[:n_leaving].any():
+            return False
     places = np.delete(np.arange(len(older)), np.flatnonzero(~is_needed[: len(older)])[:n_leaving])
     cells = served.route(older).astype(np.int64) * (older.labels.max() + 1) + older.labels
     parts = cells[places], older.sizes[places], older.weights[places]
@@ -66,6 +76,18 @@ def _starved_shares(rows: Rows, served: CountedTree, groups: Ints | None) -> Flo
     shares = oldest / max(oldest.sum(), 1)
     expected = shares * latest.sum()
     return np.where((expected >= _FEWEST_EXPECTED) & (latest < STARVED_SHARE * expected), shares, 0)
+
+
+def _have_rates_moved(rows: Rows, n_older: int, served: CountedTree) -> bool:
+    """Whether the later rows clearly contradict the older ones' rate of some class, in a leaf."""
+    if are_sorted(rows.part(n_older, len(rows))):
+        return False
+    counts = np.zeros((2, *served.leaves.counts.shape))
+    is_later = np.arange(len(rows)) >= n_older
+    np.add.at(counts, (is_later * 1, served.route(rows), rows.labels), rows.sizes)
+    sizes = counts.sum(axis=2, keepdims=True)
+    expected = sizes * counts.sum(axis=0) / sizes.sum(axis=0).clip(1)
+    return bool(2 * rel_entr(counts, expected).sum(axis=0).max() > _LEAST_DEVIANCE)
 
 
 def _first_needed(rows: Rows, max_rows: int) -> int:

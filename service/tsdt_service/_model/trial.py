@@ -7,6 +7,7 @@ from reprlib import repr as show
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic_core import to_json
 
 from tsdt_service._model.arrays import Floats
@@ -47,14 +48,18 @@ class Trial:
 
     def add(self, released: Sequence[Block], live: Sequence[Block], metric: Metric) -> None:
         """The two trees' forecasts for the same rows."""
+        for (_, forecasts), block in zip(released, live, strict=True):
+            is_unanswered = ~_is_answered(block, metric)  # The model was empty when it was asked.
+            forecasts[is_unanswered] = block[1][is_unanswered]
         for recorder, blocks in zip(self._recorders, (released, live), strict=True):
             for block in blocks:
                 recorder.predicted(*block)
+        is_scored = np.concatenate([_is_answered(block, metric) for block in live])
         own, other = (
-            np.concatenate([_losses(block, metric) for block in blocks])
+            np.concatenate([_losses(block, metric) for block in blocks])[is_scored]
             for blocks in (released, live)
         )
-        self._n_rows += len(own)
+        self._n_rows += len(is_scored)
         own = np.where(np.isnan(own), other, own)  # It refused the row.
         fading = np.exp(-np.arange(len(own), -1, -1)[:, None] / _SPANS)
         kept, weights, excess = fading[0], fading[1:], own - other
@@ -106,6 +111,11 @@ class Trial:
         read = board_for(trial.release.tree.task).from_json
         trial._recorders = [Recorder(read(own, trial._n_rows)) for own in stored["scoreboards"]]
         return trial
+
+
+def _is_answered(block: Block, metric: Metric) -> NDArray[np.bool_]:
+    answers = block[1][:, 0]
+    return ~np.isnan(answers) if metric == "mae" else answers >= 0
 
 
 def _losses(block: Block, metric: Metric) -> Floats:

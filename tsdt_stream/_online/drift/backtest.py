@@ -109,7 +109,9 @@ def tree_for_both(
     return both.structure
 
 
-def rows_that_agree(aside: Aside, window: Window, n_latest: int, grower: Grower) -> int:
+def rows_that_agree(
+    aside: Aside, window: Window, n_latest: int, grower: Grower, *, may_tie: bool
+) -> int:
     """On how many of the latest rows an earlier tree beats the served, and is as good as ever."""
     own = window.rows(max(aside.start, aside.stop - MOST_COUNTED), aside.stop)
     tree = grower.counted(aside.structure, own)
@@ -120,7 +122,9 @@ def rows_that_agree(aside: Aside, window: Window, n_latest: int, grower: Grower)
         saved = (_log_losses_on(grower.served, latest) - _log_losses_on(tree, latest))[::-1]
     n_rows = int(saved.cumsum().argmax()) + 1
     if not _leads(saved[:n_rows], grower):
-        return 0
+        if not (may_tie and saved.sum() >= 0):
+            return 0
+        n_rows = len(latest)
     usual = _losses_on(tree, own)
     excess = losses[:n_rows].sum() - (1 + _OVERFIT) * n_rows * usual.mean()
     return 0 if _is_doubtful(excess, n_rows * usual.var()) else n_rows

@@ -94,6 +94,12 @@ def has_brief_episodes(record: Floats) -> bool:
     return bool(saved.sum() > 0 > late.sum() and n_episodes >= _FEWEST_EPISODES)
 
 
+def has_had_episodes(record: Floats) -> bool:
+    """Whether some rung has saved a standard deviation in more audits than one change shows in."""
+    has_saved = record[:, :, _SAVED] > np.sqrt(record[:, :, 1] + 1)
+    return bool(np.count_nonzero(has_saved.any(axis=1)) >= _FEWEST_EPISODES)
+
+
 def has_kept_paying(record: Floats, rung: int) -> bool:
     """Whether it has saved in twice the audits that it takes to be served, as after one change."""
     return bool(np.count_nonzero(_entries(record, rung)[_SAVED, -6:] > 0) == 6)

@@ -152,9 +152,9 @@ class WindowLength:
             return 2 * delay.least
         return max(2 * delay.rows, _BRIEF) * (4 if ladder.has_brief_episodes(self.record) else 1)
 
-    def _is_for_one_fault(self, delay: Delay) -> bool:
+    def _is_for_one_fault(self) -> bool:
         """Whether the figures are short, though nothing says that the stream keeps changing."""
-        return self.rung != ALL and self.is_settled and not (self.is_regrown or delay.is_known)
+        return self.rung != ALL and self.is_settled and not self.is_regrown
 
     def _is_in_a_loop(self, scene: Scene) -> bool:
         """Whether no more labels come for the tree's usual answer, as in a feedback loop."""
@@ -164,7 +164,7 @@ class WindowLength:
     def _earlier(self, scene: Scene) -> list[Aside]:
         """The concepts that may come back."""
         earlier = [*self.asides]
-        if self._is_for_one_fault(scene.delay):
+        if self._is_for_one_fault():
             earlier.append(Aside(self.start, self.since, scene.grower.served.structure))
         return [aside for aside in earlier if aside.size_in(scene.window) and not self.is_regrown]
 
@@ -214,11 +214,15 @@ class WindowLength:
         for aside in candidates:
             size, n_latest = aside.size_in(window), n_seen - max(self.changed_at, aside.stop)
             between = max(self.start, aside.stop)
-            # To give up more rows than come back is a change like any other.
-            is_free = size >= n_seen - between or not self._wait(n_seen, delay)
-            if not is_free or (size < n_seen - between and self._is_in_a_loop(scene)):
+            # To give up more rows than come back is a change, which must be likely to last.
+            wait, is_loss = self._wait(n_seen, delay), size < n_seen - between
+            is_early = wait > size or wait > 2 * delay.least
+            if not n_latest or (is_loss and (is_early or self._is_in_a_loop(scene))):
                 continue
-            if n_agreeing := n_latest and backtest.rows_that_agree(aside, window, n_latest, grower):
+            # After a later concept, the served tree may have learnt this one all over again.
+            may_tie = aside.stop < self.start and n_latest >= RECENT_ROWS
+            n_agreeing = backtest.rows_that_agree(aside, window, n_latest, grower, may_tie=may_tie)
+            if n_agreeing:
                 first, self.since = aside.stop - size, n_seen - n_agreeing
                 window.reorder(first, np.roll(np.arange(self.since - first), -size))
                 others = [own for own in self.asides if own is not aside]
@@ -274,7 +278,7 @@ class WindowLength:
         if len(rows) >= delay.rows + n_tried + LENGTHS[0] and n_seen - self.changed_at >= n_tried:
             self.record = self._replayed(scene, n_tried)
             self.is_settled &= not ladder.has_brief_episodes(self.record)
-            if self._is_for_one_fault(delay) and ladder.has_stopped_paying(self.record, self.rung):
+            if self._is_for_one_fault() and ladder.has_stopped_paying(self.record, self.rung):
                 self.record = NO_RECORD  # The fault is over.
             self.rung = ladder.choose(self.record, self.rung, delay)
             if self.rung > served:  # What came before must not at once take it back.
@@ -283,6 +287,9 @@ class WindowLength:
             self.is_awake = self.rung != ALL or any(promising)
         if served == ALL != self.rung:
             self.since = n_seen - min(3 * n_tried, len(rows) // 2)  # It took three audits or more.
+            if delay.is_known:  # One fault is a change that breaks a long calm.
+                is_long = self.since - self.start >= 2 * LENGTHS[-1]
+                self.is_settled &= is_long and not ladder.has_had_episodes(self.record[:-4])
         if self.rung != served:
             self.due = self.due._replace(returns=n_seen + 1, merge=n_seen + 1)
         return None if self.rung == served else Verdict(grower.served.structure)
