@@ -28,7 +28,7 @@ def race() -> None:
         file, rows = Path(folder) / "rows.csv", []
         for name, table in {"10 numbers": X, "5 numbers, 5 words": mixed}.items():
             table.assign(label=y).to_csv(file, index=False)
-            own = ["-m", "tsdt_service", "learn", str(file), "--label", "label"]
+            own = ["-m", "tsdt_cli", "learn", str(file), "--label", "label"]
             turns = with_progress(range(1 + _REPEATS), name)  # the first may compile
             pairs = [(_seconds(own), _seconds(["-c", _BY_HAND, str(file)])) for _ in turns][1:]
             figures = (*map(median, zip(*pairs, strict=True)), median(a / b for a, b in pairs))

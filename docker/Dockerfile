@@ -6,6 +6,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY tsdt_stream tsdt_stream
 COPY service service
+COPY cli cli
 RUN python3 -m venv /opt/tsdt \
  && /opt/tsdt/bin/pip install --no-cache-dir --quiet --constraint constraints.txt .
 # Numba's cache holds each source's exact time, and an image keeps only whole seconds. Without -I,

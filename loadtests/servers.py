@@ -29,7 +29,7 @@ def connect(address: str) -> httpx2.Client:
 
 def serving(folder: Path, *flags: str) -> AbstractContextManager[Server]:
     """`tsdt serve`, with its models in `folder`/data and its log in `folder`/log."""
-    return running(folder, ["tsdt_service", "serve", "--data-dir", str(folder / "data"), *flags])
+    return running(folder, ["tsdt_cli", "serve", "--data-dir", str(folder / "data"), *flags])
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def forked(folder: Path) -> Iterator[Server]:
 
 
 def _serve(folder: Path, port: int) -> None:
-    from tsdt_service._cli import app  # noqa: PLC0415 (slow to import)
+    from tsdt_cli.commands import app  # noqa: PLC0415 (slow to import)
 
     with (folder / "log").open("a") as log, redirect_stderr(log):
         app(["serve", "--data-dir", str(folder / "data"), "--port", str(port)])

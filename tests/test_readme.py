@@ -58,7 +58,7 @@ def test_the_guide_prints_what_it_shows(tmp_path):
 @pytest.mark.slow
 def test_the_demo_prints_a_tree_and_its_accuracy(tmp_path):
     output = subprocess.check_output(
-        [sys.executable, "-m", "tsdt_service", "demo"], cwd=tmp_path
+        [sys.executable, "-m", "tsdt_cli", "demo"], cwd=tmp_path
     ).decode()
     assert "→ phishing" in output
     assert float(re.search(r"Test-then-train accuracy: ([\d.]+)%", output)[1]) >= 89

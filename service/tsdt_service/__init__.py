@@ -1,1 +1,1 @@
-"""The HTTP service and the `tsdt` command. Its routes and flags are public; its modules are not."""
+"""The HTTP service. Its routes and settings are public; its modules are not."""

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from tsdt_service._cli import app
+from tsdt_cli.commands import app
 from tsdt_stream._engine import Engine
 
 

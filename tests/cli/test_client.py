@@ -153,7 +153,7 @@ def test_a_growing_file_is_followed_and_a_second_run_repeats_nothing(client, tmp
     command = [
         sys.executable,
         "-m",
-        "tsdt_service",
+        "tsdt_cli",
         "send",
         "--model",
         "m",
@@ -193,7 +193,7 @@ def test_follow_refuses_what_needs_the_whole_file(write):
 )
 def test_a_followed_column_never_changes_its_meaning(client, text, cause):
     flags = ["--model", "m", "-l", "y", "--follow", "--batch-size", "1"]
-    command = [sys.executable, "-m", "tsdt_service", "send", "-", *flags]
+    command = [sys.executable, "-m", "tsdt_cli", "send", "-", *flags]
     run = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     assert (run.returncode, run.stdout[:15]) == (1, "Learnt 2 events")
     assert run.stderr.startswith("tsdt: rows 3 to 3 were not sent")

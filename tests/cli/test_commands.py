@@ -119,7 +119,7 @@ def test_escape_codes_never_reach_the_terminal(write):
 
 @pytest.mark.slow
 def test_a_closed_pipe_ends_the_command_quietly(saved, write):
-    command = ["-m", "tsdt_service", "predict", saved, write(customers(90_000).to_csv())]
+    command = ["-m", "tsdt_cli", "predict", saved, write(customers(90_000).to_csv())]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([sys.executable, *command], **pipes) as process:
         assert process.stdout.readline() == b"prediction\n"

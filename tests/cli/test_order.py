@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.cli.conftest import customers, tsdt
-from tsdt_service._tables.order import LabelOrder
+from tsdt_cli.files.order import LabelOrder
 
 
 def is_sorted(labels, n_batches=1):

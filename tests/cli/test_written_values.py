@@ -173,7 +173,7 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(write, monkeypatch):
     assert "Cell limit exceeded" in refusal(
         "learn", write(file.getvalue(), "a.xlsx"), "-l", "Churn"
     )
-    monkeypatch.setattr("tsdt_service._tables.workbook.MAX_UNPACKED_BYTES", 10_000)
+    monkeypatch.setattr("tsdt_cli.files.workbook.MAX_UNPACKED_BYTES", 10_000)
     assert "unpacks to over" in refusal(
         "learn", write(workbook(Data=TABLE), "a.xlsx"), "-l", "Churn"
     )

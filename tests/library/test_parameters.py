@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tsdt_service._parameters import KINDS
+from tsdt_service._api.parameters import KINDS
 from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier, TSDTRegressor
 from tsdt_stream._engine import LEARNERS
 

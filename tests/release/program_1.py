@@ -414,7 +414,7 @@ def commands(folder):
 
 def demo(_):
     # It tunes the interpreter that it runs in, so it gets its own.
-    command = [sys.executable, "-m", "tsdt_service", "demo"]
+    command = [sys.executable, "-m", "tsdt_cli", "demo"]
     text = subprocess.check_output(command, stdin=subprocess.DEVNULL, timeout=600).decode()
     assert "phishing" in text
 
@@ -583,7 +583,7 @@ def service(folder):
     }
     with (
         mock.patch.dict(os.environ, variables),
-        running(folder, ["tsdt_service", "serve"]) as copied,
+        running(folder, ["tsdt_cli", "serve"]) as copied,
     ):
         copied.client.headers.update(bearer("writer"))
         use_reads(copied.client)

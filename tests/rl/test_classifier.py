@@ -141,7 +141,7 @@ def test_a_saved_tree_opens_whole(model, tmp_path):
 
 def test_without_the_extra_format_1_still_opens_and_the_import_says_what_to_install():
     def run(*arguments):
-        script = WITHOUT_EXTRA + "from tsdt_service._cli import app; app()"
+        script = WITHOUT_EXTRA + "from tsdt_cli.commands import app; app()"
         return subprocess.run(
             [sys.executable, "-c", script, *arguments],
             input=CSV,

@@ -7,12 +7,12 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
-from tsdt_service._arrow.events import read_events
-from tsdt_service._arrow.size import measure
-from tsdt_service._columns import EventColumns
-from tsdt_service._errors import RefusalError
+from tsdt_service._api.errors import RefusalError
+from tsdt_service._bodies.arrow import read_events
+from tsdt_service._bodies.arrow_size import measure
+from tsdt_service._bodies.columns import EventColumns
+from tsdt_service._bodies.parsing import Body
 from tsdt_service._model.entries import Entry
-from tsdt_service._parsing import Body
 
 ARROW = {"content-type": "application/vnd.apache.arrow.stream"}
 TWIN = "/v1/models/twin"

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from loadtests.servers import serving
 from tests.service.conftest import MODEL, as_events, post
 from tests.streams import signs
-from tsdt_service import _cli
+from tsdt_cli import commands as _cli
 
 EVENTS = json.dumps(as_events(signs(50))).encode()
 JSON = {"Content-Type": "application/json"}

@@ -4,11 +4,11 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import learnt, signs
+from tsdt_service._api.errors import NotFoundError
+from tsdt_service._bodies.parsing import Body
 from tsdt_service._disk.folder import Folder
-from tsdt_service._errors import NotFoundError
-from tsdt_service._handle import ModelHandle
+from tsdt_service._hosting.handle import ModelHandle
 from tsdt_service._model.entries import Entry
-from tsdt_service._parsing import Body
 
 
 def metrics(client, model=MODEL):

@@ -6,10 +6,10 @@ import pytest
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
 from tsdt_service import _json_pieces, _parsing
-from tsdt_service._errors import BadInputError
-from tsdt_service._json_columns import read_columns
+from tsdt_service._api.errors import BadInputError
+from tsdt_service._bodies.json_columns import read_columns
+from tsdt_service._bodies.parsing import Body
 from tsdt_service._model.entries import EVENTS
-from tsdt_service._parsing import Body
 
 JSON, TWIN = {"content-type": "application/json"}, "/v1/models/twin"
 

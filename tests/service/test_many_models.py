@@ -5,7 +5,7 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post
 from tests.streams import learnt, mixed, signs
-from tsdt_service import _writer
+from tsdt_service._hosting import writer as _writer
 from tsdt_service._model.model import HostedModel
 
 

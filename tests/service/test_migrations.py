@@ -5,8 +5,8 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed
+from tsdt_service._api.parameters import default_parameters, stored_parameters
 from tsdt_service._disk import migrations
-from tsdt_service._parameters import default_parameters, stored_parameters
 
 
 def add_table(db):

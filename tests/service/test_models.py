@@ -5,8 +5,8 @@ from pydantic import TypeAdapter
 
 from tests.service.conftest import MODEL, as_events
 from tests.streams import learnt, mixed
-from tsdt_service._messages import Description, Metrics
-from tsdt_service._tree_schema import TreeDocument
+from tsdt_service._api.messages import Description, Metrics
+from tsdt_service._api.tree_schema import TreeDocument
 
 
 def test_the_order_of_names_makes_no_other_model(client):

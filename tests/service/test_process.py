@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 
 def tsdt(*arguments):
-    command = [sys.executable, "-m", "tsdt_service", *map(str, arguments)]
+    command = [sys.executable, "-m", "tsdt_cli", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
 
 

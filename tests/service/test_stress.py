@@ -12,13 +12,13 @@ import pytest
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.service.test_many_models import gauge
 from tests.streams import mixed, signs
-from tsdt_service import _pacing, _writer
+from tsdt_service._hosting import pacing, writer
+from tsdt_service._api.errors import BusyError, StalledError
 from tsdt_service._disk import log_cost, model_file
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import BusyError, StalledError
+from tsdt_service._hosting.memory import Claim, MemoryBudget
 from tsdt_service._http import bodies, models
 from tsdt_service._model.model import HostedModel
-from tsdt_service._room import Claim, Room
 from tsdt_stream._engine import pause
 from tsdt_stream._search.search import Search
 
@@ -68,7 +68,7 @@ def test_a_body_counts_while_it_arrives_and_times_out(monkeypatch):
             await upload
         assert (room.n_bytes, room.evictions) == (0, {})
 
-    asyncio.run(scenario(Room(6400, "bodies")))
+    asyncio.run(scenario(MemoryBudget(6400, "bodies")))
 
 
 def test_a_stalled_body_makes_way_when_the_room_is_full(monkeypatch):
@@ -82,13 +82,13 @@ def test_a_stalled_body_makes_way_when_the_room_is_full(monkeypatch):
             await upload
         assert room.n_bytes == 1000
 
-    asyncio.run(scenario(Room(6400, "bodies")))
+    asyncio.run(scenario(MemoryBudget(6400, "bodies")))
 
 
 def test_long_jobs_take_turns_on_the_cores(monkeypatch):
-    monkeypatch.setattr(_pacing, "_TURN_SECONDS", 0)
-    monkeypatch.setattr(_pacing, "_MOST_CORES", 1)
-    pacer, turns, ready = _pacing.Pacer(3), [], threading.Barrier(3)
+    monkeypatch.setattr(pacing, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(pacing, "_MOST_CORES", 1)
+    pacer, turns, ready = pacing.Pacer(3), [], threading.Barrier(3)
 
     def job(name):
         ready.wait()
@@ -100,7 +100,7 @@ def test_long_jobs_take_turns_on_the_cores(monkeypatch):
             pause()
 
     async def scenario():
-        await asyncio.gather(*(pacer.start(lambda n=n: job(n), _pacing.Permit()) for n in "abc"))
+        await asyncio.gather(*(pacer.start(lambda n=n: job(n), pacing.Permit()) for n in "abc"))
 
     asyncio.run(scenario())
     assert sorted(turns[:3]) == [*"abc"]
@@ -136,7 +136,7 @@ def test_every_read_goes_on_during_a_search(client, searching):
 
 
 def test_delete_stops_a_search(client, searching, data, monkeypatch):
-    monkeypatch.setattr(_writer, "_DELETE_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(writer, "_DELETE_PATIENCE_SECONDS", 0)
     assert client.delete(MODEL).status_code == 204
     assert (searching.result().status_code, "deleted" in searching.result().text) == (409, True)
     assert (client.get("/v1/models").json(), list(data.iterdir())) == ([], [])
@@ -171,7 +171,7 @@ def test_a_write_too_long_to_replay_is_kept_as_a_snapshot(client, start, crash, 
 
 
 def test_only_routine_events_are_learnt_on_the_loop(client, monkeypatch):
-    monkeypatch.setattr("tsdt_service._handle._QUICK_SECONDS", 60)
+    monkeypatch.setattr("tsdt_service._hosting.handle._QUICK_SECONDS", 60)
     loop, threads = client.portal.call(threading.get_ident), {"apply": set(), "run": set()}
     for owner, name in ((HostedModel, "apply"), (Search, "run")):
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tsdt_service._api.messages import HistoryItem, ReleaseItem
 from tsdt_service._dashboard.chart import points
 from tsdt_service._dashboard.listing import summary
 from tsdt_service._dashboard.outline import outline
 from tsdt_service._dashboard.rivals import shortlist
-from tsdt_service._messages import HistoryItem, ReleaseItem
 from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._model.standing import FEWEST_SCORED
 from tsdt_service._model.view import View

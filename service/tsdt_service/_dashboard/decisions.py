@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tsdt_service._messages import Decision, Recorded
+from tsdt_service._api.messages import Decision, Recorded
 from tsdt_stream._engine import spell
 
 

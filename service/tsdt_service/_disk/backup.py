@@ -3,8 +3,8 @@
 import sqlite3
 from pathlib import Path
 
+from tsdt_service._api.errors import DamagedError
 from tsdt_service._disk.folder import Folder
-from tsdt_service._errors import DamagedError
 
 
 def back_up(data_dir: Path, destination: Path) -> int:

@@ -2,7 +2,7 @@
 
 import zlib
 
-from tsdt_service._errors import DamagedError
+from tsdt_service._api.errors import DamagedError
 
 
 def checksum(*parts: bytes) -> int:

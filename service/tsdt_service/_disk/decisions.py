@@ -10,9 +10,9 @@ from typing import Any, cast
 
 from pydantic_core import from_json, to_json
 
+from tsdt_service._api.errors import ConflictError, NotFoundError
+from tsdt_service._api.messages import Decision, EventId
 from tsdt_service._disk.checksums import checksum, require
-from tsdt_service._errors import ConflictError, NotFoundError
-from tsdt_service._messages import Decision, EventId
 from tsdt_service._model.decisions import Addition, Decided
 
 MAX_EARLIER = 100  # in one answer

@@ -10,20 +10,20 @@ from typing import Any, Self
 
 from pydantic_core import from_json
 
+from tsdt_service._api.errors import ConflictError, RefusalError, no_release, no_version, not_found
+from tsdt_service._api.items import Event
+from tsdt_service._api.messages import Description, Receipt, ReleaseItem
+from tsdt_service._api.parameters import stored_parameters
 from tsdt_service._disk.faults import reading, rebuilding, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.log_cost import LogCost
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
-from tsdt_service._errors import ConflictError, RefusalError, no_release, no_version, not_found
-from tsdt_service._messages import Description, Receipt, ReleaseItem
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.recorder import ChangeEvent
 from tsdt_service._model.trial import Release, Trial
 from tsdt_service._model.view import View
-from tsdt_service._parameters import stored_parameters
-from tsdt_service._rows import Event
 from tsdt_stream import Tree
 from tsdt_stream._engine import pause
 

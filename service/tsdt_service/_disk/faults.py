@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tsdt_service._errors import DamagedError, FaultError, StorageError
+from tsdt_service._api.errors import DamagedError, FaultError, StorageError
 from tsdt_stream import ModelFileError
 
 _log = logging.getLogger("tsdt")

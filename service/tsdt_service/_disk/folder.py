@@ -9,9 +9,9 @@ from pathlib import Path
 
 import filelock
 
+from tsdt_service._api.limits import NAME_PATTERN
 from tsdt_service._disk.model_file import ModelFile, connect
 from tsdt_service._disk.snapshot import Snapshot
-from tsdt_service._limits import NAME_PATTERN
 
 _SUFFIX = ".sqlite"
 

@@ -7,7 +7,7 @@ declaration says what value older models take.
 import sqlite3
 from collections.abc import Callable
 
-from tsdt_service._errors import DamagedError
+from tsdt_service._api.errors import DamagedError
 
 _OF_FORMAT_2 = """
 CREATE TABLE releases (

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from tsdt_service._api.messages import HistoryItem
+from tsdt_service._bodies.parsing import Body
 from tsdt_service._disk.checksums import checksum, require
 from tsdt_service._disk.decisions import Decisions
 from tsdt_service._disk.migrations import check_format, migrate
 from tsdt_service._disk.releases import Releases
 from tsdt_service._disk.snapshot import Snapshot
-from tsdt_service._messages import HistoryItem
 from tsdt_service._model.decisions import Addition
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.recorder import RETAINED_CHANGES, ChangeEvent
 from tsdt_service._model.view import View
-from tsdt_service._parsing import Body
 
 _FORMAT_1 = """
 PRAGMA page_size = 16384;

@@ -4,8 +4,8 @@ import sqlite3
 from datetime import UTC, datetime
 from itertools import zip_longest
 
+from tsdt_service._api.messages import ReleaseItem
 from tsdt_service._disk.checksums import checksum, require
-from tsdt_service._messages import ReleaseItem
 from tsdt_stream import Tree
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from tsdt_service._api.parameters import stored_parameters
 from tsdt_service._model.delay import DelayMeter
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.scoreboard import board_for
 from tsdt_service._model.trial import Trial
-from tsdt_service._parameters import stored_parameters
 from tsdt_stream._engine import Engine, RootSplit
 
 

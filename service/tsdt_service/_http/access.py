@@ -5,8 +5,8 @@ import secrets
 from fastapi import FastAPI, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from tsdt_service._api.errors import ForbiddenError, RefusalError, UnauthorizedError
 from tsdt_service._config import Config
-from tsdt_service._errors import ForbiddenError, RefusalError, UnauthorizedError
 from tsdt_service._http.dashboard import STATIC_PREFIX
 from tsdt_service._http.docs import DOCS_PREFIX
 from tsdt_service._http.responses import refuse

@@ -10,10 +10,11 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp
 
-from tsdt_service._allocator import release_freed_memory
+from tsdt_service._api.errors import RefusalError
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
-from tsdt_service._errors import RefusalError
+from tsdt_service._hosting.allocator import release_freed_memory
+from tsdt_service._hosting.registry import Registry
 from tsdt_service._http import (
     approval,
     dashboard,
@@ -27,11 +28,10 @@ from tsdt_service._http import (
     trees,
 )
 from tsdt_service._http.access import AuthenticationMiddleware, describe_tokens
-from tsdt_service._http.manners import Manners
+from tsdt_service._http.paths import PathMiddleware
 from tsdt_service._http.responses import refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
 from tsdt_service._http.stopping import GRACE_SECONDS, SNAPSHOT_SECONDS, AnswerIfCancelled
-from tsdt_service._registry import Registry
 
 _TIDY_SECONDS = 1
 _READY_PATIENCE_SECONDS = 2  # for replays. After that, a request has its own model's done first.
@@ -95,4 +95,4 @@ def create_app(
     if config.write_token:
         served = AuthenticationMiddleware(served, config)
         describe_tokens(app)
-    return Manners(monitoring.Observer(served, app.state.monitor), config.prefix)
+    return PathMiddleware(monitoring.Observer(served, app.state.monitor), config.prefix)

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from tsdt_service._errors import BadInputError
+from tsdt_service._api.errors import BadInputError
+from tsdt_service._api.limits import MAX_TEXT
+from tsdt_service._api.messages import Decision, EventId, ReleaseItem
 from tsdt_service._http.access import require_write_access
 from tsdt_service._http.bodies import describe_object, read_object
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._limits import MAX_TEXT
-from tsdt_service._messages import Decision, EventId, ReleaseItem
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 

@@ -11,18 +11,18 @@ from typing import Any, TypeVar
 from fastapi import Request
 from pydantic import TypeAdapter, ValidationError
 
-from tsdt_service._errors import (
+from tsdt_service._api.errors import (
     BadInputError,
     EncodingError,
     MediaTypeError,
     StalledError,
     TooLargeError,
 )
+from tsdt_service._api.limits import MAX_BATCH, MAX_BODY_BYTES, STALL_BYTES, STALL_SECONDS
+from tsdt_service._bodies.json_pieces import check_size
+from tsdt_service._bodies.parsing import Body
+from tsdt_service._hosting.memory import Claim
 from tsdt_service._http.requests import registry_of
-from tsdt_service._json_pieces import check_size
-from tsdt_service._limits import MAX_BATCH, MAX_BODY_BYTES, STALL_BYTES, STALL_SECONDS
-from tsdt_service._parsing import Body
-from tsdt_service._room import Claim
 
 _JSON, _NDJSON = "application/json", "application/x-ndjson"
 ARROW = "application/vnd.apache.arrow.stream"

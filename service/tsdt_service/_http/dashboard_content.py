@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
+from tsdt_service._api.errors import NotFoundError
 from tsdt_service._dashboard.content import Shown, content
 from tsdt_service._dashboard.decisions import in_words
 from tsdt_service._dashboard.listing import summary
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import NotFoundError
 from tsdt_service._http.access import may_write
 from tsdt_service._http.approval import ids_spelt
 from tsdt_service._http.requests import Name, registry_of

@@ -5,15 +5,15 @@ import tempfile
 
 from fastapi import APIRouter, Request, Response
 
+from tsdt_service._api.errors import EncodingError, MediaTypeError
+from tsdt_service._api.limits import MAX_FILE_BYTES
+from tsdt_service._api.messages import Description
 from tsdt_service._disk.faults import writing
-from tsdt_service._errors import EncodingError, MediaTypeError
+from tsdt_service._hosting.memory import Claim
 from tsdt_service._http.access import require_write_access
 from tsdt_service._http.bodies import media_type_of, receive
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._limits import MAX_FILE_BYTES
-from tsdt_service._messages import Description
-from tsdt_service._room import Claim
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 

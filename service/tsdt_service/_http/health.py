@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from tsdt_service._messages import Health
+from tsdt_service._api.messages import Health
 
 router = APIRouter(prefix="/health")
 

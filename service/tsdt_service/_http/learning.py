@@ -4,13 +4,13 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
+from tsdt_service._api.messages import LabelReceipt, Prediction, Receipt
+from tsdt_service._hosting.predicting import answer
 from tsdt_service._http.access import require_write_access
 from tsdt_service._http.bodies import ARROW, body_claim, describe_batch, media_type_of, read_body
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._messages import LabelReceipt, Prediction, Receipt
 from tsdt_service._model.entries import EVENTS, LABELS, QUERIES, Kind
-from tsdt_service._predicting import answer
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 

@@ -5,13 +5,13 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
+from tsdt_service._api.messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
+from tsdt_service._api.parameters import KINDS, read_parameters
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._http.bodies import describe_object, read_object, read_text
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
 from tsdt_service._model.view import STATUS
-from tsdt_service._parameters import KINDS, read_parameters
 
 router = APIRouter(prefix="/v1/models", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 

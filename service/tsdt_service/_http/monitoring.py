@@ -14,9 +14,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tsdt_service._api.limits import MAX_NAME
+from tsdt_service._hosting.registry import Registry
 from tsdt_service._http.responses import REFUSALS
-from tsdt_service._limits import MAX_NAME
-from tsdt_service._registry import Registry
 
 router = APIRouter(responses=REFUSALS)
 _log = logging.getLogger("tsdt")

@@ -11,7 +11,7 @@ import asyncio
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from tsdt_service._limits import MAX_HEAD_BYTES, STALL_BYTES, STALL_SECONDS
+from tsdt_service._api.limits import MAX_HEAD_BYTES, STALL_BYTES, STALL_SECONDS
 
 
 class Protocol(HttpToolsProtocol):

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Request
 
-from tsdt_service._errors import BadInputError
-from tsdt_service._limits import MAX_NAME, NAME_PATTERN
-from tsdt_service._registry import Registry
+from tsdt_service._api.errors import BadInputError
+from tsdt_service._api.limits import MAX_NAME, NAME_PATTERN
+from tsdt_service._hosting.registry import Registry
 
 Name = Annotated[str, Path(pattern=NAME_PATTERN, max_length=MAX_NAME)]
 

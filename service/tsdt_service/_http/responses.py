@@ -6,8 +6,8 @@ import pydantic_core
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from tsdt_service import _errors as errors
-from tsdt_service._messages import Problem
+from tsdt_service._api import errors
+from tsdt_service._api.messages import Problem
 
 _STATUS = {
     errors.UnauthorizedError: 401,

@@ -9,10 +9,10 @@ import re
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tsdt_service._errors import RefusalError
+from tsdt_service._api.errors import RefusalError
+from tsdt_service._api.limits import MAX_NAME, NAME_PATTERN
 from tsdt_service._http import learning
 from tsdt_service._http.responses import refuse
-from tsdt_service._limits import MAX_NAME, NAME_PATTERN
 
 _ENDPOINTS = {
     "events": learning.learn_events,

@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tsdt_service._errors import stopping
+from tsdt_service._api.errors import stopping
 from tsdt_service._http.responses import refuse
 
 GRACE_SECONDS = 5  # Then work is interrupted.

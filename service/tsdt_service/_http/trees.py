@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
+from tsdt_service._api.errors import BadInputError, as_bad_input, no_release, no_version
+from tsdt_service._api.messages import Comparison
+from tsdt_service._api.tree_schema import RegressionDocument, TreeDocument
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._errors import BadInputError, as_bad_input, no_release, no_version
+from tsdt_service._hosting.registry import Registry
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
-from tsdt_service._messages import Comparison
 from tsdt_service._model.view import View
-from tsdt_service._registry import Registry
-from tsdt_service._tree_schema import RegressionDocument, TreeDocument
 from tsdt_stream import Tree
 from tsdt_stream._engine import EXPORTS, compare, given_options
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from tsdt_service._messages import EventId
+from tsdt_service._api.messages import EventId
 
 
 class Decided(NamedTuple):

@@ -10,17 +10,17 @@ from typing import Any, Literal
 from msgspec.structs import asdict
 from pydantic_core import PydanticSerializationError, from_json
 
-from tsdt_service._arrow.events import read_events
-from tsdt_service._arrow.size import measure
-from tsdt_service._columns import EventColumns
-from tsdt_service._errors import BadInputError, TooLargeError
-from tsdt_service._json_columns import read_columns
-from tsdt_service._json_pieces import encode_in_pieces
-from tsdt_service._limits import MAX_UNPACKED_BYTES
-from tsdt_service._messages import Given, Prediction, Remembered
+from tsdt_service._api.errors import BadInputError, TooLargeError
+from tsdt_service._api.items import Event, LateLabel, Query
+from tsdt_service._api.limits import MAX_UNPACKED_BYTES
+from tsdt_service._api.messages import Given, Prediction, Remembered
+from tsdt_service._bodies.arrow import read_events
+from tsdt_service._bodies.arrow_size import measure
+from tsdt_service._bodies.columns import EventColumns
+from tsdt_service._bodies.json_columns import read_columns
+from tsdt_service._bodies.json_pieces import encode_in_pieces
+from tsdt_service._bodies.parsing import PARSED_PER_BYTE, Body, Parser
 from tsdt_service._model.view import View
-from tsdt_service._parsing import PARSED_PER_BYTE, Body, Parser
-from tsdt_service._rows import Event, LateLabel, Query
 from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import flatten, pause, predict_rows
 

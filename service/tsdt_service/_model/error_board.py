@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from tsdt_service._messages import Errors
+from tsdt_service._api.messages import Errors
 from tsdt_service._model.arrays import Floats
 from tsdt_service._model.curve import Curve
 from tsdt_service._model.standing import Losses, Metric

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from tsdt_service._messages import EventId
+from tsdt_service._api.messages import EventId
 
 HORIZON = 100_000
 _SLOT_BYTES = 60  # in the set and the list

@@ -9,9 +9,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from tsdt_service._errors import BadInputError, NotFoundError, TooLargeError, as_bad_input
-from tsdt_service._limits import vet_row
-from tsdt_service._messages import Given, LabelReceipt, Receipt, Remembered
+from tsdt_service._api.errors import BadInputError, NotFoundError, TooLargeError, as_bad_input
+from tsdt_service._api.items import Event, LateLabel
+from tsdt_service._api.limits import vet_row
+from tsdt_service._api.messages import Given, LabelReceipt, Receipt, Remembered
+from tsdt_service._api.parameters import Parameters
 from tsdt_service._model.decisions import Addition, Decided, Labelled
 from tsdt_service._model.delay import DelayMeter
 from tsdt_service._model.entries import Entry, given_by, withheld
@@ -22,8 +24,6 @@ from tsdt_service._model.scoreboard import Board, board_for
 from tsdt_service._model.standing import metric_for
 from tsdt_service._model.trial import Trial
 from tsdt_service._model.view import Serving, View
-from tsdt_service._parameters import Parameters
-from tsdt_service._rows import Event, LateLabel
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._engine import REGRESSION, Engine, RootSplit, pause, predict_rows
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from tsdt_service._messages import EventId, Remembered
-from tsdt_service._parameters import Parameters
+from tsdt_service._api.messages import EventId, Remembered
+from tsdt_service._api.parameters import Parameters
 
 _ENTRY_BYTES = 350  # beside its JSON: the id, the time, the turn, and a slot in the dict
 

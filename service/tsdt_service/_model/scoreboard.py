@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import entr
 
-from tsdt_service._messages import Scores
+from tsdt_service._api.messages import Scores
 from tsdt_service._model.arrays import Floats, Ints, Longs
 from tsdt_service._model.curve import Curve
 from tsdt_service._model.error_board import RECENT, ErrorBoard

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from typing_extensions import TypedDict
 
+from tsdt_service._api.parameters import Parameters
 from tsdt_service._model.arrays import Floats
-from tsdt_service._parameters import Parameters
 from tsdt_stream import Tree
 from tsdt_stream._engine import REGRESSION, objective_of
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, cast
 
 from pydantic_core import to_json
 
-from tsdt_service._errors import BadInputError, TooLargeError
-from tsdt_service._limits import MAX_LISTED_BYTES
-from tsdt_service._messages import Description, Prediction
+from tsdt_service._api.errors import BadInputError, TooLargeError
+from tsdt_service._api.items import Query
+from tsdt_service._api.limits import MAX_LISTED_BYTES
+from tsdt_service._api.messages import Description, Prediction
 from tsdt_service._model.scoreboard import LazyScoreboard
 from tsdt_service._model.standing import Metric, Standing, metric_for, standing_of
 from tsdt_service._model.trial import Release, TrialScores
-from tsdt_service._rows import Query
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._engine import REGRESSION, RootSplit, decide, is_weighted, pause
 

@@ -1,0 +1,1 @@
+"""The `tsdt` command. Its flags are public; its modules are not."""

@@ -1,0 +1,92 @@
+"""A stream's lines as events. Each batch is read as a file is, and as those before it were."""
+
+import codecs
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from reprlib import repr as show
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from tsdt_cli.commands.terminal import warn
+from tsdt_cli.files.examples import Examples, NoLabelError, Roles
+from tsdt_cli.files.kinds import Kind
+from tsdt_cli.files.layout import Layout
+from tsdt_cli.files.table import Table, open_table
+
+
+class BatchReader:
+    def __init__(self, layout: Layout, roles: Roles) -> None:
+        """`layout` names a file that it may write each batch to."""
+        self._layout, self._roles = replace(layout, skip=None), roles
+        self._header: bytes | None = None
+        self._kinds: dict[str, Kind] = {}
+        self._chain, self._n_read = hashlib.sha256(), 0
+        self._warn_once = cache(warn)
+        self.categorical: set[str] = set()  # the columns whose numbers are categories
+
+    def read(self, lines: list[bytes]) -> list[dict[str, Any]]:
+        if self._header is None:
+            is_json = lines[0].removeprefix(codecs.BOM_UTF8).startswith(b"{")
+            self._header = b""
+            if not (is_json or self._layout.header is False):
+                self._header, *lines = lines
+                self._layout = replace(self._layout, header=True, skip=0)
+        self._layout.path.write_bytes(self._header + b"".join(lines))
+        try:
+            events = self._events() if lines else []
+        except NoLabelError:
+            warn(f"left out {len(lines):,} row(s) with no value in {show(self._roles.label)}")
+            events = []
+        except ValueError as error:
+            rows = f"rows {self._n_read + 1:,} to {self._n_read + len(lines):,}"
+            raise ValueError(f"{rows} were not sent; read as a file, they give: {error}") from None
+        self._n_read += len(lines)
+        # An id is a hash of all the rows so far, so only a stream that is sent again repeats one.
+        for event in () if self._roles.id else events:
+            present = sorted(pair for pair in event["x"].items() if pair[1] is not None)
+            self._chain.update(to_json([present, event["y"]]))
+            event["id"] = self._chain.hexdigest()[:32]
+        return events
+
+    def _events(self) -> list[dict[str, Any]]:
+        with open_table(self._layout, self._roles.label, self._say) as table:
+            label, known = table.find(self._roles.label), dict(self._kinds)
+            if known.get(label) == "number":  # Held to that kind, the label 2+ would be read as 2.
+                del known[label]
+            examples = Examples(table, self._roles, self._say, known)
+            for name, kind in examples.shown_kinds.items():
+                if self._kinds.setdefault(name, kind) != kind:
+                    raise ValueError(f"column {show(name)} held numbers, but now has {kind}")
+            self._remember(table)
+            self.categorical = examples.numbers_as_categories
+            return list(_as_events(examples))
+
+    def _remember(self, table: Table) -> None:
+        remembered = dict(self._layout.remembered)
+        for rule, meaning in (("marks", "decimal mark"), ("units", "unit")):
+            before = remembered.get(rule, {})
+            for name, now in table.rules.get(rule, {}).items():
+                if now and before.setdefault(name, now) != now:
+                    raise ValueError(
+                        f"column {show(name)} had the {meaning} {before[name]!r}, but now {now!r}"
+                    )
+            remembered[rule] = before
+        self._layout = replace(self._layout, remembered=remembered)
+
+    def _say(self, warning: str) -> None:
+        if not warning.endswith("has no values"):  # In a few rows, that is no sign of a fault.
+            self._warn_once(warning)
+
+
+def _as_events(examples: Examples) -> Iterator[dict[str, Any]]:
+    for X, y, w, ids in examples.batches(None, with_ids=True):
+        labels, weights = y if isinstance(y, list) else y.tolist(), np.broadcast_to(w, len(X))
+        for x, label, weight, own in zip(
+            X.to_pylist(), labels, weights.tolist(), ids.to_pylist(), strict=True
+        ):
+            event = {"x": x, "y": label, "id": own}
+            yield event if weight == 1 else event | {"w": weight}

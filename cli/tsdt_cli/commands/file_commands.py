@@ -1,0 +1,194 @@
+"""The subcommands that work on files alone."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tsdt_cli.commands import options
+from tsdt_cli.commands.choices import AGENTS, ListingCommand, check_choice, check_offered
+from tsdt_cli.commands.terminal import failing_plainly, notes, output, print_tree, warn
+from tsdt_cli.files.layout import Layout
+
+commands = typer.Typer()
+
+
+@commands.command(
+    cls=ListingCommand,
+    epilog="Example: tsdt learn churn.csv --label Churn --ignore id --save churn.tsdt",
+)
+def learn(
+    file: options.File,
+    *,
+    label: options.Label,
+    task: options.Task = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    weight: options.Weight = None,
+    save: Annotated[Path | None, typer.Option(help="Write the model here.", dir_okay=False)] = None,
+    resume: Annotated[
+        Path | None, typer.Option(help="Go on from this model.", exists=True, dir_okay=False)
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only the tree's JSON.")] = False,
+    learner: Annotated[
+        str | None,
+        typer.Option(
+            help="classic is TSDT as published; the last three need the rl extra.",
+            callback=check_choice,
+            show_default="tsdt",
+        ),
+    ] = None,
+    split_penalty: Annotated[
+        float | None,
+        typer.Option(
+            help="The accuracy or R² that a split must earn: 0.005 gives a small tree.", min=0
+        ),
+    ] = None,
+    max_leaves: Annotated[
+        int | None, typer.Option(help="The most leaves, and so rules.", metavar="N", min=1)
+    ] = None,
+    frontier: Annotated[
+        bool, typer.Option("--frontier", help="Also print what each further leaf buys.")
+    ] = False,
+    costs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--cost",
+            metavar="LABEL=COST",
+            help="The cost of missing a label; others cost 1. May be repeated, or `balanced`.",
+        ),
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Another parameter, such as max_depth=3."),
+    ] = None,
+    seed: options.Seed = 0,
+    shuffle: options.Shuffle = False,
+    missing: options.Missing = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    skip: options.Skip = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Learn a tree from a file, and print it."""
+    if resume and (learner or assignments or costs or max_leaves or split_penalty is not None):
+        raise typer.BadParameter("a saved model keeps its own parameters", param_hint="--resume")
+    is_agent = learner in AGENTS
+    if is_agent and split_penalty is not None:
+        raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
+    of_default: dict[str, Any] = {
+        "--cost": costs,
+        "--max-leaves": max_leaves,
+        "--frontier": frontier,
+    }
+    of_default["--task regression"] = task == "regression"
+    check_offered(learner, of_default, of_streams={"--weight": weight})
+    if frontier and as_json:
+        raise typer.BadParameter("--json prints only the tree", param_hint="--frontier")
+    from tsdt_cli.commands import learning, report
+    from tsdt_cli.files.examples import Roles
+
+    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
+    roles = Roles(label, ignore or (), categorical or (), weight=weight)
+    model: Any
+    with failing_plainly():
+        if save:
+            learning.check_writable(save, file)
+        if is_agent:
+            from tsdt_cli.commands import growing
+
+            agent = growing.new_agent(learner, seed, assignments or ())
+            model = growing.grow_on_file(agent, layout, roles)
+            verdict = growing.verdict(model)
+        else:
+            flags = {
+                "split_penalty": split_penalty,
+                "seed": seed,
+                "max_leaves": max_leaves,
+                "class_costs": learning.read_costs(costs),
+            }
+            if resume:
+                model = learning.load_model(resume, task)
+            else:
+                model = learning.new_model(learner, task, flags, assignments or ())
+            order = seed if shuffle else None
+            model, scores = learning.learn_file(model, layout, roles, order, is_new=not resume)
+            trees = (
+                model.conclude(with_frontier=frontier)
+                if frontier or model.learner != "classic"
+                else {}
+            )
+            report.print_warnings(model)
+            verdict = report.verdict(model, scores)
+            verdict += f"\n\n{report.frontier_table(trees)}" if frontier else ""
+        if save:
+            model.save(save)
+        if as_json:
+            typer.echo(json.dumps(model.tree.to_dict()))
+        else:
+            print_tree(model.tree.export())
+            output.print(f"\n{verdict}")
+        if save:
+            notes.print(f"Saved to {save}")
+
+
+@commands.command(epilog="Example: tsdt predict churn.tsdt new.csv --keep id --proba > scores.csv")
+def predict(
+    model: options.SavedModel,
+    file: options.File,
+    *,
+    keep: options.Keep = None,
+    proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, not CSV.")] = False,
+    missing: options.Missing = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    skip: options.Skip = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Print a saved model's prediction for each row of a file."""
+    from tsdt_cli.commands.predicting import predict_file
+
+    with failing_plainly():
+        layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
+        predict_file(model, layout, keep or (), with_proba=proba, as_json=as_json)
+
+
+@commands.command(
+    cls=ListingCommand, epilog="Example: tsdt show churn.tsdt --format svg > churn.svg"
+)
+def show(
+    model: options.SavedModel,
+    format: Annotated[
+        str,
+        typer.Option(
+            "--format", "-f", help="sql and python are code that predicts.", callback=check_choice
+        ),
+    ] = "text",
+    proba_of: Annotated[
+        str | None,
+        typer.Option(metavar="LABEL", help="Make the SQL or Python give this class's probability."),
+    ] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(help="The SQL's database: postgres, mysql, sqlite, duckdb or spark."),
+    ] = None,
+) -> None:
+    """Print a saved model's tree."""
+    from tsdt_stream._engine import given_options, open_tree
+
+    with failing_plainly():
+        loaded, *_ = open_tree(model)
+        given = given_options(format, dialect=dialect, proba_of=proba_of)
+        text = json.dumps(loaded.to_dict()) if format == "json" else loaded.export(format, **given)
+        if format == "sql" and dialect is None:
+            warn("this is standard SQL, which MySQL and Spark misread; name your --dialect")
+        if format == "text":
+            print_tree(text)
+        else:
+            typer.echo(text.rstrip().encode())

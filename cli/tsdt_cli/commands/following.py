@@ -1,0 +1,120 @@
+"""`tsdt send --follow`: the lines of a growing file or of a pipe, as they come."""
+
+import os
+import queue
+import re
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from tsdt_cli.commands.batch_reader import BatchReader
+from tsdt_cli.commands.remote import expect, parameters_of
+from tsdt_cli.commands.sending import TOTALS
+from tsdt_cli.commands.terminal import output, warn
+from tsdt_cli.files.examples import Roles
+from tsdt_cli.files.layout import STDIN, Layout
+from tsdt_service._api.limits import MAX_BODY_BYTES
+from tsdt_stream._engine import REGRESSION
+from tsdt_stream.client import Model
+
+_PAUSE = 0.2  # seconds: between looks at a file, and the longest that a line waits for others
+_LINES_AHEAD = 20_000
+_QUOTED = rb'"(?:[^"]|"")*+'
+_OPEN_CELL = re.compile(rb'(?:(?:%b"|(?!"))[^,;\t|]*+[,;\t|])*+%b' % (_QUOTED, _QUOTED))
+
+
+def follow(model: Model, layout: Layout, roles: Roles, task: str | None, batch_size: int) -> None:
+    """Until the pipe ends, or Ctrl-C."""
+    is_regression = (task or (parameters_of(model) or {}).get("task")) == REGRESSION
+    totals = {"accepted": 0, "duplicates": 0}
+    with tempfile.TemporaryDirectory(prefix="tsdt-") as folder:
+        reader = BatchReader(
+            replace(layout, path=Path(folder, "lines")), roles._replace(is_regression=is_regression)
+        )
+        try:
+            for lines in _batches(layout.path, layout.skip or 0, batch_size):
+                events = reader.read(lines)
+                if events and not any(totals.values()) and (task or reader.categorical):
+                    expect(model, task, reader.categorical)
+                receipt = model.send(events)
+                totals = {key: total + receipt[key] for key, total in totals.items()}
+                for warning in receipt.get("warnings", ()):
+                    warn(warning)
+        except KeyboardInterrupt:
+            warn("stopped, so the latest lines may not have been sent")
+        finally:
+            output.print(TOTALS.format(**totals))
+
+
+def _batches(path: Path, n_skipped: int, size: int) -> Iterator[list[bytes]]:
+    coming: queue.Queue[bytes | Exception | None] = queue.Queue(_LINES_AHEAD)
+
+    def read() -> None:
+        try:
+            for record in _records(_lines(path), n_skipped):
+                coming.put(record)
+            coming.put(None)
+        except (OSError, ValueError) as error:
+            coming.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    item: bytes | Exception | None = b""
+    while isinstance(item, bytes):
+        item, batch = coming.get(), []
+        deadline = time.monotonic() + _PAUSE
+        with suppress(queue.Empty):
+            while isinstance(item, bytes):
+                batch.append(item)
+                if len(batch) == size:
+                    break
+                item = coming.get(timeout=max(deadline - time.monotonic(), 0))
+        if batch:
+            yield batch
+    if item:
+        raise item
+
+
+def _records(lines: Iterator[bytes], n_skipped: int) -> Iterator[bytes]:
+    """In CSV, a line that ends within quotes goes on in the next."""
+    held = b""
+    for number, line in enumerate(lines, 1):
+        if number <= n_skipped or not (held or line.strip()):
+            continue
+        held += line
+        if len(held) > MAX_BODY_BYTES:
+            raise ValueError(f"line {number:,} is in a row of over {MAX_BODY_BYTES >> 20} MiB")
+        if not _ends_within_quotes(held):
+            yield held
+            held = b""
+    if held:
+        yield held
+
+
+def _ends_within_quotes(record: bytes) -> bool:
+    return b'"' in record and not record.startswith(b"{") and bool(_OPEN_CELL.fullmatch(record))
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    """Whole lines. A file's last is awaited until its writer has ended it."""
+    # Not `sys.stdin`, whose lock a thread must not hold while Python exits.
+    file = os.fdopen(os.dup(sys.stdin.fileno()), "rb") if path == STDIN else path.open("rb")
+    may_grow, line = path != STDIN and path.is_file(), b""
+    with file:
+        while True:
+            line += (piece := file.readline(MAX_BODY_BYTES + 1))
+            if line.endswith(b"\n") or len(line) > MAX_BODY_BYTES:
+                yield line
+                line = b""
+            elif not (piece or may_grow):
+                yield line
+                return
+            elif not piece:
+                now = path.stat()
+                if now.st_size < file.tell() or now.st_ino != os.fstat(file.fileno()).st_ino:
+                    raise ValueError(f"{path} has been cut or replaced; follow the new one afresh")
+                time.sleep(_PAUSE)

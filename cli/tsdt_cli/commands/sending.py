@@ -1,0 +1,75 @@
+"""`tsdt send`: a file's rows as events, each with an id, so that sending one again is harmless."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from tsdt_cli.commands.remote import expect, parameters_of
+from tsdt_cli.commands.terminal import output, progress_bar, warn
+from tsdt_cli.files.examples import Batch, Examples, Roles
+from tsdt_cli.files.layout import Layout
+from tsdt_cli.files.order import SORTED, LabelOrder
+from tsdt_cli.files.table import open_table
+from tsdt_stream._engine import REGRESSION
+from tsdt_stream.client import Model
+
+TOTALS = "Learnt {accepted:,} events; {duplicates:,} were there already."
+
+
+def send_file(
+    model: Model,
+    layout: Layout,
+    roles: Roles,
+    *,
+    shuffle_seed: int | None,
+    n_done: int,
+    task: str | None,
+    batch_size: int,
+) -> None:
+    with open_table(layout, roles.label, warn) as table:
+        is_regression = task == REGRESSION
+        examples = Examples(table, roles._replace(is_regression=is_regression), warn)
+        if task is None and examples.advice_on_label():
+            is_regression = (parameters_of(model) or {}).get("task") == REGRESSION
+        examples.advise(on_label=not is_regression)
+        # A first pass, so that a fault late in the file stops it before any row is sent.
+        order = LabelOrder(is_regression=is_regression)
+        for rows in examples.batches(None, with_ids=True):
+            order.add(rows.y)
+        if order.is_sorted and shuffle_seed is None:
+            warn(SORTED)
+        examples.check_ids()
+        with table.source.file.open("rb") as file:
+            prefix = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        if task or examples.numbers_as_categories:
+            expect(model, task, examples.numbers_as_categories)
+        parts = _parts_of(examples.batches(shuffle_seed, with_ids=True), n_done, batch_size)
+        totals = {"accepted": 0, "duplicates": 0}
+        with progress_bar("Sending", lambda: order.n_rows) as advance:
+            try:
+                for X, y, w, ids in parts:
+                    receipt = model.learn_many(X, y, w=w, ids=_event_ids(ids, prefix))
+                    totals = {key: total + receipt[key] for key, total in totals.items()}
+                    n_done += len(X)
+                    advance(n_done)
+            except BaseException as error:
+                if n_done := n_done + getattr(error, "n_done", 0):
+                    warn(f"{n_done:,} rows have arrived; to send the rest, pass --after {n_done}")
+                raise
+        for warning in model.describe().get("warnings", ()) if any(totals.values()) else ():
+            warn(warning)
+    output.print(TOTALS.format(**totals))
+
+
+def _parts_of(batches: Iterable[Batch], n_skipped: int, most_rows: int) -> Iterator[Batch]:
+    for X, y, w, ids in batches:
+        for start in range(n_skipped, len(X), most_rows):
+            part = slice(start, start + most_rows)
+            yield Batch(X[part], y[part], w if np.isscalar(w) else w[part], ids[part])
+        n_skipped = max(n_skipped - len(X), 0)
+
+
+def _event_ids(ids: pa.Array, prefix: str) -> list[str]:
+    return [own if isinstance(own, str) else f"{prefix}-{own}" for own in ids.to_pylist()]

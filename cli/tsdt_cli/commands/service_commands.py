@@ -1,0 +1,183 @@
+"""The subcommands that run the service, or talk to it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tsdt_cli.commands import options
+from tsdt_cli.commands.terminal import failing_plainly, notes, output, warn
+from tsdt_cli.files.layout import Layout
+from tsdt_service._config import Config
+
+commands = typer.Typer()
+
+
+def _setting(name: str, meaning: str, **limits: Any) -> Any:
+    variable = f"TSDT_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, help=meaning, **limits)
+
+
+def _port(given: str | int) -> int:
+    if str(given).startswith(("tcp://", "udp://")):  # Kubernetes' address of a service named tsdt
+        return Config.port
+    if not (str(given).strip().isdecimal() and int(given) <= 65535):
+        raise typer.BadParameter(f"{given!r} is not a number from 0 to 65535")
+    return int(given)
+
+
+DataDir = Annotated[Path, _setting("data-dir", "Where the models are kept.", file_okay=False)]
+Url = Annotated[str, _setting("url", "The server.")]
+Token = Annotated[str | None, typer.Option(envvar="TSDT_WRITE_TOKEN", help="The write token.")]
+_URL = f"http://{Config.host}:{Config.port}"
+
+
+@commands.command(epilog="Example: tsdt send churn.csv --model churn --label Churn --id customerID")
+def send(
+    file: options.File,
+    *,
+    model: Annotated[str, typer.Option(help="Its name. First use creates it.")],
+    url: Url = _URL,
+    token: Token = None,
+    batch_size: Annotated[int, typer.Option(help="Rows in a request.", min=1, max=100_000)] = 2000,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Send a growing file's or a pipe's lines as they come.")
+    ] = False,
+    retries: Annotated[int, typer.Option(help="For each request that fails.", min=0)] = 6,
+    after: Annotated[int, typer.Option(help="Rows that an earlier run has sent.", min=0)] = 0,
+    label: options.Label,
+    task: options.Task = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    weight: options.Weight = None,
+    id: options.Id = None,
+    seed: options.Seed = 0,
+    shuffle: options.Shuffle = False,
+    missing: options.Missing = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    skip: options.Skip = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Post a file's rows to a running service."""
+    from tsdt_cli.commands import following
+    from tsdt_cli.commands.remote import reaching
+    from tsdt_cli.commands.sending import send_file
+    from tsdt_cli.files.examples import Roles
+
+    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
+    roles = Roles(label, ignore or (), categorical or (), id, weight)
+    with (
+        failing_plainly(),
+        reaching(url, model, token, retries=retries, batch_size=batch_size) as remote,
+    ):
+        if follow and (shuffle or after):
+            raise ValueError("--follow does not go with --shuffle or --after")
+        if follow:
+            following.follow(remote, layout, roles, task, batch_size)
+        else:
+            order = seed if shuffle else None
+            send_file(
+                remote,
+                layout,
+                roles,
+                shuffle_seed=order,
+                n_done=after,
+                task=task,
+                batch_size=batch_size,
+            )
+
+
+@commands.command(epilog="Example: tsdt push churn.tsdt --model churn")
+def push(
+    file: Annotated[Path, typer.Argument(help="A saved model.", exists=True, dir_okay=False)],
+    *,
+    model: Annotated[str, typer.Option(help="A name that is not yet in use.")],
+    url: Url = _URL,
+    token: Token = None,
+) -> None:
+    """Create a model in a running service from a saved one."""
+    from tsdt_cli.commands.remote import reaching
+
+    with failing_plainly(), reaching(url, model, token) as remote:
+        found = remote.push(file)
+    for warning in found["warnings"]:
+        warn(warning)
+    output.print(f"Created {model}: {found['n_leaves']:,} leaves from {found['n_seen']:,} rows.")
+
+
+@commands.command(epilog="Example: tsdt pull --model churn churn.tsdt")
+def pull(
+    file: Annotated[Path, typer.Argument(help="Where to save it.", dir_okay=False)],
+    *,
+    model: Annotated[str, typer.Option(help="Its name.")],
+    url: Url = _URL,
+    token: Token = None,
+) -> None:
+    """Save a running service's learner, as it is now."""
+    from tsdt_cli.commands.remote import reaching
+
+    with failing_plainly(), reaching(url, model, token) as remote:
+        remote.pull(file)
+        if (release := remote.serving()) is not None:
+            warn(f"the file has the learner's latest tree, and not release {release}")
+    notes.print(f"Saved to {file}")
+
+
+@commands.command()
+def serve(
+    *,
+    host: Annotated[str, _setting("host", "The address to bind.")] = Config.host,
+    port: Annotated[
+        int, _setting("port", "The port to bind.", parser=_port, metavar="N")
+    ] = Config.port,
+    data_dir: DataDir = Config.data_dir,
+    write_token: Annotated[str | None, _setting("write-token", "Allows every request.")] = None,
+    read_token: Annotated[str | None, _setting("read-token", "Allows reading only.")] = None,
+    allow_no_token: Annotated[
+        bool, _setting("allow-no-token", "Serve beyond loopback without a token.")
+    ] = False,
+    max_models: Annotated[
+        int, _setting("max-models", "The most models on disk.", min=1)
+    ] = Config.max_models,
+    memory_budget: Annotated[
+        float, _setting("memory-budget", "MiB of models in memory; idle ones leave.", min=0)
+    ] = Config.memory_budget,
+    prefix: Annotated[
+        str, _setting("prefix", "A path that a proxy leaves before ours, such as /tsdt.")
+    ] = Config.prefix,
+) -> None:
+    """Run the HTTP service and its dashboard."""
+    with failing_plainly():
+        config = Config(
+            host, port, data_dir, read_token, write_token, allow_no_token, max_models,
+            memory_budget, prefix,
+        )  # fmt: skip
+        from tsdt_service._logs import log_as_json
+        from tsdt_service._server import prepared_server
+
+        with prepared_server(config) as server:
+            log_as_json()
+            server.run()
+
+
+@commands.command()
+def backup(
+    destination: Annotated[Path, typer.Argument(help="A new or empty folder.", file_okay=False)],
+    data_dir: DataDir = Config.data_dir,
+) -> None:
+    """Copy every model, even while a server runs. To restore, serve the copy as --data-dir."""
+    from tsdt_service._disk.backup import back_up
+
+    with failing_plainly():
+        typer.echo(f"Copied {back_up(data_dir, destination)} models to {destination}")
+
+
+@commands.command()
+def demo() -> None:
+    """Start the service, post a real stream to it, and show the tree that it learns."""
+    from tsdt_cli.commands.demo import run_demo
+
+    run_demo()

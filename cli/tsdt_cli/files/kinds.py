@@ -1,0 +1,173 @@
+"""A column's kind and decimal mark, from its type and a sample; or a refusal, and never a guess."""
+
+import re
+from collections.abc import Collection, Mapping
+from itertools import islice
+from reprlib import repr as show
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsdt_cli.files.numbers import MARKS, looks_like_number, read_number
+
+Kind = Literal["number", "boolean", "text", "date"]
+
+_NUMBER_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
+_DATE_TYPES = re.compile(r"(DATE|TIME|INTERVAL)[A-Z_ ]*")
+_NESTED_TYPES = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]|BLOB", re.DOTALL)
+_WHOLE = r"(?i)^([-+]?(\d+(e[-+]?\d+)?|inf(inity)?)|\s*)$"
+_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_WITHIN = re.compile(r"[^\d]{0,6}\d[\d ,.]*[.,]\d\d[^\d]{0,6}")
+_CODE = r"^[-+]?(0\d+|\d{16,})$"
+_DATE_FORMS = (
+    "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y",
+    "%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M", "%d.%m.%Y %H:%M",
+)  # fmt: skip
+_FEW_WORDS, _MANY_NUMBERS, _MOST_READ = 3, 10, 500
+
+
+class Evidence(NamedTuple):
+    """What the distinct texts of one column show."""
+
+    kind: Kind
+    mark: str | None = None  # the decimal mark, if only one fits
+    doubtful: str | None = None  # or else a value that the two would read differently
+    is_plain: bool = True  # Every value is a bare number, with no unit and no groups of digits.
+    unit: str = ""
+
+
+class AmbiguityError(ValueError):
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(f"in column {show(name)}, {ambiguity(text)}")
+        self.name, self.text = name, text
+
+
+def kind_of_type(name: str, sql_type: str) -> Kind:
+    if _NESTED_TYPES.fullmatch(sql_type):
+        raise ValueError(f"column {show(name)} holds lists or bytes; to leave it out, --ignore it")
+    if _DATE_TYPES.fullmatch(sql_type):
+        return "date"
+    if _NUMBER_TYPES.fullmatch(sql_type):
+        return "number"
+    return "boolean" if sql_type == "BOOLEAN" else "text"
+
+
+def are_dates(texts: pa.Array) -> bool:
+    """In the spellings that DuckDB does not find in every format."""
+
+    def fit(values: pa.Array, form: str) -> bool:
+        return not pc.strptime(values, form, "s", error_is_null=True).null_count
+
+    # A year has four digits, or else versions such as 1.2.3 would pass.
+    has_years = len(texts) > 0 and not len(_without(texts[:100], r"(^|\D)(19|20)\d\d($|\D)"))
+    return has_years and any(fit(texts[:1], f) and fit(texts, f) for f in _DATE_FORMS)
+
+
+def weigh(texts: pa.Array) -> Evidence:
+    """A few words leave a column numeric, to be refused later: categories would spoil the tree."""
+    others = _without(texts, _WHOLE)
+    if not len(others):
+        return Evidence("number")
+    if not len(_without(others, _PLAIN)):
+        is_settled = len(_without(others, _THOUSANDS))
+        return (
+            Evidence("number", ".") if is_settled else Evidence("number", None, others[0].as_py())
+        )
+    if not len(_without(texts, "(?i)^(true|false)$")):
+        return Evidence("boolean")
+    return _weigh_written(texts, others)
+
+
+def _weigh_written(texts: pa.Array, others: pa.Array) -> Evidence:
+    """`others` are the texts that are no whole numbers: they may have units and grouped digits."""
+    # Both ends, since the rare values of a sorted sample may all come late.
+    values = [*others[:_MOST_READ].to_pylist(), *others[_MOST_READ:][-_MOST_READ:].to_pylist()]
+    values += _without(others, r"^\D{0,4}[\d.,]+\D{0,4}$")[:_MOST_READ].to_pylist()
+    if len(words := _words(dict.fromkeys(values))) > _FEW_WORDS:
+        return Evidence("text")
+    read = {mark: [read_number(value, mark) for value in values] for mark in MARKS}
+    fits = {mark: sum(number is not None for number in own) for mark, own in read.items()}
+    best = [mark for mark in MARKS if fits[mark] == max(fits.values())]
+    if fits[best[0]] < len(values) and len(texts) - len(words) <= _MANY_NUMBERS:
+        return Evidence("text")
+    numbers = [number for number in read[best[0]] if number]
+    units = {number.unit for number in numbers} - {""}
+    if len(units) > 1 and all(unit.isalpha() for unit in units):  # as in TOP 10 and ALL 5
+        return Evidence("text")
+    differing = (v for v, a, b in zip(values, read[best[0]], read[best[-1]], strict=True) if a != b)
+    return Evidence(
+        "number",
+        best[0] if len(best) == 1 else None,
+        next(differing, None),
+        is_plain=not len(_without(pc.replace_substring(others, ",", "."), _PLAIN)),
+        unit=min(units, default=""),
+    )
+
+
+def settle_marks(
+    columns: Mapping[str, Evidence], delimiter: str | None, remembered: Mapping[str, str]
+) -> dict[str, str | None]:
+    """Each numeric column's decimal mark, or None if nothing in the file shows it."""
+    shown = {evidence.mark for evidence in columns.values()} - {None}
+    usual = next(iter(shown)) if len(shown) == 1 else None
+    marks = {}
+    for name, (_, own, doubtful, *_) in columns.items():
+        # A file that parts its cells with commas may well have points in one column alone.
+        is_odd = delimiter == usual == "," and "." in (doubtful or "")
+        marks[name] = own or (None if is_odd else usual) or remembered.get(name)
+        if doubtful and not marks[name]:
+            if shown or not suggests_points(doubtful, delimiter):
+                raise AmbiguityError(name, doubtful)
+            marks[name] = "."
+    return marks
+
+
+def suggests_points(value: str, delimiter: str | None) -> bool:
+    """Whether a value with three digits after its mark is safe to read in the English way."""
+    if "." in value:
+        return delimiter != ";" and value[-1] in "0123456789%" and "€" not in value
+    return value.lstrip("-(")[0] in "$£¥₹"
+
+
+def ambiguity(value: str) -> str:
+    mark, other = (",", ".") if "," in value else (".", ",")
+    return (
+        f"{value!r} could have a decimal mark or a thousands separator; pass --decimal {mark!r} "
+        f"for the first, or --decimal {other!r} for the second"
+    )
+
+
+def are_mostly_amounts(values: Collection[str]) -> bool:
+    """Whether many texts are nearly all amounts, even if written in a way that cannot be read."""
+    n_amounts = sum(bool(_WITHIN.fullmatch(value)) for value in values)
+    return n_amounts > max(_MANY_NUMBERS, 0.9 * len(values))
+
+
+def are_codes(texts: pa.Array) -> bool:
+    """Whether some would lose digits as numbers: leading zeros, or those past a float's."""
+    return len(_without(texts, _CODE)) < len(texts)
+
+
+def odd_one_out(counts: Mapping[str, int]) -> str | None:
+    """The commonest value that keeps a column of nearly all numbers from being numeric."""
+    words = set(_words(counts, len(counts)))
+    odd = words or {value for value in counts if not re.match(_PLAIN, value)}
+    is_rare = sum(counts[word] for word in words) < 0.2 * sum(counts.values())
+    return max(sorted(odd), key=counts.__getitem__) if odd and is_rare else None
+
+
+def are_mostly_numbers(values: Collection[str]) -> bool:
+    n_words = len(_words(values))
+    return n_words <= _FEW_WORDS and len(values) - n_words > _MANY_NUMBERS
+
+
+def _words(values: Collection[str], enough: int = _FEW_WORDS + 1) -> list[str]:
+    """Enough of the values that are no number in any spelling."""
+    words = (v for v in values if not (looks_like_number(v) or re.match(_PLAIN, v)))
+    return list(islice(words, enough))
+
+
+def _without(texts: pa.Array, pattern: str) -> pa.Array:
+    return texts.filter(pc.invert(pc.match_substring_regex(texts, pattern)))

@@ -1,0 +1,1 @@
+"""The terms of the interface: its items, answers, parameters, limits and refusals."""

@@ -1,0 +1,1 @@
+"""Reads a request's body, which is JSON or Arrow, within its limits."""

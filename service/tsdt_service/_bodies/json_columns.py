@@ -1,0 +1,102 @@
+"""A JSON batch as columns, if its events are all like its first few. No row becomes a dict."""
+
+import json
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tsdt_service._api.items import Event
+from tsdt_service._bodies.columns import EventColumns
+from tsdt_service._bodies.parsing import Body, Parser
+from tsdt_stream._engine import MAX_FEATURES, Coded, pause
+
+_FEWEST_BYTES = 2**14  # A shorter batch is sooner learnt by rows.
+_FEWEST_VALUE_BYTES, _FEWEST_EVENT_BYTES, _FEW_SLOTS = 4, len('{"x":{},"y":0}'), 2**18
+_HEAD_BYTES, _N_SAMPLED = 2**16, 8
+_DECODER, _GAP = json.JSONDecoder(), re.compile(r"[\s,[]*")
+_NUMBERS = ({int}, {float}, {int, float})
+_EXACT = 2.0**53  # A larger integer, as a category, would not survive as a float.
+_Scalar = str | int | float | bool | None
+
+
+def read_columns(body: Body) -> EventColumns | None:
+    """None leaves the batch to the parser of rows, which also finds any fault in it."""
+    if len(body.data) < _FEWEST_BYTES or not (shape := _shape_of_first(body.text)):
+        return None
+    try:
+        parser = _parser_for(shape)
+    except ValueError:  # msgspec takes no field with a quote or a backslash in its name.
+        return None
+    # Each row takes a slot for every feature, which sparse ones would not repay.
+    is_small = len(body.data) // _FEWEST_EVENT_BYTES * len(shape) <= _FEW_SLOTS
+    is_dense = is_small or (
+        body.data.count(b"{") // 2 * len(shape) * _FEWEST_VALUE_BYTES <= len(body.data)
+    )
+    if not (is_dense and (events := parser.parse_if_valid(body))):
+        return None
+    xs, ys, ids, ws = _transposed(events)
+    features = {
+        name: _numbers(values) if is_number else _coded(values)
+        for (name, is_number), values in zip(shape, _transposed(xs), strict=True)
+    }
+    numbers = [own for own in features.values() if not isinstance(own, Coded)]
+    if numbers and (np.abs(numbers) >= _EXACT).any():
+        return None
+    y = _numbers(ys) if _are_amounts(ys) else _coded(ys)
+    return EventColumns(features, y, list(ids), _numbers(ws))
+
+
+def _shape_of_first(text: bytes) -> tuple[tuple[str, bool], ...]:
+    """The features in its first few events, each with whether its values there are numbers."""
+    head, end = text[:_HEAD_BYTES].decode(errors="ignore"), 0
+    kinds: dict[str, set[type]] = {}
+    with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        for _ in range(_N_SAMPLED):
+            event, end = _DECODER.raw_decode(head, _GAP.match(head, end).end())  # type: ignore[union-attr]
+            for name, value in event["x"].items():
+                kinds.setdefault(name, set()).add(type(value))
+    shape = ((name, own - {type(None)} in _NUMBERS) for name, own in kinds.items())
+    return tuple(shape) if len(kinds) <= MAX_FEATURES else ()
+
+
+@lru_cache(32)
+def _parser_for(shape: tuple[tuple[str, bool], ...]) -> Parser[Any]:
+    fields: Any = [
+        (f"f{at}", float | None if is_number else _Scalar, None)
+        for at, (_, is_number) in enumerate(shape)
+    ]
+    names = {f"f{at}": name for at, (name, _) in enumerate(shape)}
+    row = msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
+    typed: Any = [("x", row), ("y", _Scalar)]
+    return Parser(msgspec.defstruct("Event", typed, bases=(Event,)))
+
+
+def _are_amounts(ys: Sequence[Any]) -> bool:
+    """Whether they may be a regression's targets. Taken as floats, they still match classes."""
+    return {int, float}.issuperset(map(type, ys)) and -_EXACT < min(ys) <= max(ys) < _EXACT
+
+
+def _transposed(structs: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(msgspec.structs.astuple, structs), strict=True)
+
+
+def _numbers(values: Sequence[Any]) -> NDArray[np.float64]:
+    pause()
+    try:
+        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    except struct.error:  # NumPy is slower, but takes None.
+        return np.array(values, np.float64)
+
+
+def _coded(values: Sequence[Any]) -> Coded:
+    """True and 1 share a code here, as they do among a schema's categories and classes."""
+    pause()
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return Coded(np.fromiter(map(codes.__getitem__, values), np.intp, len(values)), list(codes))

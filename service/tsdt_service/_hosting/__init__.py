@@ -1,0 +1,1 @@
+"""Keeps models in memory, and gives each request its turn and its memory."""

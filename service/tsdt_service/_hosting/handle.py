@@ -1,0 +1,233 @@
+"""A model's name, and whatever stands behind it: nothing, a file, or a model in memory too."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import IO, TypeVar, cast
+
+from tsdt_service._api.errors import (
+    BadInputError,
+    ConflictError,
+    DamagedError,
+    FaultError,
+    NotFoundError,
+    StorageError,
+    not_found,
+)
+from tsdt_service._api.messages import Damaged, Description
+from tsdt_service._api.parameters import Parameters, default_parameters
+from tsdt_service._disk.durable import DurableModel, Outcome, read_description
+from tsdt_service._disk.faults import reading, writing
+from tsdt_service._disk.folder import Folder
+from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._model.entries import Entry
+from tsdt_service._model.model import HostedModel
+from tsdt_service._model.upload import uploaded_model
+from tsdt_service._model.view import View
+
+_log = logging.getLogger("tsdt")
+_QUICK_SECONDS = 0.005
+_Result = TypeVar("_Result")
+
+
+class ModelHandle:
+    """Its methods block, and all but `read` run one at a time. Its attributes need no lock."""
+
+    def __init__(self, name: str, folder: Folder) -> None:
+        self.name = name
+        self.view: View | None = None  # None while the model is not in memory
+        self.n_bytes = 0
+        self.has_log = False
+        self._commit_seconds = 0.0
+        self._folder = folder
+        self._model: DurableModel | None = None
+        self._listing: Description | Damaged | None = None  # while there is no view
+        # If the disk refused the last write: its own bytes, and those that it needed there.
+        self._refused: tuple[int, int] | None = None
+
+    @property
+    def listing(self) -> Description | Damaged | None:
+        """None if there is no such model, or it has not been surveyed."""
+        view = self.view
+        return view.listing if view else self._listing
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.view or self._listing or self._folder.file_of(self.name).exists())
+
+    @property
+    def is_snapshot_due(self) -> bool:
+        model = self._model
+        return model is not None and model.is_snapshot_due
+
+    def is_quick(self, entries: Sequence[Entry]) -> bool:
+        """Whether their commit has no search in it, and the last one found the disk fast."""
+        is_well = self._refused is None and self._commit_seconds < _QUICK_SECONDS
+        return is_well and self._model is not None and self._model.is_routine(entries)
+
+    def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
+        """The first write that is not refused creates the model."""
+        started = time.monotonic()
+        with self._writing(sum(len(e.body.data) for e in entries), default_parameters()) as model:
+            outcomes = model.commit(entries)
+        self._commit_seconds = time.monotonic() - started
+        return outcomes
+
+    def snapshot(self) -> None:
+        if self._model:
+            self._model.snapshot()
+            self.has_log = self._model.has_log
+
+    def load(self) -> View:
+        with self._using() as model:
+            return model.view
+
+    def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
+        with reading(self.name), closing(ModelFile(self._existing_file())) as file:
+            return query(file)
+
+    def saved(self) -> bytes:
+        with self._using() as model:
+            return model.saved()
+
+    def change(self, method: Callable[[DurableModel], _Result]) -> _Result:
+        with self._writing(0) as model:
+            try:
+                return method(model)
+            except (BadInputError, ConflictError, NotFoundError) as error:
+                refusal = error  # It has changed nothing, so the model may stay in memory.
+        raise refusal
+
+    def create(self, parameters: Parameters) -> tuple[View, bool]:
+        """The model, and whether it is new. Asking again for the same model is no error."""
+        with self._using(parameters) as model:
+            if is_new := model.file is None:
+                model.create()
+        if not parameters.asks_for(model.view.description["parameters"]):
+            raise ConflictError(f"{self.name!r} exists with other parameters; delete it first")
+        return model.view, is_new
+
+    def upload(self, file: IO[bytes]) -> View:
+        if self.exists:
+            raise ConflictError(f"{self.name!r} exists; use another name, or delete it first")
+        self._model = DurableModel(self._folder, uploaded_model(self.name, file))
+        with self._using() as model:
+            model.create()
+        return model.view
+
+    def survey(self) -> None:
+        """Fill in `listing`, as far as that takes no replay."""
+        if self.listing is None and self._folder.file_of(self.name).exists():
+            try:
+                self._listing = read_description(self._folder, self.name)
+            except FaultError as error:
+                self._note_failure(error)
+            except (DamagedError, StorageError) as error:
+                self._listing = Damaged(name=self.name, damaged=str(error))
+            self.has_log = self._listing is None or "recovering" in self._listing
+
+    def recover(self) -> None:
+        """Replay the log, if no request has done so yet. `listing` tells of any failure."""
+        if self.has_log and not self.view:
+            with suppress(DamagedError, FaultError, StorageError, NotFoundError):
+                self.load()
+            if self.is_snapshot_due:
+                self.snapshot()
+
+    def verify(self) -> None:
+        """Test the checksums of a file that has not been loaded. `listing` tells of any failure."""
+        if not self.view:
+            try:
+                self.read(ModelFile.verify)
+            except (DamagedError, FaultError) as error:
+                self._note_failure(error)
+
+    def unload(self) -> None:
+        try:
+            if self._model and not self._model.may_leave_its_log:
+                self.snapshot()
+        finally:
+            self._close()
+            self._listing, self.view = self.listing, None
+
+    def retire(self) -> None:
+        """Leave the file with no log, which another release might replay otherwise."""
+        if self.has_log and not (self.listing or {}).keys() & {"damaged", "failed"}:
+            self.load()
+            self.snapshot()
+        self.unload()
+
+    def delete(self) -> None:
+        self._existing_file()
+        self._close()
+        with writing(self.name):
+            self._folder.delete(self.name)
+        self.view = self._listing = self._refused = None
+        self.has_log = False
+        _log.info("model deleted", extra={"model": self.name})
+
+    @contextmanager
+    def _using(self, if_new: Parameters | None = None) -> Iterator[DurableModel]:
+        """Load the model, or make one with these parameters; afterwards, publish it.
+
+        An error may leave the model ahead of its file, so it is dropped, to be loaded again.
+        Readers keep the last view meanwhile.
+        """
+        try:
+            self._model = model = self._model or self._open(if_new)
+            yield model
+        except BaseException as error:
+            self._note_failure(error)
+            self._close()
+            raise
+        if model.file is None:  # its first writes were all refused
+            self._close()
+        else:
+            self.view, self.n_bytes = model.view, model.n_bytes
+            self.has_log = model.has_log
+
+    def _note_failure(self, error: BaseException) -> None:
+        listing = self.listing
+        if isinstance(error, DamagedError):
+            self._listing, self.view = Damaged(name=self.name, damaged=str(error)), None
+        elif isinstance(error, FaultError):
+            known = {key: value for key, value in (listing or {}).items() if key != "recovering"}
+            self._listing = cast(Description, known | {"name": self.name, "failed": str(error)})
+            self.view = None
+
+    @contextmanager
+    def _writing(self, n_bytes: int, if_new: Parameters | None = None) -> Iterator[DurableModel]:
+        """As `_using`. After a refusal the disk is asked first, since another costs a reload."""
+        if self._refused and (path := self._folder.file_of(self.name)).exists():
+            n_refused, n_needed = self._refused
+            with reading(self.name), closing(ModelFile(path)) as file:
+                file.require_room(n_needed if n_bytes == n_refused else n_bytes)
+        if self._model and self._model.is_read_only:
+            self._close()
+        self._refused, model = None, None
+        try:
+            with self._using(if_new) as model:
+                model.require_writable()
+                yield model
+        except StorageError:
+            self._refused = n_bytes, max(n_bytes, model.n_writing if model else 0)
+            raise
+
+    def _existing_file(self) -> Path:
+        if not (path := self._folder.file_of(self.name)).exists():
+            raise not_found(self.name)
+        return path
+
+    def _open(self, if_new: Parameters | None) -> DurableModel:
+        if self._folder.file_of(self.name).exists():
+            return DurableModel.open(self._folder, self.name)
+        if if_new is None:
+            raise not_found(self.name)
+        return DurableModel(self._folder, HostedModel.new(self.name, if_new))
+
+    def _close(self) -> None:
+        if self._model:
+            self._model.close()
+        self._model, self.n_bytes = None, 0
