@@ -15,7 +15,7 @@ from benchmarks.streams import noisy_frame, xor3
 from tsdt_stream import TSDTClassifier
 from tsdt_stream._core.posterior import rate_interval
 from tsdt_stream._data.frames import as_frame
-from tsdt_stream._tree.predictor import route_frame
+from tsdt_stream._tree.routing import route_frame
 
 _POOL, _N_SEEDS = 400_000, 100
 _LENGTHS = (500, 5000, 50_000)

@@ -4,13 +4,15 @@ Kernels check no bounds, so each learner's `restore` checks whatever they use as
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from tsdt_stream._classic import state as classic_state
 from tsdt_stream._classic.learner import ClassicLearner
 from tsdt_stream._classic.parameters import ClassicParameters
 from tsdt_stream._core.errors import ModelFileError
-from tsdt_stream._core.parameters import Parameters, completed, declared, values_of
+from tsdt_stream._core.parameters import Parameters, declared, values_of
+from tsdt_stream._data.schema import Features
 from tsdt_stream._online import state as online_state
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.parameters import ClassifierParameters, RegressorParameters
@@ -19,7 +21,9 @@ from tsdt_stream._storage.archive import open_archive, write_archive
 from tsdt_stream._storage.container import Archive, Contents
 from tsdt_stream._storage.schema import describe_schema, restore_schema
 from tsdt_stream._stream.contract import StreamLearner
+from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 from tsdt_stream._tree.structure import as_tuples
+from tsdt_stream._tree.tree import Tree
 
 
 class Kind(NamedTuple):
@@ -29,16 +33,24 @@ class Kind(NamedTuple):
     restore: Callable[[Any, Archive], None]
 
 
-REGRESSOR = "regressor"  # the default learner, with squared error as its loss
+DEFAULT_LEARNER, REGRESSOR = "tsdt", "regressor"  # The second is the first, for numbers.
 _ONLINE = OnlineLearner, online_state.describe, online_state.restore
-# The first is the default.
 KINDS = {
-    "tsdt": Kind(ClassifierParameters, *_ONLINE),
+    DEFAULT_LEARNER: Kind(ClassifierParameters, *_ONLINE),
     "classic": Kind(
         ClassicParameters, ClassicLearner, classic_state.describe, classic_state.restore
     ),
     REGRESSOR: Kind(RegressorParameters, *_ONLINE),
 }
+
+
+def learner_for(learner: str, task: object) -> str:
+    """The name in `KINDS` of a learner as users name it, given its task."""
+    if task not in (CLASSIFICATION, REGRESSION):
+        raise ValueError(f"task must be {CLASSIFICATION!r} or {REGRESSION!r}, not {task!r}")
+    if task == REGRESSION and learner != DEFAULT_LEARNER:
+        raise ValueError(f"the {learner} learner does not offer regression")
+    return REGRESSOR if task == REGRESSION else learner
 
 
 def name_of(learner: StreamLearner) -> str:
@@ -71,10 +83,28 @@ def read_learner(file: IO[bytes], parameters: Parameters | None = None) -> Strea
     return learner
 
 
+def open_tree(path: Path) -> tuple[Tree, Features, dict[str, Any]]:
+    """The tree in any saved model or in a tree's JSON; the features that it tests; its notes."""
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":  # A saved model is a zip file.
+            try:
+                tree = Tree.from_dict(path.read_bytes())
+            except ValueError as error:
+                raise ModelFileError(f"the file is not a saved model, and {error}") from None
+            return tree, tree._flat.structure.features, {}
+        if fitted.holds_tree(file):
+            tree, schema = fitted.read_tree(file)
+        else:
+            learner = read_learner(file)
+            tree, schema = learner.tree(), learner.schema
+    known = dict(schema.features())
+    return tree, {name: known[name] for name in tree._flat.structure.features}, schema.notes
+
+
 def _read_parameters(kind: type[Parameters], stored: dict[str, Any]) -> Parameters:
     if unknown := stored.keys() - {own.name for own in declared(kind)}:
         raise ModelFileError(f"this release has no parameter {min(unknown)!r}; upgrade it")
-    return kind(**completed(kind, {name: _from_json(value) for name, value in stored.items()}))
+    return kind(**{name: _from_json(value) for name, value in stored.items()})
 
 
 def _to_json(value: Any) -> Any:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import call, export, figure, flipped, noisy, teach
 from tests.streams import rentals, signs, uniform
 from tsdt_stream import Tree
-from tsdt_stream._engine import fit_to_own_rows
+from tsdt_stream._metrics.in_sample import fit_to_own_rows
 
 
 def column(page, title):

@@ -53,7 +53,7 @@ def test_polishing_finds_a_boundary_between_bins(rng, schema):
     rows = Rows(Values.of(values), labels, np.ones(len(labels)), np.zeros(len(labels), int))
     bins, _ = choose_bins(values, [0], {0: [0.5]}, MAX_CUTS)
     losses = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]])
-    polished = polish(stump(0.5), make_predictor(stump(0.5), schema), losses, rows, bins, 2)
+    polished = polish(stump(0.5), make_predictor(stump(0.5), schema), rows, bins, losses=losses)
     assert polished.splits[0].threshold == pytest.approx(0.507, abs=0.001)
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from tests.streams import learnt, mixed
 from tsdt_stream import Tree
-from tsdt_stream._engine import compare, outline
+from tsdt_stream._engine import outline
 from tsdt_stream._tree import diff
+from tsdt_stream._tree.diff import compare
 from tsdt_stream._tree.overlay import regions
 
 

@@ -12,7 +12,7 @@ import pytest
 from tests.naive import walk
 from tests.streams import feed, learnt, mixed
 from tsdt_stream import ClassicTSDTClassifier, Tree, TSDTClassifier
-from tsdt_stream._engine import EXPORTS
+from tsdt_stream._tree.exports.formats import WRITERS
 
 FORMATS = Path(__file__).parents[1] / "formats"
 XS = [x for x, _ in mixed(200, seed=1)] + [{"plan": "unseen"}, {}]
@@ -32,7 +32,7 @@ def test_a_tree_from_json_answers_as_its_model_does(kind):
         assert list(map(getattr(tree, method), XS)) == list(map(getattr(model, method), XS))
     assert tree.predict_many(X).tolist() == list(map(model.predict_one, XS))
     assert tree.predict_proba_many(X).to_dict("records") == list(map(model.predict_proba_one, XS))
-    assert list(map(tree.export, EXPORTS)) == list(map(model.export, EXPORTS))
+    assert list(map(tree.export, WRITERS)) == list(map(model.export, WRITERS))
 
 
 def test_a_tree_stays_as_it_was_while_its_model_learns():
@@ -129,7 +129,7 @@ def test_a_changed_field_is_refused_or_gives_a_tree_that_works(document):
         except ValueError:
             n_refused += 1
             continue
-        assert all(map(tree.export, EXPORTS))
+        assert all(map(tree.export, WRITERS))
         assert tree.predict_one({}) == walk(changed, {})["prediction"]
     assert 200 < n_refused < 400
 

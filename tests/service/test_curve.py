@@ -7,7 +7,7 @@ import pytest
 from scipy.special import entr
 
 from tsdt_service._dashboard.chart import points
-from tsdt_service._model.curve import Curve
+from tsdt_stream._metrics.curve import Curve
 
 
 def events_of(rng, miss_rates):

@@ -9,8 +9,8 @@ from tests.service.conftest import MODEL, as_events, post, state
 from tests.service.test_durability import sql
 from tests.streams import learnt, mixed, rentals, signs
 from tsdt_service._disk import model_file
-from tsdt_service._model import recorder
-from tsdt_stream._engine import EXPORTS
+from tsdt_stream._metrics import recorder
+from tsdt_stream._tree.exports.formats import WRITERS
 
 CONTENT = "/_dashboard/models/m"
 
@@ -19,7 +19,7 @@ def content(client, **query):
     return client.get(CONTENT, params=query).raise_for_status().json()
 
 
-@pytest.mark.parametrize("format", EXPORTS)
+@pytest.mark.parametrize("format", WRITERS)
 def test_each_export_is_the_librarys(client, format):
     post(client, "events", as_events(mixed(600)))
     response = client.get(f"{MODEL}/tree", params={"format": format})

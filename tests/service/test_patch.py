@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.naive import features_used
 from tests.service.conftest import MODEL, as_events, post, state
 from tsdt_stream import Tree
 from tsdt_stream._engine import Engine
-from tsdt_stream._engine import tested_features as features_of
 
 
 def rows(n_rows, seed=0, task="classification"):
@@ -45,7 +45,7 @@ def smallest_leaf(node):
         ({"max_depth": 0}, lambda own: own.n_leaves == 1),
         ({"min_leaf_rows": 400}, lambda own: smallest_leaf(own.to_dict()["root"]) >= 400),
         ({"monotone": {"a": 1}}, rises_with_a),
-        ({"exclude": ["a"]}, lambda own: set(features_of(own)) == {"b", "town"}),
+        ({"exclude": ["a"]}, lambda own: features_used(own.to_dict()) == {"b", "town"}),
         ({"exclude": ["a", "b", "town"]}, lambda own: own.n_leaves == 1),
     ],
 )
@@ -145,4 +145,4 @@ def test_a_search_copes_with_subtrees_that_agree_on_every_row(client):
     y = ((X.a > 0.6) & (X.p != "x") | (X.b > 0.9)) ^ (rng.random(2000) < 0.05)
     post(client, "events", as_events(zip(X.to_dict("records"), map(int, y), strict=True)))
     patch(client, exclude=["a"])
-    assert "a" not in features_of(tree(client))
+    assert "a" not in features_used(tree(client).to_dict())

@@ -12,14 +12,14 @@ import pytest
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.service.test_many_models import gauge
 from tests.streams import mixed, signs
-from tsdt_service._hosting import pacing, writer
 from tsdt_service._api.errors import BusyError, StalledError
 from tsdt_service._disk import log_cost, model_file
 from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._hosting import pacing, writer
 from tsdt_service._hosting.memory import Claim, MemoryBudget
 from tsdt_service._http import bodies, models
 from tsdt_service._model.model import HostedModel
-from tsdt_stream._engine import pause
+from tsdt_stream._core.pauses import pause
 from tsdt_stream._search.search import Search
 
 

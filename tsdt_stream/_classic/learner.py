@@ -18,9 +18,11 @@ from tsdt_stream._core.limits import Budget
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS, MISSING_BIN
+from tsdt_stream._data.kinds import Kind
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._stream.contract import Finding, Memo, Rival
+from tsdt_stream._diagnostics.findings import Finding
+from tsdt_stream._stream.contract import Memo, Rival
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._stream.parameters import new_random_state
 from tsdt_stream._tree.flat import FlatTree
@@ -131,7 +133,8 @@ class ClassicLearner:
     def extend_schema(self, x: dict[Name, Scalar], y: Scalar) -> None:
         schema, before, n_known = self.schema, self.space, len(self.schema.columns)
         version = self._tally("version")
-        schema.extend(x, y)
+        # This learner cannot change a feature's kind, so a marker is missing until that is known.
+        schema.extend({n: v for n, v in x.items() if schema.kind_with(n, v) != Kind.UNDECIDED}, y)
         self.space = growth.with_classes(before, self.budget, self.rules.gamma, len(schema.classes))
         if self.space.states is not before.states:  # The search has started again.
             n_known, self._served = 0, None

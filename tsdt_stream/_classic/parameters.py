@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
-from tsdt_stream._core.parameters import Number, Parameters, one_of, parameter
+from tsdt_stream._core.parameters import Parameters, between, parameter
 from tsdt_stream._stream import parameters as common
 
 Variant = Literal["fast", "tsdt"]
@@ -14,29 +14,26 @@ THOMPSON, UCB, EPSILON_GREEDY = range(len(get_args(Policy)))
 
 @dataclass(eq=False, repr=False)
 class ClassicParameters(Parameters):
-    split_penalty: float = common.split_penalty(0.0025)
+    split_penalty: common.Share = common.split_penalty(0.0025)
     nominal_attributes: Collection[Hashable] | None = common.nominal_attributes()
     variant: Variant = parameter(
         "fast",
-        one_of(get_args(Variant)),
         "What a state takes from its children: the posterior of the one with the best mean "
         '("fast"), or the Normal approximation of their maximum ("tsdt").',
     )
-    samples_per_iteration: int = parameter(
-        100, Number(1, 10**9, whole=True), "The rows that each selected tree takes."
+    samples_per_iteration: Annotated[int, between(1, 10**9)] = parameter(
+        100, "The rows that each selected tree takes."
     )
-    gamma: float = parameter(
+    gamma: Annotated[float, between(0.01, 10)] = parameter(
         0.75,
-        Number(0.01, 10),
         "The power to which a tree's standard deviation is raised. Lower explores more.",
     )
     seed: int | None = common.seed()
     policy: Policy = parameter(
         "thompson",
-        one_of(get_args(Policy)),
         'How selection chooses among children: "thompson", "ucb" or "epsilon_greedy".',
     )
-    max_size: float = common.max_size()
+    max_size: common.Size = common.max_size()
 
 
 class Rules(NamedTuple):

@@ -1,30 +1,46 @@
-"""How a parameter is declared: once, as a dataclass field, with its default, check and text."""
+"""How a parameter is declared: once, as a dataclass field, with its type, default and text."""
 
 import dataclasses
-import math
-import numbers
 import textwrap
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
+from functools import cache
+from reprlib import repr as show
 from typing import Any, NamedTuple
 
-Check = Callable[[str, Any], Any]  # takes a name and a value, and gives the value to keep
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 
-_AS_DEFAULT: Any = object()
+Check = Callable[[str, Any], Any]  # takes a name and a value, and gives the value to keep
 
 
 class Parameter(NamedTuple):
     name: str
     type: Any
     default: Any
-    check: Check
     text: str
-    if_absent: Any  # its value in a model that was stored before the parameter existed
+    check: Check | None  # in place of the type's own, for a value that is not None
 
 
-def parameter(default: Any, check: Check, text: str, *, if_absent: Any = _AS_DEFAULT) -> Any:
+def parameter(default: Any, text: str, check: Check | None = None) -> Any:
     """A field of a `Parameters` class."""
-    if_absent = default if if_absent is _AS_DEFAULT else if_absent
-    return dataclasses.field(default=default, metadata={"declared": (check, text, if_absent)})
+    return dataclasses.field(default=default, metadata={"declared": (text, check)})
+
+
+def between(lowest: float, highest: float) -> Any:
+    """A closed range, for `Annotated`."""
+    return Field(ge=lowest, le=highest)
+
+
+def validate(name: str, value: Any, kind: Any) -> None:
+    try:
+        plain = value.item() if isinstance(value, np.generic) else value
+        _adapter(kind).validate_python(plain, strict=True)
+    except ValidationError as invalid:
+        wanted = invalid.errors()[0]["msg"].replace("Input should", "must")
+        raise ValueError(f"{name} {wanted}, not {show(value)}") from None
+
+
+_adapter = cache(TypeAdapter)
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -32,8 +48,12 @@ class Parameters:
     """Estimators inherit a subclass's constructor, and hosts read its declarations."""
 
     def __post_init__(self) -> None:
-        for own in declared(type(self)):
-            setattr(self, own.name, own.check(own.name, getattr(self, own.name)))
+        for name, kind, _, _, check in declared(type(self)):
+            value = getattr(self, name)
+            if not check:
+                validate(name, value, kind)
+            elif value is not None:
+                setattr(self, name, check(name, value))
 
 
 def declared(kind: type[Parameters]) -> list[Parameter]:
@@ -47,45 +67,9 @@ def values_of(parameters: Parameters) -> dict[str, Any]:
     return {field.name: getattr(parameters, field.name) for field in dataclasses.fields(parameters)}
 
 
-def completed(kind: type[Parameters], stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored model's parameters, with those that have been added since."""
-    return {own.name: own.if_absent for own in declared(kind)} | dict(stored)
-
-
 def document(owner: type, kind: type[Parameters], names: Collection[str] | None = None) -> None:
     """Write all parameters, or those named, into a docstring, in place of `{parameters}`."""
     wrapper = textwrap.TextWrapper(96, initial_indent=" " * 8, subsequent_indent=" " * 8)
     listed = [own for own in declared(kind) if names is None or own.name in names]
     entries = [f"{own.name}\n{wrapper.fill(own.text)}" for own in listed]
     owner.__doc__ = (owner.__doc__ or "").replace("{parameters}", "\n    ".join(entries))
-
-
-@dataclasses.dataclass(frozen=True)
-class Number:
-    """A check that a value lies in a closed range."""
-
-    low: float = -math.inf
-    high: float = math.inf
-    whole: bool = False
-
-    def __call__(self, name: str, value: Any) -> Any:
-        kind = numbers.Integral if self.whole else numbers.Real
-        is_number = isinstance(value, kind) and not isinstance(value, bool)
-        if not (is_number and self.low <= value <= self.high):
-            noun = "a whole number" if self.whole else "a number"
-            span = f" from {self.low} to {self.high}" if math.isfinite(self.high) else ""
-            raise ValueError(f"{name} must be {noun}{span}, not {value!r}")
-        return value
-
-
-def one_of(choices: Collection[Any]) -> Check:
-    def check(name: str, value: Any) -> Any:
-        if value not in tuple(choices):
-            raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
-        return value
-
-    return check
-
-
-def optional(check: Check) -> Check:
-    return lambda name, value: None if value is None else check(name, value)

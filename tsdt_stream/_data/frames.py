@@ -1,39 +1,18 @@
-"""Data frames of any backend, read once into plain columns and encoded a slice at a time."""
+"""Adapters from pandas, polars and Arrow to a batch's columns, and back to a series."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import repeat
+from collections.abc import Callable
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from tsdt_stream._core.errors import InvalidRowError
-from tsdt_stream._core.jit import Floats, Ints
-from tsdt_stream._data.columns import (
-    Coded,
-    Column,
-    as_list,
-    as_plain_array,
-    factorise,
-    read_column,
-    read_numbers,
-)
-from tsdt_stream._data.evidence import outweighs_first_number
-from tsdt_stream._data.scalars import (
-    MAX_TARGET,
-    MAX_WEIGHT,
-    MIN_WEIGHT,
-    Name,
-    Scalar,
-    clean_label,
-    clean_name,
-    clean_target,
-    clean_weight,
-)
-from tsdt_stream._data.schema import MISSING, Checker, Schema
+from tsdt_stream._data.batch import Batch
+from tsdt_stream._data.columns import Coded, RawColumn
+from tsdt_stream._data.kinds import is_number
+from tsdt_stream._data.scalars import Name, clean_weight
+
+_EXACT = 2**53  # A larger integer, as a category, would not survive as a float.
 
 
 def as_frame(X: Any) -> nw.DataFrame[Any]:
@@ -41,6 +20,62 @@ def as_frame(X: Any) -> nw.DataFrame[Any]:
     if not isinstance(frame, nw.DataFrame):
         raise TypeError(f"X must be a pandas, polars or pyarrow frame, not {type(X).__name__}")
     return frame
+
+
+def read_batch(X: Any, y: Any, w: Any, is_wanted: Callable[[Name], bool]) -> Batch:
+    frame = as_frame(X)
+    features, n_rows = read_frame(frame, is_wanted), len(frame)
+    weights = np.full(n_rows, clean_weight(w)) if np.isscalar(w) else _read_beside("w", w, n_rows)
+    return Batch(features, _read_beside("y", y, n_rows), weights, typed_columns(features))
+
+
+def read_frame(frame: nw.DataFrame[Any], is_wanted: Callable[[Name], bool]) -> dict[Any, Any]:
+    """A column that is not wanted is never read, and is None."""
+    names, native = frame.columns, frame.to_native()
+    wanted = list(filter(is_wanted, names))
+    if frame.implementation.is_pandas_like():
+        # One call costs far less than one for each column.
+        if len(wanted) == len(names) and _is_plain(*native.dtypes):
+            return dict(zip(names, _widened(native.to_numpy()).T, strict=True))
+        return dict.fromkeys(names) | {name: _read_pandas(native[name]) for name in wanted}
+    return dict.fromkeys(names) | {name: _read_series(frame.get_column(name)) for name in wanted}
+
+
+def typed_columns(features: dict[Any, Any]) -> frozenset[Name]:
+    """Those whose type alone says that their numbers are categories."""
+    coded = ((name, column) for name, column in features.items() if isinstance(column, Coded))
+    firsts = (
+        (name, next((v for v in c.values if v is not None and v == v), "")) for name, c in coded
+    )
+    return frozenset(name for name, first in firsts if is_number(first))
+
+
+def read_arrow(array: Any) -> Any:
+    """A column, or a struct's dict of columns."""
+    import pyarrow as pa  # noqa: PLC0415 (slow to import)
+
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    kind = array.type
+    if pa.types.is_struct(kind):
+        parts = zip(kind.names, array.flatten(), strict=True)
+        return {name: read_arrow(part) for name, part in parts}
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        array = (
+            array.cast(pa.large_string()) if kind == pa.string_view() else array
+        ).dictionary_encode()
+    if isinstance(array, pa.DictionaryArray):
+        values, codes = [*array.dictionary.to_pylist(), None], array.indices
+        codes = codes.cast(pa.int64()).fill_null(len(values) - 1) if codes.null_count else codes
+        return Coded(values, codes.to_numpy())
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or kind == pa.bool_():
+        numbers = array.to_numpy(zero_copy_only=False)
+        is_rounded = (
+            pa.types.is_integer(kind) and array.null_count and np.any(abs(numbers) >= _EXACT)
+        )
+        if numbers.dtype != object and not is_rounded:
+            return _widened(numbers)
+    return array.to_pylist()
 
 
 def take_series(values: list[Any], positions: NDArray[Any], *, like: nw.DataFrame[Any]) -> Any:
@@ -55,234 +90,53 @@ def take_series(values: list[Any], positions: NDArray[Any], *, like: nw.DataFram
     )
 
 
-def expected_categories(frame: nw.DataFrame[Any], schema: Schema) -> dict[Name, bool]:
-    """For `Schema.expecting`: the new columns whose type, or whose mix of values, says so."""
-    expected: dict[Name, bool] = {}
-    for name, dtype in frame.schema.items():
-        if name in schema.columns or name in schema.excluded:
-            continue
-        if dtype in (nw.Categorical, nw.Enum):
-            values = frame.get_column(name).drop_nulls()[:1].to_list()
-            if values and not isinstance(values[0], str | bool):
-                expected[clean_name(name)] = True
-        elif dtype in (nw.Object, nw.String) and frame.implementation.is_pandas_like():
-            column = frame.get_column(name).to_native()
-            if column.dtype == object and outweighs_first_number(column.tolist()):
-                expected[clean_name(name)] = False
-    return expected
+def _read_series(series: nw.Series[Any]) -> Any:
+    if series.implementation.is_pandas_like():
+        return _read_pandas(series.to_native())
+    if series.dtype in (nw.Object, nw.Int128, nw.UInt128):  # Arrow has no such types.
+        return series.to_list()
+    return read_arrow(
+        series.to_arrow() if series.implementation.is_polars() else series.to_native()
+    )
 
 
-class Features:
-    """The columns of a frame, checked against a schema."""
-
-    def __init__(self, frame: nw.DataFrame[Any], schema: Schema, names: list[Any]) -> None:
-        self._schema = schema
-        dtypes = frame.schema
-        excluded = [name for name in names if name in schema.excluded]
-        names = [name for name in names if name not in schema.excluded]
-        numeric = {
-            name
-            for name in names
-            if (dtypes[name].is_float() or dtypes[name].is_integer())
-            and not schema.is_categorical(name, 0.0)
-        }
-        self._matrix: NDArray[Any] | None = None
-        columns: Iterable[Column]
-        # One call costs less than one per column. Integers become floats later, a block at a time.
-        if len(numeric) == len(dtypes) and (matrix := _as_matrix(frame)) is not None:
-            self._matrix = matrix if matrix.dtype.kind in "iu" else np.asarray(matrix, np.float64)
-            columns = self._matrix.T
-        else:
-            columns = (
-                read_numbers(column) if name in numeric else read_column(name, column, schema)
-                for name, column in zip(
-                    names, _raw_columns(frame, dtypes.dtypes(), names), strict=True
-                )
-            )
-        self.columns = dict(zip(map(clean_name, names), columns, strict=True))
-        # The schema notes that an excluded column came, and none of its values is read.
-        self.columns |= {clean_name(name): np.zeros(len(frame)) for name in excluded}
-
-    def keep(self, positions: Any) -> None:
-        self._matrix = None
-        self.columns = {name: column.take(positions) for name, column in self.columns.items()}
-
-    def row(self, position: int) -> dict[Name, Scalar]:
-        values = ((name, column.item(position)) for name, column in self.columns.items())
-        return {name: value for name, value in values if value is not None and value == value}
-
-    def rows_with_unseen_values(self, start: int, stop: int) -> Iterator[int]:
-        """The positions at which a feature or category that the schema lacks first appears."""
-        schema = self._schema
-        for name, column in self.columns.items():
-            if name in schema.columns and name not in schema.vocabularies:
-                continue
-            if isinstance(column, Coded):
-                yield from column.firsts(partial(schema.is_new, name), start, stop)
-            elif schema.is_new(name, 0.0):
-                yield from (start + np.flatnonzero(~np.isnan(column[start:stop]))[:1]).tolist()
-
-    def extend_schema(self) -> None:
-        """Give every column its place, in order."""
-        schema = self._schema
-        for name, column in self.columns.items():
-            values = (
-                [v for v in column.values if v is not None] if isinstance(column, Coded) else []
-            )
-            for value in values or [0.0]:
-                if schema.is_new(name, value):
-                    schema.add_values({name: value})
-
-    def encode(self, start: int, stop: int) -> Floats:
-        schema = self._schema
-        if self._matrix is not None and list(self.columns) == list(schema.columns):
-            return np.asarray(self._matrix[start:stop], np.float64)
-        values = np.empty((stop - start, len(schema.columns)), order="F")
-        absent = [column for name, column in schema.columns.items() if name not in self.columns]
-        values[:, absent] = MISSING
-        for name, column in self.columns.items():
-            if name not in schema.columns:
-                continue
-            if isinstance(column, Coded):
-                part = column.encode(partial(schema.encode_value, name), start, stop)
-            else:
-                part = column[start:stop]
-            values[:, schema.columns[name]] = part
-        return values
+def _read_pandas(series: Any) -> Any:
+    if _is_plain(series.dtype):
+        return _widened(series.to_numpy())
+    if series.dtype == "category":
+        codes, distinct = series.factorize(use_na_sentinel=False)
+        return Coded(distinct.tolist(), codes)
+    if hasattr(series.array, "__arrow_array__") and series.dtype.kind not in "mM":
+        return read_arrow(series.array.__arrow_array__())
+    return series.tolist()
 
 
-class Labels:
-    """A column of labels, checked against a schema."""
-
-    def __init__(self, y: Any, n_rows: int, schema: Schema) -> None:
-        self._schema = schema
-        self._distinct, self._ids = factorise(_hashable(_read_series("y", y, n_rows)))
-        checker = Checker(schema)
-        for label_id, label in enumerate(self._distinct):
-            try:
-                self._distinct[label_id] = checker.check_label(label)
-            except InvalidRowError as error:
-                raise InvalidRowError(error.cause, int(np.argmax(self._ids == label_id))) from None
-
-    def keep(self, positions: list[int]) -> None:
-        self._ids = self._ids[positions]
-
-    def row(self, position: int) -> Scalar:
-        label: Scalar = self._distinct[self._ids[position]]
-        return label
-
-    def rows_with_unseen_values(self, start: int, stop: int) -> Iterator[int]:
-        """The positions at which a class that the schema lacks first appears."""
-        if all(label in self._schema.classes for label in self._distinct):
-            return
-        unknown = np.flatnonzero(self.encode(start, stop) < 0)
-        _, firsts = np.unique(self._ids[start:stop][unknown], return_index=True)
-        yield from (start + unknown[firsts]).tolist()
-
-    def encode(self, start: int, stop: int) -> Ints:
-        codes = np.fromiter(map(self._schema.classes.get, self._distinct, repeat(-1)), np.int32)
-        return np.asarray(codes.take(self._ids[start:stop]))
-
-
-class Targets:
-    """A column of a regression's targets, checked. It offers what `Labels` does."""
-
-    def __init__(self, y: Any, n_rows: int) -> None:
-        series = _read_series("y", y, n_rows)
-        is_numeric = isinstance(series, np.ndarray) and series.dtype.kind != "b"
-        if not (is_numeric and np.all(np.abs(series := series.astype(np.float64)) <= MAX_TARGET)):
-            series = _cleaned(series, clean_target)
-        self._values: Floats = series
-
-    def keep(self, positions: list[int]) -> None:
-        self._values = self._values[positions]
-
-    def row(self, position: int) -> float:
-        return self._values.item(position)
-
-    def rows_with_unseen_values(self, _start: int, _stop: int) -> Iterator[int]:
-        return iter(())
-
-    def encode(self, start: int, stop: int) -> Floats:
-        return self._values[start:stop]
-
-
-def read_weights(w: Any, n_rows: int) -> Floats:
-    if np.isscalar(w):
-        return np.full(n_rows, clean_weight(w))
-    series = _read_series("w", w, n_rows)
-    if isinstance(series, np.ndarray):
-        series = series.astype(np.float64)
-        if np.all((series >= MIN_WEIGHT) & (series <= MAX_WEIGHT)):
-            return np.asarray(series)
-    return _cleaned(series, clean_weight)
-
-
-def _cleaned(series: Any, clean: Callable[[object], float]) -> Floats:
-    numbers: list[float] = []
-    try:
-        numbers.extend(map(clean, series))
-    except InvalidRowError as error:
-        raise InvalidRowError(error.cause, len(numbers)) from None
-    return np.array(numbers, np.float64)
-
-
-@contextmanager
-def at_row(position: int) -> Iterator[None]:
-    """Add a row's position to the error that it causes."""
-    try:
-        yield
-    except InvalidRowError as error:
-        raise InvalidRowError(error.cause, position) from None
-
-
-def _as_matrix(frame: nw.DataFrame[Any]) -> NDArray[Any] | None:
-    """A frame of numbers or booleans, unless NumPy would have to hold them as objects."""
-    dtypes = frame.schema.dtypes()
-    if not dtypes or nw.Int128 in dtypes or nw.UInt128 in dtypes:
-        return None
-    if frame.implementation.is_pandas_like() and not all(
-        isinstance(own, np.dtype) for own in frame.to_native().dtypes
-    ):
-        return None
-    return matrix if (matrix := frame.to_numpy()).dtype.kind in "biuf" else None
-
-
-def _raw_columns(frame: nw.DataFrame[Any], dtypes: list[Any], names: list[Any]) -> Iterable[Any]:
-    """Arrays if the whole frame is of one kind of integer or of booleans, or else series."""
-    if len(names) == len(dtypes) and len(set(dtypes)) == 1:
-        kind = dtypes[0]
-        matrix = _as_matrix(frame) if kind.is_integer() or kind.is_boolean() else None
-        if matrix is not None and matrix.dtype.kind in "biu":  # so nothing is missing
-            return np.ascontiguousarray(matrix.T)
-    return map(frame.get_column, names)
-
-
-def _read_series(what: str, series: Any, n_rows: int) -> Any:
-    """A NumPy array if the values are all numbers or all booleans, or else a list."""
-    values: Any
+def _read_beside(name: str, series: Any, n_rows: int) -> RawColumn:
+    """The labels or the weights of a frame's rows."""
+    column: Any
     if isinstance(series, list | tuple):
-        values = list(series)
-    elif hasattr(series, "to_pylist") and hasattr(series, "offset"):  # one chunk of Arrow's
-        values = (
-            series.to_numpy()
-            if str(series.type) in ("double", "int64") and not series.null_count
-            else series.to_pylist()
-        )
+        column = list(series)
+    elif hasattr(series, "to_pylist"):
+        column = read_arrow(series)
     elif isinstance(own := nw.from_native(series, series_only=True, pass_through=True), nw.Series):
-        values = as_list(own) if (array := as_plain_array(own)) is None else array
+        column = _read_series(own)
+    elif (array := np.asarray(series)).ndim != 1:
+        column = {}
+    elif np.ma.is_masked(series):
+        column = series.tolist()
     else:
-        values = series.tolist() if np.ma.is_masked(series) else np.asarray(series)
-    if isinstance(values, np.ndarray) and values.ndim != 1:
-        raise TypeError(f"{what} must be a series or a list, not {type(series).__name__}")
-    if len(values) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but {what} has {len(values)}")
-    return values if isinstance(values, list) or values.dtype.kind in "biuf" else list(values)
+        column = _widened(array) if _is_plain(array.dtype) else list(array)
+    if isinstance(column, dict):
+        raise TypeError(f"{name} must be a series or a list, not {type(series).__name__}")
+    if len(column) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but {name} has {len(column)}")
+    return column  # type: ignore[no-any-return]
 
 
-def _hashable(labels: Any) -> Any:
-    if isinstance(labels, list) and not set(map(type, labels)) <= {str, bool, int, float}:
-        for position, label in enumerate(labels):
-            with at_row(position):
-                labels[position] = clean_label(label)
-    return labels
+def _is_plain(*dtypes: Any) -> bool:
+    """Whether they are one and the same NumPy type of number or boolean."""
+    return len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf"
+
+
+def _widened(numbers: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(numbers, np.float64) if numbers.dtype.kind == "f" else numbers

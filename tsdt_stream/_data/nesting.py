@@ -1,13 +1,13 @@
 """Nested values, whose parts are features of their own: {"user": {"age": 7}} has `user.age`."""
 
 from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any
-
-import narwhals.stable.v2 as nw
 
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.limits import MAX_NESTING
-from tsdt_stream._data.scalars import Name, Row, show
+from tsdt_stream._data.columns import as_list
+from tsdt_stream._data.scalars import Name, Row, clean_value, show
 
 _PLAIN = {str, int, float, bool, type(None)}
 _MOST_SPELT = 2**20  # characters: each part's name repeats that of the whole
@@ -24,7 +24,7 @@ def flatten(x: Row, is_wanted: Callable[[Name], bool] = lambda _name: True) -> R
         nonlocal n_spelt
         if isinstance(value, Mapping) and is_wanted(name):
             if depth == MAX_NESTING:
-                raise InvalidRowError(f"feature {show(name)} is nested over {MAX_NESTING} deep")
+                raise _too_deep(name)
             if (n_spelt := n_spelt + len(str(name)) * len(value)) > _MOST_SPELT:
                 raise InvalidRowError(f"the names within feature {show(name)} are too long in all")
             for key, part in value.items():
@@ -32,7 +32,7 @@ def flatten(x: Row, is_wanted: Callable[[Name], bool] = lambda _name: True) -> R
         elif flat.get(name) is None:
             flat[name] = value
         elif value is not None:
-            raise InvalidRowError(f"feature {show(name)} is given twice, once in a nested value")
+            raise _given_twice(name)
 
     for name, value in x.items():
         add(name, value, 0)
@@ -47,23 +47,44 @@ def find_value(x: Row, name: Name) -> Any:
     return value
 
 
-def flatten_frame(frame: nw.DataFrame[Any], is_wanted: Callable[[Name], bool]) -> nw.DataFrame[Any]:
+def flatten_columns(
+    columns: Mapping[Any, Any], is_wanted: Callable[[Name], bool], depth: int = 0
+) -> dict[Name, Any]:
     """With a column for each part of a struct, or of a column of dicts."""
-    for name, dtype in frame.schema.items():
-        if dtype not in (nw.Struct, nw.Object) or not is_wanted(name):
-            continue
-        values = frame.get_column(name).to_list()
-        if not any(issubclass(kind, Mapping) for kind in set(map(type, values))):
-            continue
-        rows = [flatten({name: value}, is_wanted) for value in values]
-        frame, kind = frame.drop([name]), dtype if dtype == nw.Object else None
-        for part in dict.fromkeys(part for row in rows for part in row):
-            if part in frame.columns:
-                raise InvalidRowError(
-                    f"feature {show(part)} is given twice, once in a nested value"
-                )
-            column = nw.new_series(
-                "", [row.get(part) for row in rows], kind, backend=frame.implementation
-            )
-            frame = frame.with_columns(column.alias(part))
-    return frame
+    flat: dict[Name, Any] = {}
+    for name, column in columns.items():
+        parts = {name: column}
+        if isinstance(column, dict) and is_wanted(name):
+            if depth == MAX_NESTING:
+                raise _too_deep(name)
+            named = {f"{name}.{key}": part for key, part in column.items()}
+            parts = flatten_columns(named, is_wanted, depth + 1)
+        elif isinstance(column, list) and is_wanted(name) and _has_dicts(column):
+            rows = [flatten({name: value}, is_wanted) for value in column]
+            names = dict.fromkeys(chain.from_iterable(rows))
+            parts = {part: [row.get(part) for row in rows] for part in names}
+        for part, values in parts.items():
+            is_twice = part in flat and is_wanted(part)
+            flat[part] = _merged(part, flat[part], values) if is_twice else values
+    return flat
+
+
+def _has_dicts(values: list[Any]) -> bool:
+    return any(issubclass(kind, Mapping) for kind in set(map(type, values)))
+
+
+def _merged(name: Name, *columns: Any) -> list[Any]:
+    """Two columns of one name, as where some rows nest a feature and others spell it with a dot."""
+    rows = zip(*map(as_list, columns), strict=True)
+    present = [[value for value in row if clean_value(name, value) is not None] for row in rows]
+    if any(len(values) > 1 for values in present):
+        raise _given_twice(name)
+    return [values[0] if values else None for values in present]
+
+
+def _too_deep(name: Name) -> InvalidRowError:
+    return InvalidRowError(f"feature {show(name)} is nested over {MAX_NESTING} deep")
+
+
+def _given_twice(name: Name) -> InvalidRowError:
+    return InvalidRowError(f"feature {show(name)} is given twice, once in a nested value")

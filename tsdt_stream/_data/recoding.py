@@ -6,9 +6,10 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._core.limits import MAX_CATEGORIES
-from tsdt_stream._data.evidence import is_free_text
+from tsdt_stream._data.kinds import Kind
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import MISSING, UNNAMED, Schema
+from tsdt_stream._data.spelling import is_free_text
 from tsdt_stream._data.window import Window
 
 
@@ -52,7 +53,7 @@ def forget_rarest(
     schema.set_features(kept)
 
 
-def make_numeric(schema: Schema, window: Window, name: Name) -> None:
+def make_numeric(schema: Schema, window: Window, name: Name, kind: Kind) -> None:
     """Turn a feature's categories into the numbers that they are, and its text into gaps."""
     column, categories = schema.columns[name], schema.vocabularies[name]
     numbers = np.array(
@@ -65,7 +66,7 @@ def make_numeric(schema: Schema, window: Window, name: Name) -> None:
 
     window.transform(recode, len(schema.columns))
     schema.set_features([(own, None if own == name else known) for own, known in schema.features()])
-    schema.takes_text |= {name}
+    schema.takes_text |= {name} if kind is Kind.NUMBERS_AND_TEXT else set()
 
 
 def drop_excluded(schema: Schema, window: Window) -> None:

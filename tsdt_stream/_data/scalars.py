@@ -106,11 +106,6 @@ def as_row(x: object) -> Row:
     return x
 
 
-def is_number(value: Scalar) -> bool:
-    """Whether a numeric feature can take this value. As in Python, booleans are 0 and 1."""
-    return not isinstance(value, str)
-
-
 def suggestion(name: Name, known: Iterable[Name]) -> str:
     """The end of a message about an unknown name, if it is like a known one."""
     spellings = {str(each).casefold(): each for each in known}

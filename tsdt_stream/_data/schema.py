@@ -1,16 +1,16 @@
 """The schema, learnt on the way: a column per feature, and a code per category and class."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Flags
-from tsdt_stream._core.limits import MAX_CATEGORIES, MAX_CLASSES, Budget
+from tsdt_stream._core.limits import MAX_CATEGORIES, Budget
 from tsdt_stream._core.savepoint import Restore, savepoint
+from tsdt_stream._data.kinds import Kind, is_marker, is_number, is_word, kind_for, kind_of
 from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import (
     Name,
@@ -21,8 +21,6 @@ from tsdt_stream._data.scalars import (
     clean_label,
     clean_row,
     clean_target,
-    is_number,
-    not_a_number,
     show,
 )
 
@@ -35,6 +33,7 @@ FOR_AMOUNTS = (
 )
 
 Vocabulary = dict[Scalar, float]  # a feature's categories, with codes that count from 1
+Features = dict[Name, list[Scalar] | None]  # each one's categories, or None if it is numeric
 
 _ENTRY_BYTES = 160  # a slot in a dict, with a short key and its code
 
@@ -42,16 +41,16 @@ _ENTRY_BYTES = 160  # a slot in a dict, with a short key and its code
 class Schema:
     """Turns a row into a list of floats. Features and categories past a limit go unnamed."""
 
+    is_regression = False
+    label_type: type = np.int32
+
     def __init__(
         self,
         nominal: Iterable[Name] | None = None,
         budget: Budget | None = None,
         monotone: Mapping[Name, int] | None = None,
         excluded: Iterable[Name] | None = None,
-        *,
-        is_regression: bool = False,
     ) -> None:
-        self.is_regression = is_regression  # If so, it never has a class.
         self._budget = budget or Budget()
         self.nominal = frozenset(nominal or ())
         self.monotone = {name: sign for name, sign in (monotone or {}).items() if sign}
@@ -61,7 +60,6 @@ class Schema:
         # Numeric features that have had text, and so go on taking it, as missing.
         self.takes_text: frozenset[Name] = frozenset()
         self.notes: dict[str, Any] = {}  # a host's, on how it reads the values
-        self._expected: Mapping[Name, bool] = {}
         self.classes: dict[Scalar, int] = {}
         self.labels: list[Scalar] = []  # the classes again, by code
         self._class_bytes = 0
@@ -105,17 +103,11 @@ class Schema:
 
     @property
     def n_counts(self) -> int:
-        """Those that a leaf keeps: one for each class, or one for all of a regression's rows."""
-        return len(self.classes) + self.is_regression
+        """The counts that a leaf keeps."""
+        return len(self.classes)
 
-    @contextmanager
-    def expecting(self, categorical: Mapping[Name, bool]) -> Iterator[None]:
-        """Let new features start as categories, whatever their first values. True is for good."""
-        try:
-            self._expected = categorical
-            yield
-        finally:
-            self._expected = {}
+    def note_columns(self, typed: frozenset[Name], withheld: frozenset[Name]) -> None:
+        self.typed, self.withheld = self.typed | typed, self.withheld | withheld
 
     def is_nominal(self, name: Name) -> bool:
         return name in self.nominal or name in self.typed
@@ -147,13 +139,13 @@ class Schema:
         return name not in self.excluded
 
     def clean_label(self, y: object) -> Scalar:
-        return clean_target(y) if self.is_regression else clean_label(y)
+        return clean_label(y)
 
     def is_new_label(self, y: Scalar) -> bool:
-        return not (self.is_regression or y in self.classes)
+        return y not in self.classes
 
     def encode_label(self, y: Scalar) -> float:
-        return float(y) if self.is_regression else self.classes[y]
+        return self.classes[y]
 
     def encode_fast(self, x: Row) -> list[float] | None:
         """Encode a row of known, built-in values, or else return None."""
@@ -186,7 +178,7 @@ class Schema:
     def encode_value(self, name: Name, value: Scalar) -> float:
         if name in self.vocabularies:
             return self.vocabularies[name].get(value, UNNAMED)
-        return float(value) if is_number(value) else MISSING
+        return MISSING if isinstance(value, str) else float(value)
 
     def is_new(self, name: Name, value: Scalar) -> bool:
         """Whether admitting this value would change anything, even only the limits met."""
@@ -202,17 +194,14 @@ class Schema:
     def extend(self, x: dict[Name, Scalar], y: Scalar) -> None:
         """Give columns and codes to whatever is new in a checked row."""
         self.add_class(y)
-        self.add_values(x)
-
-    def add_values(self, x: dict[Name, Scalar]) -> None:
         # Sorted, so that neither the order of a row's keys nor their case makes a difference.
         for name in sorted((name for name in x if self.is_new(name, x[name])), key=_in_order):
             if name in self.excluded:
                 self.withheld |= {name}
             elif name not in self.columns:
-                self._add_feature_if_room(name, x[name])
+                self.add_feature(name, self.kind_with(name, x[name]))
             if name in self.vocabularies:
-                self._add_category_if_room(name, x[name])
+                self.add_category(name, x[name])
 
     def add_class(self, label: Scalar) -> None:
         if self.is_new_label(label):
@@ -220,37 +209,48 @@ class Schema:
             self.labels.append(label)
             self._class_bytes += _size(label)
 
-    def is_categorical(self, name: Name, first_value: Scalar) -> bool:
-        """A feature's kind, which for a new one goes by its first value."""
-        if name in self.columns:
-            return name in self.vocabularies
-        is_declared = name in self.nominal or name in self._expected
-        is_category = is_declared or isinstance(first_value, str | bool)
-        return is_category and name not in self.monotone
+    def kind_with(self, name: Name, value: Scalar) -> Kind:
+        """A feature's kind once it has had this value, unless numbers then outweigh its words."""
+        if name in self._numeric_columns or name in self.monotone:
+            return Kind.NUMBERS_AND_TEXT if name in self.takes_text else Kind.NUMBERS
+        if self.is_nominal(name) or not self._is_undecided(name):
+            return Kind.CATEGORIES
+        return kind_of([value])
 
-    def check_room_for_classes(self, labels: Collection[Scalar]) -> None:
+    def kind_with_number(self, name: Name) -> Kind:
+        """The kind that a feature of categories takes on with one more distinct number."""
+        known = self.vocabularies[name]
+        # Rare words may have been forgotten, but a feature that was decided has had one.
+        n_words = max(sum(map(is_word, known)), not self._is_undecided(name))
+        return kind_for(1 + sum(map(is_number, known)), n_words)
+
+    def _is_undecided(self, name: Name) -> bool:
+        known = self.vocabularies.get(name)
+        return known is None or (bool(known) and all(map(is_marker, known)))
+
+    def check_room_for_classes(self, labels: Collection[Scalar], most: int) -> None:
         """Raise unless all these new labels fit. Unlike a category, a class is never dropped."""
         if self.monotone and len(self.classes) + len(labels) > 2:
             raise InvalidRowError(
                 f"the label {show(list(labels)[-1])} is a third class, and monotone applies to two"
             )
         n_bytes = self._class_bytes + sum(map(_size, labels))
-        if len(self.classes) + len(labels) > MAX_CLASSES or n_bytes > self._budget.names_bytes:
+        if len(self.classes) + len(labels) > most or n_bytes > self._budget.names_bytes:
             raise InvalidRowError(
                 f"the label {show(list(labels)[-1])} is one class too many (the limit is "
-                f"{MAX_CLASSES}, or fewer if max_size is small); is the label an id or an amount? "
+                f"{most:,}, or fewer if max_size is small); is the label an id or an amount? "
                 f"{FOR_AMOUNTS}"
             )
 
-    def _add_feature_if_room(self, name: Name, value: Scalar) -> None:
+    def add_feature(self, name: Name, kind: Kind) -> None:
         has_room = len(self.columns) < self._budget.max_features and self._fits(name)
         if has_room and "max_features" not in self.full:
-            self._add_feature(name, categorical=self.is_categorical(name, value))
-            self.typed |= {name} if self._expected.get(name) else set()
+            self._add_feature(name, categorical=not kind.is_numeric)
+            self.takes_text |= {name} if kind is Kind.NUMBERS_AND_TEXT else set()
         else:
             self.full |= {"max_features"}
 
-    def _add_category_if_room(self, name: Name, value: Scalar) -> None:
+    def add_category(self, name: Name, value: Scalar) -> None:
         category = as_category(value)
         if category is not None and self._has_room_for_category(name, category):
             self._add_category(name, category)
@@ -278,47 +278,23 @@ class Schema:
         self._feature_bytes += _size(category)
 
 
-class Checker:
-    """Checks rows against a schema and against each other, and changes nothing."""
+class TargetSchema(Schema):
+    """A regression's. It has no classes, and a leaf counts all its rows together."""
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
-        self._is_categorical: dict[Name, bool] = {}
-        self._new_labels: dict[Scalar, None] = {}
+    is_regression, label_type = True, np.float64
 
     @property
-    def n_classes(self) -> int:
-        return len(self._schema.classes) + len(self._new_labels)
+    def n_counts(self) -> int:
+        return 1
 
-    def check_row(self, x: object) -> dict[Name, Scalar]:
-        """The values that are present in a row, as built-in types."""
-        row = self._schema.clean_row(x)
-        for name, value in row.items():
-            self.check_value(name, value)
-        return row
+    def clean_label(self, y: object) -> Scalar:
+        return clean_target(y)
 
-    def fitting_part(self, x: object) -> dict[Any, Scalar]:
-        """A row that was checked earlier, less its strings in features that are now numeric."""
-        fitting = {}
-        for name, value in self._schema.clean_row(x).items():
-            with suppress(InvalidRowError):
-                self.check_value(name, value)
-                fitting[name] = value
-        return fitting
+    def is_new_label(self, y: Scalar) -> bool:
+        return False
 
-    def check_value(self, name: Name, value: Scalar) -> None:
-        if name not in self._is_categorical:
-            self._is_categorical[name] = self._schema.is_categorical(name, value)
-        if not (self._is_categorical[name] or is_number(value) or name in self._schema.takes_text):
-            raise not_a_number(name, value, is_ordered=name in self._schema.monotone)
-
-    def check_label(self, y: object) -> Scalar:
-        """The label, as a built-in type."""
-        label = self._schema.clean_label(y)
-        if self._schema.is_new_label(label) and label not in self._new_labels:
-            self._new_labels[label] = None
-            self._schema.check_room_for_classes(self._new_labels)
-        return label
+    def encode_label(self, y: Scalar) -> float:
+        return float(y)
 
 
 def _in_order(name: Name) -> tuple[str, str]:

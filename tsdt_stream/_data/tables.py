@@ -1,19 +1,18 @@
 """A whole table, encoded and shuffled in a way that does not depend on the order of its rows."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._core.bits import GOLDEN, scramble
 from tsdt_stream._core.jit import Floats, Longs, Words, uncompiled
+from tsdt_stream._data.batch import CheckedBatch
 from tsdt_stream._data.columns import Coded, Column
-from tsdt_stream._data.evidence import are_numbers_with_strays
-from tsdt_stream._data.frames import Features
-from tsdt_stream._data.scalars import Name, Scalar, not_a_number
+from tsdt_stream._data.kinds import kind_of
+from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
 
 # Copies are worth merging once they are this share of the rows. A row with more of them than this
@@ -30,18 +29,15 @@ class Table(NamedTuple):
     unmerged: tuple[Longs, Floats] | None
 
 
-def encode_table(
-    frame: nw.DataFrame[Any],
-    labels: NDArray[Any],
-    weights: Floats,
-    schema: Schema,
-    seed: int,
-    *,
-    may_merge: bool,
-) -> Table:
-    """Fill a schema that has only its classes, and encode the rows that have any weight."""
-    kept = np.flatnonzero(weights)
-    values, labels, weights = _encode(frame, kept, schema), labels[kept], weights[kept]
+def encode_table(rows: CheckedBatch, schema: Schema, seed: int, *, may_merge: bool) -> Table:
+    """Fill a schema that has only its classes, and encode the rows."""
+    schema.note_columns(rows.typed, rows.withheld)
+    for name in sorted(rows.columns, key=repr):
+        counts = value_counts(rows.columns[name])
+        # Not all categories may fit, so the commonest come first.
+        add_column(schema, name, counts, sorted(counts, key=lambda v: (-counts[v], repr(v))))
+    values, labels, weights = rows.block(0, len(rows))
+    values = np.ascontiguousarray(values)
     # Targets only break ties, so that their unit has no part in the order.
     keys = _hash(values, np.zeros(len(labels)) if schema.is_regression else labels)
     has_ties = schema.is_regression or np.ptp(weights)
@@ -69,45 +65,25 @@ def _are_resampled(values: Floats, distinct: Longs, n_copies: Longs) -> bool:
     return by_chance < _MOST_BY_CHANCE
 
 
-def _encode(frame: nw.DataFrame[Any], kept: Longs, schema: Schema) -> Floats:
-    # Every column that may hold categories is read as such, to be judged by all its values.
-    unsure = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
-    reader = Schema([*schema.nominal, *unsure], excluded=schema.excluded)
-    features = Features(frame, reader, frame.columns)
-    if len(kept) < len(frame):
-        features.keep(kept)
-    for name in sorted(features.columns, key=repr):
-        distinct = _distinct_values(schema, name, features.columns[name])
-        with schema.expecting({name: False} if any(isinstance(v, str) for v in distinct) else {}):
-            for value in distinct:
-                if schema.is_new(name, value):
-                    schema.add_values({name: value})
-    values = np.empty((len(kept), len(schema.columns)))
-    for name, position in schema.columns.items():
-        column = features.columns[name]
-        if isinstance(column, Coded):
-            column = column.encode(partial(schema.encode_value, name), 0, len(kept))
-        values[:, position] = column
-    return values
-
-
-def _distinct_values(schema: Schema, name: Name, column: Column) -> list[Scalar]:
-    """A feature's categories, the commonest first as not all may fit; or any one number."""
+def value_counts(column: Column) -> dict[Scalar, int]:
+    """A checked column's values, in order of appearance. One number stands for an array's."""
     if not isinstance(column, Coded):
-        return [] if np.isnan(column).all() else [0.0]
-    counts = Counter[Scalar]()
-    sizes = np.bincount(column.ids, minlength=len(column.values)).tolist()
-    for value, size in zip(column.values, sizes, strict=True):
-        if value is not None and size:
-            counts[value] += size
-    texts = [value for value in counts if isinstance(value, str)]
-    if texts and name in schema.monotone:
-        raise not_a_number(name, min(texts), is_ordered=True)
-    is_mixed = bool(texts) and not are_numbers_with_strays(counts)
-    if is_mixed or all(schema.is_categorical(name, value) for value in counts):
-        return sorted(counts, key=lambda value: (-counts[value], repr(value)))
-    schema.takes_text |= {name} if texts else set()
-    return [0.0]
+        return {} if np.isnan(column).all() else {0.0: len(column)}
+    sizes, counts = np.bincount(column.codes).tolist(), Counter[Scalar]()
+    for position in column.firsts(lambda value: value is not None, 0, len(column)):
+        counts[column.item(position)] += sizes[column.codes[position]]
+    return counts
+
+
+def add_column(
+    schema: Schema, name: Name, distinct: Collection[Scalar], categories: Iterable[Scalar]
+) -> None:
+    """Give a feature the kind that a stream would, if its values first came in this order."""
+    if distinct:
+        is_declared = schema.is_nominal(name) or name in schema.monotone
+        schema.add_feature(name, schema.kind_with(name, 0.0) if is_declared else kind_of(distinct))
+    for category in categories if name in schema.vocabularies else ():
+        schema.add_category(name, category)
 
 
 def _hash(values: Floats, labels: NDArray[Any]) -> Words:

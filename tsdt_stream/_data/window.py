@@ -41,6 +41,11 @@ class Rows:
         return self.labels, self.weights, self.misses, self.targets, self.merged
 
     @property
+    def y(self) -> NDArray[Any]:
+        """The targets if there are any, or else the classes' codes."""
+        return self.targets if len(self.targets) else self.labels
+
+    @property
     def sizes(self) -> Ints:
         """The rows of the stream that each stands for."""
         return self.merged + 1 if len(self.merged) else np.ones(len(self), np.int32)
@@ -60,6 +65,9 @@ class Rows:
     def unthinned(self) -> "Rows":
         """The latest ones, as far back as each stands for itself alone."""
         return self.part(np.flatnonzero(self.merged).max(initial=-1).item() + 1, len(self))
+
+    def latest(self, n_rows: int) -> "Rows":
+        return self.part(max(len(self) - n_rows, 0), len(self))
 
     def part(self, start: int, stop: int) -> "Rows":
         return Rows(self.values.part(start, stop), *_sliced(self.outcomes, slice(start, stop)))

@@ -8,31 +8,39 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, cast
 
 from tsdt_stream._core.parameters import Parameter, declared, values_of
-from tsdt_stream._data.frames import as_frame
-from tsdt_stream._data.known import Columns
+from tsdt_stream._data.batch import Batch, SingleRows
+from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits
+from tsdt_stream._data.frames import as_frame, read_batch
 from tsdt_stream._data.scalars import Name, Row, Scalar, as_row
-from tsdt_stream._data.schema import Checker
-from tsdt_stream._learners import KINDS, REGRESSOR, name_of, read_learner, write_learner
-from tsdt_stream._online.diagnosis import doubtful_zeros
+from tsdt_stream._data.schema import Features
+from tsdt_stream._diagnostics.findings import Announcer, Warnings
+from tsdt_stream._diagnostics.rows import on_zeros
+from tsdt_stream._diagnostics.schema import Inspector
+from tsdt_stream._learners import (
+    DEFAULT_LEARNER,
+    KINDS,
+    REGRESSOR,
+    name_of,
+    read_learner,
+    write_learner,
+)
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.retuning import FIXED, retune
 from tsdt_stream._online.state import check_monitor
 from tsdt_stream._online.table import Frontier, conclude, fit_table
 from tsdt_stream._storage.archive import replacing, reporting_damage
 from tsdt_stream._storage.sizes import check_sizes
-from tsdt_stream._stream.buffer import RowBuffer, Vet
+from tsdt_stream._stream.buffer import RowBuffer
 from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._stream.listener import Listener
-from tsdt_stream._stream.warnings import Announcer, Inspector, Warnings
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 from tsdt_stream._tree.exports.wording import question
+from tsdt_stream._tree.structure import NumericSplit
 from tsdt_stream._tree.tree import Tree
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
-DEFAULT_LEARNER = next(iter(LEARNERS))
 
 Notes = dict[str, Any]
-Features = dict[Name, list[Scalar] | None]  # each one's categories, or None if it is numeric
 
 
 class RootSplit(NamedTuple):
@@ -47,6 +55,8 @@ class RootSplit(NamedTuple):
 
 class Engine:
     """A streaming learner. A bad row or an interrupt leaves it whole. It is not thread-safe."""
+
+    _warnings: tuple[int, Warnings] | None  # with the rows learnt by then
 
     def __init__(self, learner: str = DEFAULT_LEARNER, /, **parameters: Any) -> None:
         kind = KINDS[learner]
@@ -72,14 +82,14 @@ class Engine:
 
     @classmethod
     def of_table(
-        cls, X: Any, labels: Any, classes: Sequence[Any] | None, weights: Any, **parameters: Any
+        cls, X: Any, y: Any, classes: Sequence[Any] | None, weights: Any, **parameters: Any
     ) -> tuple[Self, Frontier]:
         """The default learner, fitted to a whole frame; and the best tree found of each size.
 
-        `labels` has each row's position in `classes` or, if that is None, its target.
+        `y` has each row's position in `classes` or, if that is None, its target.
         """
         engine = cls.__new__(cls)
-        learner, frontier = fit_table(as_frame(X), labels, classes, weights, parameters)
+        learner, frontier = fit_table(as_frame(X), y, classes, weights, parameters)
         engine._host(learner)
         return engine, frontier
 
@@ -99,26 +109,19 @@ class Engine:
     def __setstate__(self, state: bytes) -> None:
         self._host(read_learner(io.BytesIO(state)))
 
-    def learn_rows(
-        self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float], vet: Vet
-    ) -> None:
-        """Learn all the rows or none. `vet` may refuse those with an unseen or unusual value."""
-        self._buffer.learn_rows(xs, ys, ws, vet)
+    def learn_many(self, rows: Batch | SingleRows, limits: Limits = NO_LIMITS) -> None:
+        """Learn all the rows or, if one is bad, none."""
+        if isinstance(rows, Batch):
+            self._buffer.learn_batch(rows, limits)
+        else:
+            self._buffer.learn_rows(rows, limits)
 
     def is_routine(self, xs: Sequence[Row], ys: Sequence[Any]) -> bool:
         """Whether these rows would only be counted: none has a new value, or brings on a search."""
         return self._buffer.is_routine(xs, ys)
 
-    def learn_known(self, columns: Columns) -> int:
-        """A quick way for rows that hold nothing new. It returns how many it has learnt."""
-        return self._buffer.learn_known(columns)
-
-    def learn_rest(self, xs: Sequence[Row], ys: Sequence[Any], ws: Sequence[float]) -> None:
-        """Those that `learn_known` accepted but left, as the schema was pruned on the way."""
-        self._buffer.learn_checked(xs, ys, ws)
-
     def learn_frame(self, X: Any, y: Any, w: Any = 1.0) -> None:
-        self._buffer.learn_frame(X, y, w)
+        self.learn_many(read_batch(X, y, w, self._learner.schema.is_wanted))
 
     def expect_delays(self, figures: Sequence[tuple[int, int]]) -> None:
         """Say how late labels will be, each figure after the row to come from which it holds."""
@@ -145,9 +148,9 @@ class Engine:
         engine._host(learner)
         return engine
 
-    def checker(self) -> Checker:
+    def checker(self, limits: Limits = NO_LIMITS) -> Checker:
         """Tells whether rows and labels could be learnt one after another, and changes nothing."""
-        return Checker(self._learner.schema)
+        return Checker(self._learner.schema, limits)
 
     def listen(self, listener: Listener) -> None:
         """Report each block of rows and each change. Rows still buffered come with `flush`."""
@@ -232,7 +235,13 @@ class Engine:
 
     @property
     def warnings(self) -> Warnings:
-        return self._inspector.warnings(self._learner)
+        """A host asks after every row, but most rows only wait in the buffer."""
+        learner = self._learner
+        if self._warnings is None or self._warnings[0] != learner.n_seen:
+            limits = learner.facts()["limits_met"]
+            found = self._inspector.warnings(learner.schema, learner.findings(), limits)
+            self._warnings = learner.n_seen, found
+        return self._warnings[1]
 
     def announce_warnings(self, n_new: int) -> None:
         """Hand new warnings to Python's, for a host's caller that has just given so many rows."""
@@ -240,12 +249,12 @@ class Engine:
         if is_table or n_seen >= self._announcer.next_look:
             self._announcer.look(self.warnings, n_seen, at_once=is_table, stacklevel=3)
 
-    def doubt_zeros(self, X: Any) -> Iterator[str]:
+    def check_zeros(self, X: Any) -> Iterator[str]:
         """Where a frame to be predicted has 0 for what the rows that were learnt left out."""
         if isinstance(learner := self._flushed(), OnlineLearner):
-            yield from doubtful_zeros(
-                as_frame(X), learner.rows(), learner.structure, learner.schema
-            )
+            splits = (s for s in learner.structure.splits.values() if isinstance(s, NumericSplit))
+            names = dict.fromkeys(s.feature for s in splits if s.child_for(0) != s.missing)
+            yield from on_zeros(as_frame(X), names, learner.rows(), learner.schema)
 
     def root_splits(self) -> list[RootSplit]:
         """The search's rivals at the root.
@@ -261,24 +270,16 @@ class Engine:
     def _host(self, learner: StreamLearner) -> None:
         self._learner, self._buffer, self._inspector = learner, RowBuffer(learner), Inspector()
         self._announcer = Announcer(learner.n_seen)
+        self._warnings = None
         # Bound here, since one more call would show in the time per row.
         self.learn_one = self._buffer.learn_one
 
     def _searcher(self, wanted: str) -> OnlineLearner:
         if not isinstance(self._learner, OnlineLearner):
             raise ValueError(f"the {self.learner} learner does not offer {wanted}")
-        self._inspector = Inspector()  # The tree may change though no row is learnt.
+        self._warnings = None  # The tree may change though no row is learnt.
         return self._learner
 
     def _flushed(self) -> StreamLearner:
         self._buffer.flush()
         return self._learner
-
-
-def learner_for(learner: str, task: object) -> str:
-    """The name in `LEARNERS` of a learner as users name it, given its task."""
-    if task not in (CLASSIFICATION, REGRESSION):
-        raise ValueError(f"task must be {CLASSIFICATION!r} or {REGRESSION!r}, not {task!r}")
-    if task == REGRESSION and learner != DEFAULT_LEARNER:
-        raise ValueError(f"the {learner} learner does not offer regression")
-    return REGRESSOR if task == REGRESSION else learner

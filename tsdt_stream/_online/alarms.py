@@ -10,8 +10,6 @@ import numpy as np
 
 from tsdt_stream._core.jit import Records, kernel, record
 from tsdt_stream._core.posterior import entropy_term
-from tsdt_stream._loss.squared_error import NORMAL_LOSS, NORMAL_LOSS_SQUARED
-from tsdt_stream._online.leaves import Leaves
 
 # The rows between two tests. They range from the shortest change to a block that is long enough to
 # hide the cost of calling a kernel.
@@ -71,31 +69,17 @@ def chart_loss(charts: Records, classes: Records, label: int, loss: float, weigh
 
 
 @kernel
-def set_expectations(classes: Records, leaves: Leaves) -> None:
-    """Expect of each class the higher of its past losses and those that the leaves foresee."""
-    for label in range(len(classes)):
-        own = classes[label]
-        mean, squares = _foreseen(leaves, label)
-        if own.n_losses > 0.0:
-            mean = max(mean, own.loss_sum / own.n_losses)
-            squares = max(squares, own.loss_squares / own.n_losses)
-        own.expected, own.variance = mean, max(squares - mean * mean, 0.0)
-        if own.n_losses > _HALVING_ROWS:
-            own.n_losses /= 2.0
-            own.loss_sum /= 2.0
-            own.loss_squares /= 2.0
-
-
-@kernel
-def _foreseen(leaves: Leaves, label: int) -> tuple[float, float]:
-    """The mean and the mean square of the loss on a class's rows, if the leaves are right."""
-    if len(leaves.moments) > 0:
-        return NORMAL_LOSS, NORMAL_LOSS_SQUARED
-    total = mean = squares = 0.0
-    for leaf in range(len(leaves.sizes)):
-        n_rows, loss = leaves.sizes[leaf] * leaves.proba[leaf, label], leaves.losses[leaf, label]
-        total, mean, squares = total + n_rows, mean + n_rows * loss, squares + n_rows * loss**2
-    return mean / total, squares / total
+def expect(classes: Records, label: int, mean: float, squares: float) -> None:
+    """Expect of a class the higher of its past losses and these, which the leaves foresee."""
+    past = classes[label]
+    if past.n_losses > 0.0:
+        mean = max(mean, past.loss_sum / past.n_losses)
+        squares = max(squares, past.loss_squares / past.n_losses)
+    past.expected, past.variance = mean, max(squares - mean * mean, 0.0)
+    if past.n_losses > _HALVING_ROWS:
+        past.n_losses /= 2.0
+        past.loss_sum /= 2.0
+        past.loss_squares /= 2.0
 
 
 @kernel

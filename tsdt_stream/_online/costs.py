@@ -1,22 +1,22 @@
 """`class_costs`: how it is checked, and what it makes a miss of each class cost."""
 
-import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.parameters import between, validate
 from tsdt_stream._data.scalars import Scalar, clean_label, find_label, show
 
 BALANCED = "balanced"
 Costs = Mapping[Any, float] | str | None
 
-_LOWEST, _HIGHEST = 1e-9, 1e9
+_Cost = Annotated[float, between(1e-9, 1e9)]
 
 
 def check_costs(name: str, costs: Any) -> Costs:
-    if costs is None or (isinstance(costs, str) and costs == BALANCED):
+    if isinstance(costs, str) and costs == BALANCED:
         return costs
     if not isinstance(costs, Mapping):
         raise ValueError(
@@ -24,12 +24,7 @@ def check_costs(name: str, costs: Any) -> Costs:
             f"not {show(costs)}"
         )
     for label, cost in costs.items():
-        is_number = isinstance(cost, numbers.Real) and not isinstance(cost, bool)
-        if not (is_number and _LOWEST <= cost <= _HIGHEST):
-            raise ValueError(
-                f"in {name}, the cost of {show(label)} must be a number from {_LOWEST:g} to "
-                f"{_HIGHEST:g}, not {show(cost)}"
-            )
+        validate(f"in {name}, the cost of {show(label)}", cost, _Cost)
     return {clean_label(label): cost for label, cost in costs.items()}
 
 

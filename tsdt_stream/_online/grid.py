@@ -7,10 +7,10 @@ import numpy as np
 
 from tsdt_stream._core.jit import Ints, Longs
 from tsdt_stream._data.binning import MAX_CUTS, Bins, choose_bins, with_groups
-from tsdt_stream._data.evidence import is_free_text
 from tsdt_stream._data.grouping import group_by_targets, group_categories
 from tsdt_stream._data.hot_spots import find_hot_codes, find_hot_spots
 from tsdt_stream._data.schema import UNNAMED, Schema
+from tsdt_stream._data.spelling import is_free_text
 from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
 from tsdt_stream._search.rebinning import cuts_used

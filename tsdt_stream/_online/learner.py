@@ -12,31 +12,28 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS
-from tsdt_stream._data.evidence import are_numbers_with_strays
+from tsdt_stream._data.kinds import Kind, is_number
 from tsdt_stream._data.recoding import forget_rarest, make_numeric
 from tsdt_stream._data.scalars import Name, Scalar
-from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.schema import Schema, TargetSchema
 from tsdt_stream._data.window import Rows, Window, longest_unpacked
+from tsdt_stream._diagnostics.findings import Finding
 from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.alarms import FARTHEST_CHECKS, rows_to_next_check
 from tsdt_stream._online.budget import OnlineBudget
-from tsdt_stream._online.counted import CountedTree
-from tsdt_stream._online.counting import count_block
 from tsdt_stream._online.drift.backtest import Delay
 from tsdt_stream._online.drift.ladder import stride
-from tsdt_stream._online.drift.length import Due, Scene, WindowLength
+from tsdt_stream._online.drift.length import Scene, WindowLength
 from tsdt_stream._online.findings import Examiner
 from tsdt_stream._online.grower import ALL_ROWS, Grower
-from tsdt_stream._online.leaves import PREDICTION
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.loss_choice import LossChoice
-from tsdt_stream._online.monitor import RECENT_ROWS
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.retention import SHORTEST_WINDOW, retain
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._search.rebinning import cuts_used
-from tsdt_stream._stream.contract import Finding, Memo, Rival
+from tsdt_stream._stream.contract import Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
-from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Structure
 from tsdt_stream._tree.tree import Tree
 
@@ -54,21 +51,21 @@ class OnlineLearner:
         self.budget = OnlineBudget(
             parameters.max_size, parameters.window_size, has_targets=is_regression
         )
-        self.schema = Schema(
-            parameters.nominal_attributes, self.budget, parameters.monotone, parameters.exclude,
-            is_regression=is_regression,
-        )  # fmt: skip
+        self.schema = (TargetSchema if is_regression else Schema)(
+            parameters.nominal_attributes, self.budget, parameters.monotone, parameters.exclude
+        )
         self.window = Window(has_targets=is_regression)
         self.grower = Grower(parameters, self.budget, self.schema)
         self.schedule, self.length = Schedule(), WindowLength()
         # How late a host has found labels to be, each figure after the row from which it holds.
         self.measured_delays: Sequence[tuple[int, int]] = [(0, 0)]
-        self.choice = LossChoice()
-        self.grower.monitor.tally["loss"] = self.choice.loss = parameters._first_loss
+        self.choice = LossChoice(parameters._first_loss)
         self.limits_met: frozenset[str] = frozenset()
         self.listener: Listener | None = None
         self._examiner = Examiner(parameters, self.schema)
-        self._outweighed: list[Name] = []  # features that are to turn numeric after the next row
+        self._outweighed: dict[
+            Name, Kind
+        ] = {}  # features that are to turn numeric after the next row
         self._leaf_ids = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
         self.take_served()
 
@@ -76,25 +73,22 @@ class OnlineLearner:
         """Keep at hand what single predictions read."""
         served = self.grower.served
         self.structure = served.structure
-        labels, leaves = self.schema.labels, served.leaves
-        self.answers = Memo(lambda leaf: labels[leaves.answers[leaf]] if labels else None)
-        if served.is_regression:
-            self.answers = Memo(
-                lambda leaf: leaves.moments.item(leaf, PREDICTION) if self.n_seen else None
-            )
+        labels, statistics = self.schema.labels, served.statistics
+        self.answers = Memo(lambda leaf: served.prediction(leaf, labels) if self.n_seen else None)
         self.probabilities = Memo(
-            lambda leaf: dict(zip(labels, leaves.proba[leaf].tolist(), strict=True))
+            lambda leaf: dict(zip(labels, statistics.proba[leaf].tolist(), strict=True))
         )
-        self._take_patience()
-
-    def _take_patience(self) -> None:
-        by_leaf, overall = self.grower.served.leaves.patience, self.grower.monitor.tally.item()[-1]
-        self.patience = Memo(lambda leaf: _ROUNDING_MARGIN * min(by_leaf.item(leaf), overall))
+        by_leaf, overall = served.counts.patience, self.grower.monitor.tally["to_refresh"]
+        self.patience = Memo(
+            lambda leaf: _ROUNDING_MARGIN * min(by_leaf.item(leaf), overall.item())
+        )
+        self._arrays = tuple(map(tuple, (served.predictor, served.counts, statistics)))
 
     def savepoint(self) -> Restore:
         grower, planner = self.grower, self.grower.planner
         owners = self, self.window, grower, planner, self.schedule, self.length, self.choice
-        arrays, bins = (planner.random, *grower.served.leaves, *grower.monitor), planner.index.bins
+        served, bins = grower.served, planner.index.bins
+        arrays = [planner.random, served.counts.sizes, *served.arrays.values(), *grower.monitor]
         parts = savepoint(owners, arrays, caches=("refinement", "index")), self.schema.savepoint()
 
         def restore() -> None:
@@ -141,7 +135,7 @@ class OnlineLearner:
     @property
     def n_bytes(self) -> int:
         grower, planner = self.grower, self.grower.planner
-        saved = sum(a.nbytes for a in (*grower.served.leaves, *grower.monitor))
+        saved = sum(a.nbytes for a in (*grower.served.arrays.values(), *grower.monitor))
         arrays = 2 * saved + planner.warm_start.nbytes  # A savepoint holds a copy.
         return arrays + self.window.n_bytes + planner.index.n_bytes + self.schema.n_bytes
 
@@ -173,14 +167,13 @@ class OnlineLearner:
 
     def extend_schema(self, x: dict[Name, Scalar], y: Scalar) -> None:
         schema, n_before = self.schema, len(self.schema.columns) + len(self.schema.classes)
-        numbers = [n for n, v in x.items() if not isinstance(v, str) and schema.is_new(n, v)]
+        kinds = {
+            name: schema.kind_with_number(name)
+            for name in x.keys() & schema.vocabularies.keys()
+            if is_number(x[name]) and schema.is_new(name, x[name]) and not schema.is_nominal(name)
+        }
+        self._outweighed = {name: kind for name, kind in kinds.items() if kind.is_numeric}
         schema.extend(x, y)
-        self._outweighed = [
-            name
-            for name in numbers
-            if not schema.is_nominal(name)
-            and are_numbers_with_strays(schema.vocabularies.get(name, ()))
-        ]
         if len(schema.classes) > len(self.grower.monitor.classes):
             self.grower.add_class()
             self.take_served()
@@ -196,20 +189,22 @@ class OnlineLearner:
         if self.listener:
             n_classes = len(self.schema.classes)
             forecasts = np.empty((len(labels), 2 + n_classes * (n_classes <= MAX_FORECAST_CLASSES)))
-        state: Any = grower.served.predictor + grower.served.leaves + grower.monitor + window.latest
-        n_taken, n_changed, is_surge, is_refreshed = count_block(
-            len(labels), window.stop - window.origin, window.stop, window.stop - self.length.start,
-            bool(parameters.detect_drift), self._leaf_ids, forecasts, *state,
-        )  # fmt: skip
+        at, age = window.stop - window.origin, window.stop - self.length.start
+        is_watching = bool(parameters.detect_drift)
+        block = len(labels), at, window.stop, age, is_watching, self._leaf_ids, forecasts
+        n_taken, n_changed, is_surge, is_refreshed = grower.served.count_block(
+            block, *self._arrays, tuple(grower.monitor), tuple(window.latest)
+        )
         window.advance(n_taken, max_rows)
-        self._take_patience()
+        self.patience.clear()
         if is_refreshed:
             self.answers.clear()
             self.probabilities.clear()
         if self.listener:
-            kind = np.float64 if self.schema.is_regression else np.int32
-            self.listener.predicted(labels[:n_taken].astype(kind), forecasts[:n_taken])
-        grower.is_proven, grower.refinement = False, None
+            self.listener.predicted(
+                labels[:n_taken].astype(self.schema.label_type), forecasts[:n_taken]
+            )
+        grower.note_new_rows()
         if max_rows < parameters.window_size and max_rows < window.stop:
             self.limits_met |= {"max_size"}
         if self._outweighed:
@@ -233,28 +228,32 @@ class OnlineLearner:
         self.window, n_rows = window, window.stop
         self.grower.monitor.note_rows(self.rows())
         planner = self.grower.planner
-        planner.use_bins(planner.index.bins)  # This frees the index, whose rows may be merged.
+        planner.free_index()
         planner.bins_expire = n_rows
         self.schedule.plan(n_rows, n_rows, n_rows, 0.0)
-        self.length.due = Due(audit=n_rows + RECENT_ROWS, screen=n_rows + RECENT_ROWS)
+        self.length.start_watching(n_rows)
         self.take_served()
 
+    def use_loss(self, loss: int) -> None:
+        self.choice = LossChoice(loss)
+        self.grower.monitor.use_loss(loss)
+
     def search_from_a_leaf(self) -> None:
-        """A round that owes nothing to earlier trees, which may break a new constraint."""
-        grower = self.grower
-        grower.served = grower.counted(Structure(), self.rows())
-        grower.monitor.forget_losses()
+        """Search without a warm start, since earlier trees may break a new constraint."""
+        self.grower.serve_a_leaf(self.rows())
+        self.grower.monitor.forget_losses()
         self.take_served()
         self._run_round(start_from=self.structure)
 
     def _change_kinds(self) -> None:
         """No tree that tests such a feature's categories is of any further use."""
-        names, self._outweighed, grower = set(self._outweighed), [], self.grower
-        for name in names:
-            make_numeric(self.schema, self.window, name)
+        kinds, self._outweighed, grower = self._outweighed, {}, self.grower
+        for name, kind in kinds.items():
+            make_numeric(self.schema, self.window, name, kind)
+        names = kinds.keys()
         self.length.forget_trees(names)
         if names & self.structure.features.keys():
-            grower.served = grower.counted(Structure(), self.rows())
+            grower.serve_a_leaf(self.rows())
             grower.version += 1
             self.on_served()
         self._run_round(start_from=self.structure)
@@ -270,7 +269,7 @@ class OnlineLearner:
             grower.monitor.forget_losses()
             self._report(verdict.change)
         if verdict.start_from:
-            grower.monitor.charts.fill(0)
+            grower.monitor.reset_charts()
             self.schedule.hurry(self.n_seen, 0)
         self._run_round(renew=True, start_from=verdict.start_from)
         return True
@@ -281,7 +280,7 @@ class OnlineLearner:
         to_recount, to_retain = self._periods(max_rows)
         is_due = n_seen % to_retain == 0
         if is_thinned := is_due and retain(self.window, self.length.start, grower.served, max_rows):
-            grower.planner.use_bins(grower.planner.index.bins)  # The index has the old numbers.
+            grower.planner.free_index()
         if is_thinned or n_seen % to_recount == 0:
             grower.recount(self.rows())
             self.take_served()
@@ -308,10 +307,8 @@ class OnlineLearner:
     def _review_loss(self) -> None:
         monitor, rows = self.grower.monitor, self.window.rows(0)
         if self.parameters._chooses_loss:
-            self.choice.review(rows, self.n_seen, self._tree_of_all, monitor.classes["cost"])
-        if self.grower.loss != self.choice.loss:
-            monitor.tally["loss"] = self.choice.loss
-            monitor.forget_losses()
+            self.choice.review(rows, self.n_seen, self._tree_of_all, monitor.costs)
+        monitor.use_loss(self.choice.loss)
 
     def _tree_of_all(self) -> CountedTree:
         tree = self.length.tree_of_all(self.window, self.grower)
@@ -335,12 +332,11 @@ class OnlineLearner:
         return self.n_seen + min(age // 2, 2 * len(self.rows()))
 
     def _forget_rarest(self, start_from: Structure) -> None:
-        grower, schema = self.grower, self.schema
+        schema = self.schema
         structures = [self.structure, start_from, *(own.structure for own in self.length.asides)]
         in_use = cuts_used((s for each in structures for s in each.splits.values()), schema)
         forget_rarest(schema, self.window, in_use, self.budget.max_features)
-        grower.planner.drop_bins()
-        grower.served = grower.served._replace(predictor=make_predictor(self.structure, schema))
+        self.grower.follow_schema()
 
     def on_served(self) -> None:
         is_new = self.grower.served.structure is not self.structure

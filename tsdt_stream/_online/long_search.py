@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ANY_SIZE
-from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.grower import Grower
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._search.search import THOROUGH, Search, Style
 from tsdt_stream._tree.structure import Structure
 

@@ -9,7 +9,7 @@ import numpy as np
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
-from tsdt_stream._online.counted import CountedTree
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._tree.flat import DOMINANT
 
 _LEAST_MARGIN = 0.01  # A dominant share must fall by this, and by three standard deviations.
@@ -56,7 +56,7 @@ def is_dominated(rows: Rows, margin: float = 0.0) -> bool:
 def removes_little(tree: CountedTree, costs: Floats, factor: float = 1.0) -> bool:
     """Whether the leaves' majorities get hardly fewer rows wrong than one clear majority does."""
     places = tree.structure.leaves
-    by_leaf, sizes = tree.leaves.counts[places] * costs, tree.leaves.row_counts[places].sum(axis=0)
+    by_leaf, sizes = tree.counts.weights[places] * costs, tree.counts.rows[places].sum(axis=0)
     totals = by_leaf.sum(axis=0)
     if sizes.sum() - sizes.max() < _FEWEST_ERRORS or not _has_majority(totals):
         return False

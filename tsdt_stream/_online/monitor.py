@@ -14,10 +14,7 @@ TALLY = record(
     [
         ("loss", np.int64),  # the one that chose the tree
         ("typical_weight", np.float64),  # Σw² / Σw, the weight of one effective row
-        (
-            "to_refresh",
-            np.float64,
-        ),  # the weight to be learnt before all outputs are worked out anew
+        ("to_refresh", np.float64),  # the weight to be learnt before the next refresh
     ]
 )
 CLASS = record(
@@ -41,26 +38,43 @@ class Monitor(NamedTuple):
     tally: Records  # one record
     classes: Records
     charts: Records
-    # Without weights, by the row's number modulo `RECENT_ROWS`. A regression keeps its errors here,
-    # since the unit that turns them into losses changes.
-    recent_losses: Floats
+    # Each answer's error, without its weight, by the row's number modulo `RECENT_ROWS`.
+    recent_errors: Floats
+
+    @property
+    def loss(self) -> int:
+        return int(self.tally["loss"][0])
+
+    @property
+    def costs(self) -> Floats:
+        return self.classes["cost"].copy()
+
+    def use_loss(self, loss: int) -> None:
+        if loss != self.loss:
+            self.tally["loss"] = loss
+            self.forget_losses()
+
+    def use_costs(self, costs: Floats) -> None:
+        self.classes["cost"] = costs
+
+    def reset_charts(self) -> None:
+        self.charts.fill(0)
 
     def with_another_class(self) -> "Monitor":
         more = np.append(self.classes, new_monitor(1).classes).astype(CLASS)
+        self.tally["to_refresh"] = 0.0
         return self._replace(classes=more)
 
     def note_rows(self, rows: Rows) -> None:
         """Take in the rows that a round has searched."""
-        sizes, weights = (
-            np.bincount(rows.labels, minlength=len(self.classes)),
-            rows.weights / rows.sizes,
-        )
+        sizes = np.bincount(rows.labels, minlength=len(self.classes))
+        weights = rows.weights / rows.sizes
         self.classes["n_searched"], self.classes["n_unsearched"] = sizes, 0.0
         self.tally["typical_weight"] = np.square(weights).sum() / weights.sum()
 
     def forget_losses(self) -> None:
         """Start the drift test afresh, for another concept or another loss."""
-        self.charts.fill(0)
+        self.reset_charts()
         for field in ("n_losses", "loss_sum", "loss_squares"):
             self.classes[field] = 0.0
 

@@ -8,8 +8,8 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.losses import MAKE_OBJECTIVE
 from tsdt_stream._loss.objective import ANY_SIZE, Objective, Sample
-from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._search.search import Style
 
 
 def constrained(
@@ -38,18 +38,25 @@ def make_objective(
     costs: Floats,
     rows: Rows,
     table: BinnedRows,
-    *,
-    is_thorough: bool,
-    served: CountedTree,
+    noise: float | None,
+    n_splits: int,
+    style: Style,
 ) -> Objective:
+    """Where `noise` is None, the rows' misses give it. `n_splits` is the served tree's."""
     totals, squares, recent = np.zeros((3, len(costs)))
     missed = measure_rows(rows.labels, table.weights, rows.misses, costs, totals, squares, recent)
-    noise, n_splits = served.noise or missed, len(served.structure.splits)
     n_features = max(len(table.categorical), 1)
     n_candidates = max(int(table.offsets[-1]) - 2 * n_features, 1)
     # A long search tries a split with many below it, and so finds the best flukes among pairs.
     sample = Sample(
-        totals, squares, costs, n_features, n_candidates, noise, 1 + is_thorough, n_splits
+        totals,
+        squares,
+        costs,
+        n_features,
+        n_candidates,
+        noise or missed,
+        1 + style.is_thorough,
+        n_splits,
     )
     charges = float(parameters.split_penalty), float(parameters.caution)
     return MAKE_OBJECTIVE[loss](sample, *charges, int(parameters.max_depth))

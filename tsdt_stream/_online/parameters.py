@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Literal
 
-from tsdt_stream._core.parameters import Number, Parameters, one_of, optional, parameter
+from tsdt_stream._core.parameters import Parameters, between, parameter
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, SQUARED_ERROR
 from tsdt_stream._online.constraints import Directions, check_apart, check_directions
@@ -15,51 +16,47 @@ AUTO = "auto"
 
 @dataclass(eq=False, repr=False)
 class OnlineParameters(Parameters):
-    """Those that do not depend on the task."""
+    """The parameters that the classifier and the regressor share."""
 
-    split_penalty: float = common.split_penalty(0.0005)
+    split_penalty: common.Share = common.split_penalty(0.0005)
     nominal_attributes: Collection[Hashable] | None = common.nominal_attributes()
-    caution: float = parameter(
+    caution: Annotated[float, between(0, 100)] = parameter(
         1.0,
-        Number(0, 100),
         "The posterior standard deviations charged to each leaf, against overfitting small "
         "samples. 0 gives the plain objective.",
     )
-    effort: float = parameter(
-        1.0, Number(0, 1000), "Search work per row. 0 grows greedy trees only."
+    effort: Annotated[float, between(0, 1000)] = parameter(
+        1.0, "Search work per row. 0 grows greedy trees only."
     )
-    window_size: int = parameter(
+    window_size: Annotated[int, between(2, 10**9)] = parameter(
         65_536,
-        Number(2, 10**9, whole=True),
         "The number of latest rows kept, on which all trees are judged.",
     )
-    max_depth: int = parameter(16, Number(0, 64, whole=True), "The most tests on a path.")
-    max_size: float = common.max_size()
+    max_depth: Annotated[int, between(0, 64)] = parameter(16, "The most tests on a path.")
+    max_size: common.Size = common.max_size()
     detect_drift: bool = parameter(
         True,
-        one_of((True, False)),
         "Whether to follow change, by setting aside the rows that later ones contradict.",
     )
     seed: int | None = common.seed()
     _: KW_ONLY
-    max_leaves: int | None = parameter(
-        None, optional(Number(1, 10**6, whole=True)), "The most leaves, and so rules, of any tree."
+    max_leaves: Annotated[int, between(1, 10**6)] | None = parameter(
+        None, "The most leaves, and so rules, of any tree."
     )
-    min_leaf_rows: int = parameter(
-        1, Number(1, 10**9, whole=True), "The fewest rows in a leaf, whatever their weights."
+    min_leaf_rows: Annotated[int, between(1, 10**9)] = parameter(
+        1, "The fewest rows in a leaf, whatever their weights."
     )
     monotone: Directions = parameter(
         None,
-        optional(check_directions),
         "For numeric features: 1 if the predicted number, or the probability of the greater of two "
         "labels, may never fall as the feature rises; or -1 if it may never rise.",
+        check_directions,
     )
     exclude: Collection[Hashable] | None = parameter(
-        None, optional(common.check_names), "Features that are never used, and never stored."
+        None, "Features that are never used, and never stored.", common.check_names
     )
-    label_delay: int | None = parameter(
+    label_delay: Annotated[int, between(0, 10**9)] | None = parameter(
         None,
-        optional(Number(0, 10**9, whole=True)),
         "The rows that come between a prediction and its label, or None if that is not known. A "
         "shorter memory must pay that far ahead.",
     )
@@ -90,18 +87,16 @@ class OnlineParameters(Parameters):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassifierParameters(OnlineParameters):
-    objective: str = parameter(
+    objective: Literal["auto", "accuracy", "log_loss"] = parameter(
         AUTO,
-        one_of((AUTO, NAMES[ACCURACY], NAMES[LOG_LOSS])),
-        "What the tree is chosen for. 'auto' is 'accuracy', or 'log_loss' where one class has nine "
-        "tenths of the rows.",
-        if_absent="accuracy",
+        "What the tree is chosen for. 'auto' is 'accuracy', or 'log_loss' where accuracy cannot "
+        "tell trees apart.",
     )
     class_costs: Costs = parameter(
         None,
-        check_costs,
         "The cost of missing each label, where it is not 1; or 'balanced'. Costs change the "
         "predictions and the splits, and never the probabilities.",
+        check_costs,
     )
 
     @property
@@ -119,9 +114,8 @@ class ClassifierParameters(OnlineParameters):
 
 @dataclass(eq=False, repr=False)
 class RegressorParameters(OnlineParameters):
-    split_penalty: float = parameter(
+    split_penalty: common.Share = parameter(
         OnlineParameters.split_penalty,
-        Number(0, 1),
         "λ: the R² that one split must earn. Raise it for a smaller tree.",
     )
 

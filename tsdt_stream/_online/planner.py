@@ -10,12 +10,11 @@ from tsdt_stream._core.jit import Floats, Records, Words
 from tsdt_stream._data.binning import MAX_CUTS, Bins, no_bins
 from tsdt_stream._data.bitsets import Index, with_equivalent_points
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ANY_SIZE
 from tsdt_stream._online.budget import OnlineBudget
-from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.grid import choose_grid
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.objective import constrained, make_objective
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._search.extraction import Extractor
@@ -46,6 +45,10 @@ class Planner:
         """About how many splits the bins offer."""
         bins = self.index.bins
         return int(bins.offsets[-1]) - 2 * len(bins.cuts)
+
+    def free_index(self) -> None:
+        """The index numbers the rows as they were before the window moved them."""
+        self.use_bins(self.index.bins)
 
     def use_bins(self, bins: Bins) -> None:
         self.index, self.extractor = Index(bins), Extractor(bins, self._schema)
@@ -87,7 +90,7 @@ class Planner:
         is_exact: bool = False,
         style: Style | None = None,
         max_leaves: int = ANY_SIZE,
-        least_unit: float = 0.0,
+        is_rival: bool = False,
     ) -> Search:
         """A search that will do this much work or, given None, as much as memory allows.
 
@@ -95,18 +98,14 @@ class Planner:
         """
         parameters, n_classes = self._parameters, self._schema.n_counts
         style = style or self.round_style
-        table = self.index.table(rows, n_seen, n_classes)
-        if noise := served.noise:
-            table = table._replace(
-                targets=standardise(rows.targets, table.weights, noise, least_unit)
-            )
+        table, noise = served.for_search(
+            self.index.table(rows, n_seen, n_classes), rows, is_rival=is_rival
+        )
         table, max_branches = with_equivalent_points(table) if is_exact else table, sys.maxsize
-        if (
-            work is not None
-        ):  # room for the remembered and the greedy trees, and for all that the work can open
+        if work is not None:  # room for the warm start, a greedy tree, and what the work can open
             max_branches = min(4 * len(rows.labels), 8192) + 4 * len(self.warm_start) + work // 128
         objective = make_objective(
-            parameters, loss, costs, rows, table, is_thorough=style.is_thorough, served=served
+            parameters, loss, costs, rows, table, noise, len(served.structure.splits), style
         )
         return Search(
             table,
@@ -131,11 +130,7 @@ class Planner:
         """The better of a greedy tree and what is left of given ones, and the bins it used."""
         twin = Planner(self._parameters, self._budget, self._schema, self.random.copy())
         twin.renew_bins(rows, served, start_from, 0, sampled=True)
-        # Rows that lack the rare, large targets must not buy their splits for less.
-        unit = served.unit if served.is_regression else 0.0
-        search = twin.start_search(
-            rows, len(rows.labels), loss, costs, served, work, least_unit=unit
-        )
+        search = twin.start_search(rows, len(rows), loss, costs, served, work, is_rival=True)
         search.run(work)
         return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
 

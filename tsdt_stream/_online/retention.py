@@ -11,7 +11,7 @@ from tsdt_stream._core.jit import Flags, Floats, Ints
 from tsdt_stream._data.order import are_sorted
 from tsdt_stream._data.thinning import thin
 from tsdt_stream._data.window import Rows, Window
-from tsdt_stream._online.counted import STARVED_SHARE, CountedTree
+from tsdt_stream._online.leaves.base import STARVED_SHARE, CountedTree
 
 SHORTEST_WINDOW = 256  # rows. A shorter one is meant to forget.
 _RARE_SHARE = 1 / 32  # of the commonest class's rows, which is also how far back it can reach
@@ -70,7 +70,7 @@ def has_moved_on(rows: Rows, served: CountedTree, groups: Ints | None = None) ->
 
 def _starved_shares(rows: Rows, served: CountedTree, groups: Ints | None) -> Floats:
     """By group of nodes, its share of the oldest quarter if it has far less of the latest; or 0."""
-    groups = np.arange(len(served.leaves.sizes), dtype=np.int32) if groups is None else groups
+    groups = np.arange(len(served.counts.sizes), dtype=np.int32) if groups is None else groups
     ends = rows.part(0, len(rows) // 4), rows.part(len(rows) - len(rows) // 4, len(rows))
     oldest, latest = (np.bincount(groups[served.route(e)], e.sizes, groups.max() + 1) for e in ends)
     shares = oldest / max(oldest.sum(), 1)
@@ -80,9 +80,9 @@ def _starved_shares(rows: Rows, served: CountedTree, groups: Ints | None) -> Flo
 
 def _have_rates_moved(rows: Rows, n_older: int, served: CountedTree) -> bool:
     """Whether the later rows clearly contradict the older ones' rate of some class, in a leaf."""
-    if are_sorted(rows.part(n_older, len(rows))):
+    if are_sorted(rows.part(n_older, len(rows)).y):
         return False
-    counts = np.zeros((2, *served.leaves.counts.shape))
+    counts = np.zeros((2, *served.counts.weights.shape))
     is_later = np.arange(len(rows)) >= n_older
     np.add.at(counts, (is_later * 1, served.route(rows), rows.labels), rows.sizes)
     sizes = counts.sum(axis=2, keepdims=True)

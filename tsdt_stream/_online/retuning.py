@@ -23,7 +23,7 @@ def retune(learner: OnlineLearner, changed: Collection[str]) -> None:
         learner.length.judge_anew(learner.n_seen)
         grower.n_counted = learner.length.n_counted
     if not learner.n_seen:
-        grower.monitor.tally["loss"] = learner.choice.loss = learner.parameters._first_loss
+        learner.use_loss(learner.parameters._first_loss)
     elif not _OF_LATER_ROUNDS.issuperset(changed) or (was_limited and learner.length.rung == ALL):
         _choose_tree_anew(learner, changed)
 
@@ -36,7 +36,7 @@ def _choose_tree_anew(learner: OnlineLearner, changed: Collection[str]) -> None:
     drop_excluded(schema, window)
     learner.limits_met -= {"max_size"}
     is_open = "objective" in changed or "caution" in changed
-    for _ in losses_to_try(learner, learner.rows()) if is_open else [grower.loss]:
+    for _ in losses_to_try(learner, learner.rows()) if is_open else [grower.monitor.loss]:
         learner.search_from_a_leaf()
         conclude(learner, with_frontier=False)
     grower.version = version + (learner.structure.nodes != nodes)

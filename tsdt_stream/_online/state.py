@@ -10,12 +10,11 @@ from tsdt_stream._core.errors import require
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._loss.objective import SQUARED_ERROR
-from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.drift.backtest import Aside
 from tsdt_stream._online.drift.ladder import ALL, MOST_AUDITS, NO_RECORD
 from tsdt_stream._online.drift.length import MOST_ASIDES, WindowLength
 from tsdt_stream._online.learner import OnlineLearner
-from tsdt_stream._online.leaves import SQUARES, Leaves
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.loss_choice import LossChoice
 from tsdt_stream._online.monitor import Monitor, new_monitor
 from tsdt_stream._online.planner import Planner
@@ -29,10 +28,8 @@ from tsdt_stream._storage.window import describe_window, read_window
 from tsdt_stream._tree.predictor import make_predictor
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
-_DERIVED = ("parents", "sizes", "pairs", "pools")
 _LENGTH_FIELDS = [own.name for own in dataclasses.fields(WindowLength) if own.name != "record"]
-_OF_TARGETS = ("moments", "scale")
-_LEAF_ARRAYS = tuple(name for name in Leaves._fields if name not in _DERIVED + _OF_TARGETS)
+_MONITOR_ARRAYS = ("tally", "classes", "charts", "recent_losses")
 
 
 def describe(learner: OnlineLearner) -> Contents:
@@ -54,10 +51,9 @@ def describe(learner: OnlineLearner) -> Contents:
         "bins_expire": planner.bins_expire,
         "schema_size": planner.schema_size,
     }
-    names = _LEAF_ARRAYS + _OF_TARGETS * learner.schema.is_regression
     arrays |= bin_arrays | {
-        **{name: getattr(grower.served.leaves, name) for name in names},
-        **grower.monitor._asdict(),
+        **grower.served.arrays,
+        **dict(zip(_MONITOR_ARRAYS, grower.monitor, strict=True)),
         "record": length.record,
         "memory": planner.warm_start,
         "random": planner.random,
@@ -76,9 +72,11 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
     require(min(learner.schedule.next_round, *length.due) > window.stop, "a round is overdue")
     require(0 <= learner.schedule.last_round <= window.stop, "a round is from the future")
     require(0 < learner.schedule.pace <= 1, "the pace of rounds is out of range")
-    grower.served, grower.n_counted = _read_tree(archive, schema), length.n_counted
+    grower.served = grower.uncounted(structure_from_json(header["tree"], schema))
+    _read_leaves(archive, grower.served)
+    grower.n_counted = length.n_counted
     grower.monitor = _read_monitor(archive, schema.n_counts)
-    for loss in (learner.choice.loss, grower.loss):
+    for loss in (learner.choice.loss, grower.monitor.loss):
         is_known = loss in NAMES and (loss == SQUARED_ERROR) == schema.is_regression
         require(is_known, "the loss is unknown")
     grower.version, grower.is_proven = _read(_Count, header["version"]), bool(header["optimal"])
@@ -89,11 +87,10 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
 
 def check_monitor(learner: OnlineLearner) -> None:
     """For a file from a stranger. Sums that are out of all range would turn into NaN later."""
-    monitor, scale = learner.grower.monitor, learner.grower.served.leaves.scale
-    for array in (monitor.classes, monitor.charts, scale[["unit"]]):
+    monitor = learner.grower.monitor
+    for array in (monitor.classes, monitor.charts):
         for field in array.dtype.names or ():
             require(np.all(np.abs(array[field]) < 1e250), f"its {field} is out of range")
-    require(not np.signbit(scale["unit"]).any(), "its unit is negative")
     require(within(monitor.charts["n_rows"], learner.n_seen + 1), "a chart has too many rows")
 
 
@@ -105,26 +102,18 @@ def _read(kind: Any, stored: Any) -> Any:
         raise ValueError(str(error)) from None
 
 
-def _read_tree(archive: Archive, schema: Schema) -> CountedTree:
-    tree = uncounted(structure_from_json(archive.header["tree"], schema), schema)
-    for name in _LEAF_ARRAYS:
-        array = getattr(tree.leaves, name)
+def _read_leaves(archive: Archive, tree: CountedTree) -> None:
+    for name, array in tree.arrays.items():
         array[...] = archive.array(name, array.dtype, *array.shape)
-        limit = max(len(schema.classes), 1) if name == "answers" else np.inf
-        is_sound = not np.isnan(array).any() if name == "patience" else within(array, limit)
-        require(is_sound, f"the leaves' {name} are out of range")
-    if schema.is_regression:
-        moments, scale = arrays = [getattr(tree.leaves, name) for name in _OF_TARGETS]
-        for name, array in zip(_OF_TARGETS, arrays, strict=True):
-            array[...] = archive.array(name, array.dtype, *array.shape)
-        is_sound = np.isfinite(moments).all() and within(moments[:, SQUARES], np.inf)
-        require(is_sound and 0 < scale["noise"][0] <= 1, "the leaves' moments are out of range")
-    return tree
+    counts = tree.counts
+    is_counted = within(counts.weights, np.inf) and within(counts.rows, np.inf)
+    require(is_counted and not np.isnan(counts.patience).any(), "a count is out of range")
+    require(tree.is_sound(), "the leaves' outputs are out of range")
 
 
 def _read_monitor(archive: Archive, n_classes: int) -> Monitor:
     monitor = new_monitor(n_classes)
-    for name, array in monitor._asdict().items():
+    for name, array in zip(_MONITOR_ARRAYS, monitor, strict=True):
         array[...] = archive.array(name, array.dtype, *array.shape)
         for field in array.dtype.names or ():
             require(not np.isnan(array[field]).any(), f"its {field} is not a number")

@@ -8,26 +8,27 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._data.batch import CheckedBatch
+from tsdt_stream._data.checker import Checker
 from tsdt_stream._data.chunks import pack
-from tsdt_stream._data.frames import Targets, read_weights
-from tsdt_stream._data.schema import Checker
+from tsdt_stream._data.columns import Coded
+from tsdt_stream._data.frames import read_batch
 from tsdt_stream._data.tables import Table, encode_table
 from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows, Window, stretches
 from tsdt_stream._loss.objective import LOG_LOSS
 from tsdt_stream._online.budget import size_for
-from tsdt_stream._online.counted import CountedTree, uncounted
 from tsdt_stream._online.grower import Grower
 from tsdt_stream._online.learner import OnlineLearner
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.long_search import LongSearch
-from tsdt_stream._online.loss_choice import LossChoice, is_dominated, removes_little
+from tsdt_stream._online.loss_choice import is_dominated, removes_little
 from tsdt_stream._online.parameters import (
     ClassifierParameters,
     OnlineParameters,
     RegressorParameters,
 )
 from tsdt_stream._search.search import THOROUGH, Style
-from tsdt_stream._tree.structure import Structure
 from tsdt_stream._tree.tree import Tree
 
 Frontier = dict[int, Tree]  # the best tree found of each number of leaves
@@ -55,26 +56,21 @@ def fit_table(
     grower, schema, checker = learner.grower, learner.schema, Checker(learner.schema)
     if (n_used := len(set(frame.columns) - schema.excluded)) > MAX_FEATURES:
         raise ValueError(f"X has {n_used:,} features, and the limit is {MAX_FEATURES:,}; use fewer")
-    for label in list(map(checker.check_label, classes or ())):
-        schema.add_class(label)
-        grower.add_class()
-    table = encode_table(
-        frame,
-        Targets(labels, n_rows).encode(0, n_rows)
-        if classes is None
-        else np.asarray(labels, np.int32),
-        read_weights(weights, n_rows),
-        schema,
-        seed=int(grower.planner.random[0]) % 2**32,
-        may_merge=parameters.min_leaf_rows == 1,
-    )
+    batch = read_batch(frame, labels, weights, schema.is_wanted)
+    if classes is not None:
+        batch = batch._replace(y=Coded(classes, np.asarray(labels)))
+        for label in list(map(checker.check_label, classes)):
+            schema.add_class(label)
+            grower.add_class()
+    seed, may_merge = int(grower.planner.random[0]) % 2**32, parameters.min_leaf_rows == 1
+    table = encode_table(CheckedBatch(batch, schema), schema, seed, may_merge=may_merge)
     n_rows = len(table.labels)
     rows = Rows(Values.of(table.values), table.labels, table.weights, np.zeros(n_rows, np.int64))
     if classes is None:
         rows = replace(rows, labels=np.zeros(n_rows, np.int32), targets=table.labels)
     trees: list[CountedTree] = []
     for _ in losses_to_try(learner, rows):
-        grower.served = uncounted(Structure(), schema)
+        grower.serve_a_leaf(None)
         _rehearse(grower, rows)
         trees = LongSearch(grower, rows, n_rows, style).run(parameters.effort)
     learner.go_on_from(_as_window(table, rows))
@@ -88,10 +84,10 @@ def losses_to_try(learner: OnlineLearner, rows: Rows) -> Iterator[int]:
     parameters, grower = learner.parameters, learner.grower
     loss = LOG_LOSS if parameters._chooses_loss and is_dominated(rows) else parameters._first_loss
     for _ in range(2):
-        learner.choice, grower.monitor.tally["loss"] = LossChoice(loss), loss
+        learner.use_loss(loss)
         yield loss
         may_switch = parameters._chooses_loss and loss != LOG_LOSS
-        if not (may_switch and removes_little(grower.served, grower.monitor.classes["cost"])):
+        if not (may_switch and removes_little(grower.served, grower.monitor.costs)):
             return
         loss = LOG_LOSS
 
@@ -115,18 +111,12 @@ def _rehearse(grower: Grower, rows: Rows) -> None:
     n_rows = len(rows.labels)
     for shift in range(min(n_rows.bit_length() - 1, 3), 0, -1):
         size = n_rows >> shift
-        known, unseen, served = (
-            rows.part(0, size),
-            rows.part(size, n_rows >> shift - 1),
-            grower.served,
-        )
-        grower.planner.renew_bins(known, served, [served.structure], 0, sampled=True)
+        known, unseen = rows.part(0, size), rows.part(size, n_rows >> shift - 1)
+        grower.planner.renew_bins(known, grower.served, [grower.served.structure], 0, sampled=True)
         grower.run_round(known, size, 0, exact=False)
-        answers = grower.served.leaves.answers
         if not known.misses[-1]:  # The first rows had no tree before them, so this one stands in.
-            known.misses[1:] = np.cumsum((answers[grower.served.route(known)] != known.labels)[1:])
-        is_miss = answers[grower.served.route(unseen)] != unseen.labels
-        unseen.misses[:] = known.misses[-1] + np.cumsum(is_miss)
+            known.misses[1:] = np.cumsum(grower.served.is_miss(known)[1:])
+        unseen.misses[:] = known.misses[-1] + np.cumsum(grower.served.is_miss(unseen))
 
 
 def _as_window(table: Table, rows: Rows) -> Window:

@@ -114,8 +114,8 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
         return self.export("svg") if self._engine.n_seen else str(super()._repr_html_())
 
     def _tree_for(self, X: Any) -> Tree:
-        for doubt in self._engine.doubt_zeros(X):
-            warnings.warn(doubt, UserWarning, stacklevel=3)
+        for sentence in self._engine.check_zeros(X):
+            warnings.warn(sentence, UserWarning, stacklevel=3)
         return self.tree
 
     def _viewed(self) -> Tree:

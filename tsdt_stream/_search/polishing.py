@@ -6,7 +6,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, kernel
 from tsdt_stream._data.binning import Bins, threshold_between
-from tsdt_stream._data.window import Rows
+from tsdt_stream._data.window import NO_TARGETS, Rows
 from tsdt_stream._search.graph import TOLERANCE
 from tsdt_stream._tree.predictor import LEAF, Predictor, descend, find_leaf
 from tsdt_stream._tree.structure import NumericSplit, Structure
@@ -14,21 +14,25 @@ from tsdt_stream._tree.structure import NumericSplit, Structure
 # A threshold may move across 2 bins on either side, in steps of a sixteenth of a bin.
 _N_SLICES, _REACH = 64, 2
 _ZOOM = 16  # Each further pass looks at the 2 slices on either side, in finer steps.
+_N_PASSES = 3  # The last tells apart values that are 1/4096 of a bin from each other.
 _GAIN, _LOWEST, _HIGHEST = range(3)
+_NO_LOSSES = np.empty((0, 0))
 
 
 def polish(
     structure: Structure,
     predictor: Predictor,
-    losses: Floats,
     rows: Rows,
     bins: Bins,
-    n_passes: int,
+    *,
+    losses: Floats = _NO_LOSSES,
+    means: Floats = NO_TARGETS,
+    n_passes: int = _N_PASSES,
 ) -> Structure:
     """The same tree, with each threshold moved to where it loses least.
 
-    `losses` is (n_nodes, n_classes): what each leaf loses on a row of each class. Where the rows
-    have targets, its one column has the leaves' predictions instead.
+    `losses` is (n_nodes, n_classes): what each leaf loses on a row of each class. Rows that have
+    targets need `means`, which is what each leaf predicts.
     """
     numeric = {n: split for n, split in structure.splits.items() if isinstance(split, NumericSplit)}
     if not numeric:
@@ -40,14 +44,8 @@ def polish(
     for _ in range(n_passes):
         slices[:] = 0.0, np.inf, -np.inf
         for place, block in rows.values.blocks(predictor.columns):
-            part = (
-                block,
-                rows.labels[place],
-                rows.targets[place],
-                rows.weights[place],
-                is_near[place],
-            )
-            tally_slices(predictor, losses, *part, reach, slices)
+            outcomes = rows.labels[place], rows.targets[place], rows.weights[place]
+            tally_slices(predictor, losses, means, block, *outcomes, is_near[place], reach, slices)
         move_thresholds(predictor, reach, slices)
     nodes, thresholds = list(structure.nodes), predictor.steps["threshold"].tolist()
     for node, split in numeric.items():
@@ -72,7 +70,7 @@ def measure_reach(predictor: Predictor, cuts: Floats, reach: Floats) -> None:
 
 @kernel
 def tally_slices(
-    predictor: Predictor, losses: Floats,
+    predictor: Predictor, losses: Floats, means: Floats,
     block: Floats, labels: Ints, targets: Floats, weights: Floats, is_near: Flags,
     reach: Floats, slices: Floats,
 ) -> None:  # fmt: skip
@@ -90,9 +88,11 @@ def tally_slices(
             if abs(value - step.threshold) < reach[node]:
                 low = find_leaf(predictor, step.first_child, values)
                 high = find_leaf(predictor, step.first_child + 1, values)
-                gain = losses[high, label] - losses[low, label]
-                if len(targets) > 0:  # This factor makes it a difference of squared errors.
-                    gain *= (losses[high, 0] - targets[row]) + (losses[low, 0] - targets[row])
+                if len(targets) > 0:  # the difference of two squared errors, in factors
+                    gain = means[high] - means[low]
+                    gain *= (means[high] - targets[row]) + (means[low] - targets[row])
+                else:
+                    gain = losses[high, label] - losses[low, label]
                 if gain != 0.0:
                     offset = math.ceil((value - step.threshold) / reach[node] * (_N_SLICES // 2))
                     part = slices[node, max(offset + _N_SLICES // 2 - 1, 0)]

@@ -1,6 +1,6 @@
 """A saved model's file: written in this release's format, and read from that of any so far.
 
-A new parameter needs no migration: its declaration says what value older models take.
+A new parameter needs no migration if older models are right with its default.
 """
 
 import os

@@ -22,6 +22,7 @@ def to_format_2(archive: Archive) -> None:
     header = archive.header
     if header["learner"] != "tsdt":
         return
+    header["settings"]["objective"] = "accuracy"
     restore_schema(schema := Schema(), header)
     _pack_window(archive, schema)
     _state_outputs(archive, schema)

@@ -1,6 +1,6 @@
 """What the row buffer and the engine need of a learner."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
@@ -9,12 +9,10 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.savepoint import Restore
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._diagnostics.findings import Finding
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._tree.structure import Split, Structure
 from tsdt_stream._tree.tree import Tree
-
-# A warning's subject, which stays the same while its sentence may change, and that sentence.
-Finding = tuple[Hashable, str]
 
 
 class Rival(NamedTuple):

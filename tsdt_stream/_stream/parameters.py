@@ -2,33 +2,36 @@
 
 import secrets
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from tsdt_stream._core.jit import Words
 from tsdt_stream._core.limits import LARGEST_SIZE
-from tsdt_stream._core.parameters import Number, optional, parameter
+from tsdt_stream._core.parameters import between, parameter
 from tsdt_stream._data.scalars import clean_name
+
+Share = Annotated[float, between(0, 1)]
+Size = Annotated[float, between(0.25, LARGEST_SIZE)]
 
 
 def split_penalty(default: float) -> Any:
     text = "λ: the accuracy that one split must earn. Raise it for a smaller tree."
-    return parameter(default, Number(0, 1), text)
+    return parameter(default, text)
 
 
 def nominal_attributes() -> Any:
     text = "Features whose numbers are categories. Strings and booleans always are."
-    return parameter(None, optional(check_names), text)
+    return parameter(None, text, check_names)
 
 
 def max_size() -> Any:
-    return parameter(256.0, Number(0.25, LARGEST_SIZE), "The model's memory limit, in MiB.")
+    return parameter(256.0, "The model's memory limit, in MiB.")
 
 
 def seed() -> Any:
     text = "The same rows and seed give the same model, however they are batched, read or saved."
-    return parameter(None, optional(Number(whole=True)), text)
+    return parameter(None, text)
 
 
 def check_names(name: str, features: Any) -> list[Hashable]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from tsdt_stream._tree.exports.wording import edge_label, question, spell
+from tsdt_stream._data.spelling import spell
+from tsdt_stream._tree.exports.wording import edge_label, question
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.overlay import regions
 from tsdt_stream._tree.structure import CategoricalSplit, Split, Structure

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from tsdt_stream._data.scalars import Name, is_number
+from tsdt_stream._data.scalars import Name
 from tsdt_stream._tree.structure import NumericSplit, Split, Structure
 
 _OTHER = object()  # a category that neither tree names
@@ -75,6 +75,6 @@ def _probes(*structures: Structure) -> dict[Name, frozenset[Any]]:
 
 
 def _child_for(split: Split, probe: Any) -> int:
-    if probe is None or (isinstance(split, NumericSplit) and not is_number(probe)):
+    if probe is None or (isinstance(split, NumericSplit) and isinstance(probe, str)):
         return split.missing
     return split.child_for(probe)

@@ -1,26 +1,16 @@
 """A tree's structure in the schema's columns and codes, for kernels to walk."""
 
 import math
-import warnings
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from tsdt_stream._core.bits import FULL, ONE, Word, lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, Records, kernel, record
-from tsdt_stream._data.columns import Coded
-from tsdt_stream._data.frames import Features
-from tsdt_stream._data.nesting import flatten_frame
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.values import Values
-from tsdt_stream._tree.doubts import Doubts
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
-_BLOCK_CELLS = 2**16  # A block of 512 KiB stays in the processor's cache.
-_MOST_DOUBTS, _MOST_LOOKED_AT = 5, 4096  # absent columns; and a column's distinct values
 LEAF = -1
 STEP = record(
     [
@@ -62,33 +52,6 @@ def make_predictor(structure: Structure, schema: Schema) -> Predictor:
             for category in group:
                 lookup[start + int(codes[category])] = child
     return Predictor(np.array(steps, STEP), np.array(lookup, np.int32))
-
-
-def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
-    """The leaf of each row. Only the columns that the tree tests are read."""
-    schema = Schema()
-    schema.set_features(structure.features.items())
-    schema.takes_text = structure.takes_text
-    tested = [str(name) for name in schema.columns]
-    frame = flatten_frame(frame, lambda outer: any(n.startswith(f"{outer}.") for n in tested))
-    features = Features(frame, schema, [name for name in frame.columns if name in schema.columns])
-    for doubt in _doubts(frame, features, structure.doubts) if len(frame) else ():
-        warnings.warn(doubt, UserWarning, stacklevel=3)
-    predictor, leaves = make_predictor(structure, schema), np.empty(len(frame), np.int32)
-    block = _BLOCK_CELLS // (1 + len(schema.columns))
-    for start in range(0, len(frame), block):
-        stop = min(start + block, len(frame))
-        columns = np.require(features.encode(start, stop).T, requirements=["C", "W"])
-        find_leaves_by_column(predictor, columns, leaves[start:stop])
-    return leaves
-
-
-def _doubts(frame: nw.DataFrame[Any], features: Features, doubts: Doubts) -> Iterator[str]:
-    yield from islice(doubts.of_columns(set(frame.columns)), _MOST_DOUBTS)
-    for name, column in features.columns.items():
-        values = column.values[:_MOST_LOOKED_AT] if isinstance(column, Coded) else ()
-        found = (doubts.of_value(name, value) for value in values if value is not None)
-        yield from islice(filter(None, found), 1)
 
 
 def route(predictor: Predictor, values: Values) -> Ints:

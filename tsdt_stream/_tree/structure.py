@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tsdt_stream._data.kinds import is_marker
 from tsdt_stream._data.nesting import find_value
-from tsdt_stream._data.scalars import Name, Row, Scalar, clean_value, is_number, not_a_number
-from tsdt_stream._tree.doubts import Doubts
+from tsdt_stream._data.scalars import Name, Row, Scalar, clean_value, not_a_number
+from tsdt_stream._diagnostics.misspellings import Misspellings
 
 
 class NumericSplit(NamedTuple):
@@ -26,11 +27,11 @@ class NumericSplit(NamedTuple):
         return 2
 
     def child_for(self, value: Scalar) -> int:
-        if not is_number(value):
-            if self.takes_text:
+        if isinstance(value, str):
+            if self.takes_text or is_marker(value):
                 return self.missing
             raise not_a_number(self.feature, value)
-        return int(value > self.threshold)  # type: ignore[operator]
+        return int(value > self.threshold)
 
 
 class CategoricalSplit(NamedTuple):
@@ -96,8 +97,8 @@ class Structure:
         return frozenset(split.feature for split in numeric if split.takes_text)
 
     @cached_property
-    def doubts(self) -> Doubts:
-        return Doubts(self.features)
+    def misspellings(self) -> Misspellings:
+        return Misspellings(self.features)
 
     def size(self, *, is_empty: bool) -> dict[str, int]:
         """As River counts: a lone leaf has height 1, and a tree that has seen no row has none."""
@@ -132,14 +133,14 @@ class Structure:
                 if (step := low.get(value)) is None:
                     step = high
                     if warns:
-                        self.doubts.warn(feature, value, x)
+                        self.misspellings.warn(feature, value, x)
             elif kind is float and type(value) is int:
                 step = low if value <= threshold else high
             else:
                 split, value = self.splits[node], clean_value(feature, find_value(x, feature))
                 child = split.missing if value is None else split.child_for(value)
                 if warns:
-                    self.doubts.warn(feature, value, x)
+                    self.misspellings.warn(feature, value, x)
                 step = self._steps[split.first_child + child]
             feature, kind, threshold, low, high, node = step
         return node  # type: ignore[no-any-return]

@@ -15,7 +15,7 @@ from tsdt_stream._tree.exports.formats import export
 from tsdt_stream._tree.exports.table import to_dataframe
 from tsdt_stream._tree.exports.text import explain
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.predictor import route_frame
+from tsdt_stream._tree.routing import route_frame
 
 
 class Tree:

@@ -8,10 +8,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 from pydantic_core import to_json
 
-from tsdt_stream._data.frames import expected_categories
+from tsdt_stream._data.frames import read_frame, typed_columns
 from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import as_row, clean_row, clean_value
-from tsdt_stream._data.schema import Schema
 
 Item = dict[str, Any]
 
@@ -38,8 +37,10 @@ def items_of(X: Any, **columns: Any) -> list[Item]:
 def numbered_categories(X: Any) -> list[str]:
     """The columns whose type alone says that their numbers are categories, as JSON cannot."""
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    expected = expected_categories(frame, Schema()) if isinstance(frame, nw.DataFrame) else {}
-    return [str(name) for name, is_typed in expected.items() if is_typed]
+    if not isinstance(frame, nw.DataFrame):
+        return []
+    coded = {name for name, dtype in frame.schema.items() if dtype in (nw.Categorical, nw.Enum)}
+    return list(map(str, typed_columns(read_frame(frame, coded.__contains__))))
 
 
 def encode(value: Any) -> bytes:

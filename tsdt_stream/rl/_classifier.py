@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsdt_stream._core.jit import Floats
-from tsdt_stream._core.parameters import Number
+from tsdt_stream._core.parameters import validate
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._tree.views import TreeViews
 from tsdt_stream.rl._agents import SOLVERS, SolverName
@@ -84,8 +84,7 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
         """
         check_choice("solver", self.solver, SOLVERS)
         check_group("training", self.training, Training)
-        if self.seed is not None:
-            Number(whole=True)("seed", self.seed)
+        validate("seed", self.seed, int | None)
         solver, seed = SOLVERS[self.solver], self.seed and int(self.seed) % 2**64
         env = TreeEnv(
             X,

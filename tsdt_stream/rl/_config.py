@@ -1,32 +1,35 @@
 """The options, in three small groups."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal
 
-from tsdt_stream._core.parameters import Number
+from tsdt_stream._core.parameters import between, validate
+from tsdt_stream._stream.parameters import Share
+
+_Weight = Annotated[float, between(0, 1000)]
+
+
+@dataclass(frozen=True)
+class _Checked:
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            validate(field.name, getattr(self, field.name), field.type)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Growth:
+class Growth(_Checked):
     """When a tree is finished: at the first of these limits that it meets."""
 
-    max_splits: int = 11
-    max_depth: int = 11
-    min_leaf_rows: int = 5
-    target_f1: float = 1.0
-    target_gini: float = 0.0  # the leaves' mean, weighted by their rows
-
-    def __post_init__(self) -> None:
-        Number(1, 1000, whole=True)("max_splits", self.max_splits)
-        Number(1, 64, whole=True)("max_depth", self.max_depth)
-        Number(1, 10**9, whole=True)("min_leaf_rows", self.min_leaf_rows)
-        Number(0, 1)("target_f1", self.target_f1)
-        Number(0, 1)("target_gini", self.target_gini)
+    max_splits: Annotated[int, between(1, 1000)] = 11
+    max_depth: Annotated[int, between(1, 64)] = 11
+    min_leaf_rows: Annotated[int, between(1, 10**9)] = 5
+    target_f1: Share = 1.0
+    target_gini: Share = 0.0  # the leaves' mean, weighted by their rows
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rewards:
+class Rewards(_Checked):
     """A weighted mix of node and tree rewards. With `node_weight=0` they are sparse.
 
     A node's reward is what it gains the tree in `measure`. A tree's is
@@ -34,36 +37,22 @@ class Rewards:
     """
 
     measure: Literal["gini", "f1"] = "gini"
-    node_weight: float = 1.0
-    tree_weight: float = 1.0  # at the last step
-    early_tree_weight: float = 0.0  # at the steps before it
-    split_cost: float = 0.0
-
-    def __post_init__(self) -> None:
-        check_choice("measure", self.measure, ("gini", "f1"))
-        for name in ("node_weight", "tree_weight", "early_tree_weight", "split_cost"):
-            Number(0, 1000)(name, getattr(self, name))
+    node_weight: _Weight = 1.0
+    tree_weight: _Weight = 1.0  # at the last step
+    early_tree_weight: _Weight = 0.0  # at the steps before it
+    split_cost: _Weight = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training:
+class Training(_Checked):
     """How the agent learns."""
 
-    episodes: int = 500
-    hidden: tuple[int, ...] = (128, 128)
-    learning_rate: float = 0.001
-    gamma: float = 0.995
-    final_epsilon: float = 0.08
-    guidance: float = 0.9  # the share of random moves whose odds grow with the Gini gain
-
-    def __post_init__(self) -> None:
-        Number(1, 10**6, whole=True)("episodes", self.episodes)
-        if not isinstance(self.hidden, tuple | list):
-            raise ValueError(f"hidden must list widths, such as [64, 64], not {self.hidden!r}")
-        for width in self.hidden:
-            Number(1, 4096, whole=True)("a hidden layer's width", width)
-        for name in ("learning_rate", "gamma", "final_epsilon", "guidance"):
-            Number(0, 1)(name, getattr(self, name))
+    episodes: Annotated[int, between(1, 10**6)] = 500
+    hidden: Sequence[Annotated[int, between(1, 4096)]] = (128, 128)
+    learning_rate: Share = 0.001
+    gamma: Share = 0.995
+    final_epsilon: Share = 0.08
+    guidance: Share = 0.9  # the share of random moves whose odds grow with the Gini gain
 
 
 GROUPS: dict[str, Any] = {"growth": Growth, "rewards": Rewards, "training": Training}

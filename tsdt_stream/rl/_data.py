@@ -10,11 +10,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._data.batch import CheckedBatch
 from tsdt_stream._data.binning import MAX_CUTS, choose_bins
 from tsdt_stream._data.bitsets import Index
-from tsdt_stream._data.frames import Features, Labels, as_frame
+from tsdt_stream._data.frames import as_frame, read_batch
 from tsdt_stream._data.scalars import clean_label, show
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.tables import add_column, value_counts
 from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows
 from tsdt_stream._stream.parameters import check_names
@@ -43,17 +45,20 @@ class Dataset:
         # scikit-learn would turn pandas' nullable booleans and integers into floats.
         y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
         check_consistent_length(y, range(len(frame)))
-        labels = Labels(y, len(y), schema)
+        rows = CheckedBatch(read_batch(frame, y, 1.0, schema.is_wanted), schema)
         check_classification_targets(y)
         self.classes = np.unique(y)
         for label in self.classes:
             schema.add_class(clean_label(label))
-        features = Features(frame, schema, self.names)
-        features.extend_schema()
-        values = np.require(features.encode(0, len(y)), requirements=["C", "W"])
-        self.rows = Rows(
-            Values.of(values), labels.encode(0, len(y)), np.ones(len(y)), np.zeros(len(y), int)
-        )
+        schema.note_columns(rows.typed, rows.withheld)
+        for name, column in rows.columns.items():
+            distinct = value_counts(column)
+            add_column(
+                schema, name, distinct or [0.0], distinct
+            )  # An empty column has a place too.
+        values, labels, weights = rows.block(0, len(y))
+        values = np.ascontiguousarray(values)
+        self.rows = Rows(Values.of(values), labels, weights, np.zeros(len(y), int))
         self.bins, _ = choose_bins(values, schema.n_codes(), {}, MAX_CUTS)
         self.table = Index(self.bins).table(self.rows, len(y), len(self.classes))
         self.n_bins = np.diff(self.bins.offsets)

@@ -62,7 +62,8 @@ def finish(drawn: BinnedTree, data: Dataset, min_leaf_rows: int) -> FittedTree:
     structure = Structure(Extractor(data.bins, schema).to_nodes(drawn.nodes))
     counts = _count(structure, data)
     misses = 1.0 * (counts.argmax(axis=1, keepdims=True) != np.arange(counts.shape[1]))
-    polished = polish(structure, make_predictor(structure, schema), misses, data.rows, data.bins, 1)
+    predictor = make_predictor(structure, schema)
+    polished = polish(structure, predictor, data.rows, data.bins, losses=misses, n_passes=1)
     recounted = _count(polished, data)
     is_allowed = recounted[polished.leaves].sum(axis=1).min() >= min_leaf_rows
     if is_allowed and weighted_f1(recounted) > weighted_f1(counts):

@@ -14,7 +14,7 @@ from tsdt_stream._data.scalars import show
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._storage.archive import replacing
 from tsdt_stream._storage.fitted import read_tree, write_tree
-from tsdt_stream._tree.predictor import route_frame
+from tsdt_stream._tree.routing import route_frame
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream._tree.views import TreeViews
 

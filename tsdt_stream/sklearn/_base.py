@@ -14,7 +14,7 @@ from tsdt_stream._engine import Engine
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._river.base import TreeModel
 from tsdt_stream._tree.importance import importances
-from tsdt_stream._tree.predictor import route_frame
+from tsdt_stream._tree.routing import route_frame
 from tsdt_stream.sklearn._input import (
     as_sklearn_refuses,
     categorical_columns,

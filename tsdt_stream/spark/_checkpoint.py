@@ -6,7 +6,7 @@ from typing import Any
 from pyspark.sql import SparkSession, functions
 
 from tsdt_stream import TSDTClassifier, TSDTRegressor
-from tsdt_stream._engine import REGRESSION
+from tsdt_stream._tree.document import REGRESSION
 from tsdt_stream.spark._columns import key_names
 from tsdt_stream.spark._state import KeyState
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from pyspark.sql import Column, DataFrame, functions, types
 
 from tsdt_stream import TSDTClassifier, TSDTRegressor
-from tsdt_stream._engine import MAX_NESTING, MAX_TARGET
+from tsdt_stream._core.limits import MAX_NESTING
+from tsdt_stream._data.scalars import MAX_TARGET
 
 LABEL, ORDER, FAULT = "label", "order", "fault"
 # By the code in the FAULT column, where 0 is a good row.

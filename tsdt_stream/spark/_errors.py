@@ -3,7 +3,8 @@
 from typing import Any
 
 from tsdt_stream import Tree
-from tsdt_stream._engine import Change, ErrorSums, RunningMean
+from tsdt_stream._metrics.errors import ErrorSums, RunningMean
+from tsdt_stream._stream.listener import Change
 from tsdt_stream.spark._state import Tally
 
 SCORES = tuple(name for name in ErrorSums().scores() if name != "n")

@@ -8,7 +8,6 @@ from typing import Any
 from pyspark.sql import Column, functions
 
 from tsdt_stream import Tree
-from tsdt_stream._engine import class_position
 from tsdt_stream.spark._columns import column
 
 Node = dict[str, Any]  # of the tree's JSON
@@ -26,7 +25,7 @@ def prediction(tree: Tree | str | dict[str, Any]) -> Column:
 def probability(tree: Tree | str | dict[str, Any], label: Any) -> Column:
     """What `predict_proba_one` gives for a class, in each row. `tree` is as for `prediction`."""
     tree = _as_tree(tree)
-    code, root = class_position(tree, label), tree.to_dict()["root"]
+    code, root = tree._flat.code_of(label), tree.to_dict()["root"]
     return _expression(root, lambda leaf: leaf["proba"][code]).alias("probability")
 
 

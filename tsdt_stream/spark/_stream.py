@@ -10,7 +10,8 @@ from pyspark.sql import DataFrame, types
 from pyspark.sql.streaming.state import GroupStateTimeout
 
 from tsdt_stream import TSDTClassifier, TSDTRegressor
-from tsdt_stream._engine import CLASSIFICATION, DEFAULT_LEARNER, REGRESSOR, learner_for
+from tsdt_stream._engine import DEFAULT_LEARNER, REGRESSOR, learner_for
+from tsdt_stream._tree.document import CLASSIFICATION
 from tsdt_stream.spark import _state
 from tsdt_stream.spark._columns import assign_roles, flattened, key_names, prepare
 from tsdt_stream.spark._update import Updater, report_columns

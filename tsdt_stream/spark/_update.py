@@ -11,7 +11,8 @@ import pandas as pd
 from pyspark.sql.streaming.state import GroupState
 
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import CLASSIFICATION, DEFAULT_LEARNER, REGRESSION, Engine, learner_for
+from tsdt_stream._engine import DEFAULT_LEARNER, Engine, learner_for
+from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, feature_names
 from tsdt_stream.spark._errors import SCORES, ErrorCounter
 from tsdt_stream.spark._state import KeyState, Tally

@@ -180,7 +180,8 @@ def show(
     ] = None,
 ) -> None:
     """Print a saved model's tree."""
-    from tsdt_stream._engine import given_options, open_tree
+    from tsdt_stream._engine import open_tree
+    from tsdt_stream._tree.exports.formats import given_options
 
     with failing_plainly():
         loaded, *_ = open_tree(model)

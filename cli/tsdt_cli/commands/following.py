@@ -19,7 +19,7 @@ from tsdt_cli.commands.terminal import output, warn
 from tsdt_cli.files.examples import Roles
 from tsdt_cli.files.layout import STDIN, Layout
 from tsdt_service._api.limits import MAX_BODY_BYTES
-from tsdt_stream._engine import REGRESSION
+from tsdt_stream._tree.document import REGRESSION
 from tsdt_stream.client import Model
 
 _PAUSE = 0.2  # seconds: between looks at a file, and the longest that a line waits for others

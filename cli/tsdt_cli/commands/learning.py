@@ -16,18 +16,11 @@ from tsdt_cli.files.examples import Examples, Roles
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.order import SORTED, LabelOrder
 from tsdt_cli.files.table import Table, open_table
-from tsdt_service._api.messages import Errors, Scores
-from tsdt_service._model.recorder import Recorder
-from tsdt_service._model.scoreboard import board_for
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import (
-    CLASSIFICATION,
-    DEFAULT_LEARNER,
-    LEARNERS,
-    REGRESSION,
-    Engine,
-    learner_for,
-)
+from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, Engine, learner_for
+from tsdt_stream._metrics.recorder import Recorder
+from tsdt_stream._metrics.scoreboard import Scores, board_for
+from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 
 
 def new_model(
@@ -80,7 +73,7 @@ def read_costs(flags: Sequence[str] | None) -> dict[str, float] | str | None:
 
 def learn_file(
     model: Engine, layout: Layout, roles: Roles, shuffle_seed: int | None, *, is_new: bool
-) -> tuple[Engine, Scores | Errors | None]:
+) -> tuple[Engine, Scores | None]:
     """The model, and how its predictions fared on the file, unless its order makes that false."""
     kinds = feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
@@ -100,21 +93,20 @@ def learn_file(
         examples.advise()
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
         model.notes = {**model.notes, **table.rules}
-        recorder, order = Recorder(board_for(model.task)()), LabelOrder(is_regression=is_regression)
+        recorder, order, n_before = Recorder(board_for(model.task)()), LabelOrder(), model.n_seen
         model.listen(recorder)
         for X, y, w, _ in examples.batches(shuffle_seed):
-            for name in dict.fromkeys(
-                excluded.values()
-            ):  # The model need only know that they came.
+            for name in set(excluded.values()):  # The model need only know that they came.
                 X = X.append_column(name, pa.nulls(len(X)))  # noqa: PLW2901
             try:
                 model.learn_frame(X, y, w)
             except InvalidRowError as error:
                 raise ValueError(error.cause) from None
-            order.add(y)
+            if not is_regression:  # A regressor warns of sorted targets itself.
+                order.add(y)
             recorder.take_changes()
             scores = recorder.scoreboard(len(model.classes))
-            advance(order.n_rows)
+            advance(model.n_seen - n_before)
     if order.is_sorted:
         warn(SORTED)
         return model, None

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from tsdt_cli.files.kinds import Kind
-from tsdt_stream._engine import Features
+from tsdt_stream._data.schema import Features
 
 
 def feature_kinds(features: Features) -> dict[Hashable, Kind]:

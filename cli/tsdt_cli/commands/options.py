@@ -5,8 +5,6 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tsdt_cli.files.layout import MISSING_MARKERS
-
 
 def _column(meaning: str, *names: str) -> Any:
     return typer.Option(*names, help=meaning, metavar="COLUMN", rich_help_panel="Columns")
@@ -53,8 +51,7 @@ Shuffle = Annotated[bool, _reading("Take the rows in random order.", "--shuffle"
 Missing = Annotated[
     list[str] | None,
     _reading(
-        f"Means missing, as an empty cell does. May be repeated. In CSV, replaces "
-        f"{' '.join(MISSING_MARKERS)}",
+        "Means missing, as an empty cell does. May be repeated. In CSV, replaces NA and the like.",
         metavar="TEXT",
     ),
 ]

@@ -18,7 +18,9 @@ from tsdt_cli.files.kinds import Kind
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.table import open_table
 from tsdt_stream import Tree
-from tsdt_stream._engine import REGRESSION, no_classes, open_tree
+from tsdt_stream._engine import open_tree
+from tsdt_stream._tree.document import REGRESSION
+from tsdt_stream._tree.flat import no_classes
 
 # What a spreadsheet would run: not a lone sign, and not a number.
 _FORMULA = re.compile(r"(?![-+]?[\d.,]*$)[-+=@\t\r].", re.DOTALL)

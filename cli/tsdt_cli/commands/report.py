@@ -3,9 +3,12 @@
 from typing import Any
 
 from tsdt_cli.commands.terminal import warn
-from tsdt_service._api.messages import Errors, Scores
 from tsdt_stream import Tree
-from tsdt_stream._engine import REGRESSION, Engine, amount, fit_to_own_rows, spell
+from tsdt_stream._data.spelling import amount, spell
+from tsdt_stream._engine import Engine
+from tsdt_stream._metrics.in_sample import fit_to_own_rows
+from tsdt_stream._metrics.scoreboard import Scores
+from tsdt_stream._tree.document import REGRESSION
 
 _MOST_CLASSES = 10
 _TITLES = {"roc_auc": "ROC AUC", "average_precision": "average precision", "log_loss": "log loss"}
@@ -16,7 +19,7 @@ def describe_size(tree: Tree) -> str:
     return f"{leaves} from {tree.n_seen:,} rows."
 
 
-def verdict(model: Engine, scores: Scores | Errors | None) -> str:
+def verdict(model: Engine, scores: Scores | None) -> str:
     if scores is None:
         return describe_size(model.tree)
     if model.task == REGRESSION:
@@ -62,7 +65,7 @@ def frontier_table(trees: dict[int, Tree]) -> str:
     titles = f"{'R²':>8}  {'RMSE':>8}" if is_regression else "accuracy  log loss"
     lines = ["On the rows that chose them", f"leaves  {titles}  features"]
     for n_leaves, tree in trees.items():
-        fit, loss, names = fit_to_own_rows(tree)
+        (fit, loss), names = fit_to_own_rows(tree._flat), tree._flat.structure.features
         lost = amount(loss, loss) if is_regression else f"{loss:.3f}"
         features = ", ".join(map(spell, names))
         lines.append(f"{n_leaves:6}  {fit:z8.3f}  {lost:>8}  {features}".rstrip())

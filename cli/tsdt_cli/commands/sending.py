@@ -12,7 +12,7 @@ from tsdt_cli.files.examples import Batch, Examples, Roles
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.order import SORTED, LabelOrder
 from tsdt_cli.files.table import open_table
-from tsdt_stream._engine import REGRESSION
+from tsdt_stream._tree.document import REGRESSION
 from tsdt_stream.client import Model
 
 TOTALS = "Learnt {accepted:,} events; {duplicates:,} were there already."
@@ -35,9 +35,11 @@ def send_file(
             is_regression = (parameters_of(model) or {}).get("task") == REGRESSION
         examples.advise(on_label=not is_regression)
         # A first pass, so that a fault late in the file stops it before any row is sent.
-        order = LabelOrder(is_regression=is_regression)
+        order, n_rows = LabelOrder(), 0
         for rows in examples.batches(None, with_ids=True):
-            order.add(rows.y)
+            n_rows += len(rows.y)
+            if not is_regression:
+                order.add(rows.y)
         if order.is_sorted and shuffle_seed is None:
             warn(SORTED)
         examples.check_ids()
@@ -47,7 +49,7 @@ def send_file(
             expect(model, task, examples.numbers_as_categories)
         parts = _parts_of(examples.batches(shuffle_seed, with_ids=True), n_done, batch_size)
         totals = {"accepted": 0, "duplicates": 0}
-        with progress_bar("Sending", lambda: order.n_rows) as advance:
+        with progress_bar("Sending", lambda: n_rows) as advance:
             try:
                 for X, y, w, ids in parts:
                     receipt = model.learn_many(X, y, w=w, ids=_event_ids(ids, prefix))

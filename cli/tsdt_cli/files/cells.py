@@ -7,9 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_cli.files.kinds import Kind, ambiguity, suggests_points
+from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.numbers import looks_like_number, read_number
+from tsdt_stream._data.kinds import MISSING_MARKERS
 
 SPACES = " \t\u00a0"
+# What a spreadsheet shows where a formula fails, in English, German, French, Spanish and Italian.
+_ERROR_CELLS = (
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
+    "#ERROR!", "Err:502", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!",
+    "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#VALORE!", "#RIF!", "#NOME?",
+)  # fmt: skip
 _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
 
@@ -63,6 +71,11 @@ class CellReader:
         if len(self.faults) < _MOST_FAULTS:
             self.faults.setdefault(text, cure)
         return None
+
+
+def markers_of(layout: Layout) -> list[str]:
+    """The texts that mean missing."""
+    return list(dict.fromkeys(("", *(layout.own_markers or MISSING_MARKERS), *_ERROR_CELLS)))
 
 
 def tidied(texts: pa.Array, markers: list[str]) -> pa.Array:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from tsdt_cli.files.cells import markers_of
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.quoting import identifier, literal
 
@@ -37,7 +38,7 @@ def open_delimited(
     """Make the view `source`, all of text. Return the file that it reads, and any notes."""
     given = {"delim": layout.delimiter, "header": layout.header, "skip": layout.skip}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    options["nullstr"] = layout.markers
+    options["nullstr"] = markers_of(layout)
     if _may_be_untidy(file):
         file = _tidy_copy(file)
     dialect = _find_dialect(db, file, options, landmark)

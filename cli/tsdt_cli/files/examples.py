@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_cli.files import advice
-from tsdt_cli.files.kinds import Kind
+from tsdt_cli.files.kinds import Kind, spoiler_in
 from tsdt_cli.files.table import Table
-from tsdt_stream._engine import MAX_FEATURES
+from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._diagnostics import columns as advice
 
 
 class NoLabelError(ValueError):
@@ -127,7 +127,7 @@ class Examples:
         sample, kinds = self._sample, self._kinds
         notes = self.advice_on_label() if on_label else []
         for name in (name for name in self._features if name not in self._categorical):
-            notes += advice.on_feature(name, sample[name], kinds[name])
+            notes += advice.on_feature(name, sample[name], kinds[name], spoiler_in)
         for note in notes:
             self._warn(note)
 

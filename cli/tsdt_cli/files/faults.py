@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import duckdb
 
-from tsdt_stream._engine import MAX_NESTING
+from tsdt_stream._core.limits import MAX_NESTING
 
 _ADVICE = re.compile(r"\n\s*(Possible|Try |LINE \d|The search space|file = ).*", re.DOTALL)
 _NOT_UTF8 = "the file is not UTF-8 text; name its --encoding, such as cp1252 or utf-16"

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_cli.files.numbers import MARKS, looks_like_number, read_number
+from tsdt_stream._data.kinds import kind_for
 
 Kind = Literal["number", "boolean", "text", "date"]
 
@@ -90,7 +91,7 @@ def _weigh_written(texts: pa.Array, others: pa.Array) -> Evidence:
     read = {mark: [read_number(value, mark) for value in values] for mark in MARKS}
     fits = {mark: sum(number is not None for number in own) for mark, own in read.items()}
     best = [mark for mark in MARKS if fits[mark] == max(fits.values())]
-    if fits[best[0]] < len(values) and len(texts) - len(words) <= _MANY_NUMBERS:
+    if fits[best[0]] < len(values) and not _are_outweighed(words, len(texts)):
         return Evidence("text")
     numbers = [number for number in read[best[0]] if number]
     units = {number.unit for number in numbers} - {""}
@@ -139,28 +140,29 @@ def ambiguity(value: str) -> str:
     )
 
 
-def are_mostly_amounts(values: Collection[str]) -> bool:
-    """Whether many texts are nearly all amounts, even if written in a way that cannot be read."""
-    n_amounts = sum(bool(_WITHIN.fullmatch(value)) for value in values)
-    return n_amounts > max(_MANY_NUMBERS, 0.9 * len(values))
-
-
 def are_codes(texts: pa.Array) -> bool:
     """Whether some would lose digits as numbers: leading zeros, or those past a float's."""
     return len(_without(texts, _CODE)) < len(texts)
 
 
-def odd_one_out(counts: Mapping[str, int]) -> str | None:
-    """The commonest value that keeps a column of nearly all numbers from being numeric."""
+def spoiler_in(counts: Mapping[str, int]) -> str | None:
+    """The commonest text that keeps nearly all numbers from being numeric.
+
+    It is "" if they are numbers that no one text spoils, and None if they are no numbers.
+    """
     words = set(_words(counts, len(counts)))
     odd = words or {value for value in counts if not re.match(_PLAIN, value)}
-    is_rare = sum(counts[word] for word in words) < 0.2 * sum(counts.values())
-    return max(sorted(odd), key=counts.__getitem__) if odd and is_rare else None
+    if odd and sum(counts[word] for word in words) < 0.2 * sum(counts.values()):
+        return max(sorted(odd), key=counts.__getitem__)
+    n_amounts = sum(bool(_WITHIN.fullmatch(value)) for value in counts)
+    are_amounts = n_amounts > max(_MANY_NUMBERS, 0.9 * len(counts))
+    are_numbers = len(words) <= _FEW_WORDS and _are_outweighed(words, len(counts))
+    return "" if are_amounts or are_numbers else None
 
 
-def are_mostly_numbers(values: Collection[str]) -> bool:
-    n_words = len(_words(values))
-    return n_words <= _FEW_WORDS and len(values) - n_words > _MANY_NUMBERS
+def _are_outweighed(words: Collection[str], n_distinct: int) -> bool:
+    """A number that cannot be read, such as one in another unit, counts as a word."""
+    return kind_for(n_distinct - len(words), max(len(words), 1)).is_numeric
 
 
 def _words(values: Collection[str], enough: int = _FEW_WORDS + 1) -> list[str]:

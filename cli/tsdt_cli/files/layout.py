@@ -6,13 +6,6 @@ from pathlib import Path
 from typing import Any
 
 STDIN = Path("-")
-MISSING_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
-# What a spreadsheet shows where a formula fails, in English, German, French, Spanish and Italian.
-_ERROR_CELLS = (
-    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
-    "#ERROR!", "Err:502", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!",
-    "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#VALORE!", "#RIF!", "#NOME?",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,3 @@ class Layout:
     def own_markers(self) -> list[str]:
         """Those of `--missing`, now or then."""
         return [marker.strip() for marker in self.missing or self.remembered.get("missing", ())]
-
-    @property
-    def markers(self) -> list[str]:
-        return ["", *dict.fromkeys((*(self.own_markers or MISSING_MARKERS), *_ERROR_CELLS))]

@@ -1,42 +1,33 @@
-"""Tells whether a table's rows are sorted by label, as a whole or within large parts."""
+"""Follows the order of a file's labels, to tell whether they are sorted."""
 
-from collections import Counter
+from collections import defaultdict
+from itertools import count
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+from tsdt_stream._data.columns import as_coded
+from tsdt_stream._data.order import are_sorted
 
 SORTED = "the rows are sorted by label, so their scores would be false; pass --shuffle"
-
-# Labels in time order also come in runs, but seldom in ones this many times longer than by chance.
-_RUN_FACTOR = 20
-# By chance, this many changes would separate five rows of a rare class, which may well come last.
-_FEWEST_EXPECTED = 10
+_FEWEST_OTHERS = 5  # So few rows beside the commonest class may well come last by chance.
 
 
 class LabelOrder:
-    """A regressor tells for itself whether its targets are sorted, so those are only counted."""
+    def __init__(self) -> None:
+        self._codes = defaultdict[Any, int](count().__next__)
+        self._batches: list[NDArray[np.uint16]] = []
 
-    def __init__(self, *, is_regression: bool = False) -> None:
-        self._is_regression = is_regression
-        self._counts = Counter[Any]()
-        self._last: Any = None
-        self._n_runs = 0
-
-    def add(self, batch: Any) -> None:
-        labels = np.zeros(len(batch), np.int8) if self._is_regression else np.asarray(batch)
-        self._n_runs += int(np.count_nonzero(labels[1:] != labels[:-1]) + (labels[0] != self._last))
-        self._last = labels[-1]
-        self._counts.update(labels.tolist())
-
-    @property
-    def n_rows(self) -> int:
-        return self._counts.total()
+    def add(self, labels: Any) -> None:
+        coded = as_coded(labels)
+        codes = np.array([self._codes[label] for label in coded.values])
+        self._batches.append(codes.astype(np.uint16)[coded.codes])
 
     @property
     def is_sorted(self) -> bool:
-        """Compares the changes of label with those that a random order would have."""
-        n_rows, n_changes = self.n_rows, self._n_runs - 1
-        expected = n_rows - sum(count**2 for count in self._counts.values()) / max(n_rows, 1)
-        # Where most labels are distinct, one run for each says nothing.
-        has_fewest = self._n_runs == len(self._counts) and 2 * n_changes < expected
-        return expected > _FEWEST_EXPECTED and (has_fewest or _RUN_FACTOR * n_changes < expected)
+        codes = np.concatenate(self._batches or [np.zeros(1, np.uint16)])
+        sizes = np.bincount(codes)
+        # Where most labels are distinct, their order of first appearance is no order.
+        is_telling = sizes.sum() - sizes.max() > _FEWEST_OTHERS and 2 * len(sizes) < len(codes)
+        return bool(is_telling and are_sorted(codes))

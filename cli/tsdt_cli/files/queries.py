@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tsdt_cli.files.cells import SPACES
+from tsdt_cli.files.cells import SPACES, markers_of
 from tsdt_cli.files.kinds import Kind
 from tsdt_cli.files.quoting import identifier, literal
 from tsdt_cli.files.source import Source
@@ -88,7 +88,7 @@ class Queries:
         trimmed = f"trim({text}, {literal(SPACES)})"
         if not (self.is_csv or layout.own_markers):
             return f"CASE WHEN {trimmed} <> '' THEN {text} END" if name in self.outcomes else text
-        markers = ", ".join(map(literal, layout.markers))
+        markers = ", ".join(map(literal, markers_of(layout)))
         return f"CASE WHEN {trimmed} NOT IN ({markers}) THEN {trimmed} END"
 
     def _cast(self, name: str, kind: Kind) -> str:

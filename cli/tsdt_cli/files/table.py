@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_cli.files.cells import CellReader, refusal, tidied
+from tsdt_cli.files.cells import CellReader, markers_of, refusal, tidied
 from tsdt_cli.files.delimited import find_line
 from tsdt_cli.files.faults import explain, explaining
 from tsdt_cli.files.kinds import (
@@ -134,7 +134,7 @@ class Table:
             read = batch.columns[: len(columns)]
             for at, (_, kind) in enumerate(columns):
                 if kind == "text" and self._is_csv:
-                    read[at] = tidied(read[at], self._layout.markers)
+                    read[at] = tidied(read[at], markers_of(self._layout))
             for at, reader in readers.items():
                 read[at] = reader.complete(read[at], batch[f"rest{at}"])
             # Reading goes on after a fault, so that one message can name every bad column.

@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from tsdt_cli.files.quoting import identifier
-from tsdt_stream._engine import MAX_NESTING
+from tsdt_stream._core.limits import MAX_NESTING
 
 _KEPT_TYPES = ("BOOLEAN", "BIGINT", "JSON")
 

@@ -1,10 +1,11 @@
 """The items that clients send by the thousand: msgspec parses them twice as fast as pydantic."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
 from tsdt_service._api.limits import MAX_ID
+from tsdt_stream._data.batch import Batch, SingleRows
 
 _SCALAR = ["string", "number", "boolean"]
 _FEATURES = {"type": "object", "additionalProperties": {"type": [*_SCALAR, "null", "object"]}}
@@ -22,6 +23,13 @@ class Event(Struct, forbid_unknown_fields=True, gc=False):
     y: _Label
     id: _Id | None = None
     w: float = 1.0
+
+
+class Events(NamedTuple):
+    """A request's events, as a learner takes them."""
+
+    ids: list[Any]
+    rows: Batch | SingleRows
 
 
 class Query(Struct, forbid_unknown_fields=True, gc=False):

@@ -7,7 +7,7 @@ from pydantic import Field, WithJsonSchema
 from typing_extensions import TypedDict
 
 from tsdt_service._api.parameters import AnyParameters
-from tsdt_stream._engine import Change
+from tsdt_stream._stream.listener import Change
 
 Label = Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 EventId = str | int

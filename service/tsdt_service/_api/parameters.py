@@ -19,15 +19,9 @@ from pydantic_core import to_json
 
 from tsdt_service._api.errors import BadInputError
 from tsdt_service._api.limits import MAX_CLASSES, MAX_SIZE
-from tsdt_stream._engine import (
-    DEFAULT_LEARNER,
-    LEARNERS,
-    MAX_FEATURES,
-    REGRESSION,
-    REGRESSOR,
-    Engine,
-    learner_for,
-)
+from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, REGRESSOR, Engine, learner_for
+from tsdt_stream._tree.document import REGRESSION
 
 _Names = Annotated[list[str], Field(max_length=MAX_FEATURES)]
 # Where a server must be stricter than the library: in JSON's types, and in memory.
@@ -58,9 +52,8 @@ class Parameters(BaseModel):
         return self
 
     def asks_for(self, existing: "Parameters") -> bool:
-        """Whether this request would have made that model, in this release or an earlier one."""
-        earlier = stored_parameters(self.model_dump(exclude_unset=True))
-        return existing._meaning() in (self._meaning(), earlier._meaning())
+        """Whether this request would have made that model."""
+        return existing._meaning() == self._meaning()
 
     def _meaning(self) -> dict[str, Any]:
         """Each list is of features' names, whose order means nothing."""
@@ -133,10 +126,3 @@ def read_parameters(text: bytes) -> Parameters:
         if error["type"] == "extra_forbidden":
             cause = "a model of this learner and task has no such parameter"
         raise BadInputError(": ".join([*map(str, error["loc"][1:2]), cause])) from None
-
-
-def stored_parameters(stored: dict[str, Any]) -> Parameters:
-    """A stored model's, with the values that it takes for those that were added since."""
-    declared = LEARNERS[_learner_in(stored)]
-    added = {own.name: own.if_absent for own in declared if own.if_absent != own.default}
-    return PARAMETERS.validate_python(added | stored)

@@ -3,19 +3,21 @@
 import json
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tsdt_service._api.items import Event
-from tsdt_service._bodies.columns import EventColumns
-from tsdt_service._bodies.parsing import Body, Parser
-from tsdt_stream._engine import MAX_FEATURES, Coded, pause
+from tsdt_service._api.items import Event, Events
+from tsdt_service._bodies.parsing import Body, Parser, encode_in_pieces
+from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._core.pauses import pause
+from tsdt_stream._data.batch import Batch
+from tsdt_stream._data.columns import Coded, as_coded
 
 _FEWEST_BYTES = 2**14  # A shorter batch is sooner learnt by rows.
 _FEWEST_VALUE_BYTES, _FEWEST_EVENT_BYTES, _FEW_SLOTS = 4, len('{"x":{},"y":0}'), 2**18
@@ -26,7 +28,23 @@ _EXACT = 2.0**53  # A larger integer, as a category, would not survive as a floa
 _Scalar = str | int | float | bool | None
 
 
-def read_columns(body: Body) -> EventColumns | None:
+class JsonEvents(NamedTuple):
+    structs: list[Any]
+    events: Events
+
+    def without(self, excluded: Collection[str]) -> tuple[bytes, Events]:
+        """The body and its events, with null for each excluded value."""
+        (ids, batch), features = self.events, dict(self.events.rows[0])
+        for at, name in enumerate(features):
+            if name in excluded:
+                features[name], field = np.full(len(ids), np.nan), f"f{at}"
+                for event in self.structs:
+                    setattr(event.x, field, None)
+        body = encode_in_pieces(self.structs, msgspec.json.encode)
+        return body, Events(ids, Batch(features, batch.y, batch.weights))
+
+
+def read_columns(body: Body) -> JsonEvents | None:
     """None leaves the batch to the parser of rows, which also finds any fault in it."""
     if len(body.data) < _FEWEST_BYTES or not (shape := _shape_of_first(body.text)):
         return None
@@ -43,14 +61,13 @@ def read_columns(body: Body) -> EventColumns | None:
         return None
     xs, ys, ids, ws = _transposed(events)
     features = {
-        name: _numbers(values) if is_number else _coded(values)
+        name: _numbers(values) if is_number else as_coded(list(values))
         for (name, is_number), values in zip(shape, _transposed(xs), strict=True)
     }
     numbers = [own for own in features.values() if not isinstance(own, Coded)]
     if numbers and (np.abs(numbers) >= _EXACT).any():
         return None
-    y = _numbers(ys) if _are_amounts(ys) else _coded(ys)
-    return EventColumns(features, y, list(ids), _numbers(ws))
+    return JsonEvents(events, Events(list(ids), Batch(features, list(ys), _numbers(ws))))
 
 
 def _shape_of_first(text: bytes) -> tuple[tuple[str, bool], ...]:
@@ -78,11 +95,6 @@ def _parser_for(shape: tuple[tuple[str, bool], ...]) -> Parser[Any]:
     return Parser(msgspec.defstruct("Event", typed, bases=(Event,)))
 
 
-def _are_amounts(ys: Sequence[Any]) -> bool:
-    """Whether they may be a regression's targets. Taken as floats, they still match classes."""
-    return {int, float}.issuperset(map(type, ys)) and -_EXACT < min(ys) <= max(ys) < _EXACT
-
-
 def _transposed(structs: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
     return zip(*map(msgspec.structs.astuple, structs), strict=True)
 
@@ -93,10 +105,3 @@ def _numbers(values: Sequence[Any]) -> NDArray[np.float64]:
         return np.frombuffer(struct.pack(f"{len(values)}d", *values))
     except struct.error:  # NumPy is slower, but takes None.
         return np.array(values, np.float64)
-
-
-def _coded(values: Sequence[Any]) -> Coded:
-    """True and 1 share a code here, as they do among a schema's categories and classes."""
-    pause()
-    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    return Coded(np.fromiter(map(codes.__getitem__, values), np.intp, len(values)), list(codes))

@@ -2,22 +2,23 @@
 
 import codecs
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
-from tsdt_service._api.errors import BadInputError
-from tsdt_service._api.limits import MAX_BATCH, too_many_items
-from tsdt_service._bodies.json_pieces import check_size, pieces
+from tsdt_service._api.errors import BadInputError, TooLargeError
+from tsdt_service._api.limits import MAX_BATCH, MAX_CONTAINERS, MAX_VALUES, too_many_items
+from tsdt_stream._core.pauses import pause
 
 _ARRAY = re.compile(rb"\s*\[")
 _LINE = re.compile(rb"\S[^\n]*")
 _FAULT = re.compile(r"(.*?)(?: - at `\$(?:\[(\d+)\])?\.?(\w*)`)?", re.DOTALL)
-
-_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_SPLITTER = msgspec.json.Decoder(list[msgspec.Raw])
+# A decoder holds the interpreter until it is done, so a longer array is decoded in pieces.
+_PIECE_BYTES, _PIECE_ITEMS = 2**19, 1000
 PARSED_PER_BYTE = 12  # as measured on rows of short names and numbers
 
 Item = TypeVar("Item")
@@ -60,34 +61,49 @@ class Parser(Generic[Item]):
             return None
 
     def _parse(self, body: Body, decode: Callable[..., Any]) -> list[Item]:
-        items: list[Item]
-        text = body.text
+        items: list[Item] = []
+        check_size(text := body.text)
         if body.is_ndjson:
-            check_size(text)
             lines = islice(_LINE.finditer(text), MAX_BATCH + 1)
             items = [decode(self._one, line[0], position) for position, line in enumerate(lines)]
         elif _ARRAY.match(text):
-            items = self._parse_array(text, decode)
+            for piece in _pieces(text):
+                pause()
+                items += decode(self._many, piece, None, len(items))
         else:
-            check_size(text)
             items = [decode(self._one, text)]
         if len(items) > MAX_BATCH:
             raise too_many_items()
         return items
 
-    def _parse_array(self, text: bytes, decode: Callable[..., Any]) -> list[Item]:
-        items: list[Item] = []
-        for offset, piece in pieces(text):
-            try:
-                more = decode(self._many, piece)
-            except BadInputError:
-                # Once more in its own place, so that the refusal gives the client's own position.
-                _decode(self._many, text[:offset].translate(_TO_BLANKS) + piece, first=len(items))
-                raise
-            if not more and len(piece) < len(text):
-                raise BadInputError("invalid JSON: a comma has no item beside it", len(items))
-            items += more
-        return items
+
+def encode_in_pieces(items: Sequence[Any], encode: Callable[[Any], bytes] = to_json) -> bytes:
+    """A JSON array, written with pauses."""
+    parts = []
+    for start in range(0, len(items), _PIECE_ITEMS):
+        pause()
+        parts.append(encode(items[start : start + _PIECE_ITEMS])[1:-1])
+    return b"[%b]" % b",".join(parts)
+
+
+def check_size(text: bytes) -> None:
+    """The marks are counted before any value is built, since `{},` takes twenty times its bytes."""
+    if len(text) > MAX_CONTAINERS and text.count(b"{") + text.count(b"[") > MAX_CONTAINERS:
+        raise TooLargeError(f"a body may hold at most {MAX_CONTAINERS:,} objects and arrays")
+    if len(text) > MAX_VALUES and text.count(b",") > MAX_VALUES:
+        raise TooLargeError(f"a body may hold at most {MAX_VALUES:,} values")
+
+
+def _pieces(array: bytes) -> list[bytes]:
+    """Short arrays that together hold this one's items."""
+    try:
+        items = _SPLITTER.decode(array) if len(array) > _PIECE_BYTES else []
+    except (ValueError, RecursionError):  # Decoding the whole takes NaN, or else names the fault.
+        items = []
+    if len(items) > MAX_BATCH:
+        raise too_many_items()
+    starts = range(0, len(items), _PIECE_ITEMS)
+    return [msgspec.json.encode(items[start : start + _PIECE_ITEMS]) for start in starts] or [array]
 
 
 def _decode(

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, entr
 
-from tsdt_service._model.curve import CLASSES, N_EVENTS, N_SCORED, SQUARES, SUMS, Curve
-from tsdt_service._model.standing import Metric
+from tsdt_stream._metrics.curve import CLASSES, N_EVENTS, N_SCORED, SQUARES, SUMS, Curve
+from tsdt_stream._metrics.standing import Metric
 
 
 def points(curve: Curve, metric: Metric) -> list[dict[str, Any]]:

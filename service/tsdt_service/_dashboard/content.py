@@ -8,11 +8,11 @@ from tsdt_service._dashboard.chart import points
 from tsdt_service._dashboard.listing import summary
 from tsdt_service._dashboard.outline import outline
 from tsdt_service._dashboard.rivals import shortlist
-from tsdt_service._model.scoreboard import LazyScoreboard
-from tsdt_service._model.standing import FEWEST_SCORED
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
-from tsdt_stream._engine import fit_to_own_rows, is_optimal, objective_of
+from tsdt_stream._metrics.in_sample import fit_to_own_rows
+from tsdt_stream._metrics.scoreboard import LazyScoreboard
+from tsdt_stream._metrics.standing import FEWEST_SCORED
 
 
 class Shown(NamedTuple):
@@ -44,13 +44,13 @@ def content(
             "version": tree.version,
             "n_seen": tree.n_seen,
             "n_leaves": tree.n_leaves,
-            "objective": objective_of(tree),
-            "optimal": is_optimal(tree),
+            "objective": tree._flat.objective,
+            "optimal": tree._flat.optimal,
             "release": shown.release,
             "is_latest": is_latest,
             "is_served": is_served,
             "scores": scores,
-            "fit": fit_to_own_rows(tree)[:2] if tree.n_seen and not scores else None,
+            "fit": fit_to_own_rows(tree._flat) if tree.n_seen and not scores else None,
         },
         "against": previous and {"version": previous.version, "release": shown.previous_release},
         "tree": outline(tree, previous) if tree.n_seen else None,

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from tsdt_service._api.messages import Decision, Recorded
-from tsdt_stream._engine import spell
+from tsdt_stream._data.spelling import spell
 
 
 def in_words(found: Sequence[Decision]) -> dict[str, Any]:

@@ -4,14 +4,16 @@ import hashlib
 import heapq
 from typing import Any
 
-from tsdt_stream import Tree, _engine
+from tsdt_stream import Tree
+from tsdt_stream._tree.diff import differences
+from tsdt_stream._tree.exports.outline import Node, Test, to_outline
 
 _MOST_MIXED = 8  # classes that a node lists
 
 
 def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
     """With the changes from `previous`."""
-    whole, changes = _engine.outline(tree, previous)
+    whole = to_outline(tree._flat)
     nodes = whole.nodes
     entries = [_entry(node, whole.classes, nodes[0].n_rows) for node in nodes]
     entries[0] |= {"key": "", "subject": "", "test": nodes[0].condition}
@@ -20,7 +22,7 @@ def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
             entry |= {"split": _split(node.test), "children": [entries[c] for c in node.children]}
             for position, child in enumerate(entry["children"]):
                 child.update(_arrival(entry["key"], node.test.feature, position, child))
-    for changed, what in changes.items():
+    for changed, what in differences(previous._flat if previous else None, tree._flat):
         entries[changed]["change"] = what
     for entry in reversed(entries):
         children = entry.get("children", ())
@@ -32,14 +34,14 @@ def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
         "shares": nodes[0].proba,
         "palette": whole.palette,
         "is_rare": whole.usual_class is not None,
-        "is_weighted": _engine.is_weighted(tree),
+        "is_weighted": tree._flat.is_weighted,
         "notes": whole.notes,
         "features": _features([node.test for node in nodes if node.test]),
         "root": entries[0],
     }
 
 
-def _entry(node: _engine.Node, classes: list[str], n_all_rows: float) -> dict[str, Any]:
+def _entry(node: Node, classes: list[str], n_all_rows: float) -> dict[str, Any]:
     entry = {
         "n_rows": node.n_rows,
         "share": node.n_rows / (n_all_rows or 1),
@@ -71,7 +73,7 @@ def _arrival(parent_key: str, subject: str, position: int, entry: dict[str, Any]
     }
 
 
-def _split(test: _engine.Test) -> dict[str, Any]:
+def _split(test: Test) -> dict[str, Any]:
     split = {"feature": test.feature, "missing": test.missing}
     if test.categories is None:
         return split | {"threshold": test.threshold}
@@ -79,7 +81,7 @@ def _split(test: _engine.Test) -> dict[str, Any]:
     return split | {"categories": groups, "other": test.other}
 
 
-def _features(tests: list[_engine.Test]) -> list[dict[str, Any]]:
+def _features(tests: list[Test]) -> list[dict[str, Any]]:
     named: dict[str, set[tuple[str, Any]] | None] = {}
     for test in tests:
         listed = {pair for group in test.categories or () for pair in group}

@@ -11,21 +11,21 @@ from typing import Any, Self
 from pydantic_core import from_json
 
 from tsdt_service._api.errors import ConflictError, RefusalError, no_release, no_version, not_found
-from tsdt_service._api.items import Event
 from tsdt_service._api.messages import Description, Receipt, ReleaseItem
-from tsdt_service._api.parameters import stored_parameters
+from tsdt_service._api.parameters import PARAMETERS
 from tsdt_service._disk.faults import reading, rebuilding, writing
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.log_cost import LogCost
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot, restore_snapshot, take_snapshot
+from tsdt_service._disk.state_migrations import upgraded_parameters
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import HostedModel
-from tsdt_service._model.recorder import ChangeEvent
 from tsdt_service._model.trial import Release, Trial
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
-from tsdt_stream._engine import pause
+from tsdt_stream._core.pauses import pause
+from tsdt_stream._metrics.recorder import ChangeEvent
 
 Outcome = Receipt | RefusalError | None
 
@@ -98,7 +98,7 @@ class DurableModel:
 
     @property
     def may_leave_its_log(self) -> bool:
-        """If it has only just come back, it soon will again, and this log adds little to that."""
+        """Skip the snapshot on eviction if the model was just loaded, and a replay is cheap."""
         is_brief = monotonic() - self._loaded_at < _BRIEF_STAY_SECONDS
         return is_brief and self._log.adds_little_to(self._load_seconds)
 
@@ -109,12 +109,11 @@ class DurableModel:
 
     def is_routine(self, entries: Sequence[Entry]) -> bool:
         """Whether they are a few events, already parsed, that bring on no search or snapshot."""
-        events: list[Event] = []
+        xs, ys = list[Any](), list[Any]()
         for entry in entries:
-            if (parsed := entry.parsed_events) is None or len(events) + len(parsed) > _ROUTINE_ROWS:
+            if (rows := entry.parsed_rows) is None or len(ys) + len(rows.y) > _ROUTINE_ROWS:
                 return False
-            events += parsed
-        xs, ys = [event.x for event in events], [event.y for event in events]
+            xs, ys = xs + rows.xs, ys + rows.y
         is_light = self._log.is_light and not self.is_read_only
         return is_light and self._model.engine.is_routine(xs, ys)
 
@@ -253,7 +252,8 @@ def read_description(folder: Folder, name: str) -> Description | None:
     try:
         description: Description = from_json(stored)
         is_older = not description.keys() >= Description.__required_keys__
-        description |= {"name": name, "parameters": stored_parameters(description["parameters"])}
+        parameters = PARAMETERS.validate_python(upgraded_parameters(description["parameters"]))
+        description |= {"name": name, "parameters": parameters}
     except (ValueError, TypeError, LookupError, AttributeError):
         return None  # No checksum has been tested, so loading must say what is wrong.
     return description | {"recovering": True} if has_log or is_older else description

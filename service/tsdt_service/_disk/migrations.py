@@ -1,7 +1,6 @@
 """Brings a model's file of an earlier format up to this release's.
 
-The saved model in its snapshot has a format and migrations of its own, and a new parameter's
-declaration says what value older models take.
+The saved model and the state in its snapshot have migrations of their own.
 """
 
 import sqlite3

@@ -17,8 +17,8 @@ from tsdt_service._disk.releases import Releases
 from tsdt_service._disk.snapshot import Snapshot
 from tsdt_service._model.decisions import Addition
 from tsdt_service._model.entries import Entry
-from tsdt_service._model.recorder import RETAINED_CHANGES, ChangeEvent
 from tsdt_service._model.view import View
+from tsdt_stream._metrics.recorder import RETAINED_CHANGES, ChangeEvent
 
 _FORMAT_1 = """
 PRAGMA page_size = 16384;

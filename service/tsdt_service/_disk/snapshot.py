@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from tsdt_service._api.parameters import stored_parameters
+from tsdt_service._api.parameters import PARAMETERS
+from tsdt_service._disk.state_migrations import STEPS, upgrade_state
 from tsdt_service._model.delay import DelayMeter
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.model import HostedModel
-from tsdt_service._model.scoreboard import board_for
 from tsdt_service._model.trial import Trial
 from tsdt_stream._engine import Engine, RootSplit
+from tsdt_stream._metrics.scoreboard import board_for
 
 
 class Snapshot(NamedTuple):
@@ -29,6 +30,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
     view, learner = model.view(), io.BytesIO()
     model.engine.dump(learner)
     state = {
+        "n_steps": len(STEPS),
         "parameters": model.parameters,
         "incarnation": model.instance_id,
         "known_ids": model.known_ids.in_order,
@@ -47,14 +49,15 @@ def take_snapshot(model: HostedModel) -> Snapshot:
 def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     state = from_json(snapshot.state)
     engine = Engine.load(io.BytesIO(snapshot.learner))
-    scoreboard = board_for(engine.task).from_json(state["scoreboard"], engine.n_seen)
-    model = HostedModel(name, stored_parameters(state["parameters"]), engine, scoreboard)
+    upgrade_state(state, engine.n_seen)
+    scoreboard = board_for(engine.task).from_json(state["scoreboard"])
+    model = HostedModel(name, PARAMETERS.validate_python(state["parameters"]), engine, scoreboard)
     model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
-    model.n_changes, model.last_event = state.get("n_changes", 0), state.get("last_event")
-    model.served_since = state.get("served_since", 0)
-    model.delays = DelayMeter(*map(tuple, state.get("delays", ())))
-    model.rivals = [RootSplit(*rival) for rival in state.get("rivals", ())]
-    model.serve(Trial.from_json(state["trial"]) if state.get("trial") else None)
+    model.n_changes, model.last_event = state["n_changes"], state["last_event"]
+    model.served_since = state["served_since"]
+    model.delays = DelayMeter(*map(tuple, state["delays"]))
+    model.rivals = [RootSplit(*rival) for rival in state["rivals"]]
+    model.serve(state["trial"] and Trial.from_json(state["trial"]))
     for line in snapshot.pending.splitlines():
         time, prediction = line.split(b" ", 1)
         model.pending.add(from_json(prediction), float(time))

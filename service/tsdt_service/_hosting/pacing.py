@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from tsdt_service._api.errors import RefusalError
-from tsdt_stream._engine import at_each_pause
+from tsdt_stream._core.pauses import at_each_pause
 
 _TURN_SECONDS = 0.05
 # Jobs that run Python share one interpreter with the requests, however many cores there are.

@@ -7,8 +7,7 @@ from typing import TypeVar
 from tsdt_service._api.errors import NotFoundError
 from tsdt_service._api.limits import MAX_BATCH
 from tsdt_service._api.parameters import default_parameters
-from tsdt_service._bodies.json_pieces import encode_in_pieces
-from tsdt_service._bodies.parsing import Body
+from tsdt_service._bodies.parsing import Body, encode_in_pieces
 from tsdt_service._hosting.memory import Claim
 from tsdt_service._hosting.registry import Registry
 from tsdt_service._model.entries import QUERIES, predictions_entry

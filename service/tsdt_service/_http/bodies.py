@@ -19,8 +19,7 @@ from tsdt_service._api.errors import (
     TooLargeError,
 )
 from tsdt_service._api.limits import MAX_BATCH, MAX_BODY_BYTES, STALL_BYTES, STALL_SECONDS
-from tsdt_service._bodies.json_pieces import check_size
-from tsdt_service._bodies.parsing import Body
+from tsdt_service._bodies.parsing import Body, check_size
 from tsdt_service._hosting.memory import Claim
 from tsdt_service._http.requests import registry_of
 

@@ -15,7 +15,8 @@ from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
-from tsdt_stream._engine import EXPORTS, compare, given_options
+from tsdt_stream._tree.diff import compare
+from tsdt_stream._tree.exports.formats import WRITERS, given_options
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
@@ -25,7 +26,7 @@ _RELEASE = r"live|[0-9]{1,18}"
 ANY_TREE = rf"^(served|v[0-9]{{1,18}}|{_RELEASE})$"
 _WHICH = "A release's number, `served`, `live` for the learner's latest, or `v7` for version 7."
 
-Format: Any = Literal["json", *EXPORTS]
+Format: Any = Literal["json", *WRITERS]
 Version = Annotated[int | None, Query(ge=0, lt=2**63, description="One of the learner's.")]
 
 
@@ -110,4 +111,6 @@ async def compare_trees(
     registry = registry_of(request)
     view = await registry.view(name)
     both = [await find_tree(registry, name, view, which) for which in (old, new)]
-    return json_response(await asyncio.to_thread(lambda: compare(*(f.tree(view) for f in both))))
+    return json_response(
+        await asyncio.to_thread(lambda: compare(*(f.tree(view)._flat for f in both)))
+    )

@@ -4,29 +4,30 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Any, Literal
 
 from msgspec.structs import asdict
 from pydantic_core import PydanticSerializationError, from_json
 
 from tsdt_service._api.errors import BadInputError, TooLargeError
-from tsdt_service._api.items import Event, LateLabel, Query
+from tsdt_service._api.items import Event, Events, LateLabel, Query
 from tsdt_service._api.limits import MAX_UNPACKED_BYTES
 from tsdt_service._api.messages import Given, Prediction, Remembered
-from tsdt_service._bodies.arrow import read_events
+from tsdt_service._bodies.arrow import ArrowEvents
 from tsdt_service._bodies.arrow_size import measure
-from tsdt_service._bodies.columns import EventColumns
-from tsdt_service._bodies.json_columns import read_columns
-from tsdt_service._bodies.json_pieces import encode_in_pieces
-from tsdt_service._bodies.parsing import PARSED_PER_BYTE, Body, Parser
+from tsdt_service._bodies.json_columns import JsonEvents, read_columns
+from tsdt_service._bodies.parsing import PARSED_PER_BYTE, Body, Parser, encode_in_pieces
 from tsdt_service._model.view import View
 from tsdt_stream import InvalidRowError
-from tsdt_stream._engine import flatten, pause, predict_rows
+from tsdt_stream._core.pauses import pause
+from tsdt_stream._data.batch import SingleRows
+from tsdt_stream._data.nesting import flatten
+from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.routing import REFUSED, leaf_or_refused
 
 Kind = Literal["events", "arrow", "labels", "predictions"]
 EVENTS, LABELS, QUERIES = Parser(Event), Parser(LateLabel), Parser(Query)
-_VALUE_BYTES = 64  # of an Arrow value, if it must be put in a row
+_VALUE_BYTES = 64  # of an Arrow value, if it is a distinct string
 
 
 @dataclass
@@ -38,8 +39,8 @@ class Entry:
     answers: Sequence[Prediction] = ()  # in full, for the record of decisions and not the log
     parsed_bytes: int = field(init=False)
     _items: list[Any] | None = None
-    _columns: EventColumns | None = None
-    _has_columns_read: bool = False
+    _events: Events | None = None
+    _by_column: ArrowEvents | JsonEvents | None = None
 
     def __post_init__(self) -> None:
         self.parsed_bytes = self._measure()
@@ -57,30 +58,27 @@ class Entry:
         return max(len(self.body.data), self.parsed_bytes // PARSED_PER_BYTE)
 
     @property
-    def parsed_events(self) -> list[Event] | None:
-        return self._items if self.kind == "events" else None
+    def parsed_rows(self) -> SingleRows | None:
+        """Its events, if they have been parsed already, and not by column."""
+        rows = self._events and self._events.rows
+        return rows if isinstance(rows, SingleRows) else None
 
     def prepare(self) -> None:
-        """Do now what would otherwise be done when it is applied."""
-        if not self.columns():
-            self.parse()
+        """Parse it now, and not when it is applied."""
+        self.events() if self.kind in ("events", "arrow") else self.parse()
 
-    def columns(self) -> EventColumns | None:
-        """None unless they are events, and either Arrow's or many of one shape."""
-        if not self._has_columns_read:
-            if self.kind == "arrow":
-                self._columns = read_events(self.body.data)
-            elif self.kind == "events":
-                self._columns = read_columns(self.body)
-            self._has_columns_read = True
-        return self._columns
+    def events(self) -> Events:
+        """By column if they are Arrow's, or many of one shape."""
+        if self._events is None:
+            body = self.body
+            self._by_column = ArrowEvents(body.data) if self.kind == "arrow" else read_columns(body)
+            self._events = self._by_column.events if self._by_column else by_row(self.parse())
+        return self._events
 
     def parse(self) -> list[Any]:
         if self._items is None:
             if self.kind == "predictions":
                 self._items = from_json(self.body.data)
-            elif self.kind == "arrow" and (columns := self.columns()):
-                self._items = columns.events()
             else:
                 self._items = (EVENTS if self.kind == "events" else LABELS).parse(self.body)
         return self._items or []
@@ -89,19 +87,27 @@ class Entry:
         """With null for each excluded value. The name stays, to show that it was spelt right."""
         if not excluded or self.kind == "labels":
             return self
-        kind: Kind = "predictions" if self.kind == "predictions" else "events"
-        items = [asdict(item) if kind == "events" else copy(item) for item in self.parse()]
+        self.prepare()
+        if self._by_column:
+            data, events = self._by_column.without(excluded)
+            return Entry(self.kind, self.time, Body(data), _events=events)
+        items = [asdict(item) if self.kind == "events" else copy(item) for item in self.parse()]
         n_bytes = 0
         for item in filter(None, items):
             pause()
             item["x"] = withheld(item["x"], excluded)
-            # Each row now spells out in full the names that its body gave once.
+            # A nested value's parts now each spell out its name, which the body gave once.
             if (n_bytes := n_bytes + sum(map(len, item["x"]))) > MAX_UNPACKED_BYTES:
                 raise TooLargeError(f"the features' names take over {MAX_UNPACKED_BYTES >> 20} MiB")
         try:
-            return Entry(kind, self.time, Body(encode_in_pieces(items)), self.answers)
+            return Entry(self.kind, self.time, Body(encode_in_pieces(items)), self.answers)
         except PydanticSerializationError:
             raise BadInputError("a value is nested; use a number, a string or a boolean") from None
+
+
+def by_row(events: Sequence[Event]) -> Events:
+    rows = SingleRows([e.x for e in events], [e.y for e in events], [e.w for e in events])
+    return Events([event.id for event in events], rows)
 
 
 def withheld(x: dict[Any, Any], excluded: Collection[str]) -> dict[Any, Any]:
@@ -115,19 +121,23 @@ def predictions_entry(
 ) -> Entry:
     """A query without an id leaves a gap, so that a refusal can give the client's own position."""
     remembered: list[Remembered | None] = [None] * len(queries)
-    positions = [position for position, query in enumerate(queries) if query.id is not None]
-    live = predict_rows(view.tree, [queries[at].x for at in positions if view.release])
-    for position, other in zip_longest(positions, live):
+    for position in (at for at, query in enumerate(queries) if query.id is not None):
         pause()
         query, answer = queries[position], predictions[position]
-        given = given_by(answer.get("classes", ()), answer["prediction"], answer.get("proba", ()))
+        given = _given(answer.get("classes", ()), answer["prediction"], answer.get("proba", ()))
         made: Any = {"id": query.id, "x": query.x, **given, "n_seen": view.tree.n_seen}
-        if other:
-            made["live"] = given_by(view.tree.classes, *other)
+        if view.release:
+            made["live"] = _would_give(view.tree._flat, query.x)
         remembered[position] = made
     return Entry("predictions", time, Body(encode_in_pieces(remembered)), predictions, remembered)
 
 
-def given_by(classes: Sequence[Any], prediction: Any, proba: Sequence[float]) -> Given:
-    pairs = zip(classes, proba, strict=False)  # A row that was refused has no probabilities.
+def _would_give(tree: FlatTree, x: dict[str, Any]) -> Given:
+    if (leaf := leaf_or_refused(tree.structure, x)) == REFUSED:
+        return _given((), None, ())
+    return _given(tree.classes, tree.prediction(leaf), tree.proba(leaf) if tree.classes else ())
+
+
+def _given(classes: Sequence[Any], prediction: Any, proba: Sequence[float]) -> Given:
+    pairs = zip(classes, proba, strict=True)
     return {"prediction": prediction, "proba": [(label, share) for label, share in pairs if share]}

@@ -30,14 +30,14 @@ class KnownIds:
         sample = ids[:: 1 + len(ids) // 8]
         return len(ids) * (_SLOT_BYTES + sum(map(sys.getsizeof, sample)) // max(len(sample), 1))
 
-    def are_new(self, ids: Sequence[EventId | None]) -> bool:
+    def _are_new(self, ids: Sequence[EventId | None]) -> bool:
         distinct = set(ids)
         n_repeated_gaps = ids.count(None) - 1 if None in distinct else 0
         return len(distinct) + n_repeated_gaps == len(ids) and self._members.isdisjoint(distinct)
 
     def find_new(self, ids: Sequence[EventId | None]) -> Sequence[int]:
         """The positions that have no id, or the first mention of an unknown one."""
-        if self.are_new(ids):
+        if self._are_new(ids):
             return range(len(ids))
         positions, met, known = [], set(), self._members
         for position, event_id in enumerate(ids):

@@ -7,25 +7,30 @@ from dataclasses import replace
 from itertools import compress
 from typing import Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from tsdt_service._api.errors import BadInputError, NotFoundError, TooLargeError, as_bad_input
-from tsdt_service._api.items import Event, LateLabel
-from tsdt_service._api.limits import vet_row
+from tsdt_service._api.items import Event, Events, LateLabel
+from tsdt_service._api.limits import ROW_LIMITS
 from tsdt_service._api.messages import Given, LabelReceipt, Receipt, Remembered
 from tsdt_service._api.parameters import Parameters
 from tsdt_service._model.decisions import Addition, Decided, Labelled
 from tsdt_service._model.delay import DelayMeter
-from tsdt_service._model.entries import Entry, given_by, withheld
+from tsdt_service._model.entries import Entry, by_row, withheld
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
-from tsdt_service._model.recorder import Forecast, Recorder
-from tsdt_service._model.scoreboard import Board, board_for
-from tsdt_service._model.standing import metric_for
 from tsdt_service._model.trial import Trial
-from tsdt_service._model.view import Serving, View
+from tsdt_service._model.view import Serving, View, metric_for
 from tsdt_stream import InvalidRowError, Tree
-from tsdt_stream._engine import REGRESSION, Engine, RootSplit, pause, predict_rows
+from tsdt_stream._core.pauses import pause
+from tsdt_stream._data.batch import Batch, SingleRows
+from tsdt_stream._data.columns import as_list
+from tsdt_stream._engine import Engine, RootSplit
+from tsdt_stream._metrics.recorder import Forecast, Recorder
+from tsdt_stream._metrics.scoreboard import Board, board_for
+from tsdt_stream._tree.document import REGRESSION
+from tsdt_stream._tree.routing import route_many
 
 _RIVALS_LAG = 1.02
 # What a view takes: for each node, each of its counts, and each pair of classes.
@@ -121,7 +126,7 @@ class HostedModel:
         self.recorder.time = entry.time
         receipt: Receipt | None = None
         if entry.kind in ("events", "arrow"):
-            receipt = self._learn_columns(entry) or self._learn_events(entry.parse())
+            receipt = self._learn_events(entry.events())
         elif entry.kind == "labels":
             receipt = self._learn_labels(entry.parse(), entry)
         else:
@@ -153,29 +158,17 @@ class HostedModel:
         self._warned_of = warnings.keys()
         return [text for subject, text in warnings.items() if subject not in known]
 
-    def _learn_events(self, events: Sequence[Event]) -> Receipt:
-        positions = self.known_ids.find_new([event.id for event in events])
-        n_new = len(positions)
-        new = events if n_new == len(events) else [events[at] for at in positions]
+    def _learn_events(self, events: Events) -> Receipt:
+        positions, n_sent = self.known_ids.find_new(events.ids), len(events.ids)
+        if len(positions) < n_sent:
+            kept = np.array(positions, np.int64)
+            events = Events([events.ids[at] for at in positions], events.rows.take(kept))
         # An event under a prediction's id is that prediction's label.
-        now, waiting = self.recorder.time, new if self.pending else ()
-        made = [None if e.id is None else self.pending.find(e.id, now) for e in waiting]
-        self._learn(new, positions, made if any(made) else [])
-        return Receipt(accepted=n_new, duplicates=len(events) - n_new, n_seen=self.engine.n_seen)
-
-    def _learn_columns(self, entry: Entry) -> Receipt | None:
-        """As `_learn_events`, or nothing at all if the batch needs a look at its single rows."""
-        if self.trial or not ((batch := entry.columns()) and (columns := batch.columns())):
-            return None
-        ids = batch.ids
-        if not self.known_ids.are_new(ids) or self.pending.has_any(ids):
-            return None
-        if not (n_done := self.engine.learn_known(columns)):
-            return None
-        if left := n_done < len(ids) and entry.parse()[n_done:]:
-            self.engine.learn_rest([e.x for e in left], [e.y for e in left], [e.w for e in left])
-        self.known_ids.add(ids)
-        return Receipt(accepted=len(ids), duplicates=0, n_seen=self.engine.n_seen)
+        waiting = events.ids if self.pending.has_any(events.ids) else ()
+        made = [self.pending.find(event_id, self.recorder.time) for event_id in waiting]
+        self._learn(events, positions, made)
+        n_new = len(positions)
+        return Receipt(accepted=n_new, duplicates=n_sent - n_new, n_seen=self.engine.n_seen)
 
     def _learn_labels(self, labels: Sequence[LateLabel], entry: Entry) -> LabelReceipt:
         ids = [label.id for label in labels]
@@ -189,9 +182,8 @@ class HostedModel:
             order = sorted(joined, key=lambda at: self.pending.turn_of(ids[at]))
             fitting_part, made = self.engine.checker().fitting_part, [joined[at] for at in order]
             pairs = zip(made, (labels[at] for at in order), strict=True)
-            self._learn(
-                [Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs], order, made
-            )
+            events = [Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs]
+            self._learn(by_row(events), order, made)
         return {
             "accepted": len(joined),
             "duplicates": len(labels) - len(found),
@@ -210,7 +202,7 @@ class HostedModel:
 
         return [given and forecast(given) for given in answers]
 
-    def _score(self, xs: Sequence[dict[str, Any]], made: Sequence[Remembered | None]) -> None:
+    def _score(self, rows: Batch | SingleRows, made: Sequence[Remembered | None]) -> None:
         """Score the rows just learnt by the answers that they got, or would have got, at the time.
 
         The model's own scores are of what it serves.
@@ -218,52 +210,54 @@ class HostedModel:
         self.engine.flush()
         recorder = self.recorder
         if trial := self.trial:
-            recorder.rescore(self._forecasts(own and own.get("live", own) for own in made))
-            tree, live = trial.release.tree, recorder.latest(len(xs))
-            answers = (given_by(tree.classes, *answer) for answer in predict_rows(tree, xs))
-            recorder.rescore(self._forecasts(answers))
-            trial.add(recorder.latest(len(xs)), live, metric_for(tree, self.parameters))
+            recorder.rescore(self._forecasts(p and p.get("live", p) for p in made))
+            tree = trial.release.tree
+            leaf_ids = route_many(rows, tree._flat.structure)[np.flatnonzero(as_list(rows.weights))]
+            live = recorder.latest(len(leaf_ids))
+            recorder.rescore_by(trial.release.forecasts(self.engine.classes), leaf_ids)
+            trial.add(recorder.latest(len(leaf_ids)), live, metric_for(tree, self.parameters))
         recorder.rescore(self._forecasts(made))
 
     def _learn(
-        self, events: Sequence[Event], positions: Sequence[int], made: Sequence[Remembered | None]
+        self, events: Events, positions: Sequence[int], made: Sequence[Remembered | None]
     ) -> None:
         """Learn events, which stood at `positions` in their request.
 
         `made` has each one's earlier prediction, or is empty if none has any.
         """
-        xs, ys, ws = [e.x for e in events], [e.y for e in events], [e.w for e in events]
-        made, delays, figures = list(compress(made, ws)), self.delays, None
-        if made:
-            numbered = enumerate(made, self.engine.n_seen)
+        (ids, rows), delays, n_before = events, self.delays, self.engine.n_seen
+        if made := made and list(compress(made, as_list(rows.weights))):
+            numbered = enumerate(made, n_before)
             delays, figures = delays.plus(
                 [(n, p["n_seen"]) for n, p in numbered if p and "n_seen" in p]
             )
-        if figures:
-            self.engine.expect_delays(figures)
+            if figures:
+                self.engine.expect_delays(figures)
         try:
-            self.engine.learn_rows(xs, ys, ws, vet_row)
+            self.engine.learn_many(rows, ROW_LIMITS)
         except InvalidRowError as error:
             self.engine.expect_delays(())
             raise BadInputError(error.cause, positions[error.position or 0]) from None
         self.delays = delays
-        if made or (self.trial and any(ws)):
-            self._score(list(compress(xs, ws)), made)
-        self.known_ids.add([event.id for event in events])
-        for event in events if self.pending else ():
-            if event.id is not None and event.id in self.pending:
-                self.pending.discard(event.id)
-                self._additions.append(Labelled(event.id, event.y))
+        if made or (self.trial and self.engine.n_seen > n_before):
+            self._score(rows, made)
+        self.known_ids.add(ids)
+        for event_id, y in (
+            zip(ids, as_list(rows.y), strict=True) if self.pending.has_any(ids) else ()
+        ):
+            if event_id in self.pending:
+                self.pending.discard(event_id)
+                self._additions.append(Labelled(event_id, y))
 
     def _remember(self, entry: Entry) -> None:
         """Check now that each row can be learnt, while the client can still mend it."""
         predictions: list[Remembered | None] = entry.parse()
-        checker = self.engine.checker()
+        checker = self.engine.checker(ROW_LIMITS)
         present = {at: prediction for at, prediction in enumerate(predictions) if prediction}
         for position, prediction in present.items():
             pause()
             try:
-                vet_row(checker.check_row(prediction["x"]), "", 0)
+                checker.check_row(prediction["x"])
             except InvalidRowError as error:
                 raise BadInputError(error.cause, position) from None
             if not self.pending.could_hold(prediction):

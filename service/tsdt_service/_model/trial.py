@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from tsdt_service._model.arrays import Floats
-from tsdt_service._model.recorder import Block, Recorder
-from tsdt_service._model.scoreboard import LazyScoreboard, board_for, log_losses
-from tsdt_service._model.standing import Metric
 from tsdt_stream import Tree
-from tsdt_stream._engine import tested_features
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._metrics.recorder import Block, Recorder
+from tsdt_stream._metrics.scoreboard import LazyScoreboard, board_for, log_losses
+from tsdt_stream._metrics.standing import Metric
 
 # Past events fade over each of these many rows, since rare classes need the longer spans.
 _SPANS = np.array([1e3, 1e4, 1e5, np.inf])
@@ -32,6 +31,18 @@ class Release:
     def document(self) -> bytes:
         return to_json(self.tree.to_dict())
 
+    def forecasts(self, classes: Sequence[Any]) -> Floats:
+        """By node, and last for a refused row: the answer, and each class's probability."""
+        tree = self.tree._flat
+        if tree.estimates:
+            return np.append(tree.estimates.predictions, np.nan)[:, None]
+        places = {label: code for code, label in enumerate(classes)}
+        codes = np.array([places.get(label, -1) for label in tree.classes])
+        table = np.zeros((len(tree.codes) + 1, 1 + len(classes)))
+        table[:-1, 1 + codes[codes >= 0]] = tree.probabilities[:, codes >= 0]
+        table[:, 0] = np.append(codes[tree.codes], -1)
+        return table
+
 
 class TrialScores(NamedTuple):
     release: LazyScoreboard
@@ -40,8 +51,7 @@ class TrialScores(NamedTuple):
 
 class Trial:
     def __init__(self, release: Release) -> None:
-        self.release, self._n_rows = release, 0
-        board = board_for(release.tree.task)
+        self.release, board = release, board_for(release.tree.task)
         self._recorders = [Recorder(board()), Recorder(board())]
         # By span: the release's loss, its excess over the learner's, and the excess's variance.
         self._sums = np.zeros((3, len(_SPANS)))
@@ -59,7 +69,6 @@ class Trial:
             np.concatenate([_losses(block, metric) for block in blocks])[is_scored]
             for blocks in (released, live)
         )
-        self._n_rows += len(is_scored)
         own = np.where(np.isnan(own), other, own)  # It refused the row.
         fading = np.exp(-np.arange(len(own), -1, -1)[:, None] / _SPANS)
         kept, weights, excess = fading[0], fading[1:], own - other
@@ -79,7 +88,7 @@ class Trial:
 
     def warnings(self, excluded: Set[str]) -> dict[Any, str]:
         number, tree = self.release.number, self.release.tree
-        if unseen := [name for name in tested_features(tree) if name in excluded]:
+        if unseen := [name for name in tree._flat.structure.features if name in excluded]:
             return {
                 (number, "excluded"): f"release {number} is served, and tests {show(unseen[0])}, "
                 "which is now excluded; its scores take that as missing, and so are too low"
@@ -99,7 +108,6 @@ class Trial:
         return {
             "release": self.release.number,
             "tree": self.release.tree.to_dict(),
-            "n_rows": self._n_rows,
             "sums": self._sums.tolist(),
             "scoreboards": [scores.board.to_json() for scores in self.scores(n_classes)],
         }
@@ -107,9 +115,9 @@ class Trial:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         trial = cls(Release(stored["release"], Tree.from_dict(stored["tree"])))
-        trial._n_rows, trial._sums = stored["n_rows"], np.array(stored["sums"])
+        trial._sums = np.array(stored["sums"])
         read = board_for(trial.release.tree.task).from_json
-        trial._recorders = [Recorder(read(own, trial._n_rows)) for own in stored["scoreboards"]]
+        trial._recorders = [Recorder(read(board)) for board in stored["scoreboards"]]
         return trial
 
 

@@ -8,10 +8,10 @@ from pydantic_core import to_json
 from tsdt_service._api.errors import BadInputError, as_bad_input
 from tsdt_service._api.limits import MAX_CLASSES, MAX_SIZE
 from tsdt_service._api.parameters import read_parameters
-from tsdt_service._model.curve import Curve
 from tsdt_service._model.model import HostedModel
-from tsdt_service._model.scoreboard import board_for
 from tsdt_stream._engine import DEFAULT_LEARNER, Engine
+from tsdt_stream._metrics.curve import Curve
+from tsdt_stream._metrics.scoreboard import board_for
 
 
 def uploaded_model(name: str, file: IO[bytes]) -> HostedModel:

@@ -11,13 +11,25 @@ from tsdt_service._api.errors import BadInputError, TooLargeError
 from tsdt_service._api.items import Query
 from tsdt_service._api.limits import MAX_LISTED_BYTES
 from tsdt_service._api.messages import Description, Prediction
-from tsdt_service._model.scoreboard import LazyScoreboard
-from tsdt_service._model.standing import Metric, Standing, metric_for, standing_of
+from tsdt_service._api.parameters import Parameters
 from tsdt_service._model.trial import Release, TrialScores
 from tsdt_stream import InvalidRowError, Tree
-from tsdt_stream._engine import REGRESSION, RootSplit, decide, is_weighted, pause
+from tsdt_stream._core.pauses import pause
+from tsdt_stream._engine import RootSplit
+from tsdt_stream._metrics.scoreboard import LazyScoreboard
+from tsdt_stream._metrics.standing import Metric, Standing, standing_of
+from tsdt_stream._tree.answers import decide
+from tsdt_stream._tree.document import REGRESSION
 
 STATUS = "_status"
+
+
+def metric_for(tree: Tree, parameters: Parameters) -> Metric:
+    """A count of misses would favour a tree that ignores a rare or a costly class."""
+    if tree.task == REGRESSION:
+        return "mae"
+    has_costs = getattr(parameters, "class_costs", None)
+    return "log_loss" if has_costs or tree._flat.objective == "log_loss" else "accuracy"
 
 
 class Serving(NamedTuple):
@@ -113,7 +125,7 @@ class View:
         if losses and self.serving:
             own = self.serving.scores.release.board.losses(self.metric, n_since)
             losses = own and own._replace(overall=losses.overall)
-        return standing_of(losses, is_weighted=is_weighted((self.release or self).tree))
+        return standing_of(losses, is_weighted=(self.release or self).tree._flat.is_weighted)
 
     @cached_property
     def _class_bytes(self) -> int:
@@ -122,5 +134,5 @@ class View:
     def _predict_one(self, query: Query) -> Prediction:
         release = self.release
         tree = release.tree if release else self.tree
-        answer = decide(tree, query.x) | {"version": tree.version}
+        answer = decide(tree._flat, query.x) | {"version": tree.version}
         return cast(Prediction, answer | {"release": release.number} if release else answer)

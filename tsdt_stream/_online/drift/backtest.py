@@ -7,8 +7,8 @@ import numpy as np
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.order import are_sorted
 from tsdt_stream._data.window import Rows, Window
-from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.grower import ALL_ROWS, Grower
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.monitor import RECENT_ROWS
 from tsdt_stream._online.schedule import ROUND_WORK
 from tsdt_stream._tree.structure import Structure
@@ -43,7 +43,7 @@ class Delay(NamedTuple):
 
     def may_have_sorted(self, rows: Rows) -> bool:
         """Whether the rows look sorted, and their labels were long enough on their way for that."""
-        return (not self.is_known or 2 * self.rows >= len(rows)) and are_sorted(rows)
+        return (not self.is_known or 2 * self.rows >= len(rows)) and are_sorted(rows.y)
 
 
 class Aside(NamedTuple):
@@ -146,7 +146,7 @@ def is_steady(savings: Floats) -> bool:
 
 def _leads(saved: Floats, grower: Grower) -> bool:
     """Whether what was saved on each of the latest rows is more than chance."""
-    return is_clear(saved.sum(), _persistence(grower.monitor.recent_losses) * float(saved @ saved))
+    return is_clear(saved.sum(), _persistence(grower.monitor.recent_errors) * float(saved @ saved))
 
 
 def _losses_on(tree: CountedTree, rows: Rows) -> Floats:
@@ -159,9 +159,8 @@ def _log_losses_on(tree: CountedTree, rows: Rows) -> Floats:
 
 def _given_losses(grower: Grower, rows: Rows, n_seen: int) -> Floats:
     """Those of the answers that were given for the latest rows, before they were learnt."""
-    recent = grower.monitor.recent_losses[np.arange(n_seen - len(rows), n_seen) % RECENT_ROWS]
-    losses = grower.served.losses_of(recent) if grower.served.is_regression else recent
-    return losses * rows.relative_weights
+    recent = grower.monitor.recent_errors[np.arange(n_seen - len(rows), n_seen) % RECENT_ROWS]
+    return grower.served.losses_of(recent) * rows.relative_weights
 
 
 def _persistence(losses: Floats) -> float:

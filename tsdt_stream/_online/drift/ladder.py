@@ -4,9 +4,9 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.window import Rows
-from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.drift.backtest import Delay, is_clear, is_steady
 from tsdt_stream._online.grower import Grower
+from tsdt_stream._online.leaves.base import CountedTree
 
 LENGTHS = (32, 128, 512, 1024, 4096)
 ALL = len(LENGTHS)  # the rung past the last, which has all of a concept's rows

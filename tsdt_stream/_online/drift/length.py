@@ -12,7 +12,6 @@ import numpy as np
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.scalars import Name
 from tsdt_stream._data.window import Window
-from tsdt_stream._online.counted import CountedTree
 from tsdt_stream._online.drift import backtest, ladder
 from tsdt_stream._online.drift.backtest import (
     ASSUMED_DELAY,
@@ -24,6 +23,7 @@ from tsdt_stream._online.drift.backtest import (
 from tsdt_stream._online.drift.ladder import ALL, LENGTHS, NO_RECORD
 from tsdt_stream._online.drift.screen import are_bursty, may_differ
 from tsdt_stream._online.grower import ALL_ROWS, Grower
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.monitor import RECENT_ROWS
 from tsdt_stream._online.retention import has_moved_on, starved_rows
 from tsdt_stream._online.schedule import ROUND_WORK
@@ -111,6 +111,10 @@ class WindowLength:
         self.rung, self.record, self.is_awake = ALL, NO_RECORD, True
         self.due = Due(n_seen + 1, n_seen + 1, NEVER, n_seen + _SHORTEST_LOOK, self.due.screen)
 
+    def start_watching(self, n_seen: int) -> None:
+        """The rows so far came as a table, so no step is due until a stream has followed."""
+        self.due = Due(audit=n_seen + RECENT_ROWS, screen=n_seen + RECENT_ROWS)
+
     def on_alarm(self, n_changed: int, n_seen: int) -> None:
         """An open proposal yields to a much later start. A regrown tree is as quick as any."""
         is_later = self.due.proposal == NEVER or 2 * n_changed < n_seen - self.proposed[0]
@@ -159,7 +163,7 @@ class WindowLength:
     def _is_in_a_loop(self, scene: Scene) -> bool:
         """Whether no more labels come for the tree's usual answer, as in a feedback loop."""
         rows, served = scene.window.rows(self.start), scene.grower.served
-        return not self.is_regrown and has_moved_on(rows, served, served.leaves.answers)
+        return not self.is_regrown and has_moved_on(rows, served, served.answer_groups())
 
     def _earlier(self, scene: Scene) -> list[Aside]:
         """The concepts that may come back."""
@@ -174,7 +178,7 @@ class WindowLength:
         n_earlier, wait = len(rows) - len(new), self._wait(n_seen, delay)
         is_lasting = self.rung == ALL or ladder.has_kept_paying(self.record, self.rung)
         if n_seen > lapse + 2 * delay.rows or n_earlier <= 0 or not is_lasting:
-            grower.monitor.charts.fill(0)
+            grower.monitor.reset_charts()
             return None
         retry = n_seen + len(new) // 4
         self.due = self.due._replace(proposal=retry, returns=min(retry, self.due.returns))
@@ -266,7 +270,7 @@ class WindowLength:
         """Add the latest rows to each rung's record, and serve the rung that it favours."""
         window, grower, delay, _ = scene
         rows, n_seen, served = window.rows(self.start), window.stop, self.rung
-        if not (self.is_awake or are_bursty(np.roll(grower.monitor.recent_losses, -n_seen))):
+        if not (self.is_awake or are_bursty(np.roll(grower.monitor.recent_errors, -n_seen))):
             gap = min(max((n_seen - self.start) // 64, RECENT_ROWS), 2 * _LONGEST_SCREEN)
             self.due = self.due._replace(audit=n_seen + gap)
             return None

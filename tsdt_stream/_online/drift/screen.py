@@ -22,18 +22,18 @@ def may_differ(rows: Rows, n_latest: int, grower: Grower) -> bool:
     served, bins = grower.served, grower.planner.index.bins
     earlier, latest = rows.part(0, n_latest), rows.part(len(rows) - n_latest, len(rows))
     n_bins = int(bins.offsets[-1])
-    n_classes = 2 if served.is_regression else served.leaves.counts.shape[1]
+    n_classes = max(served.counts.weights.shape[1], 2)
     if n_bins * n_classes > _MOST_CELLS:
         return True
-    # A row's column in the histogram is its class, counted on from `n_classes` if it is late.
-    columns = np.concatenate([earlier.labels, latest.labels + n_classes])
-    binned, leaf_ids = np.empty((len(columns), len(bins.cuts)), np.uint8), np.empty_like(columns)
-    for start, end in ((0, earlier), (len(earlier.labels), latest)):
+    binned = np.empty((2 * n_latest, len(bins.cuts)), np.uint8)
+    columns, leaf_ids = np.empty((2, 2 * n_latest), np.int32)
+    for side, end in enumerate((earlier, latest)):
+        half = slice(side * n_latest, (side + 1) * n_latest)
         for place, block in end.values.blocks():
-            assign_bins(block, bins, binned[start:][place])
-            find_leaves(served.predictor, block, leaf_ids[start:][place])
-    if served.is_regression:  # The sign of a row's error stands in for its class.
-        columns += np.concatenate([earlier.targets, latest.targets]) > served.predictions[leaf_ids]
+            assign_bins(block, bins, binned[half][place])
+            find_leaves(served.predictor, block, leaf_ids[half][place])
+        # A row's column in the histogram is its code, counted on from `n_classes` if it is late.
+        columns[half] = served.outcome_codes(end, leaf_ids[half]) + side * n_classes
     order = np.argsort(leaf_ids.astype(np.uint16), kind="stable").astype(np.int32)
     scratch = np.zeros((n_bins, 2 * n_classes)), np.empty((2, 2 * n_classes))
     return largest_difference(binned, columns, leaf_ids, order, bins, *scratch) > _LEAST_CHI_SQUARE

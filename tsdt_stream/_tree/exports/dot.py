@@ -6,8 +6,9 @@ from typing import Any
 
 import graphviz
 
+from tsdt_stream._data.spelling import spell
 from tsdt_stream._tree.exports.svg import to_svg
-from tsdt_stream._tree.exports.wording import edge_label, spell, verdict
+from tsdt_stream._tree.exports.wording import edge_label, verdict
 from tsdt_stream._tree.flat import FlatTree
 
 

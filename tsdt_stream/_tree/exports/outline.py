@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from tsdt_stream._data.scalars import Scalar
+from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._tree.exports.rules import Rate, conditions_of, rate_in
 from tsdt_stream._tree.exports.svg import COLOURS, height_of
-from tsdt_stream._tree.exports.wording import amount, condition, edge_label, legend, spell
+from tsdt_stream._tree.exports.wording import condition, edge_label, legend
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import NumericSplit, Split
 

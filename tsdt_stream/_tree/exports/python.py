@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tsdt_stream._data.kinds import MISSING_MARKERS
 from tsdt_stream._tree.exports.cases import Comparison, Results, Test, cases, results
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import Structure
@@ -15,6 +16,9 @@ _FLATTEN = """\
         x = {k: v for k, v in x.items() if k not in nested} | parts"""
 _DROP_MISSING = """\
     x = {k: v for k, v in x.items() if v is not None and type(v).__name__ != "NAType" and v == v}"""
+_DROP_MARKERS = """\
+    numeric, markers = {!r}, {!r}
+    x = {{k: v for k, v in x.items() if not (k in numeric and str(v).strip() in markers)}}"""
 
 
 def to_python(tree: FlatTree, proba_of: object = None) -> str:
@@ -28,6 +32,9 @@ def to_python(tree: FlatTree, proba_of: object = None) -> str:
         head.append(
             f"    x = {{k: v for k, v in x.items() if not (k in {names!r} and isinstance(v, str))}}"
         )
+    numeric = {name for name, categories in structure.features.items() if categories is None}
+    if names := sorted(numeric - structure.takes_text, key=repr):
+        head.append(_DROP_MARKERS.format(names, list(MISSING_MARKERS)))
     return "\n".join([*head, *_lines(structure, results(tree, proba_of), 0, "    ")])
 
 

@@ -8,17 +8,16 @@ from typing import NamedTuple
 from tsdt_stream._core.posterior import mean_interval, rate_interval
 from tsdt_stream._data.binning import LARGEST
 from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._tree.estimates import Estimates
 from tsdt_stream._tree.exports.wording import (
     MARKS,
     also_takes,
-    amount,
     condition,
     legend,
     percent,
     rows_in,
     size,
-    spell,
     verdict,
 )
 from tsdt_stream._tree.flat import FlatTree

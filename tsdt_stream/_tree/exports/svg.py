@@ -5,7 +5,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from tsdt_stream._tree.exports.wording import legend, marked_condition, spell, verdict
+from tsdt_stream._data.spelling import spell
+from tsdt_stream._tree.exports.wording import legend, marked_condition, verdict
 from tsdt_stream._tree.flat import FlatTree
 
 COLOURS = ("#3b82c4", "#e8833a", "#3fa56b", "#c8508c", "#8a6bd1", "#c9a227", "#2aa7ad", "#a56a4a")

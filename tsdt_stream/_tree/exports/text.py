@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tsdt_stream._data.nesting import find_value
 from tsdt_stream._data.scalars import Name, Row, clean_value
-from tsdt_stream._tree.exports.wording import legend, marked_condition, spell, step_taken, verdict
+from tsdt_stream._data.spelling import spell
+from tsdt_stream._tree.exports.wording import legend, marked_condition, step_taken, verdict
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import Structure
 

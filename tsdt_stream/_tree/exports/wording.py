@@ -4,19 +4,12 @@ import math
 from typing import Any
 
 from tsdt_stream._data.binning import LARGEST
+from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split
 
 MARKS = {"missing": "*", "other": "†"}
 _LONG_LIST = 12  # categories
-
-
-def spell(value: Any) -> str:
-    """A name, category or label on one line, quoted where it would not read as itself."""
-    if isinstance(value, str):
-        is_plain = value.isprintable() and value == value.strip() != "" and "," not in value
-        return value if is_plain else repr(value)
-    return repr(value).removesuffix(".0")
 
 
 def condition(split: Split, child: int) -> str:
@@ -110,16 +103,6 @@ def verdict(tree: FlatTree, leaf: int) -> str:
 def rows_in(tree: FlatTree, node: int) -> str:
     n_rows = tree.row_counts[node].sum()
     return f"{size(n_rows)} row{'s' * int(n_rows != 1)}"
-
-
-def amount(value: float, spread: float) -> str:
-    """To the place of a spread's third figure, so that numbers which differ read as different."""
-    if spread <= 1e-14 * abs(value):
-        return f"{value:,.15g}"
-    n_decimals = 2 - math.floor(math.log10(spread))
-    if n_decimals > 8 or abs(value) >= 1e15:
-        return f"{value:.{max(n_decimals + math.floor(math.log10(abs(value) or spread)), 0)}e}"
-    return f"{value:z,.{max(n_decimals, 0)}f}"
 
 
 def percent(rate: float) -> str:

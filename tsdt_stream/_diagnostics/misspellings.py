@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
-from tsdt_stream._data.evidence import name_essence, value_essence
 from tsdt_stream._data.scalars import Name, Row, Scalar, show, suggestion
+from tsdt_stream._data.spelling import normalised_name, normalised_value
 
 _MOST_REMEMBERED = 2**16
 
 
-class Doubts:
+class Misspellings:
     """It is asked only where a value is missing or unlisted, and remembers what it has cleared."""
 
     def __init__(self, features: Mapping[Name, list[Scalar] | None]) -> None:
@@ -23,12 +23,12 @@ class Doubts:
         return self._of_absence(feature, x) if value is None else self.of_value(feature, value)
 
     def warn(self, feature: Name, value: Scalar | None, x: Row) -> None:
-        if feature not in self._warned_of and (doubt := self.about(feature, value, x)):
+        if feature not in self._warned_of and (sentence := self.about(feature, value, x)):
             self._warned_of.add(feature)
-            warnings.warn(doubt, UserWarning, stacklevel=3)
+            warnings.warn(sentence, UserWarning, stacklevel=3)
 
     def of_value(self, feature: Name, value: Scalar) -> str | None:
-        essence, listed = value_essence(value), self._spellings.get(feature)
+        essence, listed = normalised_value(value), self._spellings.get(feature)
         if listed is None:
             if isinstance(value, str) and not isinstance(essence, str):
                 return (
@@ -56,7 +56,7 @@ class Doubts:
                 self._cleared = set(self._features)
             for name in x.keys() - self._cleared:
                 outer = str(name).partition(".")[0]
-                meant = outer if outer in self._features else self._names.get(name_essence(name))
+                meant = outer if outer in self._features else self._names.get(normalised_name(name))
                 if meant is not None:
                     self._lookalikes[meant] = name
                 else:
@@ -67,7 +67,7 @@ class Doubts:
 
     @cached_property
     def _names(self) -> dict[str, Name]:
-        return {name_essence(name): name for name in self._features}
+        return {normalised_name(name): name for name in self._features}
 
     @cached_property
     def _spellings(self) -> dict[Name, dict[object, list[Scalar]]]:
@@ -77,5 +77,5 @@ class Doubts:
             if categories is not None:
                 own = spellings[feature] = {}
                 for category in categories:
-                    own.setdefault(value_essence(category), []).append(category)
+                    own.setdefault(normalised_value(category), []).append(category)
         return spellings

@@ -1,31 +1,35 @@
-"""What a feature's values show of its kind, where some are text and some are numbers."""
+"""How values are spelt: for people to read, and where two spellings may mean the same."""
 
+import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from tsdt_stream._core.jit import Floats
 
-_FEW_NUMBERS = 10  # So few distinct ones lose little as categories.
-_NUMBERS_PER_WORD = 3
 _FEWEST_TEXTS, _FEWEST_WORDS = 100, 5  # The names of people and shops are shorter.
 _SPELT = re.compile(r"true|false|-?[0-9]{1,30}(\.[0-9]{1,30})?")
 _SEPARATORS = re.compile(r"[\s_.-]+")
 
 
-def are_numbers_with_strays(distinct: Collection[Any]) -> bool:
-    """It goes by distinct values, since one word may stand in for a missing number in most rows."""
-    n_numbers = sum(type(value) in (int, float) for value in distinct)
-    return n_numbers > max(_FEW_NUMBERS, _NUMBERS_PER_WORD * (len(distinct) - n_numbers))
+def spell(value: Any) -> str:
+    """A name, category or label on one line, quoted where it would not read as itself."""
+    if isinstance(value, str):
+        is_plain = value.isprintable() and value == value.strip() != "" and "," not in value
+        return value if is_plain else repr(value)
+    return repr(value).removesuffix(".0")
 
 
-def outweighs_first_number(values: Iterable[Any]) -> bool:
-    """Whether a batch of a new feature's values shows that text has a place among them."""
-    present = [value for value in values if isinstance(value, str | int | float) and value == value]
-    n_texts = sum(isinstance(value, str) for value in present)
-    return n_texts > 0 and (2 * n_texts > len(present) or are_numbers_with_strays(set(present)))
+def amount(value: float, spread: float) -> str:
+    """To the place of a spread's third figure, so that numbers which differ read as different."""
+    if spread <= 1e-14 * abs(value):
+        return f"{value:,.15g}"
+    n_decimals = 2 - math.floor(math.log10(spread))
+    if n_decimals > 8 or abs(value) >= 1e15:
+        return f"{value:.{max(n_decimals + math.floor(math.log10(abs(value) or spread)), 0)}e}"
+    return f"{value:z,.{max(n_decimals, 0)}f}"
 
 
 def is_free_text(categories: Collection[Any], codes: Floats) -> bool:
@@ -39,12 +43,12 @@ def is_free_text(categories: Collection[Any], codes: Floats) -> bool:
     )
 
 
-def name_essence(name: object) -> str:
+def normalised_name(name: object) -> str:
     """What is left of a name without its letter case and its separators."""
     return _SEPARATORS.sub("", str(name)).casefold()
 
 
-def value_essence(value: object) -> object:
+def normalised_value(value: object) -> object:
     """The number or boolean that a text spells, or else the text without its case and margins."""
     if not isinstance(value, str):
         return value

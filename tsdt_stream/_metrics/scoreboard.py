@@ -9,18 +9,20 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import entr
 
-from tsdt_service._api.messages import Scores
-from tsdt_service._model.arrays import Floats, Ints, Longs
-from tsdt_service._model.curve import Curve
-from tsdt_service._model.error_board import RECENT, ErrorBoard
-from tsdt_service._model.ranking import Ranking, rank_scores
-from tsdt_service._model.standing import Losses, Metric
-from tsdt_stream._engine import REGRESSION
+from tsdt_stream._core.jit import Floats, Ints, Longs
+from tsdt_stream._data.order import are_sorted
+from tsdt_stream._metrics.curve import Curve
+from tsdt_stream._metrics.error_board import RECENT, ErrorBoard
+from tsdt_stream._metrics.ranking import Ranking, rank_scores
+from tsdt_stream._metrics.standing import Losses, Metric
+from tsdt_stream._tree.document import REGRESSION
 
 _LEAST_PROBABILITY = 1e-15
 # Losses are whole numbers of these, so that their sum is the same in any grouping.
 _NATS = 1e-9
-_LONG_RUNS = 20  # of one label, beside those that chance gives
+_FEWEST_EXPECTED = 10  # rows of the other classes, without which one class's run is no sign
+
+Scores = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +72,9 @@ class Scoreboard:
         (labels, guesses, losses), totals = self.recent[-n_latest:].T, self.confusion.sum(axis=1)
         counts, n_rows = np.bincount(labels), int(totals.sum())
         shares, n_telling = counts / len(labels), len(labels) - int(counts.max())
-        n_runs_by_chance = len(labels) * (1 - min(shares @ shares, np.sum((totals / n_rows) ** 2)))
-        is_sorted = bool(_LONG_RUNS * (1 + np.count_nonzero(np.diff(labels))) < n_runs_by_chance)
+        is_sorted = len(labels) * (1 - totals.max() / n_rows) > _FEWEST_EXPECTED and are_sorted(
+            labels
+        )
         if metric == "log_loss":
             own = losses * _NATS, float(entr(shares).sum()), self.loss * _NATS / n_rows
         else:
@@ -89,13 +92,11 @@ class Scoreboard:
         )
 
     @classmethod
-    def from_json(cls, stored: Sequence[Any], n_seen: int) -> Self:
-        """If no curve or no ranking was stored, it starts here."""
-        confusion, loss, recent, *later = stored
+    def from_json(cls, stored: Sequence[Any]) -> Self:
+        confusion, loss, recent, curve, ranking = stored
         square = np.array(confusion, np.int64).reshape(len(confusion), len(confusion))
-        curve = Curve.from_json(later[0] if later else [], n_seen)
-        ranking = Ranking.from_json(later[1]) if len(later) > 1 else Ranking()
-        return cls(square, loss, np.array(recent, np.int64).reshape(-1, 3), curve, ranking)
+        rows = np.array(recent, np.int64).reshape(-1, 3)
+        return cls(square, loss, rows, Curve.from_json(curve), Ranking.from_json(ranking))
 
 
 Board = Scoreboard | ErrorBoard

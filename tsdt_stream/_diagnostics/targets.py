@@ -1,6 +1,7 @@
 """What a regression's targets show to be wrong: no variety, wild values, an order, a leak."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,25 +9,21 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.order import are_sorted
 from tsdt_stream._data.scalars import Name, show
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._data.targets import standardise
 from tsdt_stream._data.window import Rows
-from tsdt_stream._online.counted import CountedTree
-from tsdt_stream._stream.contract import Finding
-from tsdt_stream._stream.warnings import NOT_YET
-from tsdt_stream._tree.exports.wording import amount, spell
+from tsdt_stream._diagnostics.findings import FEWEST_ROWS, NOT_YET, SAMPLE_ROWS, Finding
 
-_FEWEST_ROWS = 100  # Before this many, any targets may look odd.
 # Tails are heavy where a hundredth of the rows has this share of the squared error. With Normal
 # errors it has a twelfth, and with exponential ones a quarter.
 _HEAVY_SHARE, _FEWEST_IN_TAIL = 0.5, 5
 _NOTABLE_NOISE = 0.05  # Where a tree leaves less of the variance, its few errors are no tail.
 _STRAYS = 16  # rows from before a change
-_LEAK_CORRELATION, _SAMPLE_ROWS = 0.99999, 1024
+_LEAK_CORRELATION = 0.99999
 
 
-def doubtful_order(rows: Rows, label_delay: int | None) -> Iterator[Finding]:
-    latest = rows.part(max(len(rows) - 2 * _SAMPLE_ROWS, 0), len(rows))
-    if len(rows.targets) >= _FEWEST_ROWS and label_delay is None and are_sorted(latest):
+def on_order(targets: Floats) -> Iterator[Finding]:
+    if len(targets) >= FEWEST_ROWS and are_sorted(targets[-2 * SAMPLE_ROWS :]):
         yield (
             "sorted",
             "the latest targets come in sorted order, so no change is followed; shuffle the rows "
@@ -34,13 +31,11 @@ def doubtful_order(rows: Rows, label_delay: int | None) -> Iterator[Finding]:
         )
 
 
-def doubtful_targets(
-    rows: Rows, served: CountedTree, schema: Schema, follows_change: bool
+def on_targets(
+    targets: Floats, predictions: Floats, ends: Any, noise: float, follows_change: bool
 ) -> Iterator[Finding]:
-    targets = rows.targets
-    if not len(targets):
-        return
-    lowest, highest = served.leaves.scale[["floor", "ceiling"]].item()
+    """Past its `ends`, a target is wild. `noise` is the share of the variance that is left."""
+    lowest, highest = ends
     # A few rows from before a change may be held too, and they are no slips.
     recent = targets[_STRAYS * follows_change :]
     if len(wild := recent[(recent < lowest) | (recent > highest)]):
@@ -52,7 +47,7 @@ def doubtful_targets(
             f"to {high}, and so learnt as the nearer of those; check for a slip, or a code that "
             "means missing",
         )
-    if len(targets) < _FEWEST_ROWS:
+    if len(targets) < FEWEST_ROWS:
         return
     if lowest == highest:
         yield (
@@ -62,25 +57,18 @@ def doubtful_targets(
         )
         return
     targets = targets.clip(lowest, highest)
-    predictions = served.predictions[served.route(rows)]
     if code := _code_for_missing(targets, predictions):
         yield (
             "code",
             f"{np.count_nonzero(targets == code):,} rows have the target {spell(code)}, far from "
             "the rest, and it sways the leaves' means; if it means missing, leave those rows out",
         )
-    elif (served.noise or 0.0) >= _NOTABLE_NOISE and (share := _tail_share(targets - predictions)):
+    elif noise >= _NOTABLE_NOISE and (share := _tail_share(targets - predictions)):
         cure = "the target's logarithm" if lowest > 0 else "a capped target"
         yield (
             (NOT_YET, "light tails"),
             f"the target has heavy tails: a hundredth of the rows has {share:.0%} of the squared "
             f"error, and sways the leaves' means; for typical values, learn {cure}",
-        )
-    for name in _copies_of_target(rows, served, schema):
-        yield (
-            ("leak", name),
-            f"feature {show(name)} gives the target away, so it may be a leak; leave it out if it "
-            "is known only once the target is",
         )
 
 
@@ -91,7 +79,7 @@ def _code_for_missing(targets: Floats, predictions: Floats) -> float:
         if (
             end
             and np.count_nonzero(is_end) > 1
-            and len(others := targets[~is_end]) > _FEWEST_ROWS / 2
+            and len(others := targets[~is_end]) > FEWEST_ROWS / 2
         ):
             gap = np.abs(others - end).min()
             if gap > np.ptp(others) > 0 and abs(predictions[is_end].mean() - end) > gap / 2:
@@ -109,15 +97,17 @@ def _tail_share(errors: Floats) -> float:
     return share if share > _HEAVY_SHARE else 0.0
 
 
-def _copies_of_target(rows: Rows, served: CountedTree, schema: Schema) -> Iterator[Name]:
-    """The root's feature, if it is the target in another unit, and the model has others."""
-    root = served.structure.nodes[0]
-    if root is None or root.feature in schema.vocabularies or len(schema.columns) < 2:
+def on_leak(name: Name, rows: Rows, schema: Schema) -> Iterator[Finding]:
+    """For the root's feature, which may be the target in another unit."""
+    if len(rows) < FEWEST_ROWS or name in schema.vocabularies or len(schema.columns) < 2:
         return
-    latest = rows.part(max(len(rows.targets) - _SAMPLE_ROWS, 0), len(rows.targets))
-    values = latest.values.column(schema.columns[root.feature])
+    latest = rows.latest(SAMPLE_ROWS)
+    values, even = latest.values.column(schema.columns[name]), np.ones(len(latest))
     if np.all(np.abs(values) < 1e300):
-        even = np.ones(len(values))
         products = standardise(values, even, 1.0) * standardise(latest.targets, even, 1.0)
         if abs(products.mean()) > _LEAK_CORRELATION:
-            yield root.feature
+            yield (
+                ("leak", name),
+                f"feature {show(name)} gives the target away, so it may be a leak; leave it out if "
+                "it is known only once the target is",
+            )

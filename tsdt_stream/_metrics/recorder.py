@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from tsdt_service._model.arrays import Floats, Ints
-from tsdt_service._model.scoreboard import Board, LazyScoreboard
-from tsdt_stream import Tree
-from tsdt_stream._engine import Change
+from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._metrics.scoreboard import Board, LazyScoreboard
+from tsdt_stream._stream.listener import Change
+from tsdt_stream._tree.tree import Tree
 
 RETAINED_CHANGES = 1000  # of structure, and as many drifts and false alarms
 _MAX_UNSCORED = 32  # blocks
@@ -51,6 +51,16 @@ class Recorder:
                     answer, proba = forecast
                     codes = labels.item(row), *range(forecasts.shape[1] - 2)
                     forecasts[row] = answer, *(proba.get(code, 0.0) for code in codes)
+
+    def rescore_by(self, table: Floats, leaf_ids: Ints) -> None:
+        """The same from a tree, whose `table` has each leaf's answer and then its probabilities."""
+        for labels, forecasts in reversed(self._unscored):
+            if n_rows := min(len(labels), len(leaf_ids)):
+                ids, leaf_ids, latest = leaf_ids[-n_rows:], leaf_ids[:-n_rows], forecasts[-n_rows:]
+                latest[:, 0] = table[ids, 0]
+                if table.shape[1] > 1:
+                    latest[:, 1] = table[ids, 1 + labels[-n_rows:]]
+                    latest[:, 2:] = table[ids, 1 : latest.shape[1] - 1]
 
     def latest(self, n_rows: int) -> list[Block]:
         """A copy of what stands for the latest rows, which must not have been scored yet."""

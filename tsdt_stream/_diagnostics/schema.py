@@ -1,25 +1,20 @@
-"""The one list of what is wrong with a model's data or fit, with what to do about each."""
+"""What the names and the categories that a model has met show to be wrong."""
 
 import re
-import warnings
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from tsdt_stream._core.limits import MAX_CATEGORIES
 from tsdt_stream._data.binning import MAX_CUTS
-from tsdt_stream._data.evidence import name_essence, value_essence
-from tsdt_stream._data.scalars import Name, Scalar, show
+from tsdt_stream._data.kinds import is_number
+from tsdt_stream._data.scalars import Name, Scalar, show, suggestion
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._stream.contract import Finding, StreamLearner
-
-# Sentences by their subject, which stays the same while the figures in a sentence change.
-Warnings = dict[Hashable, str]
+from tsdt_stream._data.spelling import normalised_name, normalised_value
+from tsdt_stream._diagnostics.findings import FEWEST_ROWS, NOT_YET, Finding, Warnings
 
 _NUMBER = re.compile(r"\s*[-+]?[$€£¥]?\d{1,15}([.,]\d{1,20}){0,2}\s?[%€]?\s*")
 _FEW = 10  # whole numbers, which may well be codes
 _MOST_OF_A_KIND = 10
-_CLOSEST_LOOKS, _FARTHEST_LOOKS, _FEWEST_FOR_FIT = 128, 65_536, 1000  # rows
-NOT_YET = "not yet"  # begins the subject of a fault that a young model may outgrow
 _LIMITS = {
     "max_features": "new features are ignored until the rarest are forgotten; send fewer",
     "max_categories": f"a feature's rarest categories count as one (at most {MAX_CATEGORIES:,} "
@@ -36,19 +31,13 @@ class Inspector:
     def __init__(self) -> None:
         self._faults: dict[Name, tuple[int, str | None]] = {}  # with its number of categories
         self._twins: tuple[list[Name], list[tuple[Name, Name]]] = [], []  # among these names
-        self._latest: tuple[int, Warnings] | None = None  # with the rows learnt by then
 
-    def warnings(self, learner: StreamLearner) -> Warnings:
-        """A host asks after every row, but most rows only wait in the buffer."""
-        if self._latest is None or self._latest[0] != learner.n_seen:
-            self._latest = learner.n_seen, self._find(learner)
-        return self._latest[1]
-
-    def _find(self, learner: StreamLearner) -> Warnings:
-        found: Warnings = dict(islice(self._odd_categories(learner.schema), _MOST_OF_A_KIND))
-        found |= islice(self._odd_features(learner.schema), _MOST_OF_A_KIND)
-        found |= islice(learner.findings(), 2 * _MOST_OF_A_KIND)
-        for limit in learner.facts()["limits_met"]:
+    def warnings(self, schema: Schema, others: Iterable[Finding], limits: list[str]) -> Warnings:
+        """With a learner's own findings, and the limits that it has met."""
+        found: Warnings = dict(islice(self._odd_categories(schema), _MOST_OF_A_KIND))
+        found |= islice(self._odd_features(schema), _MOST_OF_A_KIND)
+        found |= islice(others, 2 * _MOST_OF_A_KIND)
+        for limit in limits:
             found[limit] = f"the model met its limit {limit}, so {_LIMITS[limit]}"
         return found
 
@@ -73,7 +62,7 @@ class Inspector:
             )
         if self._twins[0] != (names := [*schema.columns]):
             firsts: dict[str, Name] = {}
-            pairs = ((firsts.setdefault(name_essence(name), name), name) for name in names)
+            pairs = ((firsts.setdefault(normalised_name(name), name), name) for name in names)
             self._twins = names, [(first, name) for first, name in pairs if first is not name]
         for first, name in self._twins[1][:1]:
             yield (
@@ -83,35 +72,32 @@ class Inspector:
             )
 
 
-class Announcer:
-    """Hands each warning to Python's `warnings`, once.
-
-    A young tree outgrows many faults, so in a stream of single rows one must last from one look to
-    the next. The looks are ever further apart, so they cost little.
-    """
-
-    def __init__(self, n_seen: int) -> None:
-        self.next_look = n_seen + _CLOSEST_LOOKS
-        self._suspected: Collection[Hashable] = ()
-        self._announced: set[Hashable] = set()
-
-    def look(self, found: Warnings, n_seen: int, *, at_once: bool, stacklevel: int) -> None:
-        self.next_look = n_seen + min(max(n_seen // 2, _CLOSEST_LOOKS), _FARTHEST_LOOKS)
-        suspected, self._suspected = self._suspected, found.keys()
-        for subject, sentence in found.items():
-            is_lasting = subject in suspected and n_seen >= _FEWEST_FOR_FIT
-            may_pass = isinstance(subject, tuple) and subject[0] == NOT_YET
-            is_certain = at_once or is_lasting or not may_pass
-            if is_certain and subject not in self._announced:
-                self._announced.add(subject)
-                warnings.warn(sentence, UserWarning, stacklevel=stacklevel + 1)
+def on_constraints(schema: Schema, min_leaf_rows: int, n_held: int) -> Iterator[Finding]:
+    unmet = [("exclude", name) for name in sorted(schema.excluded - schema.withheld, key=repr)]
+    unmet += [("monotone", name) for name in schema.monotone if name not in schema.columns]
+    absent = schema.nominal - schema.columns.keys() - schema.excluded
+    if n_held >= FEWEST_ROWS:
+        unmet += [("nominal_attributes", name) for name in sorted(absent, key=repr)]
+    for parameter, name in unmet if n_held else ():
+        yield (
+            (parameter, name),
+            f"{parameter} has {show(name)}, which no row has had, so it does nothing"
+            f"{suggestion(name, schema.columns) or '; check how it is spelt'}",
+        )
+    if min_leaf_rows > 1 and 0 < n_held < 2 * min_leaf_rows:
+        yield (
+            (NOT_YET, "split"),
+            f"the {n_held:,} rows held are too few for "
+            f"{'two leaves' if n_held >= min_leaf_rows else 'even one leaf'} of min_leaf_rows, "
+            f"{min_leaf_rows:,}; give more rows, or lower it",
+        )
 
 
 def _fault_in(categories: Collection[Scalar], *, is_nominal: bool) -> str | None:
     texts = [value for value in categories if isinstance(value, str)]
     if 0 < len(texts) < len(categories):
         for text in texts:
-            if not isinstance(twin := value_essence(text), str) and twin in categories:
+            if not isinstance(twin := normalised_value(text), str) and twin in categories:
                 return f"both {show(text)} and {show(twin)}, as two categories; send it one way"
     if is_nominal:
         return None
@@ -120,7 +106,7 @@ def _fault_in(categories: Collection[Scalar], *, is_nominal: bool) -> str | None
             "numbers as strings, which are learnt as categories; to learn them as numbers, send "
             "them as numbers to a new model"
         )
-    if texts and sum(type(value) in (int, float) for value in categories) > 1:
+    if texts and sum(map(is_number, categories)) > 1:
         return (
             f"numbers, and also text such as {show(texts[0])}, so all are learnt as categories; "
             "send None for a missing number, or list it in nominal_attributes"

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
-from tsdt_service._api.messages import Errors
-from tsdt_service._model.arrays import Floats
-from tsdt_service._model.curve import Curve
-from tsdt_service._model.standing import Losses, Metric
-from tsdt_stream._engine import ErrorSums, RunningMean
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._metrics.curve import Curve
+from tsdt_stream._metrics.errors import ErrorSums, RunningMean
+from tsdt_stream._metrics.standing import Losses, Metric
 
 RECENT = 1000
 
@@ -30,11 +29,11 @@ class ErrorBoard:
         errors[~np.isnan(forecasts[:, 0]), :2] = _errors(rows)
         return ErrorBoard(mean, self.sums.plus(rows), recent, self.curve.plus(errors, 0))
 
-    def overall_scores(self) -> Errors:
-        return cast(Errors, self.sums.scores())
+    def overall_scores(self) -> dict[str, Any]:
+        return self.sums.scores()
 
-    def recent_scores(self) -> Errors:
-        return cast(Errors, ErrorSums().plus(self.recent).scores())
+    def recent_scores(self) -> dict[str, Any]:
+        return ErrorSums().plus(self.recent).scores()
 
     def headline(self) -> dict[str, float | None]:
         """Its part of the model's description."""
@@ -53,11 +52,10 @@ class ErrorBoard:
         return list(self.mean), list(self.sums), self.recent.tolist(), self.curve.to_json()
 
     @classmethod
-    def from_json(cls, stored: Sequence[Any], n_seen: int) -> Self:
-        mean, sums, recent, *later = stored
+    def from_json(cls, stored: Sequence[Any]) -> Self:
+        mean, sums, recent, curve = stored
         rows = np.array(recent, float).reshape(-1, 3)
-        curve = Curve.from_json(later[0] if later else [], n_seen)
-        return cls(RunningMean(*mean), ErrorSums(*sums), rows, curve)
+        return cls(RunningMean(*mean), ErrorSums(*sums), rows, Curve.from_json(curve))
 
 
 def _errors(rows: Floats) -> Floats:

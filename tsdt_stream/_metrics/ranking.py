@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from tsdt_service._model.arrays import Floats, Longs
+from tsdt_stream._core.jit import Floats, Longs
 
 # Probabilities may count as tied if their odds are within 0.4% of each other, or beyond e^±16.
 _N_LEVELS, _LEVELS_PER_NAT = 8192, 256

@@ -5,10 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from typing_extensions import TypedDict
 
-from tsdt_service._api.parameters import Parameters
-from tsdt_service._model.arrays import Floats
-from tsdt_stream import Tree
-from tsdt_stream._engine import REGRESSION, objective_of
+from tsdt_stream._core.jit import Floats
 
 Metric = Literal["accuracy", "log_loss", "mae"]
 
@@ -35,14 +32,6 @@ class Standing(TypedDict):
     overall: float
     has_fallen: bool
     is_weak: bool
-
-
-def metric_for(tree: Tree, parameters: Parameters) -> Metric:
-    """A count of misses would favour a tree that ignores a rare or a costly class."""
-    if tree.task == REGRESSION:
-        return "mae"
-    has_costs = getattr(parameters, "class_costs", None)
-    return "log_loss" if has_costs or objective_of(tree) == "log_loss" else "accuracy"
 
 
 def standing_of(losses: Losses | None, *, is_weighted: bool) -> Standing | None:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tsdt_service._model.arrays import Floats, Longs
+from tsdt_stream._core.jit import Floats, Longs
 
 BLOCK = 100  # the events in the narrowest stretch
 _MOST_KEPT, _MOST_SHOWN = 256, 160
@@ -61,21 +61,9 @@ class Curve:
         return {"start": self.start, **tables}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any] | list[Any], n_seen: int) -> Self:
-        """If nothing was stored, it starts here."""
-        if isinstance(stored, dict):
-            tables = (np.array(stored[name], float).T.copy() for name in ("stretches", "tail"))
-            return cls(stored["start"], *tables)
-        return cls(0, _of_format_1(np.array(stored, float), n_seen)) if stored else cls(n_seen)
-
-
-def _of_format_1(tallies: Floats, n_seen: int) -> Floats:
-    """It has the misses and hits on each class, in stretches of one width, and no log losses."""
-    width = 1 << (max(n_seen - 1, 0) // 256).bit_length()
-    n_events = np.diff(np.minimum(width * np.arange(len(tallies) + 1), n_seen))
-    misses, labels = tallies[:, :, 0].sum(axis=1), tallies.sum(axis=2)
-    losses = [misses, np.full(len(tallies), np.nan)]
-    return np.column_stack([n_events, labels.sum(axis=1), *losses, *losses, labels])
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        tables = (np.array(stored[name], float).T.copy() for name in ("stretches", "tail"))
+        return cls(stored["start"], *tables)
 
 
 def _widened(stretches: Floats, n_classes: int) -> Floats:

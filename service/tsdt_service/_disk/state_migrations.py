@@ -1,0 +1,47 @@
+"""Brings the JSON in a snapshot up to date as it is read, so that a full disk is no obstacle."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._metrics.curve import Curve
+from tsdt_stream._metrics.ranking import Ranking
+
+State = dict[str, Any]
+
+
+def upgraded_parameters(stored: State) -> State:
+    """A classifier from before there was a choice of objective was chosen for accuracy."""
+    is_classifier = stored.get("learner") == "tsdt" and stored.get("task") != "regression"
+    return {"objective": "accuracy"} | stored if is_classifier else stored
+
+
+def _from_unnumbered(state: State, n_seen: int) -> None:
+    """The files of formats 1 and 2 have no number on their state, which grew field by field."""
+    defaults = {"n_changes": 0, "last_event": None, "served_since": 0, "trial": None}
+    state |= defaults | {"delays": [], "rivals": []} | state
+    state["parameters"] = upgraded_parameters(state["parameters"])
+    if len(board := state["scoreboard"]) == 3 or isinstance(board[3], list):
+        curve = _curve_of_format_1(board[3], n_seen) if board[3:] and board[3] else Curve(n_seen)
+        board[3:4] = [curve.to_json()]
+    if len(board) == 4 and state["parameters"].get("task") != "regression":
+        board.append(Ranking().to_json())
+
+
+def _curve_of_format_1(stored: list[Any], n_seen: int) -> Curve:
+    """It has the misses and hits on each class, in stretches of one width, and no log losses."""
+    tallies, width = np.array(stored, float), 1 << (max(n_seen - 1, 0) // 256).bit_length()
+    n_events = np.diff(np.minimum(width * np.arange(len(tallies) + 1), n_seen))
+    misses, labels = tallies[:, :, 0].sum(axis=1), tallies.sum(axis=2)
+    losses = [misses, np.full(len(tallies), np.nan)]
+    return Curve(0, np.column_stack([n_events, labels.sum(axis=1), *losses, *losses, labels]))
+
+
+# Each changes the state in place. A state's `n_steps` says how many it has been through.
+STEPS: list[Callable[[State, int], None]] = [_from_unnumbered]
+
+
+def upgrade_state(state: State, n_seen: int) -> None:
+    for step in STEPS[state.get("n_steps", 0) :]:
+        step(state, n_seen)

@@ -1,0 +1,110 @@
+"""The two forms in which many rows come: a batch of columns, and a list of single rows."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._core.jit import Floats, Longs
+from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits, check_weights
+from tsdt_stream._data.columns import Coded, Column, RawColumn, take
+from tsdt_stream._data.nesting import flatten_columns
+from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._data.schema import MISSING, Schema
+
+
+class Batch(NamedTuple):
+    """Columns as they came. A struct is a dict of columns."""
+
+    features: dict[Any, Any]
+    y: RawColumn
+    weights: RawColumn
+    typed: frozenset[Name] = frozenset()  # the features whose type makes their numbers categories
+
+    def take(self, positions: Longs) -> "Batch":
+        return Batch._make([*(take(part, positions) for part in self[:3]), self.typed])
+
+
+class SingleRows(NamedTuple):
+    """Rows that are too few, or too unlike each other, to be worth turning into columns."""
+
+    xs: list[Any]
+    y: list[Any]
+    weights: list[float]
+
+    def take(self, positions: Longs) -> "SingleRows":
+        return SingleRows._make(take(part, positions) for part in self)
+
+
+class CheckedBatch:
+    """A batch's rows that have any weight. It reads the schema as that grows."""
+
+    def __init__(self, batch: Batch, schema: Schema, limits: Limits = NO_LIMITS) -> None:
+        features = flatten_columns(batch.features, schema.is_wanted)
+        self.withheld = schema.excluded.intersection(features)
+        self.typed = batch.typed.difference(schema.columns, schema.excluded)
+        wanted = {name: column for name, column in features.items() if schema.is_wanted(name)}
+        self._schema, self._limits = schema, limits
+        batch = Batch(wanted, batch.y, weights := check_weights(batch.weights))
+        if weights.all():
+            self._check(batch)
+            return
+        # Rows with no weight must be sound too, but they decide no feature's kind.
+        for positions in (np.flatnonzero(weights == 0), np.flatnonzero(weights)):
+            try:
+                self._check(batch.take(positions))
+            except InvalidRowError as error:
+                raise InvalidRowError(error.cause, positions.item(error.position or 0)) from None
+
+    def _check(self, batch: Batch) -> None:
+        checker = Checker(self._schema, self._limits, self.typed)
+        self.columns = checker.check_columns(batch.features)
+        self._labels, self.weights = checker.check_labels(batch.y), np.asarray(batch.weights)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def row(self, position: int) -> tuple[dict[Name, Scalar], Any, float]:
+        values = ((name, column.item(position)) for name, column in self.columns.items())
+        x = {name: value for name, value in values if value is not None and value == value}
+        return x, self._labels.item(position), self.weights.item(position)
+
+    def first_new(self, start: int, stop: int) -> int:
+        """The first position with a feature, a category or a class that the schema lacks."""
+        schema, firsts = self._schema, [stop]
+        if isinstance(labels := self._labels, Coded):
+            firsts += labels.firsts(lambda y: y is not None and schema.is_new_label(y), start, stop)
+        for name, column in self.columns.items():
+            if name in schema.columns and name not in schema.vocabularies:
+                continue
+            if isinstance(column, Coded):
+                firsts += column.firsts(partial(_is_new, schema, name), start, stop)[:1]
+            elif schema.is_new(name, 0.0):
+                firsts += (start + np.flatnonzero(~np.isnan(column[start:stop]))[:1]).tolist()
+        return min(firsts)
+
+    def block(self, start: int, stop: int) -> tuple[Floats, NDArray[Any], Floats]:
+        """The encoded values, the classes' codes or the targets, and the weights."""
+        labels, values = self._labels, encode(self.columns, self._schema, start, stop)
+        if isinstance(labels, Coded):
+            codes = labels.encode(lambda y: self._schema.classes.get(y, -1), start, stop)
+            return values, codes.astype(np.int32), self.weights[start:stop]
+        return values, labels[start:stop], self.weights[start:stop]
+
+
+def encode(columns: Mapping[Name, Column], schema: Schema, start: int, stop: int) -> Floats:
+    """Some checked rows. Only they are made dense, since the schema may be far wider."""
+    values = np.empty((len(schema.columns), stop - start))
+    for place, name in enumerate(schema.columns):
+        if isinstance(column := columns.get(name), Coded):
+            values[place] = column.encode(partial(schema.encode_value, name), start, stop)
+        else:
+            values[place] = MISSING if column is None else column[start:stop]
+    return values.T
+
+
+def _is_new(schema: Schema, name: Name, value: Scalar | None) -> bool:
+    return value is not None and schema.is_new(name, value)

@@ -1,0 +1,170 @@
+"""Tells whether values could be learnt one after another, and changes nothing."""
+
+import sys
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.limits import MAX_CLASSES
+from tsdt_stream._core.pauses import pause
+from tsdt_stream._data.columns import Coded, Column, RawColumn, as_coded, as_list
+from tsdt_stream._data.kinds import Kind, is_marker
+from tsdt_stream._data.scalars import (
+    MAX_TARGET,
+    MAX_WEIGHT,
+    MIN_WEIGHT,
+    Name,
+    Scalar,
+    clean_name,
+    clean_target,
+    clean_value,
+    clean_weight,
+    not_a_number,
+    show,
+)
+from tsdt_stream._data.schema import Schema
+
+
+class Limits(NamedTuple):
+    """A server's limits, which are stricter than the library's."""
+
+    n_classes: int = MAX_CLASSES
+    n_features: int = sys.maxsize  # in one row
+    n_characters: int = sys.maxsize  # in a name, a value or a label
+
+
+NO_LIMITS = Limits()
+
+
+class Checker:
+    def __init__(
+        self, schema: Schema, limits: Limits = NO_LIMITS, typed: Collection[Name] = ()
+    ) -> None:
+        """`typed` names the new features whose columns' types make them categories."""
+        self._schema, self._limits = schema, limits
+        self._kinds = dict.fromkeys(typed, Kind.CATEGORIES)
+        self._new_labels: dict[Scalar, None] = {}
+
+    def check_row(self, x: object) -> dict[Name, Scalar]:
+        """The values that are present in a row, as built-in types."""
+        row = self._schema.clean_row(x)
+        self._check_width(len(row))
+        for name, value in row.items():
+            self._check_value(name, value)
+        return row
+
+    def fitting_part(self, x: object) -> dict[Any, Scalar]:
+        """A row that was checked earlier, less its text in features that are now numeric."""
+        fitting = {}
+        for name, value in self._schema.clean_row(x).items():
+            with suppress(InvalidRowError):
+                fitting[name] = self._check_value(name, value)
+        return fitting
+
+    def check_label(self, y: object) -> Scalar:
+        """The label, as a built-in type."""
+        label = self._schema.clean_label(y)
+        if self._schema.is_new_label(label) and label not in self._new_labels:
+            self._check_length(label)
+            self._new_labels[label] = None
+            self._schema.check_room_for_classes(self._new_labels, self._limits.n_classes)
+        return label
+
+    def check_columns(self, columns: Mapping[Any, RawColumn]) -> dict[Name, Column]:
+        """With clean names and values. Only a numeric feature's column is an array."""
+        checked = {clean_name(name): self._check_column(name, c) for name, c in columns.items()}
+        if len(checked) > self._limits.n_features:
+            widths: Any = sum(_is_present(column) * 1 for column in checked.values())
+            self._check_width(int(widths.max(initial=0)))
+        return checked
+
+    def check_labels(self, y: RawColumn) -> Column:
+        if self._schema.is_regression:
+            return _checked_numbers(y, clean_target, -MAX_TARGET, MAX_TARGET)
+        return _checked(as_coded(y), self._schema.classes, self.check_label)
+
+    def _check_column(self, name: Name, column: RawColumn) -> Column:
+        pause()
+        schema = self._schema
+        may_be_numeric = name not in schema.vocabularies and _holds_numbers(column)
+        if may_be_numeric and self._kind_with(name, 0.0).is_numeric:
+            return cast(Column, column)
+
+        def check(given: object) -> Scalar | None:
+            value = clean_value(name, given)
+            return value if value is None else self._check_value(name, value)
+
+        return _checked(as_coded(column), schema.vocabularies.get(name, ()), check)
+
+    def _check_value(self, name: Name, value: Scalar) -> Scalar:
+        kind = self._kind_with(name, value)
+        if isinstance(value, str):
+            self._check_length(value)
+            if kind is Kind.NUMBERS and not is_marker(value):
+                raise not_a_number(name, value, is_ordered=name in self._schema.monotone)
+        return value
+
+    def _kind_with(self, name: Name, value: Scalar) -> Kind:
+        if (kind := self._kinds.get(name, Kind.UNDECIDED)) is Kind.UNDECIDED:
+            self._check_length(name)
+            kind = self._kinds[name] = self._schema.kind_with(name, value)
+        return kind
+
+    def _check_length(self, text: object) -> None:
+        if isinstance(text, str) and len(text) > (most := self._limits.n_characters):
+            raise InvalidRowError(f"{show(text)} is over the limit of {most:,} characters")
+
+    def _check_width(self, n_features: int) -> None:
+        if n_features > (most := self._limits.n_features):
+            raise InvalidRowError(f"x has {n_features:,} features; the limit is {most:,}")
+
+
+def check_weights(weights: RawColumn) -> Floats:
+    return _checked_numbers(weights, clean_weight, MIN_WEIGHT, MAX_WEIGHT)
+
+
+def _checked(column: Coded, known: Collection[Scalar], check: Callable[[Any], Any]) -> Coded:
+    """Check each value that is not `known`, in the order in which rows have them."""
+    is_new = partial(_is_new, known)
+    values = [None if is_new(value) else value for value in column.values]
+    for position in column.firsts(is_new, 0, len(column)):
+        try:
+            values[column.codes[position]] = check(column.item(position))
+        except InvalidRowError as error:
+            raise InvalidRowError(error.cause, position) from None
+    return Coded(values, column.codes)
+
+
+def _is_new(known: Collection[Scalar], value: object) -> bool:
+    return type(value) not in (str, bool, int, float) or value not in known
+
+
+def _checked_numbers(
+    column: RawColumn, clean: Callable[[object], float], lowest: float, highest: float
+) -> Floats:
+    if isinstance(column, list) and {int, float}.issuperset(map(type, column)):
+        column = np.array(column)
+    if _holds_numbers(column):
+        numbers = np.asarray(column, np.float64)
+        if np.all((numbers >= lowest) & (numbers <= highest)):
+            return numbers
+    cleaned: list[float] = []
+    try:
+        cleaned.extend(map(clean, as_list(column)))
+    except InvalidRowError as error:
+        raise InvalidRowError(error.cause, len(cleaned)) from None
+    return np.array(cleaned, np.float64)
+
+
+def _holds_numbers(column: RawColumn) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "iuf"
+
+
+def _is_present(column: Column) -> Any:
+    numbers = column.encode(lambda _: 0.0, 0, len(column)) if isinstance(column, Coded) else column
+    return numbers == numbers
