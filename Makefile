@@ -28,7 +28,7 @@ test-slow: $(INSTALLED)
 
 # The kernels as plain Python, where a debugger and a coverage tool can see into them.
 test-uncompiled: $(INSTALLED)
-	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -n auto tests/kernels tests/classic/test_steps.py $(ARGS)
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -n auto tests/*/kernels $(ARGS)
 
 # Needs nginx, Firefox, and `chromium` on the PATH or CHROMIUM set to a browser of its kind.
 test-browser: $(INSTALLED)

@@ -95,8 +95,9 @@ def _measure(job: int) -> Figures:
     warnings.simplefilter("ignore")
     if change:
         patch(_IN + change[0], change[1]).start()
-        if change[0].startswith(("alarms.", "monitor.", "shrinkage.")):
-            resolve_name(_IN + "counting.count_block")._cache = NullCache()
+        if change[0].startswith(("alarms.", "monitor.")):
+            for kernel in ("leaves.classes.count_classes", "leaves.means.count_targets"):
+                resolve_name(_IN + kernel)._cache = NullCache()
     figures: Figures = {}
     for name, n_rows, told, delays in _RUNS:
         figures |= _scores(late.cut(streams[name], n_rows), told, delays)

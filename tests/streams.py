@@ -18,6 +18,11 @@ def fitted(X, y, w=1.0, **parameters):
     return model
 
 
+def exported(thing, format, **options):
+    """Any export, with the dialect that SQL needs."""
+    return thing.export(format, dialect="sqlite" if format == "sql" else None, **options)
+
+
 def feed(model, rows):
     for x, y in rows:
         model.learn_one(x, y)

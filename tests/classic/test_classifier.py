@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 from river import checks
 
-from tests.library.test_learning import edge_values
-from tests.library.test_limits import MIB, allocating_at_most
-from tests.library.test_storage import rewrite
 from tests.naive import features_used, splits, walk
+from tests.online.test_learning import edge_values
+from tests.online.test_limits import MIB, allocating_at_most
+from tests.storage.test_storage import rewrite
 from tests.streams import feed, mixed, parity, signs
 from tsdt_stream import ClassicTSDTClassifier, InvalidRowError, ModelFileError, TSDTClassifier
 

@@ -39,21 +39,12 @@ def client(address, monkeypatch):
             client.model(model["name"]).delete()
 
 
-@pytest.mark.parametrize(
-    ("y", "is_older", "sent"),
-    [
-        ([1, 2], False, ["arrow.stream"]),
-        ([1, 2], True, ["arrow.stream", "json"]),
-        ([1, 2.5], False, ["json"]),
-    ],
-)
-def test_a_frame_goes_as_arrow_where_that_changes_nothing(client, monkeypatch, y, is_older, sent):
+@pytest.mark.parametrize(("y", "sent"), [([1, 2], ["arrow.stream"]), ([1, 2.5], ["json"])])
+def test_a_frame_goes_as_arrow_where_that_changes_nothing(client, monkeypatch, y, sent):
     types, request = [], httpx2.Client.request
 
     def noted(http, method, url, **options):
         types.append(options["headers"]["Content-Type"])
-        if is_older and "arrow" in types[-1]:
-            options["headers"] = {"Content-Type": "text/unknown"}
         return request(http, method, url, **options)
 
     with monkeypatch.context() as patch:

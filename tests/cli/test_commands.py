@@ -78,9 +78,13 @@ def test_the_classic_learner_is_saved_and_shown(write, tmp_path):
     assert json.loads(tsdt("show", tmp_path / "model", "-f", "json").stdout) == tree
 
 
-@pytest.mark.parametrize("form", ["text", "rules", "dot", "svg", "sql", "python"])
+@pytest.mark.parametrize("form", ["text", "rules", "dot", "svg", "python"])
 def test_show_prints_each_export(saved, form):
     assert tsdt("show", saved, "--format", form).stdout == TSDTClassifier.load(saved).export(form)
+
+
+def test_sql_needs_a_dialect(saved):
+    assert "postgres, mysql" in refusal("show", saved, "--format", "sql")
 
 
 def test_show_refuses_another_kind_of_file(write):
@@ -185,7 +189,12 @@ def test_learn_prints_each_score_beside_its_baseline(write):
 
 
 def test_show_gives_a_probability_as_code(saved):
-    expected = TSDTClassifier.load(saved).export("sql", proba_of="Yes")
-    assert tsdt("show", saved, "-f", "sql", "--proba-of", "Yes").stdout == expected
-    assert "no class 'maybe'" in refusal("show", saved, "-f", "sql", "--proba-of", "maybe")
+    expected = TSDTClassifier.load(saved).export("sql", dialect="sqlite", proba_of="Yes")
+    assert (
+        tsdt("show", saved, "-f", "sql", "--dialect", "sqlite", "--proba-of", "Yes").stdout
+        == expected
+    )
+    assert "no class 'maybe'" in refusal(
+        "show", saved, "-f", "sql", "--dialect", "sqlite", "--proba-of", "maybe"
+    )
     assert "proba_of is for" in refusal("show", saved, "-f", "json", "--proba-of", "Yes")

@@ -8,9 +8,8 @@ import pytest
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
 from tsdt_service._api.errors import RefusalError
-from tsdt_service._bodies.arrow import read_events
+from tsdt_service._bodies.arrow import ArrowEvents
 from tsdt_service._bodies.arrow_size import measure
-from tsdt_service._bodies.columns import EventColumns
 from tsdt_service._bodies.parsing import Body
 from tsdt_service._model.entries import Entry
 
@@ -68,13 +67,6 @@ def test_arrow_gives_the_model_that_json_gives_and_survives_a_kill(start, crash,
         assert send(client, body).json() == post(client, "events", batch, TWIN)
     assert_twins(client)
     assert state(start(crash())) == state(client)
-
-
-def test_known_values_never_become_rows(client, monkeypatch):
-    events = pa.Table.from_pylist(as_events(mixed(600)))
-    send(client, events)
-    monkeypatch.delattr(EventColumns, "events")
-    assert send(client, events).json()["n_seen"] == 1200
 
 
 def test_every_plain_type_means_what_it_does_in_json(client):
@@ -155,11 +147,6 @@ def with_offsets_out_of_bounds():
             413,
             "values",
         ),
-        (
-            table({"a": pa.DictionaryArray.from_arrays([0] * 2000, LONG)}, [1] * 2000),
-            413,
-            "unpacked",
-        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -182,10 +169,13 @@ def test_a_packed_body_counts_in_a_queue_as_what_it_unpacks_to():
     assert Entry("arrow", 0.0, Body(body)).n_bytes > 1_600_000 > 100 * len(body)
 
 
-def test_names_count_for_each_row_where_rows_must_be_rewritten(client):
-    client.put(MODEL, json={"exclude": ["secret"]})
-    refusal = send(client, table({"n" * 40_000: [1] * 2000}, [1] * 2000))
-    assert (refusal.status_code, "names take over" in refusal.text) == (413, True)
+def test_an_excluded_part_reaches_no_file(client, tmp_path):
+    client.put(MODEL, json={"exclude": ["user.name"]})
+    users = pa.array([{"name": f"secret{n}", "age": n} for n in range(200)])
+    assert send(client, table({"user": users}, [n > 99 for n in range(200)])).status_code == 200
+    assert client.get(MODEL).json()["n_leaves"] == 2
+    assert not any(b"secret" in path.read_bytes() for path in tmp_path.rglob("*.sqlite*"))
+    assert any(b"age" in path.read_bytes() for path in tmp_path.rglob("*.sqlite*"))
 
 
 def test_text_that_views_repeat_counts_each_time(client):
@@ -205,7 +195,7 @@ def test_a_changed_byte_gives_events_or_a_refusal(compression):
         changed = body[:place] + bytes([rng.choice([1, 127, 255])]) + body[place + 1 :]
         try:
             measure(changed)
-            assert len(read_events(changed).events()) <= 9
+            assert len(ArrowEvents(changed).events.ids) <= 9
         except RefusalError:
             n_refused += 1
     assert n_refused > len(body) // 4

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.library.test_constraints import loans
+from tests.online.test_constraints import loans
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import learnt
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.service.test_durability import sql
-from tests.streams import learnt, mixed, rentals, signs
+from tests.streams import exported, learnt, mixed, rentals, signs
 from tsdt_service._disk import model_file
 from tsdt_stream._metrics import recorder
 from tsdt_stream._tree.exports.formats import WRITERS
@@ -22,8 +22,8 @@ def content(client, **query):
 @pytest.mark.parametrize("format", WRITERS)
 def test_each_export_is_the_librarys(client, format):
     post(client, "events", as_events(mixed(600)))
-    response = client.get(f"{MODEL}/tree", params={"format": format})
-    assert response.text == learnt(mixed(600)).export(format)
+    response = client.get(f"{MODEL}/tree?format={format}" + "&dialect=sqlite" * (format == "sql"))
+    assert response.text == exported(learnt(mixed(600)), format)
     assert ("svg" in response.headers["content-type"]) == (format == "svg")
 
 

@@ -71,10 +71,11 @@ def test_format_1_still_opens_with_its_snapshot_log_and_history(start, data):
         del leaf["proba"]
     del expected[2]["overall"]["log_loss"], expected[2]["recent"]["log_loss"]
     assert old_fields(state(client), expected) == expected
+    assert client.get(MODEL).json()["parameters"]["objective"] == "accuracy"
     parameters = {k: v for k, v in expected[0]["parameters"].items() if k != "learner"}
-    repeated = client.put(MODEL, json=parameters)
+    repeated = client.put(MODEL, json=parameters | {"objective": "accuracy"})
     assert (repeated.status_code, repeated.json()["parameters"]["objective"]) == (200, "accuracy")
-    assert client.put(MODEL, json=parameters | {"objective": "auto"}).status_code == 409
+    assert client.put(MODEL, json=parameters).status_code == 409
     assert client.get(f"{MODEL}/tree", params={"version": 1}).json()["version"] == 1
     assert post(client, "events", as_events(ROWS[:1], 0))["duplicates"] == 1
     assert post(client, "labels", [{"id": i, "y": "stay"} for i in (99, 199)])["accepted"] == 2

@@ -1,11 +1,9 @@
 import json
 
-import numpy as np
 import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
-from tsdt_service import _json_pieces, _parsing
 from tsdt_service._api.errors import BadInputError
 from tsdt_service._bodies.json_columns import read_columns
 from tsdt_service._bodies.parsing import Body
@@ -14,53 +12,44 @@ from tsdt_service._model.entries import EVENTS
 JSON, TWIN = {"content-type": "application/json"}, "/v1/models/twin"
 
 
-@pytest.fixture
-def short_pieces(monkeypatch):
-    monkeypatch.setattr(_json_pieces, "PIECE_BYTES", 64)
+def long_array(last, value="0.5"):
+    """Long enough to be decoded in pieces."""
+    item = '{"x": {"a": A, "b": "[,\\"{"}, "y": 1},\n'.replace("A", value)
+    return Body(("[" + item * 20_000 + last + "]").encode())
 
 
-def outcome(text):
-    try:
-        return EVENTS.parse(Body(text))
-    except BadInputError:
-        return None
+@pytest.mark.parametrize("value", ["0.5", "NaN"])
+def test_a_long_array_gives_each_of_its_items(value):
+    events = EVENTS.parse(long_array('{"x": {}, "y": 2}', value))
+    assert [event.y for event in events] == [1] * 20_000 + [2]
+    assert events[12_345].x["b"] == '[,"{'
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_pieces_hold_what_the_whole_does_or_fail_as_it_does(monkeypatch, seed):
-    rng = np.random.default_rng(seed)
-    words = ["".join(rng.choice([*'\\",[]{}é '], rng.integers(9))) for _ in range(30)]
-    text = json.dumps([{"x": {word: {"a": word}}, "y": word} for word in words]).encode()
-    places = rng.integers(len(text), size=20)
-    texts = [text, text[:-1] + b",]", *(text[:at] + text[at + 1 :] for at in places)]
-    expected = list(map(outcome, texts))
-    monkeypatch.setattr(_json_pieces, "PIECE_BYTES", int(rng.integers(1, 200)))
-    assert len(list(_json_pieces.pieces(text))) > 3
-    assert len(expected[0]) == 30
-    assert list(map(outcome, texts)) == expected
-
-
+@pytest.mark.parametrize("value", ["0.5", "NaN"])
 @pytest.mark.parametrize(
     ("last", "cause"),
-    [('{"x": {}}', "position 50: Object missing"), ('{"x": }', "at line 51 column 7")],
+    [
+        ('{"x": {}}', "position 20000: Object missing"),
+        ('{"x": }', "at line 20001 column 7"),
+        ("", "trailing comma"),
+    ],
 )
-def test_a_fault_in_a_later_piece_has_the_clients_position(short_pieces, last, cause):
+def test_a_fault_late_in_a_long_array_has_the_clients_position(value, last, cause):
     with pytest.raises(BadInputError, match=cause):
-        EVENTS.parse(Body(("[" + '{"x": {"a": NaN}, "y": 1},\n' * 50 + last + "]").encode()))
+        EVENTS.parse(long_array(last, value))
 
 
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        (b'[{"x":{"a":NaN}}' + b',{"x":{}}' * 100_000 + b"]", "100,000 items"),
-        (b'{"x":{"a":[' + b"0," * 300_000 + b"0]}}", "250,000 values"),
+        (b'[{"x":{"a":1}}' + b',{"x":{}}' * 100_000 + b"]", "100,000 items"),
+        (b'{"x":{"a":[' + b"0," * 3_000_001 + b"0]}}", "3,000,000 values"),
         (b"[" + (b'{"x":{"a":[' + b"[]," * 99 + b"[]]}},") * 10_000 + b"{}]", "objects and arrays"),
     ],
     ids=["items", "values", "containers"],
 )
 @pytest.mark.parametrize("route", ["events", "predict"])
-def test_a_body_past_a_limit_is_refused_undecoded(client, monkeypatch, route, body, cause):
-    monkeypatch.delattr(_parsing, "from_json")
+def test_a_body_past_a_limit_is_refused(client, route, body, cause):
     refusal = client.post(f"{MODEL}/{route}", content=body, headers=JSON)
     assert (refusal.status_code, cause in refusal.text) == (413, True)
 

@@ -5,7 +5,6 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed
-from tsdt_service._api.parameters import default_parameters, stored_parameters
 from tsdt_service._disk import migrations
 
 
@@ -41,8 +40,3 @@ def test_a_migration_that_fails_changes_nothing(before, crash, start, monkeypatc
         assert start(folder).get(MODEL).status_code == 500
         assert format_and_notes(folder) == (old_format, False)
     assert state(start(folder)) == before
-
-
-def test_stored_parameters_gain_those_that_they_lack():
-    stored = default_parameters().model_dump(exclude={"max_depth"})
-    assert stored_parameters(stored) == default_parameters()

@@ -58,11 +58,17 @@ def test_costs_and_probabilities_reach_the_sql(client):
     post(client, "events", as_events(rows_of(X, y)))
     expected, tags = fitted(X, y, **body), set()
     for label in ("ok", "fraud"):
-        response = client.get(f"{MODEL}/tree", params={"format": "sql", "proba_of": label})
-        assert response.text == expected.export("sql", proba_of=label)
+        response = client.get(
+            f"{MODEL}/tree", params={"format": "sql", "dialect": "sqlite", "proba_of": label}
+        )
+        assert response.text == expected.export("sql", dialect="sqlite", proba_of=label)
         tags.add(response.headers["etag"])
     assert len(tags) == 2
-    for query in ("format=sql&proba_of=other", "proba_of=ok", "format=rules&proba_of=ok"):
+    for query in (
+        "format=sql&dialect=sqlite&proba_of=other",
+        "proba_of=ok",
+        "format=rules&proba_of=ok",
+    ):
         assert client.get(f"{MODEL}/tree?{query}").status_code == 422
 
 

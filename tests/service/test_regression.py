@@ -94,7 +94,9 @@ def test_a_task_is_settled_once_and_probabilities_are_refused(client):
     post(client, "events", as_events(ROWS[:200]))
     assert client.put(MODEL, json={"task": "regression"}).status_code == 200
     assert client.put(MODEL, json={}).status_code == 409
-    refusal = client.get(f"{MODEL}/tree", params={"format": "sql", "proba_of": "1"})
+    refusal = client.get(
+        f"{MODEL}/tree", params={"format": "sql", "dialect": "sqlite", "proba_of": "1"}
+    )
     assert "regression tree" in refusal.json()["detail"]
 
 

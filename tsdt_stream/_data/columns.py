@@ -54,7 +54,7 @@ def as_coded(column: RawColumn) -> Coded:
     if isinstance(column, Coded):
         return column
     if isinstance(column, np.ndarray):
-        if column.dtype.kind != "f" and len(column) and column.min() >= 0 and column.max() <= 1:
+        if column.dtype.kind in "biu" and len(column) and column.min() >= 0 and column.max() <= 1:
             return Coded(np.array([0, 1], column.dtype).tolist(), column.astype(np.intp))
         import pandas as pd  # noqa: PLC0415 (slow to import, and loaded already by most callers)
 

@@ -66,7 +66,7 @@ def _are_resampled(values: Floats, distinct: Longs, n_copies: Longs) -> bool:
 
 
 def value_counts(column: Column) -> dict[Scalar, int]:
-    """A checked column's values, in order of appearance. One number stands for an array's."""
+    """A checked column's values, with their rows. One number stands for an array's."""
     if not isinstance(column, Coded):
         return {} if np.isnan(column).all() else {0.0: len(column)}
     sizes, counts = np.bincount(column.codes).tolist(), Counter[Scalar]()
@@ -78,8 +78,8 @@ def value_counts(column: Column) -> dict[Scalar, int]:
 def add_column(
     schema: Schema, name: Name, distinct: Collection[Scalar], categories: Iterable[Scalar]
 ) -> None:
-    """Give a feature the kind that a stream would, if its values first came in this order."""
-    if distinct:
+    """Give a feature its kind. Text counts first, so that the rows' order does not matter."""
+    if distinct := sorted(distinct, key=lambda v: (not isinstance(v, str), isinstance(v, bool))):
         is_declared = schema.is_nominal(name) or name in schema.monotone
         schema.add_feature(name, schema.kind_with(name, 0.0) if is_declared else kind_of(distinct))
     for category in categories if name in schema.vocabularies else ():

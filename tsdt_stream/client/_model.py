@@ -24,7 +24,7 @@ Id = str | int
 Which = int | Literal["live"] | None
 Batch: TypeAlias = list[Item] | pa.Table
 
-_MAX_BODY_BYTES, _TOO_LARGE, _UNSUPPORTED = 16 * 2**20, 413, 415
+_MAX_BODY_BYTES, _TOO_LARGE = 16 * 2**20, 413
 _AS_ARROW = {"media_type": MEDIA_TYPE}
 
 
@@ -204,9 +204,6 @@ class Model:
             try:
                 answer = self._connection.json("POST", self._path + route, body, **options)
             except ServiceError as error:
-                if error.status == _UNSUPPORTED and not isinstance(items, list):  # An older server.
-                    yield from self._post_batch(route, items.to_pylist())
-                    return
                 if error.status != _TOO_LARGE or error.position is not None or not half:
                     raise
                 self._most_bytes = len(body) * 3 // 4  # as when a proxy has a lower limit

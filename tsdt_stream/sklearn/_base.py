@@ -74,8 +74,11 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
         )
         self._stream, self._names = self._streaming._around(engine), frame.columns
         self.tree_ = self.frontier_[max(self.frontier_)]
-        shares = importances(self.tree_._flat)
-        self.feature_importances_ = np.array([shares.get(name, 0.0) for name in self._names])
+        shares = dict.fromkeys(self._names, 0.0)
+        for name, share in importances(self.tree_._flat).items():
+            outer = (column for column in shares if str(name).startswith(f"{column}."))
+            shares[name if name in shares else next(outer)] += share
+        self.feature_importances_ = np.array(list(shares.values()))
 
     def _route(self, X: Any) -> NDArray[np.int32]:
         check_is_fitted(self)

@@ -20,6 +20,8 @@ def read_frame(estimator: Any, X: Any, names: Sequence[Hashable] | None) -> nw.D
         # NumPy would turn a list's numbers into strings, if any of its values is one.
         array = np.array(X, object) if isinstance(X, list | tuple) else X
         X = check_array(array, dtype=None, ensure_all_finite=False, estimator=estimator)
+        if X.dtype == object and any(isinstance(value, dict) for value in X.flat):
+            raise TypeError("each value in the argument must be a string or a number, not a dict")
         frame = nw.from_native(pd.DataFrame(X, copy=False).infer_objects(), eager_only=True)
     elif not all(frame.shape):
         raise ValueError(f"X has {len(frame)} rows and {frame.shape[1]} columns; give at least one")

@@ -8,7 +8,7 @@ import typer
 
 from tsdt_cli.commands import options
 from tsdt_cli.commands.choices import AGENTS, ListingCommand, check_choice, check_offered
-from tsdt_cli.commands.terminal import failing_plainly, notes, output, print_tree, warn
+from tsdt_cli.commands.terminal import failing_plainly, notes, output, print_tree
 from tsdt_cli.files.layout import Layout
 
 commands = typer.Typer()
@@ -187,8 +187,6 @@ def show(
         loaded, *_ = open_tree(model)
         given = given_options(format, dialect=dialect, proba_of=proba_of)
         text = json.dumps(loaded.to_dict()) if format == "json" else loaded.export(format, **given)
-        if format == "sql" and dialect is None:
-            warn("this is standard SQL, which MySQL and Spark misread; name your --dialect")
         if format == "text":
             print_tree(text)
         else:

@@ -1,6 +1,6 @@
 """The cells that a plain cast could not read: numbers after all, missing values, or faults."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from reprlib import repr as show
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tsdt_cli.files.kinds import Kind, ambiguity, suggests_points
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.numbers import looks_like_number, read_number
-from tsdt_stream._data.kinds import MISSING_MARKERS
+from tsdt_stream._data.kinds import MISSING_MARKERS, is_marker
 
 SPACES = " \t\u00a0"
 # What a spreadsheet shows where a formula fails, in English, German, French, Spanish and Italian.
@@ -22,8 +22,9 @@ _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
 
 class CellReader:
-    def __init__(self, name: str, kind: Kind, mark: str | None, markers: Iterable[str]) -> None:
-        self.name, self._kind, self._mark = name, kind, mark
+    def __init__(self, name: str, kind: Kind, mark: str | None, markers: list[str]) -> None:
+        """`markers` are the user's, which take the place of the usual ones."""
+        self.name, self._kind, self._mark, self._markers = name, kind, mark, markers
         # As a number, -999 also marks -999.0.
         numbers = (read_number(marker, mark or ".") for marker in markers)
         self._missing = [number.value for number in numbers if number and kind == "number"]
@@ -52,7 +53,7 @@ class CellReader:
         return f"{place_of(self.name, first)}: column {show(self.name)} {holds} {values}; {cure}"
 
     def _read(self, text: str) -> float | None:
-        if not text.strip():
+        if not text.strip() or (is_marker(text) and not self._markers):
             return None
         is_number, cure = self._kind == "number", None
         number = read_number(text, self._mark or ".") if is_number else None

@@ -96,6 +96,7 @@ class Table:
             or (known.get(name) == "number" and kind == "text")
         }
         texts |= self._later_values([name for name, own in texts.items() if not len(own)])
+        markers = pa.array(markers_of(self._layout))
         for name, own in texts.items():
             if not (len(own) or name in outcomes or re.fullmatch(r"column\d+", name)):
                 self._warn(f"column {show(name)} has no values")
@@ -104,7 +105,8 @@ class Table:
                     f"column {show(name)} holds objects and also other values; give null where "
                     "there is no object, or --ignore it"
                 )
-            evidence = weigh(own)
+            # A typed file keeps its markers in a column of text, but they tell nothing of its kind.
+            evidence = weigh(own.filter(pc.invert(pc.is_in(own, markers))))
             is_code = name in (*categorical, *outcomes) and (
                 are_codes(own) or not evidence.is_plain
             )

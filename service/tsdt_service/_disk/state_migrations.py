@@ -13,7 +13,7 @@ State = dict[str, Any]
 
 def upgraded_parameters(stored: State) -> State:
     """A classifier from before there was a choice of objective was chosen for accuracy."""
-    is_classifier = stored.get("learner") == "tsdt" and stored.get("task") != "regression"
+    is_classifier = stored.get("learner", "tsdt") == "tsdt" and stored.get("task") != "regression"
     return {"objective": "accuracy"} | stored if is_classifier else stored
 
 
@@ -22,11 +22,16 @@ def _from_unnumbered(state: State, n_seen: int) -> None:
     defaults = {"n_changes": 0, "last_event": None, "served_since": 0, "trial": None}
     state |= defaults | {"delays": [], "rivals": []} | state
     state["parameters"] = upgraded_parameters(state["parameters"])
-    if len(board := state["scoreboard"]) == 3 or isinstance(board[3], list):
-        curve = _curve_of_format_1(board[3], n_seen) if board[3:] and board[3] else Curve(n_seen)
-        board[3:4] = [curve.to_json()]
-    if len(board) == 4 and state["parameters"].get("task") != "regression":
-        board.append(Ranking().to_json())
+    boards = [(state["scoreboard"], n_seen)]
+    if trial := state["trial"]:
+        boards += [(board, trial["n_rows"]) for board in trial["scoreboards"]]
+    for board, n_rows in boards:
+        if len(board) == 3 or isinstance(board[3], list):
+            is_stored = len(board) > 3 and board[3]
+            curve = _curve_of_format_1(board[3], n_rows) if is_stored else Curve(n_rows)
+            board[3:4] = [curve.to_json()]
+        if len(board) == 4 and state["parameters"].get("task") != "regression":
+            board.append(Ranking().to_json())
 
 
 def _curve_of_format_1(stored: list[Any], n_seen: int) -> Curve:

@@ -6,7 +6,7 @@ from tsdt_stream._data.scalars import Scalar, show
 
 
 class Dialect:
-    """Standard SQL. A subclass has what its database needs in order to agree with the model."""
+    """What most databases share. A subclass has what its own needs to agree with the model."""
 
     name = "postgres"  # SQLGlot's. Its spelling of all that is used here is the standard's.
 
@@ -123,9 +123,10 @@ _ALIASES = {"postgresql": "postgres", "sparksql": "spark"}
 
 
 def find_dialect(name: str | None) -> Dialect:
-    if name is None:
-        return Dialect()
     key = "".join(filter(str.isalnum, str(name).lower()))
     if found := _DIALECTS.get(_ALIASES.get(key, key)):
         return found
-    raise ValueError(f"dialect must be one of {', '.join(_DIALECTS)}, not {show(name)}")
+    wanted = f"one of {', '.join(_DIALECTS)}"
+    if name is None:
+        raise ValueError(f"SQL needs a dialect, since databases read it differently: {wanted}")
+    raise ValueError(f"dialect must be {wanted}, not {show(name)}")

@@ -1,4 +1,4 @@
-"""The tree as a CASE expression, which SQLGlot writes in standard SQL or in a database's dialect.
+"""The tree as a CASE expression, which SQLGlot writes in a database's dialect.
 
 It is flat, since parsers limit nesting: the first WHEN that holds decides, so each lists only the
 tests that its rows pass, and none that they fail.
