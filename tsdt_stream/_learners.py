@@ -102,7 +102,7 @@ def open_tree(path: Path) -> tuple[Tree, Features, dict[str, Any]]:
 
 
 def _read_parameters(kind: type[Parameters], stored: dict[str, Any]) -> Parameters:
-    if unknown := stored.keys() - {own.name for own in declared(kind)}:
+    if unknown := stored.keys() - {parameter.name for parameter in declared(kind)}:
         raise ModelFileError(f"this release has no parameter {min(unknown)!r}; upgrade it")
     return kind(**{name: _from_json(value) for name, value in stored.items()})
 

@@ -70,6 +70,6 @@ def values_of(parameters: Parameters) -> dict[str, Any]:
 def document(owner: type, kind: type[Parameters], names: Collection[str] | None = None) -> None:
     """Write all parameters, or those named, into a docstring, in place of `{parameters}`."""
     wrapper = textwrap.TextWrapper(96, initial_indent=" " * 8, subsequent_indent=" " * 8)
-    listed = [own for own in declared(kind) if names is None or own.name in names]
-    entries = [f"{own.name}\n{wrapper.fill(own.text)}" for own in listed]
+    listed = [field for field in declared(kind) if names is None or field.name in names]
+    entries = [f"{field.name}\n{wrapper.fill(field.text)}" for field in listed]
     owner.__doc__ = (owner.__doc__ or "").replace("{parameters}", "\n    ".join(entries))

@@ -16,7 +16,7 @@ def savepoint(
 
     The attributes named in `caches` are left out, so that their memory can be freed.
     """
-    attributes = [(own, own.copy()) for own in map(vars, objects)]
+    attributes = [(state, state.copy()) for state in map(vars, objects)]
     for name in caches:
         for _, saved in attributes:
             saved.pop(name, None)

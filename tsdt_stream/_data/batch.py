@@ -40,7 +40,7 @@ class SingleRows(NamedTuple):
 
 
 class CheckedBatch:
-    """A batch's rows that have any weight. It reads the schema as that grows."""
+    """A batch's rows that have any weight. Codes are looked up as the schema grows."""
 
     def __init__(self, batch: Batch, schema: Schema, limits: Limits = NO_LIMITS) -> None:
         features = flatten_columns(batch.features, schema.is_wanted)

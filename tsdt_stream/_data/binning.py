@@ -20,13 +20,13 @@ MAX_CUTS = MAX_BINS - 2
 MISSING_BIN, OTHER_BIN, FIRST_NAMED_BIN = 0, 1, 2
 LARGEST = sys.float_info.max
 _RARE = 5  # rows, the usual least count for a cell of a contingency table
-_BLOCK_ROWS = 64  # These stay in the cache while each feature takes its turn.
+_BLOCK_ROWS = 64  # A block stays in the cache while each feature takes its turn.
 
 
 class Bins(NamedTuple):
     categorical: Flags
     cuts: Floats  # (n_features, 64): ascending thresholds, padded with infinity
-    has_minus_infinity: Flags  # If so, the first threshold parts it from the finite values.
+    has_minus_infinity: Flags  # Where set, the first threshold parts -inf from finite values.
     bin_of: Bytes  # (n_features, n_codes): each category's bin; later codes are in `OTHER_BIN`
     sizes: Ints  # (n_features, 64): the categories in each bin
     offsets: Ints  # (n_features + 1): where each feature's bins start in a list of all bins
@@ -51,7 +51,7 @@ def make_bins(
 
 
 def with_groups(bins: Bins, column: int, groups: Ints) -> Bins:
-    """With a bin for each group of a column's codes. A code of a negative group has none."""
+    """The bins, with one for each group of a column's codes. A negative group gets none."""
     pages, places = np.divmod(groups, MAX_CUTS)
     features = np.append(np.arange(len(bins.cuts)), [column] * pages.max()).astype(np.intp)
     bin_of = bins.bin_of[features]

@@ -76,7 +76,7 @@ class Checker:
         return label
 
     def check_columns(self, columns: Mapping[Any, RawColumn]) -> dict[Name, Column]:
-        """With clean names and values. Only a numeric feature's column is an array."""
+        """The columns with clean names and values. Only a numeric feature's is an array."""
         checked = {clean_name(name): self._check_column(name, c) for name, c in columns.items()}
         if len(checked) > self._limits.n_features:
             widths: Any = sum(_is_present(column) * 1 for column in checked.values())

@@ -132,9 +132,9 @@ def _choose_type(values: Floats, column: Any) -> None:
 def write_columns(values: Floats, columns: Records, data: Bytes) -> None:
     for position in range(len(columns)):
         column = columns[position]
-        own, is_sparse = data[8 * column.start :], column.n_stored < len(values)
-        places = own[(column.n_stored * _SIZES[column.type] + 7) // 8 * 8 :].view(np.uint16)
-        doubles, at = own.view(np.float64), 0
+        packed, is_sparse = data[8 * column.start :], column.n_stored < len(values)
+        places = packed[(column.n_stored * _SIZES[column.type] + 7) // 8 * 8 :].view(np.uint16)
+        doubles, at = packed.view(np.float64), 0
         if column.type == _FLOAT64 and not is_sparse:
             for row in range(len(values)):
                 doubles[row] = values[row, position]
@@ -143,28 +143,28 @@ def write_columns(values: Floats, columns: Records, data: Bytes) -> None:
             value = values[row, position]
             if is_sparse and _are_same(value, column.usual):
                 continue
-            _write(column, own, at, value)
+            _write(column, packed, at, value)
             if is_sparse:
                 places[at] = row
             at += 1
 
 
 @kernel
-def _write(column: Any, own: NDArray[Any], at: int, value: float) -> None:
+def _write(column: Any, packed: NDArray[Any], at: int, value: float) -> None:
     if column.type == _FLOAT64:
-        own.view(np.float64)[at] = value
+        packed.view(np.float64)[at] = value
     elif column.type == _FLOAT32:
-        own.view(np.float32)[at] = value
+        packed.view(np.float32)[at] = value
     else:
         code = (1 << 8 * _SIZES[column.type]) - 1
         if not math.isnan(value):
             code = int(np.rint(value * _DIVISORS[column.decimals]) - column.lowest)
         if column.type == _UINT8:
-            own[at] = code
+            packed[at] = code
         elif column.type == _UINT16:
-            own.view(np.uint16)[at] = code
+            packed.view(np.uint16)[at] = code
         else:
-            own.view(np.uint32)[at] = code
+            packed.view(np.uint32)[at] = code
 
 
 @kernel
@@ -178,42 +178,47 @@ def read_columns(
                 out[at, position] = math.nan
             continue
         column = columns[position]
-        own, divisor = data[8 * column.start :], _DIVISORS[column.decimals]
+        packed, divisor = data[8 * column.start :], _DIVISORS[column.decimals]
         if column.n_stored < n_rows:
-            _read_sparse(column, own, rows, out, position)
+            _read_sparse(column, packed, rows, out, position)
         elif column.type == _FLOAT64:
-            doubles = own.view(np.float64)
+            doubles = packed.view(np.float64)
             for at in range(len(rows)):
                 out[at, position] = doubles[np.uint32(rows[at])]
         elif column.type == _UINT8 and divisor == 1.0:
             for at in range(len(rows)):
-                code = own[np.uint32(rows[at])]
+                code = packed[np.uint32(rows[at])]
                 out[at, position] = math.nan if code == 255 else code + column.lowest
         else:
             for at in range(len(rows)):
-                out[at, position] = _read(column, own, rows[at])
+                out[at, position] = _read(column, packed, rows[at])
 
 
 @kernel
-def _read_sparse(column: Any, own: Bytes, rows: Ints, out: Floats, position: int) -> None:
-    places, stored = own[(column.n_stored * _SIZES[column.type] + 7) // 8 * 8 :].view(np.uint16), 0
+def _read_sparse(column: Any, packed: Bytes, rows: Ints, out: Floats, position: int) -> None:
+    places, stored = (
+        packed[(column.n_stored * _SIZES[column.type] + 7) // 8 * 8 :].view(np.uint16),
+        0,
+    )
     for at in range(len(rows)):
         while stored < column.n_stored and places[stored] < rows[at]:
             stored += 1
         is_stored = stored < column.n_stored and places[stored] == rows[at]
-        out[at, position] = _read(column, own, stored) if is_stored else column.usual
+        out[at, position] = _read(column, packed, stored) if is_stored else column.usual
 
 
 @kernel
-def _read(column: Any, own: NDArray[Any], at: int) -> float:
+def _read(column: Any, packed: NDArray[Any], at: int) -> float:
     if column.type == _FLOAT64:
-        return float(own.view(np.float64)[at])
+        return float(packed.view(np.float64)[at])
     if column.type == _FLOAT32:
-        return float(own.view(np.float32)[at])
+        return float(packed.view(np.float32)[at])
     if column.type == _UINT8:
-        code = int(own[at])
+        code = int(packed[at])
     else:
-        code = int(own.view(np.uint16)[at] if column.type == _UINT16 else own.view(np.uint32)[at])
+        code = int(
+            packed.view(np.uint16)[at] if column.type == _UINT16 else packed.view(np.uint32)[at]
+        )
     if code == (1 << 8 * _SIZES[column.type]) - 1:
         return math.nan
     return float((code + column.lowest) / _DIVISORS[column.decimals])

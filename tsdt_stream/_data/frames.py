@@ -42,7 +42,7 @@ def read_frame(frame: nw.DataFrame[Any], is_wanted: Callable[[Name], bool]) -> d
 
 
 def typed_columns(features: dict[Any, Any]) -> frozenset[Name]:
-    """Those whose type alone says that their numbers are categories."""
+    """The features whose type alone says that their numbers are categories."""
     coded = ((name, column) for name, column in features.items() if isinstance(column, Coded))
     firsts = (
         (name, next((v for v in c.values if v is not None and v == v), "")) for name, c in coded
@@ -118,8 +118,10 @@ def _read_beside(name: str, series: Any, n_rows: int) -> RawColumn:
         column = list(series)
     elif hasattr(series, "to_pylist"):
         column = read_arrow(series)
-    elif isinstance(own := nw.from_native(series, series_only=True, pass_through=True), nw.Series):
-        column = _read_series(own)
+    elif isinstance(
+        wrapped := nw.from_native(series, series_only=True, pass_through=True), nw.Series
+    ):
+        column = _read_series(wrapped)
     elif (array := np.asarray(series)).ndim != 1:
         column = {}
     elif np.ma.is_masked(series):

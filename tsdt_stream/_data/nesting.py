@@ -50,7 +50,7 @@ def find_value(x: Row, name: Name) -> Any:
 def flatten_columns(
     columns: Mapping[Any, Any], is_wanted: Callable[[Name], bool], depth: int = 0
 ) -> dict[Name, Any]:
-    """With a column for each part of a struct, or of a column of dicts."""
+    """The columns, with one for each part of a struct or of a column of dicts."""
     flat: dict[Name, Any] = {}
     for name, column in columns.items():
         parts = {name: column}

@@ -33,7 +33,9 @@ def forget_rarest(
                 codes[codes > UNNAMED].astype(np.intp), minlength=len(categories) + 1
             )
             needed = list(in_use.get(column, ()))
-            if is_free_text(categories, codes):  # Its few repeats alone would pass for categories.
+            if is_free_text(
+                categories, codes
+            ):  # Free text's few repeats would pass for categories.
                 needed += range(max(len(counts) - MAX_CATEGORIES // 4, 1), len(counts))
             survivors = _commonest(counts, needed, MAX_CATEGORIES // 2)
             new_codes[position] = np.full(len(counts), UNNAMED)
@@ -65,16 +67,14 @@ def make_numeric(schema: Schema, window: Window, name: Name, kind: Kind) -> None
         return block[:, : len(schema.columns)].copy()
 
     window.transform(recode, len(schema.columns))
-    schema.set_features([(own, None if own == name else known) for own, known in schema.features()])
-    schema.takes_text |= {name} if kind is Kind.NUMBERS_AND_TEXT else set()
+    schema.make_numeric(name, kind)
 
 
 def drop_excluded(schema: Schema, window: Window) -> None:
     """Take out the columns of features that have been excluded since their rows came."""
     columns = [column for name, column in schema.columns.items() if schema.is_wanted(name)]
     window.transform(lambda block: block.take(columns, axis=1), len(columns))
-    schema.withheld = schema.excluded & {*schema.withheld, *schema.columns}
-    schema.set_features([own for own in schema.features() if schema.is_wanted(own[0])])
+    schema.drop_excluded()
 
 
 def _commonest(counts: Longs, needed: Collection[float], limit: int) -> list[int]:

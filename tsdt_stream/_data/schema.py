@@ -54,7 +54,7 @@ class Schema:
         self._budget = budget or Budget()
         self.nominal = frozenset(nominal or ())
         self.monotone = {name: sign for name, sign in (monotone or {}).items() if sign}
-        self.excluded = frozenset(excluded or ())  # These get no column.
+        self.excluded = frozenset(excluded or ())  # An excluded feature gets no column.
         self.withheld: frozenset[Name] = frozenset()  # the excluded features that rows have had
         self.typed: frozenset[Name] = frozenset()  # as `nominal`, but by their columns' types
         # Numeric features that have had text, and so go on taking it, as missing.
@@ -84,7 +84,7 @@ class Schema:
         return [(name, list(known[name]) if name in known else None) for name in self.columns]
 
     def savepoint(self) -> Restore:
-        """Its containers only ever grow or are replaced, so their lengths are all that it needs."""
+        """The containers only grow or are replaced, so a savepoint needs only their lengths."""
         containers: list[Any] = [self.classes, self.labels, self.columns, self.vocabularies]
         containers += [self._numeric_columns, self._blank, *self.vocabularies.values()]
         lengths, restore_attributes = list(map(len, containers)), savepoint([self])
@@ -109,6 +109,14 @@ class Schema:
     def note_columns(self, typed: frozenset[Name], withheld: frozenset[Name]) -> None:
         self.typed, self.withheld = self.typed | typed, self.withheld | withheld
 
+    def make_numeric(self, name: Name, kind: Kind) -> None:
+        self.set_features([(n, None if n == name else known) for n, known in self.features()])
+        self.takes_text |= {name} if kind is Kind.NUMBERS_AND_TEXT else set()
+
+    def drop_excluded(self) -> None:
+        self.withheld = self.excluded & {*self.withheld, *self.columns}
+        self.set_features([(n, known) for n, known in self.features() if self.is_wanted(n)])
+
     def is_nominal(self, name: Name) -> bool:
         return name in self.nominal or name in self.typed
 
@@ -121,12 +129,16 @@ class Schema:
         return [len(known[name]) + 1 if name in known else 0 for name in self.columns]
 
     def directions(self) -> dict[Name, int]:
-        """Those of the monotone features, for the target or for the class that came second."""
+        """Each monotone feature's direction, for the target or the class that came second."""
         if not (self.monotone and (self.is_regression or len(self.labels) == 2)):
             return {}
         keys = [(isinstance(label, str), label) for label in self.labels]
         sign = 1 if keys == sorted(keys) else -1
-        return {name: sign * own for name, own in self.monotone.items() if name in self.columns}
+        return {
+            name: sign * direction
+            for name, direction in self.monotone.items()
+            if name in self.columns
+        }
 
     def clean_row(self, x: object) -> dict[Name, Scalar]:
         """The values that are present, as built-in types. Of an excluded one, only the name."""
@@ -279,7 +291,7 @@ class Schema:
 
 
 class TargetSchema(Schema):
-    """A regression's. It has no classes, and a leaf counts all its rows together."""
+    """A regression's schema, which has no classes: a leaf counts all its rows together."""
 
     is_regression, label_type = True, np.float64
 

@@ -10,7 +10,7 @@ from tsdt_stream._core.jit import Floats, kernel
 WILD_GAP = 5.0
 # Gaps are usual in a heavy tail, so the bar rises with the fall in distance over so many targets.
 _TAIL_ROWS, _HEAVIEST_TAIL = 16, 10.0
-# So few could hardly have a leaf of their own. More of them are taken to be a part of the pattern.
+# Wild targets are too few for a leaf. Where there are more, they are a part of the pattern.
 _MOST_WILD, _ROWS_PER_WILD, _FEWEST_ROWS_PER_WILD = 4, 2000, 8
 _MEDIAN_ROWS = 127
 # Standard targets are multiples of this. Their sums are then exact, so that neither the order of
@@ -30,7 +30,7 @@ def tame_range(targets: Floats) -> tuple[float, float]:
 
 
 def standardise(targets: Floats, weights: Floats, noise: float, least_unit: float = 0.0) -> Floats:
-    """With wild ones tamed, a mean of 0, and a unit whose square is `noise` of their variance."""
+    """The targets, tamed and centred, in a unit whose square is `noise` of their variance."""
     standard = np.empty(len(targets))
     write_standard(targets, weights, *tame_range(targets), noise, least_unit, standard)
     return standard

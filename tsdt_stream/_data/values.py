@@ -26,7 +26,7 @@ class Values:
     ) -> None:
         self._chunks, self._latest, self._origin = chunks, latest, origin
         self._start, self._stop = start, stop
-        self.width = latest.shape[1]  # It may have spare columns.
+        self.width = latest.shape[1]  # The matrix may have spare columns.
 
     @classmethod
     def of(cls, matrix: Floats) -> "Values":
@@ -41,7 +41,7 @@ class Values:
         )
 
     def blocks(self, columns: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
-        """Each block with its place. It lasts until the next, and only `columns` need be right."""
+        """Each block and its place. The next block overwrites it, and only `columns` are read."""
         start, stop, origin = self._start, self._stop, self._origin
         if start < origin:
             wanted, out = self._wanted(columns), np.empty((CHUNK_ROWS, self.width))

@@ -13,7 +13,7 @@ from tsdt_stream._data.schema import MISSING
 from tsdt_stream._data.values import Values
 
 _KEPT_UNPACKED = 1  # The counting kernel adds each row's miss to those of the row before.
-_UNPACKED_CELLS = 2**17  # This is 1 MiB, which stays in the processor's cache.
+_UNPACKED_CELLS = 2**17  # A matrix of 1 MiB stays in the processor's cache.
 NO_TARGETS = np.empty(0)
 
 _NO_MERGED = np.empty(0, np.int32)
@@ -30,7 +30,7 @@ class Rows:
     weights: Floats
     misses: Longs  # wrong predictions in the whole stream, up to and including each row
     targets: Floats = field(default_factory=lambda: NO_TARGETS)
-    # The rows that were merged into each as the window was thinned. Its weight includes theirs.
+    # The rows that thinning has merged into each row, whose weight includes theirs.
     merged: Ints = field(default_factory=lambda: _NO_MERGED)
 
     def __len__(self) -> int:
@@ -63,7 +63,7 @@ class Rows:
         return scaled
 
     def unthinned(self) -> "Rows":
-        """The latest ones, as far back as each stands for itself alone."""
+        """The latest rows, as far back as each stands for itself alone."""
         return self.part(np.flatnonzero(self.merged).max(initial=-1).item() + 1, len(self))
 
     def latest(self, n_rows: int) -> "Rows":
@@ -176,11 +176,11 @@ class Window:
         rows, places, first = self.rows(self.start), numbers - self.start, self.stop - len(numbers)
         ready, chunks = {(at, chunk.n_rows): chunk for at, chunk in self._chunks}, []
         for start, stop in stretches(first, self.stop):
-            own = places[start - first : stop - first]
+            sources = places[start - first : stop - first]
             chunk = ready.get((start, stop - start))
-            if chunk is None or np.any(own + self.start != np.arange(start, stop)):
-                order = np.argsort(own)
-                chunk = pack(rows.values.take(own[order])[np.argsort(order)])
+            if chunk is None or np.any(sources + self.start != np.arange(start, stop)):
+                order = np.argsort(sources)
+                chunk = pack(rows.values.take(sources[order])[np.argsort(order)])
             chunks.append(chunk)
         missed = np.diff(rows.misses, prepend=rows.misses[0])[places].cumsum()
         targets = rows.targets[places] if self._has_targets else rows.targets

@@ -11,7 +11,7 @@ _MOST_REMEMBERED = 2**16
 
 
 class Misspellings:
-    """It is asked only where a value is missing or unlisted, and remembers what it has cleared."""
+    """Checks missing and unlisted values only, and remembers the names that are harmless."""
 
     def __init__(self, features: Mapping[Name, list[Scalar] | None]) -> None:
         self._features = features
@@ -75,7 +75,7 @@ class Misspellings:
         spellings: dict[Name, dict[object, list[Scalar]]] = {}
         for feature, categories in self._features.items():
             if categories is not None:
-                own = spellings[feature] = {}
+                by_spelling = spellings[feature] = {}
                 for category in categories:
-                    own.setdefault(normalised_value(category), []).append(category)
+                    by_spelling.setdefault(normalised_value(category), []).append(category)
         return spellings

@@ -33,7 +33,7 @@ class Inspector:
         self._twins: tuple[list[Name], list[tuple[Name, Name]]] = [], []  # among these names
 
     def warnings(self, schema: Schema, others: Iterable[Finding], limits: list[str]) -> Warnings:
-        """With a learner's own findings, and the limits that it has met."""
+        """The schema's warnings, a learner's other findings, and the limits that were met."""
         found: Warnings = dict(islice(self._odd_categories(schema), _MOST_OF_A_KIND))
         found |= islice(self._odd_features(schema), _MOST_OF_A_KIND)
         found |= islice(others, 2 * _MOST_OF_A_KIND)

@@ -50,12 +50,12 @@ def rows_to_next_check(age: int) -> int:
 
 @kernel
 def chart_loss(charts: Records, classes: Records, label: int, loss: float, weight: float) -> None:
-    own = classes[label]
-    own.n_losses += 1.0
-    own.loss_sum += loss
-    own.loss_squares += loss * loss
-    weighted, expected = weight * loss, weight * own.expected
-    spread = weight * math.sqrt(own.variance)
+    past = classes[label]
+    past.n_losses += 1.0
+    past.loss_sum += loss
+    past.loss_squares += loss * loss
+    weighted, expected = weight * loss, weight * past.expected
+    spread = weight * math.sqrt(past.variance)
     squares = spread**2 + (weighted - expected) ** 2
     for position in range(len(_ALLOWANCES)):
         chart = charts[position]

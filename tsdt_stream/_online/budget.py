@@ -3,7 +3,7 @@
 from tsdt_stream._core.limits import Budget
 from tsdt_stream._data.window import longest_unpacked
 
-# With the names' tenth, these leave a tenth for the tree and for short-lived copies.
+# With the names' tenth, these shares leave a tenth for the tree and for short-lived copies.
 _WINDOW_SHARE, _SEARCH_SHARE = 0.6, 0.2
 # A cell takes at most a float (8 bytes), and in the index a bin (1) and a bit in each of 6 planes,
 # with an eighth to spare. A row's label, weight and error count take 30 with their spare room, and

@@ -17,7 +17,7 @@ from tsdt_stream._online.parameters import OnlineParameters
 
 
 class Examiner:
-    """It looks at the rows once for each round, since that takes far longer than learning one."""
+    """Examines the rows once a round, since that takes far longer than learning a row."""
 
     def __init__(self, parameters: OnlineParameters, schema: Schema) -> None:
         self._parameters, self._schema = parameters, schema

@@ -16,7 +16,7 @@ from tsdt_stream._data.window import Rows
 from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._tree.structure import Structure
 
-_SAMPLE_ROWS = 2048  # This leaves 32 rows between two of 62 quantiles.
+_SAMPLE_ROWS = 2048  # The sample has 32 rows between two of 62 quantiles.
 # Few thresholds keep a small sample from being overfitted. Both numbers are empirical.
 _FEWEST_QUANTILES, _ROWS_PER_QUANTILE = 12, 256
 _MOST_CELLS = 2**21  # in the sample of a search that goes for a proof

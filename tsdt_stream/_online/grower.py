@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.losses import NAMES
@@ -32,7 +33,7 @@ _FEWEST_COUNTED = 32  # A leaf reaches back for so many rows, however short the 
 
 
 class Grower:
-    """It is told which rows to use, and when. The last of them is number `n_seen` in the stream."""
+    """The learner says which rows to use. The last is number `n_seen` in the stream."""
 
     def __init__(self, parameters: OnlineParameters, budget: OnlineBudget, schema: Schema) -> None:
         self._parameters, self._schema = parameters, schema
@@ -74,6 +75,12 @@ class Grower:
         """Drop the served tree. The leaf that takes its place counts these rows, if any."""
         self.served = self.counted(Structure(), rows) if rows else self.uncounted(Structure())
 
+    def count_latest(self, n_rows: int) -> None:
+        self.n_counted = n_rows
+
+    def number_tree(self, version: int) -> None:
+        self.version = version
+
     def follow_schema(self) -> None:
         """The schema's columns and codes have changed."""
         self.planner.drop_bins()
@@ -81,8 +88,20 @@ class Grower:
         self.served = replace(self.served, predictor=predictor)
 
     def note_new_rows(self) -> None:
-        """No proof holds for them, and no unfinished search has them."""
+        """No proof holds for new rows, and no unfinished search has them."""
         self.is_proven, self.refinement = False, None
+
+    def savepoint(self) -> Restore:
+        planner, served, bins = self.planner, self.served, self.planner.index.bins
+        arrays = [planner.random, served.counts.sizes, *served.arrays.values(), *self.monitor]
+        restore_parts = savepoint((self, planner), arrays, caches=("refinement", "index"))
+
+        def restore() -> None:
+            restore_parts()
+            planner.use_bins(bins)
+            self.refinement = None
+
+        return restore
 
     def uncounted(self, structure: Structure) -> CountedTree:
         return self._kind.uncounted(structure, self._schema)
@@ -131,7 +150,7 @@ class Grower:
     def grow(
         self, rows: Rows, *start_from: Structure, work: int = 0, polished: bool = False
     ) -> CountedTree:
-        """A rival to the served tree, for other rows. It leaves no trace."""
+        """A rival to the served tree, for other rows. Growing one changes no state."""
         loss, costs = self.monitor.loss, self.monitor.costs
         structure, bins = self.planner.grow(rows, loss, costs, self.served, start_from, work)
         tree = self.counted(structure, rows)
@@ -166,7 +185,7 @@ class Grower:
 
     def serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
         """Put the search's best tree in service, with the rows counted in its leaves."""
-        self.planner.warm_start = search.warm_start()
+        self.planner.remember(search)
         nodes = self.planner.extractor.to_nodes(search.best_tree())
         if nodes != self.served.structure.nodes:
             self.served = self.uncounted(Structure(nodes))

@@ -85,17 +85,12 @@ class OnlineLearner:
         self._arrays = tuple(map(tuple, (served.predictor, served.counts, statistics)))
 
     def savepoint(self) -> Restore:
-        grower, planner = self.grower, self.grower.planner
-        owners = self, self.window, grower, planner, self.schedule, self.length, self.choice
-        served, bins = grower.served, planner.index.bins
-        arrays = [planner.random, served.counts.sizes, *served.arrays.values(), *grower.monitor]
-        parts = savepoint(owners, arrays, caches=("refinement", "index")), self.schema.savepoint()
+        owners = self, self.window, self.schedule, self.length, self.choice
+        parts = savepoint(owners), self.schema.savepoint(), self.grower.savepoint()
 
         def restore() -> None:
             for restore_part in parts:
                 restore_part()
-            planner.use_bins(bins)
-            grower.refinement = None
             self.take_served()
 
         return restore
@@ -227,12 +222,14 @@ class OnlineLearner:
         """Hold a table's rows, for which the served tree was found, as a stream's first."""
         self.window, n_rows = window, window.stop
         self.grower.monitor.note_rows(self.rows())
-        planner = self.grower.planner
-        planner.free_index()
-        planner.bins_expire = n_rows
+        self.grower.planner.free_index()
+        self.grower.planner.expire_bins(n_rows)
         self.schedule.plan(n_rows, n_rows, n_rows, 0.0)
         self.length.start_watching(n_rows)
         self.take_served()
+
+    def forget_size_limit(self) -> None:
+        self.limits_met -= {"max_size"}
 
     def use_loss(self, loss: int) -> None:
         self.choice = LossChoice(loss)
@@ -246,7 +243,7 @@ class OnlineLearner:
         self._run_round(start_from=self.structure)
 
     def _change_kinds(self) -> None:
-        """No tree that tests such a feature's categories is of any further use."""
+        """Turn outweighed features numeric, and drop each tree that tests their categories."""
         kinds, self._outweighed, grower = self._outweighed, {}, self.grower
         for name, kind in kinds.items():
             make_numeric(self.schema, self.window, name, kind)
@@ -254,17 +251,17 @@ class OnlineLearner:
         self.length.forget_trees(names)
         if names & self.structure.features.keys():
             grower.serve_a_leaf(self.rows())
-            grower.version += 1
+            grower.number_tree(grower.version + 1)
             self.on_served()
         self._run_round(start_from=self.structure)
 
     def _review_length(self) -> bool:
-        """Return whether that has led to a round."""
+        """Review the window's length. Return whether a round has run."""
         grower, may_forget = self.grower, bool(self.parameters.detect_drift)
         delay = Delay.of(self.parameters.label_delay, self.measured_delay)
         if not (verdict := self.length.review(Scene(self.window, grower, delay, may_forget))):
             return False
-        grower.n_counted = self.length.n_counted
+        grower.count_latest(self.length.n_counted)
         if verdict.change:
             grower.monitor.forget_losses()
             self._report(verdict.change)
@@ -275,7 +272,7 @@ class OnlineLearner:
         return True
 
     def _let_rows_go(self, max_rows: int) -> None:
-        """The oldest leave the leaves' figures under a short memory, and a full window."""
+        """Let the oldest rows leave a full window, and the leaves' figures under a short memory."""
         grower, n_seen = self.grower, self.n_seen
         to_recount, to_retain = self._periods(max_rows)
         is_due = n_seen % to_retain == 0
@@ -287,7 +284,7 @@ class OnlineLearner:
 
     def _run_round(self, *, renew: bool = False, start_from: Structure | None = None) -> None:
         grower, n_seen = self.grower, self.n_seen
-        self.length.searched_at = n_seen
+        self.length.note_round(n_seen)
         self._review_loss()
         exact = False
         if start_from:
@@ -301,7 +298,7 @@ class OnlineLearner:
         self.schedule.plan(n_seen, len(rows), n_seen - self.length.first_searched(n_seen), gain)
         if self.choice.switch_at is not None:
             due = max(self.choice.switch_at, self.choice.next_review, n_seen + 1)
-            self.schedule.next_round = min(self.schedule.next_round, due)
+            self.schedule.no_later_than(due)
         self.on_served()
 
     def _review_loss(self) -> None:
@@ -333,7 +330,11 @@ class OnlineLearner:
 
     def _forget_rarest(self, start_from: Structure) -> None:
         schema = self.schema
-        structures = [self.structure, start_from, *(own.structure for own in self.length.asides)]
+        structures = [
+            self.structure,
+            start_from,
+            *(aside.structure for aside in self.length.asides),
+        ]
         in_use = cuts_used((s for each in structures for s in each.splits.values()), schema)
         forget_rarest(schema, self.window, in_use, self.budget.max_features)
         self.grower.follow_schema()

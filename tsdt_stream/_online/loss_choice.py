@@ -50,7 +50,7 @@ class LossChoice:
 def is_dominated(rows: Rows, margin: float = 0.0) -> bool:
     """Whether one class has nine tenths of the rows, or of their weight."""
     totals = (np.bincount(rows.labels, weights) for weights in (rows.sizes, rows.weights))
-    return any(own.max() >= (DOMINANT - margin) * own.sum() for own in totals)
+    return any(by_class.max() >= (DOMINANT - margin) * by_class.sum() for by_class in totals)
 
 
 def removes_little(tree: CountedTree, costs: Floats, factor: float = 1.0) -> bool:

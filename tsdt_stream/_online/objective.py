@@ -19,7 +19,7 @@ def constrained(
     max_leaves: int,
     n_features: int,
 ) -> Objective:
-    """With the model's constraints, and this further limit on leaves."""
+    """The objective under the model's constraints, and a further limit on leaves."""
     max_leaves = min(max_leaves, int(parameters.max_leaves or ANY_SIZE))
     directions = schema.directions()
     by_column = [directions.get(name, 0) for name in schema.columns] if directions else []

@@ -46,6 +46,13 @@ class Planner:
         bins = self.index.bins
         return int(bins.offsets[-1]) - 2 * len(bins.cuts)
 
+    def remember(self, search: Search) -> None:
+        """The next search starts from this one's best splits."""
+        self.warm_start = search.warm_start()
+
+    def expire_bins(self, n_seen: int) -> None:
+        self.bins_expire = n_seen
+
     def free_index(self) -> None:
         """The index numbers the rows as they were before the window moved them."""
         self.use_bins(self.index.bins)

@@ -15,7 +15,7 @@ from tsdt_stream._online.leaves.base import STARVED_SHARE, CountedTree
 
 SHORTEST_WINDOW = 256  # rows. A shorter one is meant to forget.
 _RARE_SHARE = 1 / 32  # of the commonest class's rows, which is also how far back it can reach
-_ENOUGH_ROWS, _FEWEST_ROWS = 512, 4  # of a rare class. So few may be slips.
+_ENOUGH_ROWS, _FEWEST_ROWS = 512, 4  # of a rare class. Under four rows may be slips.
 _FEWEST_EXPECTED = 16  # rows. By chance, a leaf all but never gets an eighth of so many.
 _LEAST_DEVIANCE = 20.0  # By chance, one leaf in 100,000 has so much.
 
@@ -97,6 +97,6 @@ def _first_needed(rows: Rows, max_rows: int) -> int:
     if not len(rare):
         return len(rows)
     places = (np.flatnonzero(rows.labels == label) for label in rare)
-    first = min(own[-n_enough] if len(own) >= n_enough else 0 for own in places)
+    first = min(of_class[-n_enough] if len(of_class) >= n_enough else 0 for of_class in places)
     n_within_reach = np.searchsorted(rows.sizes[::-1].cumsum(), max_rows / _RARE_SHARE)
     return int(max(first, len(rows) - n_within_reach))

@@ -21,7 +21,7 @@ def retune(learner: OnlineLearner, changed: Collection[str]) -> None:
     was_limited = learner.length.rung != ALL
     if "detect_drift" in changed or "label_delay" in changed:
         learner.length.judge_anew(learner.n_seen)
-        grower.n_counted = learner.length.n_counted
+        grower.count_latest(learner.length.n_counted)
     if not learner.n_seen:
         learner.use_loss(learner.parameters._first_loss)
     elif not _OF_LATER_ROUNDS.issuperset(changed) or (was_limited and learner.length.rung == ALL):
@@ -34,9 +34,9 @@ def _choose_tree_anew(learner: OnlineLearner, changed: Collection[str]) -> None:
     window.advance(0, learner.budget.max_rows(len(schema.columns)))
     learner.length.forget_trees({name for name in schema.columns if not schema.is_wanted(name)})
     drop_excluded(schema, window)
-    learner.limits_met -= {"max_size"}
+    learner.forget_size_limit()
     is_open = "objective" in changed or "caution" in changed
     for _ in losses_to_try(learner, learner.rows()) if is_open else [grower.monitor.loss]:
         learner.search_from_a_leaf()
         conclude(learner, with_frontier=False)
-    grower.version = version + (learner.structure.nodes != nodes)
+    grower.number_tree(version + (learner.structure.nodes != nodes))

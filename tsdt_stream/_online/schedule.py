@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-# These are empirical: they trade accuracy against speed in `make bench`.
+# The constants are empirical: they trade accuracy against speed in `make bench`.
 _FASTEST, _SLOWEST = 0.1, 0.4  # the gap between rounds, as a share of the rows held
 _SMALLEST_GAP = 16  # rows
 _MATURITY = 8192  # Each time a concept ages by this many rows, gaps grow by their first length.
@@ -28,10 +28,13 @@ class Schedule:
         stretch = 1 + min(age, 2 * n_held) / _MATURITY
         self.last_round, self.next_round = n_seen, n_seen + _gap(self.pace * stretch, n_held)
 
+    def no_later_than(self, n_seen: int) -> None:
+        self.next_round = min(self.next_round, n_seen)
+
     def hurry(self, n_seen: int, n_held: int) -> None:
         """Return to the fastest pace, since the stream has changed."""
         self.pace = _FASTEST
-        self.next_round = min(self.next_round, n_seen + _gap(_FASTEST, n_held))
+        self.no_later_than(n_seen + _gap(_FASTEST, n_held))
 
 
 def _gap(pace: float, n_held: int) -> int:

@@ -1,10 +1,10 @@
 """The default learner's own part of a saved model."""
 
 import dataclasses
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 import numpy as np
+from msgspec import Meta, convert
 
 from tsdt_stream._core.errors import require
 from tsdt_stream._data.schema import Schema
@@ -27,8 +27,11 @@ from tsdt_stream._storage.structure import structure_from_json, structure_to_jso
 from tsdt_stream._storage.window import describe_window, read_window
 from tsdt_stream._tree.predictor import make_predictor
 
-_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
-_LENGTH_FIELDS = [own.name for own in dataclasses.fields(WindowLength) if own.name != "record"]
+# Each value is converted, since one of another type would load, and then fail each later row.
+_Count = Annotated[int, Meta(ge=0, le=2**62)]
+_LENGTH_FIELDS = [
+    field.name for field in dataclasses.fields(WindowLength) if field.name != "record"
+]
 _MONITOR_ARRAYS = ("tally", "classes", "charts", "recent_losses")
 
 
@@ -46,7 +49,7 @@ def describe(learner: OnlineLearner) -> Contents:
         "schedule": dataclasses.asdict(learner.schedule),
         "choice": dataclasses.asdict(learner.choice),
         "length": {name: getattr(length, name) for name in _LENGTH_FIELDS}
-        | {"asides": [(*own[:2], structure_to_json(own.structure)) for own in length.asides]},
+        | {"asides": [(*aside[:2], structure_to_json(aside.structure)) for aside in length.asides]},
         "measured_delay": learner.measured_delay,
         "bins_expire": planner.bins_expire,
         "schema_size": planner.schema_size,
@@ -65,10 +68,10 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
     header, schema, grower = archive.header, learner.schema, learner.grower
     learner.window = window = read_window(archive, schema)
     learner.length = length = _read_length(archive, schema)
-    learner.measured_delays = [(0, _read(_Count, header["measured_delay"]))]
-    learner.schedule = _read(Schedule, header["schedule"])
-    learner.choice = _read(LossChoice, header["choice"])
-    learner.limits_met = _read(frozenset[str], header["limits_met"])
+    learner.measured_delays = [(0, convert(header["measured_delay"], _Count))]
+    learner.schedule = convert(header["schedule"], Schedule)
+    learner.choice = convert(header["choice"], LossChoice)
+    learner.limits_met = convert(header["limits_met"], frozenset[str])
     require(min(learner.schedule.next_round, *length.due) > window.stop, "a round is overdue")
     require(0 <= learner.schedule.last_round <= window.stop, "a round is from the future")
     require(0 < learner.schedule.pace <= 1, "the pace of rounds is out of range")
@@ -79,7 +82,7 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
     for loss in (learner.choice.loss, grower.monitor.loss):
         is_known = loss in NAMES and (loss == SQUARED_ERROR) == schema.is_regression
         require(is_known, "the loss is unknown")
-    grower.version, grower.is_proven = _read(_Count, header["version"]), bool(header["optimal"])
+    grower.version, grower.is_proven = convert(header["version"], _Count), bool(header["optimal"])
     grower.slack = float(header["slack"])
     _restore_planner(grower.planner, archive, schema)
     learner.take_served()
@@ -92,14 +95,6 @@ def check_monitor(learner: OnlineLearner) -> None:
         for field in array.dtype.names or ():
             require(np.all(np.abs(array[field]) < 1e250), f"its {field} is out of range")
     require(within(monitor.charts["n_rows"], learner.n_seen + 1), "a chart has too many rows")
-
-
-def _read(kind: Any, stored: Any) -> Any:
-    """A value of another type would load, and then fail each later row."""
-    try:
-        return msgspec.convert(stored, kind)
-    except msgspec.ValidationError as error:
-        raise ValueError(str(error)) from None
 
 
 def _read_leaves(archive: Archive, tree: CountedTree) -> None:
@@ -127,8 +122,8 @@ def _restore_planner(planner: Planner, archive: Archive, schema: Schema) -> None
     parents = warm_start["parent"]
     require(within(parents, np.arange(len(parents)), NONE), "a split is misplaced")
     planner.random = archive.array("random", np.uint64, 1)
-    planner.bins_expire = _read(_Count, archive.header["bins_expire"])
-    planner.schema_size = _read(_Count, archive.header["schema_size"])
+    planner.bins_expire = convert(archive.header["bins_expire"], _Count)
+    planner.schema_size = convert(archive.header["schema_size"], _Count)
 
 
 def _read_length(archive: Archive, schema: Schema) -> WindowLength:
@@ -136,12 +131,12 @@ def _read_length(archive: Archive, schema: Schema) -> WindowLength:
     asides = []
     for start, stop, nodes in stored.pop("asides"):
         structure = structure_from_json(nodes, schema)
-        make_predictor(structure, schema)  # This fails on an unknown feature or category.
-        asides.append(Aside(_read(_Count, start), _read(_Count, stop), structure))
-    length: WindowLength = _read(WindowLength, stored)
+        make_predictor(structure, schema)  # An unknown feature or category raises here.
+        asides.append(Aside(convert(start, _Count), convert(stop, _Count), structure))
+    length: WindowLength = convert(stored, WindowLength)
     length.asides = tuple(asides)
     length.record = archive.array("record", np.float64, -1).reshape(-1, *NO_RECORD.shape[1:])
-    ends = [0, *(end for aside in sorted(asides, key=lambda own: own[:2]) for end in aside[:2])]
+    ends = [0, *(end for aside in sorted(asides, key=lambda aside: aside[:2]) for end in aside[:2])]
     require(ends == sorted(ends) and ends[-1] <= length.start, "rows set aside are out of place")
     require(length.start < max(n_seen, 1), "the concept starts after its rows")
     past = length.since, length.changed_at, length.proposed[0], length.n_drifts

@@ -120,7 +120,7 @@ def _rehearse(grower: Grower, rows: Rows) -> None:
 
 
 def _as_window(table: Table, rows: Rows) -> Window:
-    """With the rows as they were given."""
+    """A window of the table's rows as they were given, with no copies merged."""
     values, (labels, weights, misses, targets, _) = table.values, rows.outcomes
     if table.unmerged:
         places, weights = table.unmerged

@@ -84,10 +84,10 @@ def _map_categories(archive: Archive, schema: Schema) -> None:
     n_codes = schema.n_codes()[: len(cuts)]
     bin_of = np.full((len(cuts), max([1, *n_codes])), OTHER_BIN, np.uint8)
     require(np.all(cuts[:, MAX_CUTS:] == np.inf), "a feature has too many bins")
-    for codes, own, limit in zip(cuts, bin_of, n_codes, strict=True):
+    for codes, row, limit in zip(cuts, bin_of, n_codes, strict=True):
         if limit:
             require(within(codes[codes != np.inf], limit), "a bin has an unknown category")
-            name_bins(codes, own)
+            name_bins(codes, row)
     arrays: dict[str, Any] = {"cuts": cuts, "bin_of": bin_of}
     arrays["has_minus_infinity"] = np.zeros(len(cuts), np.uint8)
     archive.update({"n_codes": bin_of.shape[1]}, arrays)

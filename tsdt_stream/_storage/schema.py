@@ -11,7 +11,9 @@ _SETS_OF_NAMES = ("withheld", "typed", "takes_text")
 def describe_schema(schema: Schema) -> dict[str, Any]:
     header = {"features": schema.features(), "classes": schema.labels, "full": sorted(schema.full)}
     named = {key: sorted(getattr(schema, key), key=repr) for key in _SETS_OF_NAMES}
-    return header | {key: own for key, own in (named | {"notes": schema.notes}).items() if own}
+    return header | {
+        key: value for key, value in (named | {"notes": schema.notes}).items() if value
+    }
 
 
 def restore_schema(schema: Schema, header: dict[str, Any]) -> None:

@@ -31,7 +31,9 @@ def check_sizes(file: IO[bytes], learners: tuple[str, ...], max_size: int) -> No
         _limit("MiB as its max_size", settings["max_size"], max_size)
         _limit("features", len(features), MAX_FEATURES)
         _limit(
-            "categories", max((len(own or ()) for _, own in features), default=0), MAX_CATEGORIES
+            "categories",
+            max((len(known or ()) for _, known in features), default=0),
+            MAX_CATEGORIES,
         )
         _limit("nodes", n_nodes, _MAX_ORDERED_NODES if settings.get("monotone") else _MAX_NODES)
         n_bytes = int(n_rows) * 8 * (4 + len(features))

@@ -66,10 +66,10 @@ class StreamLearner(Protocol):
         """The search's choices at the root, as far as they are at hand. Asking costs little."""
 
     def facts(self) -> dict[str, Any]:
-        """Its own part of the summary."""
+        """The learner's part of the summary."""
 
     def findings(self) -> list[Finding]:
-        """Its own warnings."""
+        """The learner's warnings, beyond the schema's."""
 
     def longest_block(self) -> int:
         """The most rows that `learn_block` takes."""

@@ -8,7 +8,7 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._tree.tree import Tree
 
 Change = Literal["structure", "drift", "false_alarm"]
-MAX_FORECAST_CLASSES = 32  # With more, a forecast gives only the true class's probability.
+MAX_FORECAST_CLASSES = 32  # Past this, a forecast gives only the true class's probability.
 NO_GUESS = -1  # in place of a predicted class, for the first row of a stream
 
 
@@ -24,4 +24,4 @@ class Listener(Protocol):
         """
 
     def changed(self, change: Change, tree: Tree) -> None:
-        """This has just happened, at the latest row, and this tree is now served."""
+        """The change came at the latest row, and the tree is now served."""

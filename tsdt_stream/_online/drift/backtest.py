@@ -29,7 +29,7 @@ class Delay(NamedTuple):
     """How late labels are."""
 
     rows: int
-    is_known: bool  # Otherwise they may as well be on time.
+    is_known: bool  # Where the delay is not known, labels may also be on time.
 
     @classmethod
     def of(cls, told: int | None, measured: int) -> "Delay":
@@ -71,14 +71,14 @@ def new_rows_win(
     tree, earlier = grower.grow(known, rival.structure, work=ROUND_WORK), rows.part(0, n_known)
     losses = _losses_on(tree, tried)
 
-    def beats(others: Floats, own: Floats = losses) -> bool:
-        quarters = np.add.reduceat(others - own, np.arange(4) * n_tried // 4)
-        return _leads(others - own, grower) and is_steady(quarters)
+    def beats(others: Floats, new_losses: Floats = losses) -> bool:
+        quarters = np.add.reduceat(others - new_losses, np.arange(4) * n_tried // 4)
+        return _leads(others - new_losses, grower) and is_steady(quarters)
 
     if not is_served:  # A short memory gives way to more rows, if they do as well.
         excess = losses[n_tried - n_given :] - given
         rival = grower.counted(rival.structure, earlier)
-        is_as_good = not _is_doubtful(excess.sum(), float(excess @ excess))
+        is_as_good = not _is_worse(excess.sum(), float(excess @ excess))
         return is_as_good and beats(_log_losses_on(rival, tried), _log_losses_on(tree, tried))
     if n_given < n_tried:
         given = _losses_on(grower.counted(rival.structure, earlier), tried)
@@ -88,7 +88,7 @@ def new_rows_win(
 
 
 def rows_before_change(new: Rows, earlier: CountedTree, later: CountedTree) -> int:
-    """Of the rows from a proposed start on, those that the earlier tree still fits better."""
+    """The number of rows after a proposed start that the earlier tree still fits better."""
     saved = (_losses_on(earlier, new) - _losses_on(later, new))[: len(new) * 2 // 3]
     return int(np.append(0, saved.cumsum()).argmin())
 
@@ -104,7 +104,7 @@ def tree_for_both(
         for judge in (_losses_on, _log_losses_on):  # Rates may differ where answers agree.
             excess = judge(both, part) - judge(tree, part)
             # On its own rows a tree gains half a unit for each leaf.
-            if _is_doubtful(excess.sum() - len(structure.leaves) / 2, float(excess @ excess)):
+            if _is_worse(excess.sum() - len(structure.leaves) / 2, float(excess @ excess)):
                 return None
     return both.structure
 
@@ -113,8 +113,8 @@ def rows_that_agree(
     aside: Aside, window: Window, n_latest: int, grower: Grower, *, may_tie: bool
 ) -> int:
     """On how many of the latest rows an earlier tree beats the served, and is as good as ever."""
-    own = window.rows(max(aside.start, aside.stop - MOST_COUNTED), aside.stop)
-    tree = grower.counted(aside.structure, own)
+    earlier = window.rows(max(aside.start, aside.stop - MOST_COUNTED), aside.stop)
+    tree = grower.counted(aside.structure, earlier)
     latest = window.rows(window.stop - min(n_latest, RECENT_ROWS))
     losses = _losses_on(tree, latest)[::-1]
     saved = _given_losses(grower, latest, window.stop)[::-1] - losses
@@ -125,16 +125,16 @@ def rows_that_agree(
         if not (may_tie and saved.sum() >= 0):
             return 0
         n_rows = len(latest)
-    usual = _losses_on(tree, own)
+    usual = _losses_on(tree, earlier)
     excess = losses[:n_rows].sum() - (1 + _OVERFIT) * n_rows * usual.mean()
-    return 0 if _is_doubtful(excess, n_rows * usual.var()) else n_rows
+    return 0 if _is_worse(excess, n_rows * usual.var()) else n_rows
 
 
 def is_clear(lead: float, variance: float) -> bool:
     return bool(lead > _CLEAR_Z * np.sqrt(variance + _PRIOR_VARIANCE))
 
 
-def _is_doubtful(excess: float, variance: float) -> bool:
+def _is_worse(excess: float, variance: float) -> bool:
     """Half of what makes a lead clear is enough to keep rows apart."""
     return is_clear(2 * excess, variance)
 
@@ -158,7 +158,7 @@ def _log_losses_on(tree: CountedTree, rows: Rows) -> Floats:
 
 
 def _given_losses(grower: Grower, rows: Rows, n_seen: int) -> Floats:
-    """Those of the answers that were given for the latest rows, before they were learnt."""
+    """The losses of the answers given for the latest rows, before those were learnt."""
     recent = grower.monitor.recent_errors[np.arange(n_seen - len(rows), n_seen) % RECENT_ROWS]
     return grower.served.losses_of(recent) * rows.relative_weights
 

@@ -68,7 +68,7 @@ def savings(
 
 
 def extended(record: Floats, saved: Floats, late: Floats) -> Floats:
-    """With an audit in which each rung saved this on each row, if labels were prompt or late."""
+    """The record with one more audit, from each rung's savings with prompt and late labels."""
     entry = np.column_stack([saved.sum(axis=1), np.square(saved).sum(axis=1), late.sum(axis=1)])
     return np.concatenate([record[1 - MOST_AUDITS :], entry[None]])
 

@@ -75,7 +75,7 @@ class WindowLength:
     record: Floats = field(default_factory=lambda: NO_RECORD)
     record_delay: int = 0
     searched_at: int = 0  # the rows learnt at the last round
-    is_awake: bool = False  # Otherwise an audit waits for a burst of losses.
+    is_awake: bool = False  # While asleep, an audit waits for a burst of losses.
     due: Due = field(default_factory=Due)
 
     @property
@@ -102,8 +102,10 @@ class WindowLength:
     def forget_trees(self, names: Set[Name]) -> None:
         """The earlier concepts' trees that test these features are of no further use."""
         self.asides = tuple(
-            own._replace(structure=Structure()) if names & own.structure.features.keys() else own
-            for own in self.asides
+            other._replace(structure=Structure())
+            if names & other.structure.features.keys()
+            else other
+            for other in self.asides
         )
 
     def judge_anew(self, n_seen: int) -> None:
@@ -114,6 +116,9 @@ class WindowLength:
     def start_watching(self, n_seen: int) -> None:
         """The rows so far came as a table, so no step is due until a stream has followed."""
         self.due = Due(audit=n_seen + RECENT_ROWS, screen=n_seen + RECENT_ROWS)
+
+    def note_round(self, n_seen: int) -> None:
+        self.searched_at = n_seen
 
     def on_alarm(self, n_changed: int, n_seen: int) -> None:
         """An open proposal yields to a much later start. A regrown tree is as quick as any."""
@@ -151,7 +156,7 @@ class WindowLength:
         return Verdict() if n_latest == _LONGEST_SCREEN and not self.is_regrown else None
 
     def _wait(self, n_seen: int, delay: Delay) -> int:
-        """For how long a change must last to be followed. That pays from twice the delay on."""
+        """The rows that a change must last. To follow it pays from twice the delay on."""
         if self.is_settled and not 0 < self.changed_at > n_seen - _BRIEF:
             return 2 * delay.least
         return max(2 * delay.rows, _BRIEF) * (4 if ladder.has_brief_episodes(self.record) else 1)
@@ -229,9 +234,9 @@ class WindowLength:
             if n_agreeing:
                 first, self.since = aside.stop - size, n_seen - n_agreeing
                 window.reorder(first, np.roll(np.arange(self.since - first), -size))
-                others = [own for own in self.asides if own is not aside]
+                others = [other for other in self.asides if other is not aside]
                 others.append(Aside(between, self.since, served))
-                moved = [own.moved(-size * (own.stop > first)) for own in others]
+                moved = [other.moved(-size * (other.stop > first)) for other in others]
                 change: Change | None = "false_alarm" if aside in self.asides else None
                 self._move_start(window, self.since - size, moved)
                 return Verdict(aside.structure, change)
@@ -250,7 +255,9 @@ class WindowLength:
             found = backtest.tree_for_both(window.rows(aside.start), size, trees, grower)
             if found or delay.may_have_sorted(new):
                 change: Change | None = "false_alarm" if aside in self.asides else None
-                self._move_start(window, aside.start, [own for own in self.asides if own != aside])
+                self._move_start(
+                    window, aside.start, [other for other in self.asides if other != aside]
+                )
                 self.is_settled = True  # A change that was none is no brief concept.
                 return Verdict(found or aside.structure, change)
         return None
@@ -290,7 +297,7 @@ class WindowLength:
             promising = (ladder.shows_promise(self.record, rung) for rung in range(ALL))
             self.is_awake = self.rung != ALL or any(promising)
         if served == ALL != self.rung:
-            self.since = n_seen - min(3 * n_tried, len(rows) // 2)  # It took three audits or more.
+            self.since = n_seen - min(3 * n_tried, len(rows) // 2)  # A rung takes three audits.
             if delay.is_known:  # One fault is a change that breaks a long calm.
                 is_long = self.since - self.start >= 2 * LENGTHS[-1]
                 self.is_settled &= is_long and not ladder.has_had_episodes(self.record[:-4])

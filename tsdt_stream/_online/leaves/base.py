@@ -76,7 +76,7 @@ class CountedTree(ABC):
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """Those that change as rows are counted, by their names in a saved model."""
+        """The arrays that change as rows are counted, by their names in a saved model."""
         counts = self.counts
         counted = {"counts": counts.weights, "row_counts": counts.rows, "patience": counts.patience}
         return counted | dict(self.statistics._asdict())
@@ -112,7 +112,7 @@ class CountedTree(ABC):
 
     @abstractmethod
     def flat_fields(self, slack: float) -> dict[str, Any]:
-        """Its own part of a `FlatTree`."""
+        """The fields of a `FlatTree` that depend on the kind of leaf."""
 
     @abstractmethod
     def findings(self, rows: Rows, schema: Schema, *, follows_change: bool) -> Iterator[Finding]:
@@ -125,7 +125,7 @@ class CountedTree(ABC):
 
     @abstractmethod
     def log_losses_in(self, leaf_ids: Ints, rows: Rows) -> Floats:
-        """The same by its probabilities, whichever loss chose the tree."""
+        """The losses by the probabilities, whichever loss chose the tree."""
 
     @abstractmethod
     def losses_of(self, errors: Floats) -> Floats:
@@ -143,7 +143,7 @@ class CountedTree(ABC):
 
     @abstractmethod
     def polished(self, rows: Rows, bins: Bins) -> Structure:
-        """With each threshold moved to where it loses least on the rows."""
+        """The structure, with each threshold moved to where it loses least on the rows."""
 
     @abstractmethod
     def for_search(
