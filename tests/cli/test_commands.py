@@ -159,6 +159,11 @@ def test_predict_and_show_open_a_trees_json(write, tmp_path):
     assert "not a tree's JSON" in refusal("show", write('{"format": 1}', "bad.json"))
 
 
+def test_help_does_not_wait_for_the_library():
+    command = [sys.executable, "-X", "importtime", "-m", "tsdt_cli", "--help"]
+    assert b"tsdt_stream" not in subprocess.run(command, capture_output=True, check=True).stderr
+
+
 def test_help_lists_the_librarys_choices():
     assert "classic, dqn" in " ".join(tsdt("learn", "--help").stdout.replace("│", "").split())
     assert tsdt("show", __file__, "--format", "png").exit_code == 2
@@ -184,8 +189,8 @@ def test_bad_costs_and_weights_are_refused(write):
 def test_learn_prints_each_score_beside_its_baseline(write):
     output = tsdt("learn", write(CSV), "--label", "Churn").stdout
     for name in ("ROC AUC", "average precision", "precision of Yes", "recall of No"):
-        [own, baseline] = re.search(rf"{name} +([\d.]+) +([\d.]+)", output).groups()
-        assert float(own) > float(baseline) + 0.3
+        [score, baseline] = re.search(rf"{name} +([\d.]+) +([\d.]+)", output).groups()
+        assert float(score) > float(baseline) + 0.3
 
 
 def test_show_gives_a_probability_as_code(saved):

@@ -1,4 +1,5 @@
 from itertools import count
+from unittest.mock import Mock
 
 import httpx2
 import pytest
@@ -7,7 +8,6 @@ from loadtests.servers import serving
 from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
 from tests.streams import rentals
 from tsdt_stream import TSDTRegressor
-from tsdt_stream.client import _connection
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,6 @@ def server(tmp_path_factory):
 def send(server, monkeypatch):
     monkeypatch.setenv("TSDT_WRITE_TOKEN", "secret")
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr(_connection, "_backoff", lambda state: 0)
     return lambda file, name: [
         "send",
         file,
@@ -50,6 +49,7 @@ def lose_answers(monkeypatch, is_lost):
         return response
 
     monkeypatch.setattr(httpx2.Client, "request", unreliable)
+    monkeypatch.setattr("tenacity.nap.time", Mock())  # Retries do not wait.
 
 
 def test_a_file_is_learnt_once_however_often_it_is_sent(server, send, write):
@@ -93,6 +93,11 @@ def test_a_fault_late_in_the_file_sends_nothing(server, send, write):
     assert server.client.get("/v1/models/late").status_code == 404
 
 
+def test_follow_refuses_what_needs_the_whole_file(send, write):
+    flags = ["--follow", "--shuffle"]
+    assert "--follow does not go with --shuffle" in refusal(*send(write(CSV), "m"), *flags)
+
+
 def test_refusals_are_passed_on(send, write):
     assert "TSDT_WRITE_TOKEN" in refusal(*send(write(CSV), "m"), "--token", "wrong")
     assert "a model's name" in refusal(*send(write(CSV), "../other"))
@@ -125,12 +130,12 @@ def test_a_regression_is_created_by_its_task_and_then_needs_none(server, send, w
 
 
 def through_a_proxy(monkeypatch, answer):
-    """`answer` takes a body, and gives the proxy's own status and content; or else it passes."""
+    """`answer` takes a body, and gives the proxy's status and content, or nothing to pass it on."""
     request = httpx2.Client.request
 
     def proxied(client, method, url, content=None, **options):
-        if own := answer(content or b""):
-            return httpx2.Response(own[0], content=own[1], request=httpx2.Request(method, url))
+        if reply := answer(content or b""):
+            return httpx2.Response(reply[0], content=reply[1], request=httpx2.Request(method, url))
         return request(client, method, url, content=content, **options)
 
     monkeypatch.setattr(httpx2.Client, "request", proxied)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -166,17 +167,17 @@ def test_a_workbooks_error_cells_are_missing_and_its_faults_have_their_rows(writ
     assert "row 7: column 'amount'" in refusal("learn", file, "-l", "Churn")
 
 
-def test_a_workbook_that_would_fill_the_memory_is_refused(write, monkeypatch):
+def test_a_workbook_that_would_fill_the_memory_is_refused(write):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "Churn", 1
     book.save(file := io.BytesIO())
     assert "Cell limit exceeded" in refusal(
         "learn", write(file.getvalue(), "a.xlsx"), "-l", "Churn"
     )
-    monkeypatch.setattr("tsdt_cli.files.workbook.MAX_UNPACKED_BYTES", 10_000)
-    assert "unpacks to over" in refusal(
-        "learn", write(workbook(Data=TABLE), "a.xlsx"), "-l", "Churn"
-    )
+    with zipfile.ZipFile(file := io.BytesIO(workbook(Data=TABLE)), "a") as parts:
+        parts.writestr("large.xml", "")
+        parts.getinfo("large.xml").file_size = 2**30
+    assert "unpacks to over" in refusal("learn", write(file.getvalue(), "a.xlsx"), "-l", "Churn")
 
 
 def test_arff_declares_its_categories_and_may_be_sparse(write):

@@ -21,7 +21,9 @@ def table_of(X: Any, columns: Mapping[str, Any]) -> pa.Table | None:
         return None
     try:
         features = [_feature(frame.get_column(name)) for name in frame.columns]
-        arrays = {key: _array(own, len(frame)) for key, own in columns.items() if own is not None}
+        arrays = {
+            key: _array(part, len(frame)) for key, part in columns.items() if part is not None
+        }
         return pa.table({"x": pa.StructArray.from_arrays(features, frame.columns), **arrays})
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         return None
@@ -35,6 +37,7 @@ def encode_table(table: pa.Table) -> bytes:
 
 
 def _feature(column: nw.Series[Any]) -> pa.Array:
+    """A column goes straight to Arrow, since `read_frame` would code its text for nothing."""
     array = _plain(column.to_arrow())
     # Arrow would make numbers of the booleans among a column's objects.
     is_coerced = column.dtype == nw.Object and array.type not in (pa.string(), pa.bool_())
@@ -44,7 +47,7 @@ def _feature(column: nw.Series[Any]) -> pa.Array:
 
 
 def _plain(array: Any) -> pa.Array:
-    """Without a dictionary or views, of which each slice would carry the whole."""
+    """An array with no dictionary or views, since each slice would carry all of those."""
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
     kind = array.type

@@ -1,4 +1,4 @@
-"""A server."""
+"""The client of one server."""
 
 from typing import Any, Self
 
@@ -23,7 +23,7 @@ class Client:
         self._connection, self._batch_size = Connection(url, token, retries, timeout), batch_size
 
     def model(self, name: str) -> Model:
-        """This sends nothing, and the model need not exist yet."""
+        """No request is sent, so the model need not exist yet."""
         return Model(self._connection, name, self._batch_size)
 
     def models(self) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ import httpx2
 import tenacity
 from pydantic_core import from_json
 
-_FOREIGN = "the answer is not that of a tsdt server, so nothing may have arrived; check the URL"
+_NOT_TSDT = "the answer is not that of a tsdt server, so nothing may have arrived; check the URL"
 _BUSY, _PASSING_FAULTS = 429, {502, 503, 504}
 _NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 _NO_ANSWER = (httpx2.NetworkError, httpx2.TimeoutException, httpx2.RemoteProtocolError)
@@ -45,7 +45,7 @@ class Connection:
         try:
             return from_json(self.request(method, path, body, **options))
         except ValueError:
-            raise foreign() from None
+            raise not_tsdt() from None
 
     def request(
         self,
@@ -57,7 +57,7 @@ class Connection:
         media_type: str = "application/json",
         may_repeat: bool = True,
     ) -> bytes:
-        """Unless it `may_repeat`, a request is sent again only if it cannot have had an effect."""
+        """Without `may_repeat`, a request is sent again only if it cannot have had an effect."""
         given = {name: value for name, value in (query or {}).items() if value is not None}
         options: dict[str, Any] = {"params": given, "headers": {"Content-Type": media_type}}
 
@@ -79,8 +79,8 @@ class Connection:
             raise ServiceError(f"cannot reach the server: {error}") from error
 
 
-def foreign() -> ServiceError:
-    return ServiceError(_FOREIGN, 200)
+def not_tsdt() -> ServiceError:
+    return ServiceError(_NOT_TSDT, 200)
 
 
 def _refusal(response: httpx2.Response) -> ServiceError:

@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count, islice
 from numbers import Integral
 from pathlib import Path
@@ -16,20 +16,20 @@ import pyarrow as pa
 from tsdt_stream._storage.archive import replacing
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream.client._arrow import MEDIA_TYPE, encode_table, table_of
-from tsdt_stream.client._connection import Connection, ServiceError, foreign
+from tsdt_stream.client._connection import Connection, ServiceError, not_tsdt
 from tsdt_stream.client._rows import Item, encode, items_of, numbered_categories
 
 Json = dict[str, Any]
 Id = str | int
 Which = int | Literal["live"] | None
-Batch: TypeAlias = list[Item] | pa.Table
+Items: TypeAlias = list[Item] | pa.Table
 
 _MAX_BODY_BYTES, _TOO_LARGE = 16 * 2**20, 413
 _AS_ARROW = {"media_type": MEDIA_TYPE}
 
 
 class Model:
-    """Take one from `Client.model`. Answers are the routes' JSON, which docs/http.md describes."""
+    """A model, from `Client.model`. Answers are the routes' JSON, which docs/http.md describes."""
 
     def __init__(self, connection: Connection, name: str, batch_size: int) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
@@ -38,7 +38,7 @@ class Model:
         self._batch_size, self._most_bytes = batch_size, _MAX_BODY_BYTES
 
     def create(self, **parameters: Any) -> Json:
-        """It is no error if the model exists with the same parameters."""
+        """Create the model. One that exists with the same parameters is no error."""
         return self._call("PUT", "", encode(parameters))
 
     def update(self, **parameters: Any) -> Json:
@@ -59,8 +59,8 @@ class Model:
     def learn_many(self, X: Any, y: Any, *, w: Any = None, ids: Any = None) -> Json:
         """`X` is a pandas, polars or pyarrow frame, or a list of dicts."""
         if names := numbered_categories(X):
-            self._expect_categories(names)
-        y, w, ids = (list(own) if isinstance(own, Iterator) else own for own in (y, w, ids))
+            self._expect(names)
+        y, w, ids = (list(given) if isinstance(given, Iterator) else given for given in (y, w, ids))
         if (table := table_of(X, {"y": y, "w": w, "id": ids})) is None:
             return self.send(items_of(X, y=y, w=w, id=ids))
         if ids is None:
@@ -69,7 +69,7 @@ class Model:
         return self._write("/events", (table.slice(at, self._batch_size) for at in starts))
 
     def send(self, events: Iterable[Mapping[str, Any]]) -> Json:
-        """Events as the route takes them. One with no id is given one, so that a retry is safe."""
+        """Post events as the route takes them. Missing ids are made, so that a retry is safe."""
         named = (
             {**event, "id": new_id} if event.get("id") is None else dict(event)
             for new_id, event in zip(_new_ids(), events, strict=False)
@@ -97,7 +97,7 @@ class Model:
         return self._call("GET", route, query={"type": kind, "offset": offset})
 
     def tree(self, *, release: Which = None, version: int | None = None) -> Tree:
-        """By default, the one that is served."""
+        """By default, the tree that is served."""
         return Tree.from_dict(self.export("json", release=release, version=version))
 
     def export(
@@ -114,7 +114,7 @@ class Model:
         return self._connection.request("GET", f"{self._path}/tree", query=query).decode()
 
     def diff(self, old: int | str = "served", new: int | str = "live") -> Json:
-        """Each is a release's number, "served", "live", or "v7" for version 7."""
+        """Each tree is a release's number, "served", "live", or "v7" for version 7."""
         return self._call("GET", "/diff", query={"from": old, "to": new})
 
     def metrics(self) -> Json:
@@ -148,35 +148,43 @@ class Model:
         """Save the learner as it is now."""
         content = self._connection.request("GET", f"{self._path}/file")
         if not content.startswith(b"PK"):  # A saved model is a zip file.
-            raise foreign()
+            raise not_tsdt()
         with replacing(Path(path)) as file:
             file.write(content)
 
     def _call(self, method: str, route: str, body: bytes | None = None, **options: Any) -> Json:
         answer = self._connection.json(method, self._path + route, body, **options)
         if not (isinstance(answer, dict) and answer.keys() & {"n_seen", "release", "changes"}):
-            raise foreign()
+            raise not_tsdt()
         return answer
 
-    def _expect_categories(self, names: Iterable[str]) -> None:
-        """Create the model with these as nominal attributes, unless it has them."""
+    def _parameters(self) -> Json:
+        """The model's parameters, or {} if there is no such model."""
         try:
-            parameters = self.describe()["parameters"]
+            return dict(self.describe()["parameters"])
         except ServiceError as error:
             if error.status != 404:
                 raise
-            parameters = self.create(nominal_attributes=sorted(names))["parameters"]
-        if lacking := set(names).difference(parameters["nominal_attributes"] or ()):
+            return {}
+
+    def _expect(self, categorical: Collection[str], task: str | None = None) -> None:
+        """Create the model with these nominal attributes and this task, unless it has them."""
+        wanted = {"task": task, "nominal_attributes": sorted(categorical)}
+        given = {name: value for name, value in wanted.items() if value}
+        parameters = self._parameters() or self.create(**given)["parameters"]
+        if task not in (None, parameters.get("task", task)):
+            raise ValueError(f"the model exists, and its task is {parameters['task']}")
+        if lacking := set(categorical).difference(parameters.get("nominal_attributes") or ()):
             raise ValueError(
                 f"the model exists, without {show(min(lacking))} as a category "
                 "(nominal_attributes); send it as numbers, or as text"
             )
 
-    def _batches(self, items: Iterable[Item]) -> Iterator[Batch]:
+    def _batches(self, items: Iterable[Item]) -> Iterator[Items]:
         left = iter(items)
         return iter(lambda: list(islice(left, self._batch_size)), [])
 
-    def _write(self, route: str, batches: Iterable[Batch]) -> Json:
+    def _write(self, route: str, batches: Iterable[Items]) -> Json:
         """The receipts of all the batches, as one."""
         total: Json = {"accepted": 0, "duplicates": 0}
         for receipt in self._post(route, batches):
@@ -184,7 +192,7 @@ class Model:
                 total[key] = total[key] + value if key in total and key != "n_seen" else value
         return total
 
-    def _post(self, route: str, batches: Iterable[Batch]) -> Iterator[Any]:
+    def _post(self, route: str, batches: Iterable[Items]) -> Iterator[Any]:
         n_done = 0
         try:
             for batch in batches:
@@ -196,8 +204,8 @@ class Model:
             error.position = None if error.position is None else n_done + error.position
             raise
 
-    def _post_batch(self, route: str, items: Batch) -> Iterator[tuple[int, Any]]:
-        """Several answers, each with the number of its items, if they do not fit in one body."""
+    def _post_batch(self, route: str, items: Items) -> Iterator[tuple[int, Any]]:
+        """Each answer, with the number of its items. A batch too large for one body is halved."""
         is_json, half = isinstance(items, list), len(items) // 2
         body, options = (encode(items), {}) if is_json else (encode_table(items), _AS_ARROW)
         if len(body) <= self._most_bytes or not half:
@@ -210,7 +218,7 @@ class Model:
             else:
                 is_receipt = isinstance(answer, dict) and "n_seen" in answer
                 if not (len(answer) == len(items) if route == "/predict" else is_receipt):
-                    raise foreign()
+                    raise not_tsdt()
                 yield len(items), answer
                 return
         yield from self._post_batch(route, items[:half])

@@ -1,7 +1,6 @@
 """Users' rows and columns, as the items that routes take."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import repeat
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any
 
@@ -17,21 +16,15 @@ Item = dict[str, Any]
 
 def items_of(X: Any, **columns: Any) -> list[Item]:
     """`X` is a frame, dicts, or None. A column may also be None, or one number for all rows."""
-    lists = {
-        key: as_list(own)
-        for key, own in columns.items()
-        if own is not None and not isinstance(own, Real)
-    }
+    given = {key: column for key, column in columns.items() if column is not None}
+    constants = {key: column for key, column in given.items() if isinstance(column, Real)}
+    lists = {key: as_list(column) for key, column in given.items() if key not in constants}
     if X is not None:
         lists["x"] = list(_rows_of(X))
-    if len(lengths := {len(own) for own in lists.values()}) > 1:
+    if len(lengths := {len(column) for column in lists.values()}) > 1:
         raise ValueError(f"{' and '.join(lists)} differ in length: {sorted(lengths)}")
-    n_rows = lengths.pop()
-    given: dict[str, Iterable[Any]] = {
-        key: repeat(own, n_rows) for key, own in columns.items() if isinstance(own, Real)
-    }
-    given |= lists
-    return [dict(zip(given, row, strict=True)) for row in zip(*given.values(), strict=True)]
+    rows = zip(*lists.values(), strict=True)
+    return [dict(zip(lists, row, strict=True), **constants) for row in rows]
 
 
 def numbered_categories(X: Any) -> list[str]:

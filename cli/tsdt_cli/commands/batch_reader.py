@@ -1,4 +1,4 @@
-"""A stream's lines as events. Each batch is read as a file is, and as those before it were."""
+"""A stream's lines as events. Each batch is read as a file, by the rules of earlier batches."""
 
 import codecs
 import hashlib
@@ -13,17 +13,17 @@ from pydantic_core import to_json
 
 from tsdt_cli.commands.terminal import warn
 from tsdt_cli.files.examples import Examples, NoLabelError, Roles
-from tsdt_cli.files.kinds import Kind
+from tsdt_cli.files.kinds import CellKind
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.table import Table, open_table
 
 
 class BatchReader:
     def __init__(self, layout: Layout, roles: Roles) -> None:
-        """`layout` names a file that it may write each batch to."""
+        """`layout` names a scratch file, to which each batch is written."""
         self._layout, self._roles = replace(layout, skip=None), roles
         self._header: bytes | None = None
-        self._kinds: dict[str, Kind] = {}
+        self._kinds: dict[str, CellKind] = {}
         self._chain, self._n_read = hashlib.sha256(), 0
         self._warn_once = cache(warn)
         self.categorical: set[str] = set()  # the columns whose numbers are categories
@@ -55,7 +55,7 @@ class BatchReader:
     def _events(self) -> list[dict[str, Any]]:
         with open_table(self._layout, self._roles.label, self._say) as table:
             label, known = table.find(self._roles.label), dict(self._kinds)
-            if known.get(label) == "number":  # Held to that kind, the label 2+ would be read as 2.
+            if known.get(label) == "number":  # Held to numbers, the label 2+ would be read as 2.
                 del known[label]
             examples = Examples(table, self._roles, self._say, known)
             for name, kind in examples.shown_kinds.items():
@@ -78,15 +78,15 @@ class BatchReader:
         self._layout = replace(self._layout, remembered=remembered)
 
     def _say(self, warning: str) -> None:
-        if not warning.endswith("has no values"):  # In a few rows, that is no sign of a fault.
+        if not warning.endswith("has no values"):  # An empty column is normal in a few rows.
             self._warn_once(warning)
 
 
 def _as_events(examples: Examples) -> Iterator[dict[str, Any]]:
     for X, y, w, ids in examples.batches(None, with_ids=True):
         labels, weights = y if isinstance(y, list) else y.tolist(), np.broadcast_to(w, len(X))
-        for x, label, weight, own in zip(
+        for x, label, weight, event_id in zip(
             X.to_pylist(), labels, weights.tolist(), ids.to_pylist(), strict=True
         ):
-            event = {"x": x, "y": label, "id": own}
+            event = {"x": x, "y": label, "id": event_id}
             yield event if weight == 1 else event | {"w": weight}

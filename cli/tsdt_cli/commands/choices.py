@@ -1,4 +1,4 @@
-"""The options whose choices the library lists. It is slow to import, so they are read when used."""
+"""Options whose choices the library lists. Its import is slow, so it waits until one is used."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ def _choices() -> dict[str | None, tuple[str, ...]]:
     from tsdt_stream._engine import LEARNERS, REGRESSOR  # noqa: PLC0415
     from tsdt_stream._tree.exports.formats import WRITERS  # noqa: PLC0415
 
-    learners = (name for name in LEARNERS if name != REGRESSOR)  # --task asks for that.
+    learners = (name for name in LEARNERS if name != REGRESSOR)  # --task chooses the regressor.
     return {"learner": (*learners, *AGENTS), "format": (*WRITERS, "json")}
 
 
@@ -23,7 +23,7 @@ def check_choice(option: typer.CallbackParam, value: str | None) -> str | None:
 
 
 class ListingCommand(TyperCommand):
-    """Names the choices in its help."""
+    """A command whose help names each option's choices."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         option: Any
@@ -33,11 +33,8 @@ class ListingCommand(TyperCommand):
         super().format_help(ctx, formatter)
 
 
-def check_offered(
-    learner: str | None, of_default: dict[str, Any], of_streams: dict[str, Any]
-) -> None:
-    """Refuse a flag that only the default learner, or only the streaming ones, would heed."""
-    lacking = {} if learner in (None, "tsdt") else of_default
-    for flag, value in (lacking | (of_streams if learner in AGENTS else {})).items():
-        if value:
+def check_offered(learner: str | None, flags: dict[str, Any]) -> None:
+    """Refuse each of these flags that is given, unless the learner is the default."""
+    for flag, value in flags.items():
+        if value and learner not in (None, "tsdt"):
             raise typer.BadParameter(f"the {learner} learner does not offer it", param_hint=flag)

@@ -18,8 +18,9 @@ commands = typer.Typer()
     cls=ListingCommand,
     epilog="Example: tsdt learn churn.csv --label Churn --ignore id --save churn.tsdt",
 )
+@options.reads_file
 def learn(
-    file: options.File,
+    layout: Layout,
     *,
     label: options.Label,
     task: options.Task = None,
@@ -65,13 +66,6 @@ def learn(
     ] = None,
     seed: options.Seed = 0,
     shuffle: options.Shuffle = False,
-    missing: options.Missing = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    skip: options.Skip = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Learn a tree from a file, and print it."""
     if resume and (learner or assignments or costs or max_leaves or split_penalty is not None):
@@ -79,24 +73,19 @@ def learn(
     is_agent = learner in AGENTS
     if is_agent and split_penalty is not None:
         raise typer.BadParameter("use --set max_splits=N instead", param_hint="--split-penalty")
-    of_default: dict[str, Any] = {
-        "--cost": costs,
-        "--max-leaves": max_leaves,
-        "--frontier": frontier,
-    }
-    of_default["--task regression"] = task == "regression"
-    check_offered(learner, of_default, of_streams={"--weight": weight})
+    check_offered(learner, {"--cost": costs, "--max-leaves": max_leaves, "--frontier": frontier})
+    check_offered(learner, {"--task regression": task == "regression"})
+    check_offered(learner, {"--weight": is_agent and weight})
     if frontier and as_json:
         raise typer.BadParameter("--json prints only the tree", param_hint="--frontier")
     from tsdt_cli.commands import learning, report
     from tsdt_cli.files.examples import Roles
 
-    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
     roles = Roles(label, ignore or (), categorical or (), weight=weight)
     model: Any
     with failing_plainly():
         if save:
-            learning.check_writable(save, file)
+            learning.check_writable(save, layout.path)
         if is_agent:
             from tsdt_cli.commands import growing
 
@@ -136,26 +125,19 @@ def learn(
 
 
 @commands.command(epilog="Example: tsdt predict churn.tsdt new.csv --keep id --proba > scores.csv")
+@options.reads_file
 def predict(
     model: options.SavedModel,
-    file: options.File,
+    layout: Layout,
     *,
     keep: options.Keep = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, not CSV.")] = False,
-    missing: options.Missing = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    skip: options.Skip = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Print a saved model's prediction for each row of a file."""
     from tsdt_cli.commands.predicting import predict_file
 
     with failing_plainly():
-        layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
         predict_file(model, layout, keep or (), with_proba=proba, as_json=as_json)
 
 

@@ -13,7 +13,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from tsdt_cli.commands.batch_reader import BatchReader
-from tsdt_cli.commands.remote import expect, parameters_of
 from tsdt_cli.commands.sending import TOTALS
 from tsdt_cli.commands.terminal import output, warn
 from tsdt_cli.files.examples import Roles
@@ -29,8 +28,8 @@ _OPEN_CELL = re.compile(rb'(?:(?:%b"|(?!"))[^,;\t|]*+[,;\t|])*+%b' % (_QUOTED, _
 
 
 def follow(model: Model, layout: Layout, roles: Roles, task: str | None, batch_size: int) -> None:
-    """Until the pipe ends, or Ctrl-C."""
-    is_regression = (task or (parameters_of(model) or {}).get("task")) == REGRESSION
+    """Send lines until the pipe ends, or until Ctrl-C."""
+    is_regression = (task or model._parameters().get("task")) == REGRESSION
     totals = {"accepted": 0, "duplicates": 0}
     with tempfile.TemporaryDirectory(prefix="tsdt-") as folder:
         reader = BatchReader(
@@ -40,7 +39,7 @@ def follow(model: Model, layout: Layout, roles: Roles, task: str | None, batch_s
             for lines in _batches(layout.path, layout.skip or 0, batch_size):
                 events = reader.read(lines)
                 if events and not any(totals.values()) and (task or reader.categorical):
-                    expect(model, task, reader.categorical)
+                    model._expect(reader.categorical, task)
                 receipt = model.send(events)
                 totals = {key: total + receipt[key] for key, total in totals.items()}
                 for warning in receipt.get("warnings", ()):
@@ -100,7 +99,7 @@ def _ends_within_quotes(record: bytes) -> bool:
 
 
 def _lines(path: Path) -> Iterator[bytes]:
-    """Whole lines. A file's last is awaited until its writer has ended it."""
+    """Whole lines. A file's last line is held back until its writer has ended it."""
     # Not `sys.stdin`, whose lock a thread must not hold while Python exits.
     file = os.fdopen(os.dup(sys.stdin.fileno()), "rb") if path == STDIN else path.open("rb")
     may_grow, line = path != STDIN and path.is_file(), b""

@@ -19,7 +19,7 @@ MAX_CELLS = 20_000_000
 
 
 def new_agent(solver: Any, seed: int, assignments: Sequence[str]) -> RLTreeClassifier:
-    """`--set` takes each group's options by their own names."""
+    """`--set` names an option without its group: max_splits, not growth__max_splits."""
     paths = {"state": "state"}
     for kind in (Growth, Rewards, Training):
         group = kind.__name__.lower()

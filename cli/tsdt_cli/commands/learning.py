@@ -10,9 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from tsdt_cli.commands.models import feature_kinds, kind_of
 from tsdt_cli.commands.terminal import progress_bar, warn
 from tsdt_cli.files.examples import Examples, Roles
+from tsdt_cli.files.kinds import feature_kinds, kind_of_values
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.order import SORTED, LabelOrder
 from tsdt_cli.files.table import Table, open_table
@@ -30,7 +30,7 @@ def new_model(
     given = {name: value for name, value in flags.items() if value is not None}
     if task == REGRESSION and "class_costs" in given:
         raise ValueError("a regression has no classes, so it does not offer --cost; use --weight")
-    known = {own.name for own in LEARNERS[learner]} - {"nominal_attributes"}
+    known = {parameter.name for parameter in LEARNERS[learner]} - {"nominal_attributes"}
     return Engine(learner, **given | read_assignments(assignments, known))
 
 
@@ -74,29 +74,29 @@ def read_costs(flags: Sequence[str] | None) -> dict[str, float] | str | None:
 def learn_file(
     model: Engine, layout: Layout, roles: Roles, shuffle_seed: int | None, *, is_new: bool
 ) -> tuple[Engine, Scores | None]:
-    """The model, and how its predictions fared on the file, unless its order makes that false."""
+    """The model and its scores on the file. A sorted file has none, as they would be false."""
     kinds = feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
     if roles.label.casefold() in map(str.casefold, known):
         raise ValueError(f"{show(roles.label)} is a feature of the saved model, not its label")
     is_regression = model.task == REGRESSION
     if model.classes:
-        known[roles.label] = kind_of(model.classes)
+        known[roles.label] = kind_of_values(model.classes)
     with (
         open_table(replace(layout, remembered=model.notes), roles.label, warn) as table,
-        progress_bar("Learning", table.count_rows) as advance,
+        progress_bar("Learning", table.queries.count_rows) as advance,
     ):
         model = _spelt_as_in(table, roles, model) if is_new else model
         excluded = _excluded_columns(table, model)
         roles = roles._replace(ignore=[*roles.ignore, *excluded], is_regression=is_regression)
         examples = Examples(table, roles, warn, known)
-        examples.advise()
+        examples.advise(is_regression=is_regression)
         model = _with_categories(model, examples.numbers_as_categories, is_new=is_new)
         model.notes = {**model.notes, **table.rules}
         recorder, order, n_before = Recorder(board_for(model.task)()), LabelOrder(), model.n_seen
         model.listen(recorder)
         for X, y, w, _ in examples.batches(shuffle_seed):
-            for name in set(excluded.values()):  # The model need only know that they came.
+            for name in set(excluded.values()):  # The model notes only that the column came.
                 X = X.append_column(name, pa.nulls(len(X)))  # noqa: PLW2901
             try:
                 model.learn_frame(X, y, w)
@@ -134,7 +134,7 @@ def _spelt_as_in(table: Table, roles: Roles, model: Engine) -> Engine:
 
 
 def _excluded_columns(table: Table, model: Engine) -> dict[str, str]:
-    """The model's names for them, by the file's."""
+    """The model's name for each excluded column, by the file's name."""
     excluded = model.parameters.get("exclude") or ()
     spelled = {name.casefold(): name for name in excluded if isinstance(name, str)}
     return {name: spelled[name.casefold()] for name in table.names if name.casefold() in spelled}
@@ -150,7 +150,7 @@ def _with_categories(model: Engine, names: set[str], *, is_new: bool) -> Engine:
 
 
 def check_writable(path: Path, source: Path) -> None:
-    """Before the learning, which would be lost."""
+    """Refuse a bad path before learning, so that no work is lost."""
     if path.exists() and source.exists() and path.samefile(source):
         raise ValueError(f"--save would replace {source}, the file to learn from")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):

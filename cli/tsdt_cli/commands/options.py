@@ -1,9 +1,14 @@
 """The arguments and options that several subcommands share."""
 
+from collections.abc import Callable
+from functools import partial, wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+from tsdt_cli.files.layout import Layout
 
 
 def _column(meaning: str, *names: str) -> Any:
@@ -14,6 +19,9 @@ def _reading(meaning: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=meaning, rich_help_panel="Reading the file", **settings)
 
 
+_sniffed = partial(_reading, show_default="sniffed")
+
+
 def _encoding(name: str) -> str:
     try:
         "".encode(name)
@@ -22,7 +30,7 @@ def _encoding(name: str) -> str:
     return name
 
 
-File = Annotated[
+_File = Annotated[
     Path,
     typer.Argument(
         help="CSV, TSV, JSON, Parquet, ARFF or a workbook; - for standard input.",
@@ -48,23 +56,42 @@ Task = Annotated[
 ]
 Seed = Annotated[int, typer.Option(help="The same file and seed give the same result.")]
 Shuffle = Annotated[bool, _reading("Take the rows in random order.", "--shuffle")]
-Missing = Annotated[
-    list[str] | None,
-    _reading(
-        "Means missing, as an empty cell does. May be repeated. In CSV, replaces NA and the like.",
-        metavar="TEXT",
-    ),
-]
-Encoding = Annotated[
-    str | None,
-    _reading("Such as cp1252 or utf-16, if it is not UTF-8.", parser=_encoding, metavar="NAME"),
-]
-Delimiter = Annotated[str | None, _reading("What parts the cells.", show_default="sniffed")]
-Decimal = Annotated[Literal[".", ","] | None, _reading("The decimal mark.", show_default="sniffed")]
-Header = Annotated[
-    bool | None, _reading("Whether the first row names the columns.", show_default="sniffed")
-]
-Sheet = Annotated[
-    str | None, _reading("A workbook's, by name or number.", show_default="the one with the table")
-]
-Skip = Annotated[int | None, _reading("Lines above the table.", min=0, show_default="sniffed")]
+# By their fields in `Layout`.
+_READING = {
+    "missing": Annotated[
+        list[str] | None,
+        _reading(
+            "Means missing, as an empty cell does. May be repeated. "
+            "In CSV, replaces NA and the like.",
+            metavar="TEXT",
+        ),
+    ],
+    "encoding": Annotated[
+        str | None,
+        _reading("Such as cp1252 or utf-16, if it is not UTF-8.", parser=_encoding, metavar="NAME"),
+    ],
+    "delimiter": Annotated[str | None, _sniffed("What parts the cells.")],
+    "decimal": Annotated[Literal[".", ","] | None, _sniffed("The decimal mark.")],
+    "header": Annotated[bool | None, _sniffed("Whether the first row names the columns.")],
+    "skip": Annotated[int | None, _sniffed("Lines above the table.", min=0)],
+    "sheet": Annotated[
+        str | None,
+        _reading("A workbook's, by name or number.", show_default="the one with the table"),
+    ],
+}
+
+
+def reads_file(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer a command's `layout` as a file and the options for reading it: Typer has no groups."""
+
+    @wraps(command)
+    def run(file: Path, **given: Any) -> None:
+        layout = Layout(file, **{name: given.pop(name) for name in _READING})
+        command(layout=layout, **given)
+
+    declared = dict(signature(command).parameters)
+    declared["layout"] = declared["layout"].replace(name="file", annotation=_File)
+    for name, option in _READING.items():
+        declared[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+    run.__signature__ = Signature(list(declared.values()))  # type: ignore[attr-defined]
+    return run

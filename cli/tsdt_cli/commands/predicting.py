@@ -12,9 +12,8 @@ from typing import Any
 
 import pandas as pd
 
-from tsdt_cli.commands.models import feature_kinds
 from tsdt_cli.commands.terminal import output, progress_bar, warn
-from tsdt_cli.files.kinds import Kind
+from tsdt_cli.files.kinds import CellKind, feature_kinds
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.table import open_table
 from tsdt_stream import Tree
@@ -22,7 +21,7 @@ from tsdt_stream._engine import open_tree
 from tsdt_stream._tree.document import REGRESSION
 from tsdt_stream._tree.flat import no_classes
 
-# What a spreadsheet would run: not a lone sign, and not a number.
+# A cell that a spreadsheet would run as a formula. A lone sign or a number is safe.
 _FORMULA = re.compile(r"(?![-+]?[\d.,]*$)[-+=@\t\r].", re.DOTALL)
 
 
@@ -38,20 +37,24 @@ def predict_file(
     tested, kinds = list(known), feature_kinds(known)
     with (
         open_table(layout, next(map(str, [*tested, *keep]), None), warn) as table,
-        progress_bar("Predicting", table.count_rows, is_shown=not output.is_terminal) as advance,
+        progress_bar(
+            "Predicting", table.queries.count_rows, is_shown=not output.is_terminal
+        ) as advance,
     ):
         features = {name: (table.find(str(name)), kinds[name]) for name in tested}
         kept = [part for name in keep for part in table.find_all(name)]
         if clash := as_json and {"prediction", "classes", "proba"}.intersection(kept):
             raise ValueError(f"{show(min(clash))} cannot be kept, since the output has that key")
         # A tree of one leaf tests nothing, but its rows must still be counted.
-        texts: list[tuple[str, Kind | None]] = [(name, None) for name in kept or table.names[:1]]
+        texts: list[tuple[str, CellKind | None]] = [
+            (name, None) for name in kept or table.names[:1]
+        ]
         if features:
             table.kinds(table.sample(dict(features.values())), dict(features.values()))
         write = _json_writer(tree, kept) if as_json else _csv_writer(tree, kept, with_proba)
         n_rows = 0
         for read in table.batches([*features.values(), *texts]):
-            # pandas, since a model's names need not be strings.
+            # A pandas frame, since a model's feature names need not be strings.
             X = {name: c.to_pandas() for name, c in zip(tested, read, strict=False)}
             frame = pd.DataFrame(X, range(len(read[0])))
             labels = tree.predict_many(frame).tolist()
@@ -63,7 +66,7 @@ def predict_file(
                 write(label, proba, cells)
             n_rows += len(labels)
             advance(n_rows)
-        if n_empty := table.count_rows() - n_rows:
+        if n_empty := table.queries.count_rows() - n_rows:
             warn(f"left out {n_empty:,} empty row(s); --keep tells which row each answer is for")
     sys.stdout.flush()
 

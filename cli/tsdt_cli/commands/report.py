@@ -1,8 +1,13 @@
 """What `tsdt learn` says of a model: its size, its scores beside their baselines, its warnings."""
 
+import sys
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tsdt_cli.commands.terminal import warn
+from rich.table import Column, Table
+from rich.text import Text
+
+from tsdt_cli.commands.terminal import output, warn
 from tsdt_stream import Tree
 from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._engine import Engine
@@ -11,6 +16,7 @@ from tsdt_stream._metrics.scoreboard import Scores
 from tsdt_stream._tree.document import REGRESSION
 
 _MOST_CLASSES = 10
+_UNSEEN = "While learning, on unseen rows"
 _TITLES = {"roc_auc": "ROC AUC", "average_precision": "average precision", "log_loss": "log loss"}
 
 
@@ -33,13 +39,13 @@ def verdict(model: Engine, scores: Scores | None) -> str:
 
 
 def _error_table(scores: Any) -> str:
-    cells = [("While learning, on unseen rows", "tree", "running mean")]
+    rows = []
     for title, name in (("MAE", "mae"), ("RMSE", "rmse")):
-        own, baseline = scores[name], scores[f"{name}_baseline"]
-        cells.append((title, amount(own, own), amount(baseline, baseline)))
+        error, baseline = scores[name], scores[f"{name}_baseline"]
+        rows.append((title, amount(error, error), amount(baseline, baseline)))
     if scores["r2"] is not None:
-        cells.append(("R²", f"{scores['r2']:z.3f}", f"{scores['r2_baseline']:z.3f}"))
-    return _aligned(cells)
+        rows.append(("R²", f"{scores['r2']:z.3f}", f"{scores['r2_baseline']:z.3f}"))
+    return _drawn([Column(_UNSEEN), *_figures("tree", "running mean")], rows)
 
 
 def _score_table(model: Engine, scores: Any) -> str:
@@ -50,26 +56,32 @@ def _score_table(model: Engine, scores: Any) -> str:
         for name in ("precision", "recall"):
             title = f"{name} of {spell(model.classes[code])[:40]}"
             rows.append((title, scores[name][code], scores[f"{name}_baseline"][code]))
-    cells = [("While learning, on unseen rows", "tree", "baseline")]
-    cells += [(t, *("-" if n is None else f"{n:.3f}" for n in numbers)) for t, *numbers in rows]  # type: ignore[misc]
-    return _aligned(cells)
-
-
-def _aligned(cells: list[tuple[str, str, str]]) -> str:
-    first, second, third = (max(6, *map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join(f"{a:{first}}  {b:>{second}}  {c:>{third}}" for a, b, c in cells)
+    cells = [(t, *("-" if n is None else f"{n:.3f}" for n in numbers)) for t, *numbers in rows]
+    return _drawn([Column(_UNSEEN), *_figures("tree", "baseline")], cells)
 
 
 def frontier_table(trees: dict[int, Tree]) -> str:
-    is_regression = trees[max(trees)].task == REGRESSION
-    titles = f"{'R²':>8}  {'RMSE':>8}" if is_regression else "accuracy  log loss"
-    lines = ["On the rows that chose them", f"leaves  {titles}  features"]
+    is_regression, rows = trees[max(trees)].task == REGRESSION, []
     for n_leaves, tree in trees.items():
         (fit, loss), names = fit_to_own_rows(tree._flat), tree._flat.structure.features
         lost = amount(loss, loss) if is_regression else f"{loss:.3f}"
-        features = ", ".join(map(spell, names))
-        lines.append(f"{n_leaves:6}  {fit:z8.3f}  {lost:>8}  {features}".rstrip())
-    return "\n".join(lines)
+        rows.append((str(n_leaves), f"{fit:z.3f}", lost, ", ".join(map(spell, names))))
+    titles = ("R²", "RMSE") if is_regression else ("accuracy", "log loss")
+    columns = [*_figures("leaves"), *_figures(*titles, width=8), Column("features")]
+    return f"On the rows that chose them\n{_drawn(columns, rows)}"
+
+
+def _figures(*titles: str, width: int = 6) -> list[Column]:
+    return [Column(title, justify="right", min_width=width) for title in titles]
+
+
+def _drawn(columns: Iterable[Column], rows: Iterable[Sequence[str]]) -> str:
+    """A table as wide as its cells, whatever the terminal's width. No cell is read as markup."""
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    lines = output.render_lines(table, output.options.update_width(sys.maxsize), pad=False)
+    return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
 
 
 def print_warnings(model: Engine) -> None:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from tsdt_cli.commands.remote import expect, parameters_of
 from tsdt_cli.commands.terminal import output, progress_bar, warn
-from tsdt_cli.files.examples import Batch, Examples, Roles
+from tsdt_cli.files.examples import Examples, LabelledRows, Roles
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.order import SORTED, LabelOrder
 from tsdt_cli.files.table import open_table
@@ -32,9 +31,9 @@ def send_file(
         is_regression = task == REGRESSION
         examples = Examples(table, roles._replace(is_regression=is_regression), warn)
         if task is None and examples.advice_on_label():
-            is_regression = (parameters_of(model) or {}).get("task") == REGRESSION
-        examples.advise(on_label=not is_regression)
-        # A first pass, so that a fault late in the file stops it before any row is sent.
+            is_regression = model._parameters().get("task") == REGRESSION
+        examples.advise(is_regression=is_regression)
+        # A first pass, so that no row is sent if there is a fault late in the file.
         order, n_rows = LabelOrder(), 0
         for rows in examples.batches(None, with_ids=True):
             n_rows += len(rows.y)
@@ -46,7 +45,7 @@ def send_file(
         with table.source.file.open("rb") as file:
             prefix = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         if task or examples.numbers_as_categories:
-            expect(model, task, examples.numbers_as_categories)
+            model._expect(examples.numbers_as_categories, task)
         parts = _parts_of(examples.batches(shuffle_seed, with_ids=True), n_done, batch_size)
         totals = {"accepted": 0, "duplicates": 0}
         with progress_bar("Sending", lambda: n_rows) as advance:
@@ -65,13 +64,15 @@ def send_file(
     output.print(TOTALS.format(**totals))
 
 
-def _parts_of(batches: Iterable[Batch], n_skipped: int, most_rows: int) -> Iterator[Batch]:
+def _parts_of(
+    batches: Iterable[LabelledRows], n_skipped: int, most_rows: int
+) -> Iterator[LabelledRows]:
     for X, y, w, ids in batches:
         for start in range(n_skipped, len(X), most_rows):
             part = slice(start, start + most_rows)
-            yield Batch(X[part], y[part], w if np.isscalar(w) else w[part], ids[part])
+            yield LabelledRows(X[part], y[part], w if np.isscalar(w) else w[part], ids[part])
         n_skipped = max(n_skipped - len(X), 0)
 
 
 def _event_ids(ids: pa.Array, prefix: str) -> list[str]:
-    return [own if isinstance(own, str) else f"{prefix}-{own}" for own in ids.to_pylist()]
+    return [key if isinstance(key, str) else f"{prefix}-{key}" for key in ids.to_pylist()]

@@ -33,8 +33,9 @@ _URL = f"http://{Config.host}:{Config.port}"
 
 
 @commands.command(epilog="Example: tsdt send churn.csv --model churn --label Churn --id customerID")
+@options.reads_file
 def send(
-    file: options.File,
+    layout: Layout,
     *,
     model: Annotated[str, typer.Option(help="Its name. First use creates it.")],
     url: Url = _URL,
@@ -53,13 +54,6 @@ def send(
     id: options.Id = None,
     seed: options.Seed = 0,
     shuffle: options.Shuffle = False,
-    missing: options.Missing = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    skip: options.Skip = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Post a file's rows to a running service."""
     from tsdt_cli.commands import following
@@ -67,7 +61,6 @@ def send(
     from tsdt_cli.commands.sending import send_file
     from tsdt_cli.files.examples import Roles
 
-    layout = Layout(file, missing, encoding, delimiter, decimal, header, skip, sheet)
     roles = Roles(label, ignore or (), categorical or (), id, weight)
     with (
         failing_plainly(),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import typer
 from rich.console import Console
@@ -10,9 +11,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.text import Text
 
 _FIGURES = r"\((?:[^()]*% of [^()]+|[\d,]+ rows?)\)$"  # of a leaf
-_PLAIN: dict[str, bool] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
-output = Console(**_PLAIN)  # type: ignore[arg-type]
-notes = Console(stderr=True, **_PLAIN)  # type: ignore[arg-type]
+_plain_console = partial(Console, markup=False, highlight=False, emoji=False, soft_wrap=True)
+output = _plain_console()
+notes = _plain_console(stderr=True)
 
 
 def warn(message: str) -> None:
@@ -30,7 +31,7 @@ def print_tree(text: str) -> None:
 def progress_bar(
     title: str, count: Callable[[], int], unit: str = "rows", *, is_shown: bool = True
 ) -> Iterator[Callable[[int], None]]:
-    """Gives a function that takes the number done. The total is counted only if it is shown."""
+    """Yield a function that takes the number done. `count` runs only if the bar is shown."""
     rows = TextColumn("{task.completed:,} " + unit)
     columns = (TextColumn(title), BarColumn(), TaskProgressColumn(), rows, TimeElapsedColumn())
     is_hidden = not (is_shown and notes.is_terminal)

@@ -6,7 +6,7 @@ from reprlib import repr as show
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_cli.files.kinds import Kind, ambiguity, suggests_points
+from tsdt_cli.files.kinds import CellKind, ambiguity, suggests_points
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.numbers import looks_like_number, read_number
 from tsdt_stream._data.kinds import MISSING_MARKERS, is_marker
@@ -22,14 +22,14 @@ _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
 
 class CellReader:
-    def __init__(self, name: str, kind: Kind, mark: str | None, markers: list[str]) -> None:
+    def __init__(self, name: str, kind: CellKind, mark: str | None, markers: list[str]) -> None:
         """`markers` are the user's, which take the place of the usual ones."""
         self.name, self._kind, self._mark, self._markers = name, kind, mark, markers
         # As a number, -999 also marks -999.0.
         numbers = (read_number(marker, mark or ".") for marker in markers)
         self._missing = [number.value for number in numbers if number and kind == "number"]
         self._unit = ""
-        self.faults: dict[str, str | None] = {}  # the first few, each with any cure of its own
+        self.faults: dict[str, str | None] = {}  # the first few bad texts, with any special cure
 
     def complete(self, values: pa.Array, rest: pa.Array) -> pa.Array:
         """`rest` has the text of each cell that is not missing, and yet has no value."""
@@ -76,11 +76,11 @@ class CellReader:
 
 def markers_of(layout: Layout) -> list[str]:
     """The texts that mean missing."""
-    return list(dict.fromkeys(("", *(layout.own_markers or MISSING_MARKERS), *_ERROR_CELLS)))
+    return list(dict.fromkeys(("", *(layout.user_markers or MISSING_MARKERS), *_ERROR_CELLS)))
 
 
 def tidied(texts: pa.Array, markers: list[str]) -> pa.Array:
-    """Without the spaces around them, and with null for each that means missing."""
+    """The texts without the spaces around them, and with null for each marker."""
     coded = texts.dictionary_encode()
     trimmed = pc.utf8_trim(coded.dictionary, SPACES)
     tidy = pc.if_else(pc.is_in(trimmed, pa.array(markers)), None, trimmed)

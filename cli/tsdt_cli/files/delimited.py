@@ -26,6 +26,7 @@ _BLANK_LINE = re.compile(r"(?m)^[ \t]+$")
 
 
 class Dialect(NamedTuple):
+    file: Path
     delimiter: str
     n_skipped: int
     has_header: bool
@@ -34,8 +35,8 @@ class Dialect(NamedTuple):
 
 def open_delimited(
     db: duckdb.DuckDBPyConnection, file: Path, layout: Layout, landmark: str | None
-) -> tuple[Path, Dialect, list[str]]:
-    """Make the view `source`, all of text. Return the file that it reads, and any notes."""
+) -> tuple[Dialect, list[str]]:
+    """Make the view `source`, all of text. Return its dialect, and any notes for the user."""
     given = {"delim": layout.delimiter, "header": layout.header, "skip": layout.skip}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options["nullstr"] = markers_of(layout)
@@ -53,27 +54,24 @@ def open_delimited(
         quotechar=_QUOTING["quote"],
         escapechar=_QUOTING["escape"],
     )
-    rows, may_repeat = (
-        read(header=dialect.has_header),
-        dialect.has_header and len(dialect.types) > 1,
-    )
-    (rows.filter(f"NOT ({_is_header(dialect.types)})") if may_repeat else rows).create_view(
-        "source"
-    )
+    rows = read(header=dialect.has_header)
+    if dialect.has_header and len(dialect.types) > 1:
+        rows = rows.filter(f"NOT ({_is_header(dialect.types)})")
+    rows.create_view("source")
     for written in read(header=False).limit(1).fetchall() if dialect.has_header else ():
         notes += (
-            f"a second column named {show(own)} is read as {show(name)}"
-            for own, name in zip(written, dialect.types, strict=True)
-            if own and name.startswith(f"{own.strip()}_")
+            f"a second column named {show(cell)} is read as {show(name)}"
+            for cell, name in zip(written, dialect.types, strict=True)
+            if cell and name.startswith(f"{cell.strip()}_")
         )
-    return file, dialect, notes
+    return dialect, notes
 
 
-def find_line(file: Path, dialect: Dialect, name: str, text: str) -> int | None:
-    """The first on which a column has this text."""
+def find_line(dialect: Dialect, name: str, text: str) -> int | None:
+    """The number of the first line on which a column has this text."""
     position = list(dialect.types).index(name)
     with (
-        file.open(encoding="utf-8-sig", errors="replace", newline="") as lines,
+        dialect.file.open(encoding="utf-8-sig", errors="replace", newline="") as lines,
         suppress(csv.Error, TypeError),
     ):
         reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True)
@@ -89,13 +87,14 @@ def _find_dialect(
 ) -> Dialect:
     dialect = _sniff(db, file, options)
     lenient = options | {"ignore_errors": True}
-    if "skip" not in options and dialect.n_skipped > _LONGEST_TITLE:  # all rows above a longer one
+    # The sniffer takes all the rows above one with an extra cell for a title.
+    if "skip" not in options and dialect.n_skipped > _LONGEST_TITLE:
         dialect = _sniff(db, file, lenient)
     if len(dialect.types) == 1:  # ragged rows fit no delimiter; reading them will name the line
-        dialect = max(dialect, _sniff(db, file, lenient), key=lambda own: len(own.types))
+        dialect = max(dialect, _sniff(db, file, lenient), key=lambda guess: len(guess.types))
     if not landmark or _has_column(dialect, landmark):
         return dialect
-    # A padded title, a blank or numeric name, or a decimal comma in each column has misled it.
+    # A padded title, a blank or numeric name, or decimal commas can mislead the sniffer.
     with file.open(encoding="utf-8-sig", errors="replace") as text:
         head = list(islice(text, 4 * _LONGEST_TITLE))
     for delimiter in _DELIMITERS:
@@ -107,7 +106,7 @@ def _find_dialect(
 
 
 def _lines_above(head: list[str], delimiter: str, name: str) -> int | None:
-    """Those above the first row that has this name among other cells."""
+    """The number of lines above the first row that has this name among other cells."""
     reader, n_lines = csv.reader(head, delimiter=delimiter, skipinitialspace=True), 0
     with suppress(csv.Error):
         for cells in islice(reader, 1 + _LONGEST_TITLE):
@@ -122,7 +121,7 @@ def _sniff(db: duckdb.DuckDBPyConnection, file: Path, options: dict[str, Any]) -
     arguments = ", ".join(f"{name} = ${name}" for name in options)
     query = f"SELECT Delimiter, SkipRows, HasHeader, Columns FROM sniff_csv($file, {arguments})"
     [(*form, columns)] = db.execute(query, options | {"file": str(file)}).fetchall()
-    return Dialect._make([*form, {column["name"]: column["type"] for column in columns}])
+    return Dialect._make([file, *form, {column["name"]: column["type"] for column in columns}])
 
 
 def _has_column(dialect: Dialect, name: str) -> bool:
@@ -149,7 +148,7 @@ def _may_be_untidy(file: Path) -> bool:
 
 
 def _tidy_copy(file: Path) -> Path:
-    """With one kind of line end, and lines of spaces emptied, so that all keep their numbers."""
+    """A copy with one kind of line end. Blank lines are emptied, so that line numbers hold."""
     target = file.with_name("rows.tidy")
     options: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape"}
     with file.open(**options) as lines, target.open("w", **options) as copy:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_cli.files.kinds import Kind, spoiler_in
+from tsdt_cli.files.kinds import CellKind, spoiler_in
 from tsdt_cli.files.table import Table
 from tsdt_stream._core.limits import MAX_FEATURES
 from tsdt_stream._diagnostics import columns as advice
@@ -30,7 +30,7 @@ class Roles(NamedTuple):
     is_regression: bool = False
 
 
-class Batch(NamedTuple):
+class LabelledRows(NamedTuple):
     X: pa.Table
     y: Any
     w: Any  # an array, or 1.0 for all
@@ -43,7 +43,7 @@ class Examples:
         table: Table,
         roles: Roles,
         warn: Callable[[str], None],
-        known: Mapping[str, Kind] | None = None,
+        known: Mapping[str, CellKind] | None = None,
     ) -> None:
         """`known` has the kinds of a model's features, and under the label's name its classes'."""
         self._table, self._warn, self._has_warned = table, warn, False
@@ -61,11 +61,11 @@ class Examples:
         categorical = [*map(table.find, roles.categorical), *table.source.nominal]
         categorical = [name for name in categorical if name in in_use]
         spelled = {name.casefold(): name for name in self._sample.column_names}
-        self._names = {name: name for name in features}  # the model's, by the file's
-        kinds: dict[str, Kind] = {}
+        self._names = {name: name for name in features}  # the model's names, by the file's
+        kinds: dict[str, CellKind] = {}
         for name, kind in (known or {}).items():
-            if own := name if name in in_use else spelled.get(name.casefold()):
-                kinds[own], self._names[own] = kind, name
+            if column := name if name in in_use else spelled.get(name.casefold()):
+                kinds[column], self._names[column] = kind, name
         self._is_regression = roles.is_regression
         kinds |= dict.fromkeys(self._weight + [self._label] * roles.is_regression, "number")
         self._kinds = table.kinds(self._sample, kinds, categorical)
@@ -79,7 +79,9 @@ class Examples:
         if not self._features:
             raise ValueError("no column is left to learn from")
 
-    def batches(self, shuffle_seed: int | None, *, with_ids: bool = False) -> Iterator[Batch]:
+    def batches(
+        self, shuffle_seed: int | None, *, with_ids: bool = False
+    ) -> Iterator[LabelledRows]:
         """Rows with no label are left out. With no column of ids, an id is the row's place."""
         names = [self._names[name] for name in self._features]
         columns = [
@@ -98,7 +100,7 @@ class Examples:
                 if self._id and ids and ids[0].null_count:
                     raise ValueError(f"a row has no id in {show(self._id)}")
                 labels = _targets(self._label, y) if self._is_regression else _classes(y)
-                yield Batch(X, labels, w, ids[0] if ids else None)
+                yield LabelledRows(X, labels, w, ids[0] if ids else None)
         if not n_kept:
             raise NoLabelError(f"no row has a value in {show(self._label)}")
         if n_kept < n_rows and not self._has_warned:
@@ -106,26 +108,22 @@ class Examples:
             self._has_warned = True
 
     @property
-    def shown_kinds(self) -> dict[str, Kind]:
-        """Of the features and the label, where they have values."""
+    def shown_kinds(self) -> dict[str, CellKind]:
+        """The kinds of the features and the label, where the sample has values."""
         names = (*self._features, self._label)
         return {n: self._kinds[n] for n in names if self._sample[n].null_count < len(self._sample)}
 
     def check_ids(self) -> None:
-        if self._id and (repeated := self._table.repeated_id(self._id)):
+        if self._id and (repeated := self._table.queries.repeated_id(self._id)):
             raise ValueError(f"different rows have the id {show(repeated)} in {show(self._id)}")
 
     def advice_on_label(self) -> list[str]:
         name = self._label
-        return (
-            []
-            if self._is_regression
-            else [*advice.on_label(name, self._sample[name], self._kinds[name])]
-        )
+        return [*advice.on_label(name, self._sample[name], self._kinds[name])]
 
-    def advise(self, *, on_label: bool = True) -> None:
+    def advise(self, *, is_regression: bool = False) -> None:
         sample, kinds = self._sample, self._kinds
-        notes = self.advice_on_label() if on_label else []
+        notes = [] if is_regression else self.advice_on_label()
         for name in (name for name in self._features if name not in self._categorical):
             notes += advice.on_feature(name, sample[name], kinds[name], spoiler_in)
         for note in notes:

@@ -1,18 +1,19 @@
 """A column's kind and decimal mark, from its type and a sample; or a refusal, and never a guess."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from itertools import islice
 from reprlib import repr as show
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_cli.files.numbers import MARKS, looks_like_number, read_number
 from tsdt_stream._data.kinds import kind_for
+from tsdt_stream._data.schema import Features
 
-Kind = Literal["number", "boolean", "text", "date"]
+CellKind = Literal["number", "boolean", "text", "date"]
 
 _NUMBER_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _DATE_TYPES = re.compile(r"(DATE|TIME|INTERVAL)[A-Z_ ]*")
@@ -32,20 +33,27 @@ _FEW_WORDS, _MANY_NUMBERS, _MOST_READ = 3, 10, 500
 class Evidence(NamedTuple):
     """What the distinct texts of one column show."""
 
-    kind: Kind
+    kind: CellKind
     mark: str | None = None  # the decimal mark, if only one fits
-    doubtful: str | None = None  # or else a value that the two would read differently
+    ambiguous: str | None = None  # or else a value that the two marks would read differently
     is_plain: bool = True  # Every value is a bare number, with no unit and no groups of digits.
     unit: str = ""
 
 
-class AmbiguityError(ValueError):
-    def __init__(self, name: str, text: str) -> None:
-        super().__init__(f"in column {show(name)}, {ambiguity(text)}")
-        self.name, self.text = name, text
+def feature_kinds(features: Features) -> dict[Hashable, CellKind]:
+    """A file must be read as a model's rows were, or "1" would be another category than 1."""
+    return {
+        name: "number" if categories is None else kind_of_values(categories)
+        for name, categories in features.items()
+    }
 
 
-def kind_of_type(name: str, sql_type: str) -> Kind:
+def kind_of_values(values: Iterable[Any]) -> CellKind:
+    types = set(map(type, values))
+    return "text" if str in types or not types else "boolean" if types == {bool} else "number"
+
+
+def kind_of_type(name: str, sql_type: str) -> CellKind:
     if _NESTED_TYPES.fullmatch(sql_type):
         raise ValueError(f"column {show(name)} holds lists or bytes; to leave it out, --ignore it")
     if _DATE_TYPES.fullmatch(sql_type):
@@ -56,7 +64,7 @@ def kind_of_type(name: str, sql_type: str) -> Kind:
 
 
 def are_dates(texts: pa.Array) -> bool:
-    """In the spellings that DuckDB does not find in every format."""
+    """Whether texts are dates, in a spelling that DuckDB does not find in every file format."""
 
     def fit(values: pa.Array, form: str) -> bool:
         return not pc.strptime(values, form, "s", error_is_null=True).null_count
@@ -83,13 +91,13 @@ def weigh(texts: pa.Array) -> Evidence:
 
 def _weigh_written(texts: pa.Array, others: pa.Array) -> Evidence:
     """`others` are the texts that are no whole numbers: they may have units and grouped digits."""
-    # Both ends, since the rare values of a sorted sample may all come late.
+    # Both ends are read, since the rare values of a sorted sample may all come late.
     values = [*others[:_MOST_READ].to_pylist(), *others[_MOST_READ:][-_MOST_READ:].to_pylist()]
     values += _without(others, r"^\D{0,4}[\d.,]+\D{0,4}$")[:_MOST_READ].to_pylist()
     if len(words := _words(dict.fromkeys(values))) > _FEW_WORDS:
         return Evidence("text")
     read = {mark: [read_number(value, mark) for value in values] for mark in MARKS}
-    fits = {mark: sum(number is not None for number in own) for mark, own in read.items()}
+    fits = {mark: sum(number is not None for number in tried) for mark, tried in read.items()}
     best = [mark for mark in MARKS if fits[mark] == max(fits.values())]
     if fits[best[0]] < len(values) and not _are_outweighed(words, len(texts)):
         return Evidence("text")
@@ -108,19 +116,23 @@ def _weigh_written(texts: pa.Array, others: pa.Array) -> Evidence:
 
 
 def settle_marks(
-    columns: Mapping[str, Evidence], delimiter: str | None, remembered: Mapping[str, str]
+    columns: Mapping[str, Evidence],
+    delimiter: str | None,
+    remembered: Mapping[str, str],
+    place_of: Callable[[str, str], str],
 ) -> dict[str, str | None]:
     """Each numeric column's decimal mark, or None if nothing in the file shows it."""
     shown = {evidence.mark for evidence in columns.values()} - {None}
     usual = next(iter(shown)) if len(shown) == 1 else None
     marks = {}
-    for name, (_, own, doubtful, *_) in columns.items():
+    for name, (_, mark, ambiguous, *_) in columns.items():
         # A file that parts its cells with commas may well have points in one column alone.
-        is_odd = delimiter == usual == "," and "." in (doubtful or "")
-        marks[name] = own or (None if is_odd else usual) or remembered.get(name)
-        if doubtful and not marks[name]:
-            if shown or not suggests_points(doubtful, delimiter):
-                raise AmbiguityError(name, doubtful)
+        is_odd = delimiter == usual == "," and "." in (ambiguous or "")
+        marks[name] = mark or (None if is_odd else usual) or remembered.get(name)
+        if ambiguous and not marks[name]:
+            if shown or not suggests_points(ambiguous, delimiter):
+                place = place_of(name, ambiguous)
+                raise ValueError(f"{place}: in column {show(name)}, {ambiguity(ambiguous)}")
             marks[name] = "."
     return marks
 
@@ -141,14 +153,14 @@ def ambiguity(value: str) -> str:
 
 
 def are_codes(texts: pa.Array) -> bool:
-    """Whether some would lose digits as numbers: leading zeros, or those past a float's."""
+    """Whether some texts would lose digits as numbers: leading zeros, or too many for a float."""
     return len(_without(texts, _CODE)) < len(texts)
 
 
 def spoiler_in(counts: Mapping[str, int]) -> str | None:
     """The commonest text that keeps nearly all numbers from being numeric.
 
-    It is "" if they are numbers that no one text spoils, and None if they are no numbers.
+    The result is "" for numbers that no one text spoils, and None for values that are no numbers.
     """
     words = set(_words(counts, len(counts)))
     odd = words or {value for value in counts if not re.match(_PLAIN, value)}

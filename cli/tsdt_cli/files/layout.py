@@ -1,4 +1,4 @@
-"""What a user may say about a file. It imports little, so that `tsdt --help` is quick."""
+"""What a user may say about a file. This module imports little, so `tsdt --help` is quick."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +24,6 @@ class Layout:
     remembered: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def own_markers(self) -> list[str]:
-        """Those of `--missing`, now or then."""
+    def user_markers(self) -> list[str]:
+        """The texts given as `--missing`, now or when the saved model was learnt."""
         return [marker.strip() for marker in self.missing or self.remembered.get("missing", ())]

@@ -31,12 +31,12 @@ class Number(NamedTuple):
 
 
 def looks_like_number(text: str) -> bool:
-    """Also with a unit of measure, or with its marks out of place."""
+    """A number with a unit of measure, or with its marks out of place, counts too."""
     return bool(_MEASURE.fullmatch(text) or any(read_number(text, mark) for mark in MARKS))
 
 
 def read_number(text: str, mark: str) -> Number | None:
-    """By this decimal mark."""
+    """`mark` is the decimal mark."""
     tidy = " ".join(_NOISE.sub("", text).split())
     if len(tidy) > _LONGEST or not (found := _WRITTEN.fullmatch(tidy)):
         return None
@@ -55,7 +55,7 @@ def read_number(text: str, mark: str) -> Number | None:
 def _read_digits(digits: str, mark: str) -> float | None:
     group, locales = _CONVENTIONS[mark]
     digits = _GAPS.sub(group, digits)
-    if group not in digits:  # This is the usual case, and takes a tenth of Babel's time.
+    if group not in digits:  # Most numbers have no groups, and `float` is ten times faster.
         with suppress(ValueError):
             return float(digits.replace(mark, "."))
     from babel.numbers import parse_decimal  # noqa: PLC0415 (slow to import, and seldom needed)
@@ -75,7 +75,7 @@ def _is_unit(text: str) -> bool:
 
 @cache
 def _currencies() -> frozenset[str]:
-    """Their codes, and the signs that are letters."""
+    """The currencies' codes, and their signs that are letters."""
     from babel import Locale  # noqa: PLC0415
 
     signs = (

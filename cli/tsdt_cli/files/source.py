@@ -21,6 +21,7 @@ from tsdt_cli.files.typed import open_json, open_parquet
 _FOREIGN = {".zip", ".tar", ".feather", ".sav", ".dta", ".pkl"}
 _JSON, _PARQUET, _CSV = {".jsonl", ".ndjson", ".json"}, {".parquet", ".pq"}, {".csv", ".tsv"}
 _WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".ods"}  # Programs also save plain text as .xls.
+_HEAD_BYTES = 2**16  # An ARFF file may begin with a long comment.
 _DUCKDB: dict[str, Any] = {"memory_limit": "512MB", "autoinstall_known_extensions": False}
 
 
@@ -29,11 +30,18 @@ class Source(NamedTuple):
     file: Path  # as it was given, but decompressed
     layout: Layout  # with what the format settles
     types: dict[str, str]  # by column
-    # Where the view reads CSV, and so gives all its columns as text: that file, and its dialect.
-    delimited: tuple[Path, Dialect] | None = None
+    dialect: Dialect | None = None  # if the view reads CSV, and so gives all its columns as text
     notes: Sequence[str] = ()  # for the user
     nominal: Sequence[str] = ()  # the columns that the file itself declares to be categories
-    line_word: str | None = "line"  # for a line of that CSV, if it is one of the user's file
+    line_word: str | None = "line"  # for a line of the CSV, if the user's file has such lines
+
+    @property
+    def is_csv(self) -> bool:
+        return self.dialect is not None
+
+    @property
+    def delimiter(self) -> str | None:
+        return self.dialect.delimiter if self.dialect else None
 
 
 @contextmanager
@@ -51,21 +59,23 @@ def open_source(layout: Layout, landmark: str | None) -> Iterator[Source]:
     ):
         db.execute("SET enable_progress_bar = false")
         file = _plain_file(layout, Path(folder) / "rows")
-        if not file.stat().st_size:
+        with file.open("rb") as opened:
+            head = opened.read(_HEAD_BYTES)
+        if not head:
             raise ValueError("the file is empty")
         source = Source(db, file, layout, {})
-        if suffixes & _WORKBOOK or workbook.is_workbook(file):
+        if suffixes & _WORKBOOK or head.startswith(workbook.SIGNATURES):
             yield _of_workbook(source, landmark)
         elif layout.sheet is not None:
             raise ValueError("--sheet is for a workbook, and this file is not one")
-        elif ".arff" in suffixes or weka.is_arff(file):
+        elif ".arff" in suffixes or weka.START.match(head):
             yield _of_arff(source)
         else:
             yield _of_typed(source, suffixes) or _of_delimited(source, file, landmark)
 
 
 def _plain_file(layout: Layout, target: Path) -> Path:
-    """DuckDB reads a file more than once, and takes its name for a pattern."""
+    """A link or a plain copy, since DuckDB reads a file twice and takes its name for a pattern."""
     given: Any = sys.stdin.buffer if layout.path == STDIN else layout.path.open("rb")
     with given, xopen(given, "rb", threads=0) as plain:
         if layout.encoding:
@@ -95,7 +105,7 @@ def _of_arff(source: Source) -> Source:
     nominal = weka.convert(source.file, target)
     # Only ? is missing in ARFF, so that NA may be a category.
     layout = replace(
-        given, missing=given.own_markers or ["?"], delimiter=",", decimal=".", header=True, skip=0
+        given, missing=given.user_markers or ["?"], delimiter=",", decimal=".", header=True, skip=0
     )
     notes = _unheeded(given, "ARFF", "delimiter", "decimal", "header", "skip")
     source = source._replace(layout=layout, notes=notes, nominal=nominal, line_word=None)
@@ -103,7 +113,7 @@ def _of_arff(source: Source) -> Source:
 
 
 def _of_typed(source: Source, suffixes: set[str]) -> Source | None:
-    """A file with no telling name is offered to each reader, which refuses what is not its own."""
+    """A file with no telling name is offered to each reader, which refuses other formats."""
     named = [open_parquet] if suffixes & _PARQUET else [open_json] if suffixes & _JSON else []
     for read in named or ([] if suffixes & _CSV else [open_parquet, open_json]):
         with suppress(*[] if named else [duckdb.Error]):
@@ -113,10 +123,8 @@ def _of_typed(source: Source, suffixes: set[str]) -> Source | None:
 
 
 def _of_delimited(source: Source, file: Path, landmark: str | None) -> Source:
-    file, dialect, notes = open_delimited(source.db, file, source.layout, landmark)
-    return source._replace(
-        types=dialect.types, delimited=(file, dialect), notes=[*source.notes, *notes]
-    )
+    dialect, notes = open_delimited(source.db, file, source.layout, landmark)
+    return source._replace(types=dialect.types, dialect=dialect, notes=[*source.notes, *notes])
 
 
 def _unheeded(layout: Layout, format: str, *options: str) -> list[str]:

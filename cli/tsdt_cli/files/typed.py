@@ -42,9 +42,9 @@ def _as_written(kind: Any) -> str:
 
 
 def _flat_view(rows: duckdb.DuckDBPyRelation, types: dict[str, Any]) -> dict[str, str]:
-    columns: dict[str, tuple[str, str]] = {}  # each one's expression and type
+    columns: dict[str, tuple[str, str]] = {}  # the SQL expression and the type, by name
     folded = set()
-    for path, kind in (part for top, own in types.items() for part in _parts((top,), own)):
+    for path, kind in (part for top in types for part in _parts((top,), types[top])):
         name = ".".join(path)
         if name.lower() in folded:
             raise ValueError(f"column {show(name)} is given twice, once in a nested value")
@@ -64,5 +64,5 @@ def _parts(path: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...], 
     elif len(path) > MAX_NESTING:
         raise ValueError(f"column {show(path[0])} is nested over {MAX_NESTING} deep")
     else:
-        for key, own in kind.children:
-            yield from _parts((*path, key), own)
+        for key, child in kind.children:
+            yield from _parts((*path, key), child)

@@ -7,16 +7,10 @@ from pathlib import Path
 
 import arff
 
-_START = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*+%.*+)*+\s*@relation\s")
-_LONGEST_COMMENT = 2**16
+START = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*+%.*+)*+\s*@relation\s")
 _ATTRIBUTE = r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
 # The library knows no dates, and would cut the fractions off what is declared an integer.
 _DATE, _INTEGER = re.compile(_ATTRIBUTE + r"date\b.*"), re.compile(_ATTRIBUTE + r"integer\b.*")
-
-
-def is_arff(file: Path) -> bool:
-    with file.open("rb") as opened:
-        return bool(_START.match(opened.read(_LONGEST_COMMENT)))
 
 
 def _spaced(line: str) -> str:
@@ -40,6 +34,6 @@ def convert(file: Path, target: Path) -> list[str]:
             writer.writerow(name for name, _ in table["attributes"])
             writer.writerows(table["data"])
         except arff.ArffException as error:
-            error.line = next(numbers) - 1  # It has none for the rows that it gives one by one.
+            error.line = next(numbers) - 1  # The library gives no line number for a data row.
             raise ValueError(f"the file is not well-formed ARFF: {error}") from None
     return [name for name, kind in table["attributes"] if isinstance(kind, list)]

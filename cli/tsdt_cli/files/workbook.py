@@ -11,14 +11,9 @@ from typing import Any
 import python_calamine as calamine
 
 MAX_UNPACKED_BYTES, _MAX_CELLS = 2**30, 50_000_000
-_ZIP, _OLD_EXCEL = b"PK\3\4", bytes.fromhex("d0cf11e0a1b11ae1")
+SIGNATURES = b"PK\3\4", bytes.fromhex("d0cf11e0a1b11ae1")  # of a zip file, and of old Excel
 _TITLE_ROWS = 11
 _TOO_LARGE = "save the sheet as CSV, which has no limit"
-
-
-def is_workbook(file: Path) -> bool:
-    with file.open("rb") as opened:
-        return opened.read(8).startswith((_ZIP, _OLD_EXCEL))
 
 
 def convert(file: Path, target: Path, wanted: str | None, landmark: str | None) -> str:
@@ -66,14 +61,13 @@ def _check_size(file: Path) -> None:
             raise ValueError(
                 f"the workbook unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; {_TOO_LARGE}"
             )
-        if damaged := parts.testzip():  # as is any part that is longer than it claims
+        if damaged := parts.testzip():  # A part longer than it claims counts as damaged.
             raise zipfile.BadZipFile(f"its part {damaged!r} is damaged")
 
 
 def _choose(book: Any, wanted: str | None, landmark: str | None) -> tuple[Any, str]:
-    names = [
-        own.name for own in book.sheets_metadata if own.typ == calamine.SheetTypeEnum.WorkSheet
-    ]
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
     listed = ", ".join(map(repr, names[:50]))
     if wanted:
         by_key = {str(at): name for at, name in enumerate(names, 1)}
@@ -81,15 +75,8 @@ def _choose(book: Any, wanted: str | None, landmark: str | None) -> tuple[Any, s
         if wanted.strip().casefold() not in by_key:
             raise ValueError(f"there is no sheet {wanted!r}; the workbook has {listed}")
         return book.get_sheet_by_name(by_key[wanted.strip().casefold()]), ""
-    shown = {
-        own.name for own in book.sheets_metadata if own.visible == calamine.SheetVisibleEnum.Visible
-    }
-    fitting = [
-        name
-        for name in names
-        if name in shown
-        if len(names) == 1 or _has_column(book, name, landmark)
-    ]
+    shown = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    fitting = [name for name in shown if len(names) == 1 or _has_column(book, name, landmark)]
     if len(fitting) != 1:
         raise ValueError(f"choose one of the workbook's sheets with --sheet: {listed}")
     note = f"read the sheet {fitting[0]!r}; --sheet chooses another" * (len(names) > 1)

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pytest
 
 from loadtests.servers import serving
-from tests.cli.conftest import CSV, TABLE, refusal, tree_of, tsdt
+from tests.cli.conftest import TABLE, refusal, tree_of, tsdt
 from tests.cli.test_send import lose_answers
 from tests.streams import fitted, learnt, mixed, uniform
 from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
-from tsdt_stream.client import Client, ServiceError, _connection
+from tsdt_stream.client import Client, ServiceError
 
 X, NOISE = uniform(500)
 Y = (X.a + NOISE / 9 > 0.5).to_numpy()
@@ -32,7 +32,6 @@ def address(tmp_path_factory):
 def client(address, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("TSDT_URL", address)
-    monkeypatch.setattr(_connection, "_backoff", lambda state: 0)
     with Client(address, batch_size=120) as client:
         yield client
         for model in client.models():
@@ -74,7 +73,7 @@ def test_from_a_release_to_a_decision_and_back(client):
     ids = [np.int64(7), "7", "..", "a/b/"]
     model.predict_many(X[:4], ids=ids)
     assert model.label_many(ids[:2], Y[:2])["accepted"] == 2
-    assert [model.decision(own)["x"] for own in ids] == X[:4].to_dict("records")
+    assert [model.decision(key)["x"] for key in ids] == X[:4].to_dict("records")
     assert (model.decision(7)["release"], model.decision(7)["y"]) == (number, Y[0])
     assert model.update(max_leaves=1)["n_leaves"] == 1
     assert "pruned" in model.diff()["changes"][0]["change"]
@@ -167,11 +166,6 @@ def test_a_growing_file_is_followed_and_a_second_run_repeats_nothing(client, tmp
     assert client.model("m").tree().to_dict() == tree_of(table, is_concluded=False)
     again = subprocess.check_output([*command, "-", "--batch-size", "250"], input=data)
     assert b"Learnt 0 events; 600 were" in again
-
-
-def test_follow_refuses_what_needs_the_whole_file(write):
-    flags = ["--model", "m", "-l", "Churn", "--follow", "--shuffle"]
-    assert "--follow does not go with --shuffle" in refusal("send", write(CSV), *flags)
 
 
 @pytest.mark.slow
