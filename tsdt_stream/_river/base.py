@@ -55,7 +55,7 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
 
     @property
     def tree(self) -> Tree:
-        """The tree that is served now. It holds no rows, and does not change as the model does."""
+        """A snapshot of the served tree, which holds no rows and does not change with the model."""
         return self._engine.tree
 
     @property
@@ -145,7 +145,7 @@ class TreeClassifier(TreeModel, base.MiniBatchClassifier):
 
 
 class Refining(TreeModel):
-    """What only the default learner offers."""
+    """The methods that only the default learner offers."""
 
     def refine(self, seconds: float = 5.0) -> None:
         """Search on with no new rows. Stop early once the tree is proven optimal."""

@@ -1,4 +1,4 @@
-"""The search as scikit-learn estimators, for tables. It needs the `sklearn` extra."""
+"""The search as scikit-learn estimators, for tables. This package needs the `sklearn` extra."""
 
 from tsdt_stream._core.errors import require_extra
 
@@ -9,5 +9,5 @@ from tsdt_stream.sklearn._regressor import SparseTreeRegressor  # noqa: E402
 
 __all__ = ["SparseTreeClassifier", "SparseTreeRegressor"]
 
-# Pickles name these by their public place, which never moves.
+# Pickles name the classes by their public module, which never moves.
 SparseTreeClassifier.__module__ = SparseTreeRegressor.__module__ = __name__

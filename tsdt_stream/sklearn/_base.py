@@ -3,6 +3,8 @@
 import copy
 import numbers
 import warnings
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,11 +21,25 @@ from tsdt_stream.sklearn._input import (
     as_sklearn_refuses,
     categorical_columns,
     check_names,
+    read_column,
     read_frame,
 )
 
 
+@dataclass(eq=False, repr=False)
 class SparseTree(BaseEstimator):  # type: ignore[misc]
+    split_penalty: float = OnlineParameters.split_penalty
+    _: KW_ONLY
+    max_leaves: int | None = None
+    min_leaf_rows: int = 1
+    monotone: Mapping[Any, int] | None = None
+    exclude: Collection[Hashable] | None = None
+    max_depth: int = OnlineParameters.max_depth
+    nominal_attributes: Collection[Hashable] | None = None
+    caution: float = OnlineParameters.caution
+    effort: float = OnlineParameters.effort
+    random_state: int | np.random.RandomState | None = None
+
     _streaming: ClassVar[type[TreeModel]]
     _parameters: ClassVar[type[OnlineParameters]]
 
@@ -49,7 +65,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], list[Any] | None]:
+    def _read_y(self, y: NDArray[Any], /) -> tuple[NDArray[Any], list[Any] | None]:
         """The labels and the classes, as `Engine.of_table` takes them."""
         raise NotImplementedError
 
@@ -57,7 +73,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
         frame = read_frame(self, X, None)
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
-        labels, classes = self._read_y(y)
+        labels, classes = self._read_y(read_column(y))
         check_consistent_length(range(len(frame)), labels)
         given = self.get_params()
         seed = given.pop("random_state")

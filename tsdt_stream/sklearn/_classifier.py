@@ -1,13 +1,13 @@
 """The default learner's search for classes, behind scikit-learn's interface."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
 
 from tsdt_stream._core.parameters import document
 from tsdt_stream._data.scalars import clean_label
@@ -17,6 +17,7 @@ from tsdt_stream._river.classifier import TSDTClassifier
 from tsdt_stream.sklearn._base import SparseTree
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseTreeClassifier(ClassifierMixin, SparseTree):  # type: ignore[misc]
     """The smallest accurate decision tree for a table, under a reviewer's constraints.
 
@@ -47,36 +48,10 @@ class SparseTreeClassifier(ClassifierMixin, SparseTree):  # type: ignore[misc]
     ([1, 2, 3], 0.96)
     """
 
-    _streaming, _parameters = TSDTClassifier, Defaults
+    objective: str = Defaults.objective
+    class_costs: Mapping[Any, float] | str | None = None
 
-    def __init__(
-        self,
-        split_penalty: float = Defaults.split_penalty,
-        *,
-        max_leaves: int | None = None,
-        min_leaf_rows: int = 1,
-        monotone: Mapping[Any, int] | None = None,
-        exclude: Collection[Hashable] | None = None,
-        max_depth: int = Defaults.max_depth,
-        objective: str = Defaults.objective,
-        class_costs: Mapping[Any, float] | str | None = None,
-        nominal_attributes: Collection[Hashable] | None = None,
-        caution: float = Defaults.caution,
-        effort: float = Defaults.effort,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.split_penalty = split_penalty
-        self.max_leaves = max_leaves
-        self.min_leaf_rows = min_leaf_rows
-        self.monotone = monotone
-        self.exclude = exclude
-        self.max_depth = max_depth
-        self.objective = objective
-        self.class_costs = class_costs
-        self.nominal_attributes = nominal_attributes
-        self.caution = caution
-        self.effort = effort
-        self.random_state = random_state
+    _streaming, _parameters = TSDTClassifier, Defaults
 
     def predict(self, X: Any) -> NDArray[Any]:
         leaves = self._route(X)
@@ -93,10 +68,7 @@ class SparseTreeClassifier(ClassifierMixin, SparseTree):  # type: ignore[misc]
         tags.classifier_tags.multi_class = not any(directions)
         return tags
 
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], list[Any]]:
-        labels = check_array(
-            column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y"
-        )
+    def _read_y(self, labels: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
         for label in set(labels.tolist()) if labels.dtype == object else ():
             clean_label(label)
         if labels.dtype.kind == "f" and np.any(labels % 1):

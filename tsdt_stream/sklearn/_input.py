@@ -1,4 +1,4 @@
-"""What scikit-learn's users pass as `X`, as a frame."""
+"""What scikit-learn's users pass as `X` and `y`, as a frame and an array."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,14 +7,14 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._data.scalars import show, suggestion
 
 
 def read_frame(estimator: Any, X: Any, names: Sequence[Hashable] | None) -> nw.DataFrame[Any]:
-    """Given the names of a fit, the columns take them in order; or else, this is a fit."""
+    """The columns take a fit's `names`, in order. During the fit itself, `names` is None."""
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         # NumPy would turn a list's numbers into strings, if any of its values is one.
@@ -31,6 +31,10 @@ def read_frame(estimator: Any, X: Any, names: Sequence[Hashable] | None) -> nw.D
     if names is None or frame.columns == list(names):
         return frame
     return nw.from_native(frame.to_pandas().set_axis(list(names), axis=1), eager_only=True)
+
+
+def read_column(y: Any) -> Any:
+    return check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y")
 
 
 def _with_bands_as_text(X: pd.DataFrame) -> pd.DataFrame:
