@@ -41,7 +41,7 @@ def test_it_agrees_with_predict_one_at_thresholds_and_on_missing_and_unseen_valu
         if (cut := split.get("threshold")) is not None:
             choices[split["feature"]] += [cut, math.nextafter(cut, math.inf)]
     xs = [x | {"visits": float(x.get("visits", 0))} for x, _ in mixed(1500, seed=1)]
-    xs = [x | {n: rng.choice(own) for n, own in choices.items() if rng.random() < 0.3} for x in xs]
+    xs = [x | {n: rng.choice(odd) for n, odd in choices.items() if rng.random() < 0.3} for x in xs]
     assert model.n_leaves >= 3
     assert_agrees(spark, model, xs, SCHEMA)
 

@@ -1,16 +1,11 @@
 """A model for each key of a stream, on Spark Structured Streaming."""
 
-from importlib.util import find_spec
+from tsdt_stream._core.errors import require_extra
 
-if find_spec("pyspark") is None:
-    raise ModuleNotFoundError(
-        "tsdt_stream.spark needs pyspark: install tsdt-stream[spark], "
-        "with `pip install '.[spark]'` in the project's folder",
-        name="pyspark",
-    )
+require_extra("spark", "pyspark")
 
-from tsdt_stream.spark._checkpoint import load_model
-from tsdt_stream.spark._scoring import prediction, probability
-from tsdt_stream.spark._stream import learn
+from tsdt_stream.spark._checkpoint import load_model  # noqa: E402
+from tsdt_stream.spark._scoring import prediction, probability  # noqa: E402
+from tsdt_stream.spark._stream import learn  # noqa: E402
 
 __all__ = ["learn", "load_model", "prediction", "probability"]

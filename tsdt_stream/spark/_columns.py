@@ -35,7 +35,7 @@ class Roles(NamedTuple):
 
 
 def column(name: str) -> Column:
-    """By its exact name, in which a dot means nothing."""
+    """The column with exactly this name, in which a dot means nothing."""
     return functions.col(f"`{name.replace('`', '``')}`")
 
 
@@ -48,12 +48,12 @@ def feature_names(n_features: int) -> list[str]:
 
 
 def flattened(events: DataFrame, excluded: Collection[Any]) -> DataFrame:
-    """With a column for each part of a struct, named as it is for a nested dict."""
+    """The events with a column for each part of a struct, named as for a nested dict."""
 
     def parts(name: str, values: Column, kind: types.DataType, depth: int) -> Iterator[Column]:
         if isinstance(kind, types.StructType) and name not in excluded and depth < MAX_NESTING:
-            for own in kind.fields:
-                yield from parts(f"{name}.{own.name}", values[own.name], own.dataType, depth + 1)
+            for part in kind.fields:
+                yield from parts(f"{name}.{part.name}", values[part.name], part.dataType, depth + 1)
         else:
             yield values.alias(name)
 

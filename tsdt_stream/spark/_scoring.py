@@ -54,13 +54,13 @@ def _outcome(node: Node, kinds: dict[Any, type], result: Callable[[Node], Any]) 
         return functions.lit(result(node))
     children = [_outcome(child, kinds, result) for child in node["children"]]
     values, missing = column(str(node["feature"])), node["missing"]
-    is_nan = functions.isnan(values.cast("double"))  # To Spark it is the largest number.
+    is_nan = functions.isnan(values.cast("double"))  # To Spark, NaN is the largest number.
     if "threshold" in node:
         is_low = _is_up_to(values, node["threshold"])
-        test = is_low if missing else ~is_low & ~is_nan  # Missing values fail it.
+        test = is_low if missing else ~is_low & ~is_nan  # Missing values fail the test.
         return functions.when(test, children[1 - missing]).otherwise(children[missing])
     is_missing = values.isNull() | (kinds[node["feature"]] is float and is_nan)
-    chain: Any = functions  # Its `when` starts the chain that a column's `when` goes on with.
+    chain: Any = functions  # `functions.when` starts a chain, and `Column.when` extends it.
     for child, group in enumerate(node["categories"]):
         if child != node["other"]:
             chain = chain.when(

@@ -12,10 +12,10 @@ import pyarrow as pa
 from tsdt_stream import ModelFileError
 from tsdt_stream._engine import Engine
 
-# Spark refuses a checkpoint whose schema differs, so whatever may change lives inside these two.
+# Spark refuses a checkpoint whose schema differs, so whatever may change lives in these columns.
 SCHEMA = "model binary, tally string"
-# Each changes the tally's fields in place. The first leads from format 1 to format 2, and so on.
-# The saved model inside has a format and migrations of its own.
+# A migration changes the tally's fields in place. The first leads from format 1 to 2, and so on.
+# The saved model inside has a separate format and separate migrations.
 MIGRATIONS: list[Callable[[dict[str, Any]], None]] = []
 _CODEC = pa.Codec("zstd", compression_level=1)
 
@@ -45,18 +45,13 @@ class KeyState:
 
     @classmethod
     def unpack(cls, model: bytes, tally: str) -> Self:
-        file, own = open_state(model, tally)
-        return cls(Engine.load(file), own)
-
-
-def open_state(model: bytes, tally: str) -> tuple[io.BytesIO, Tally]:
-    """A key's saved model, and its tally in this release's format."""
-    fields, latest = json.loads(tally), 1 + len(MIGRATIONS)
-    if (found := fields.pop("format")) not in range(1, latest + 1):
-        raise ModelFileError(
-            f"the state is in format {found!r}, and this release reads formats up to {latest}; "
-            "upgrade tsdt-stream"
-        )
-    for migration in MIGRATIONS[found - 1 :]:
-        migration(fields)
-    return io.BytesIO(_CODEC.decompress(model, fields.pop("size"), asbytes=True)), Tally(**fields)
+        fields, latest = json.loads(tally), 1 + len(MIGRATIONS)
+        if (found := fields.pop("format")) not in range(1, latest + 1):
+            raise ModelFileError(
+                f"the state is in format {found!r}, and this release reads formats up to {latest}; "
+                "upgrade tsdt-stream"
+            )
+        for migration in MIGRATIONS[found - 1 :]:
+            migration(fields)
+        file = io.BytesIO(_CODEC.decompress(model, fields.pop("size"), asbytes=True))
+        return cls(Engine.load(file), Tally(**fields))

@@ -50,7 +50,7 @@ def learn(
     idle_seconds
         If given, a model is deleted once it has had no row for this long, by the clock.
     parameters
-        Those of the estimator, for new models. `seed` is 0 by default, so that retries agree.
+        The estimator's parameters, for new models. `seed` is 0 by default, so that retries agree.
     """
     if not (isinstance(events, DataFrame) and events.isStreaming):
         raise ValueError("events must be a streaming DataFrame, from `spark.readStream`")
@@ -74,7 +74,7 @@ def learn(
     idle_ms = math.ceil(1000 * idle_seconds) if idle_seconds else None
     by_key = prepare(events, roles).groupBy(*key_names(len(roles.keys)))
     return by_key.applyInPandasWithState(
-        Updater(roles.keys, roles.features, roles.ids, parameters, idle_ms, task).update,
+        Updater(roles, parameters, idle_ms, task).update,
         result,
         _state.SCHEMA,
         "update",

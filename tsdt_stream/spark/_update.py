@@ -1,4 +1,4 @@
-"""One key's share of a micro-batch. This runs on the executors."""
+"""What an executor does with one key's share of a micro-batch."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,10 +12,14 @@ from pyspark.sql.streaming.state import GroupState
 
 from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import DEFAULT_LEARNER, Engine, learner_for
-from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
-from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, feature_names
-from tsdt_stream.spark._errors import SCORES, ErrorCounter
+from tsdt_stream._metrics.error_board import ErrorBoard
+from tsdt_stream._metrics.errors import ErrorSums, RunningMean
+from tsdt_stream._metrics.recorder import Recorder
+from tsdt_stream._tree.document import REGRESSION
+from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, Roles, feature_names
 from tsdt_stream.spark._state import KeyState, Tally
+
+_ERROR_SCORES = tuple(name for name in ErrorSums().scores() if name != "n")
 
 
 def report_columns(task: str) -> dict[str, str]:
@@ -23,7 +27,7 @@ def report_columns(task: str) -> dict[str, str]:
         "tree": "string",
         "version": "long",
         "n_seen": "long",
-        **dict.fromkeys(SCORES if task == REGRESSION else ["accuracy"], "double"),
+        **dict.fromkeys(_ERROR_SCORES if task == REGRESSION else ["accuracy"], "double"),
         "n_late": "long",
         "n_bad": "long",
         "error": "string",
@@ -33,12 +37,10 @@ def report_columns(task: str) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Updater:
-    keys: Sequence[str]
-    features: Sequence[str]
-    ids: Sequence[str]  # the features that are sent as text
+    roles: Roles
     parameters: dict[str, Any]
     idle_ms: int | None
-    task: str = CLASSIFICATION
+    task: str
 
     def update(
         self, key: Any, chunks: Iterable[pd.DataFrame], stored: GroupState
@@ -57,14 +59,13 @@ class Updater:
         if stored.hasTimedOut:
             stored.remove()
         else:
-            learn_rows(state, pd.concat(chunks, ignore_index=True), self.features, self.ids)
+            rows = pd.concat(chunks, ignore_index=True)
+            learn_rows(state, rows, self.roles.features, self.roles.ids)
             stored.update(state.pack())
             if self.idle_ms:
                 stored.setTimeoutDuration(self.idle_ms)
-        row = (
-            dict(zip(self.keys, key, strict=True)) | report(state) | {"expired": stored.hasTimedOut}
-        )
-        yield pd.DataFrame([row], dtype=object)
+        row = dict(zip(self.roles.keys, key, strict=True)) | report(state)
+        yield pd.DataFrame([row | {"expired": stored.hasTimedOut}], dtype=object)
 
 
 def learn_rows(
@@ -76,17 +77,22 @@ def learn_rows(
         tally.error = FAULTS[faults.max()]
     good = _in_order(rows[faults == 0])
     if engine.task == REGRESSION:
-        engine.listen(ErrorCounter(tally))
+        recorder = Recorder(_board_of(tally))
+        engine.listen(recorder)
     else:
         good = _with_allowed_labels(state, good)
     X = good[feature_names(len(features))].set_axis(list(features), axis=1)
     X = X.astype(dict.fromkeys(ids, "int64[pyarrow]")) if ids else X
-    for name in engine.parameters["exclude"] or ():  # The model need only know that they came.
+    for name in engine.parameters["exclude"] or ():  # The model notes only that the column came.
         X[name] = np.nan
     try:
         engine.learn_frame(X, good[LABEL])
     except InvalidRowError as error:  # a column's type has changed since the model met it
         tally.error, good = error.cause, good[:0]
+    if engine.task == REGRESSION:
+        engine.flush()
+        board: Any = recorder.scoreboard(0).board
+        tally.errors = [list(board.mean), list(board.sums)]
     tally.n_bad += len(rows) - len(good)
     if len(order := good[ORDER].to_numpy()):
         last = order[0].item() if tally.last_order is None else tally.last_order
@@ -98,7 +104,8 @@ def report(state: KeyState) -> dict[str, Any]:
     tree, tally = state.engine.tree.to_dict(), state.tally
     n_scored = tree["n_seen"] - 1  # the first row met no prediction
     if state.engine.task == REGRESSION:
-        scores = ErrorCounter(tally).scores()
+        overall = _board_of(tally).overall_scores()
+        scores = {name: overall[name] for name in _ERROR_SCORES}
     else:
         n_errors = state.engine.summary["n_errors"]
         scores = {"accuracy": 1 - n_errors / n_scored if n_scored > 0 else None}
@@ -111,6 +118,11 @@ def report(state: KeyState) -> dict[str, Any]:
         "n_bad": tally.n_bad,
         "error": tally.error,
     }
+
+
+def _board_of(tally: Tally) -> ErrorBoard:
+    mean, sums = tally.errors or ((), ())
+    return ErrorBoard(RunningMean(*mean), ErrorSums(*sums))
 
 
 def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
