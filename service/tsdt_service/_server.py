@@ -13,11 +13,11 @@ from types import FrameType
 import pyarrow as pa
 import uvicorn
 
+from tsdt_service._api.limits import CANCEL_SECONDS, EXIT_SECONDS
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._http.app import create_app
 from tsdt_service._http.protocol import Protocol
-from tsdt_service._http.stopping import CANCEL_SECONDS, EXIT_SECONDS
 from tsdt_stream._engine import compile_kernels
 
 _OPEN_FILES = 10_240  # as many as macOS allows

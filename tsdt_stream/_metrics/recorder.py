@@ -45,29 +45,19 @@ class Recorder:
     def rescore(self, answers: Sequence[Forecast | None]) -> None:
         """For the latest rows, score these in place of the answers that stand. None leaves one."""
         left = list(answers)
-        for labels, forecasts in reversed(self._unscored):
-            for row in range(-1, -1 - min(len(labels), len(left)), -1):
+        for labels, forecasts in reversed(self.latest(len(left))):
+            for row in reversed(range(len(labels))):
                 if forecast := left.pop():
                     answer, proba = forecast
                     codes = labels.item(row), *range(forecasts.shape[1] - 2)
                     forecasts[row] = answer, *(proba.get(code, 0.0) for code in codes)
 
-    def rescore_by(self, table: Floats, leaf_ids: Ints) -> None:
-        """The same from a tree, whose `table` has each leaf's answer and then its probabilities."""
-        for labels, forecasts in reversed(self._unscored):
-            if n_rows := min(len(labels), len(leaf_ids)):
-                ids, leaf_ids, latest = leaf_ids[-n_rows:], leaf_ids[:-n_rows], forecasts[-n_rows:]
-                latest[:, 0] = table[ids, 0]
-                if table.shape[1] > 1:
-                    latest[:, 1] = table[ids, 1 + labels[-n_rows:]]
-                    latest[:, 2:] = table[ids, 1 : latest.shape[1] - 1]
-
     def latest(self, n_rows: int) -> list[Block]:
-        """A copy of what stands for the latest rows, which must not have been scored yet."""
+        """Views of the latest rows, which can be changed until the next `scoreboard`."""
         blocks: list[Block] = []
         for labels, forecasts in reversed(self._unscored):
-            if n_rows > 0:
-                blocks.append((labels[-n_rows:], forecasts[-n_rows:].copy()))
+            if n_rows > 0 and len(labels):
+                blocks.append((labels[-n_rows:], forecasts[-n_rows:]))
             n_rows -= len(labels)
         return blocks[::-1]
 

@@ -1,4 +1,4 @@
-"""Why the service refuses a request. The HTTP layer gives each its status."""
+"""Why the service refuses a request."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,65 +7,80 @@ from contextlib import contextmanager
 class RefusalError(Exception):
     """A request that changed nothing. `position` counts from 0 in a batch."""
 
+    status: int
+    headers: tuple[tuple[str, str], ...] = ()
+
     def __init__(self, cause: str, position: int | None = None) -> None:
         super().__init__(cause if position is None else f"position {position}: {cause}")
         self.position = position
 
 
 class BadInputError(RefusalError):
-    pass
+    status = 422
 
 
 class MediaTypeError(RefusalError):
-    pass
+    status = 415
 
 
 class EncodingError(RefusalError):
-    pass
+    status = 415
+    headers = (("Accept-Encoding", "gzip"),)
 
 
 class TooLargeError(RefusalError):
-    pass
+    status = 413
 
 
 class NotFoundError(RefusalError):
-    pass
+    status = 404
 
 
 class ConflictError(RefusalError):
-    pass
+    status = 409
 
 
 class UnauthorizedError(RefusalError):
-    pass
+    status = 401
+    headers = (("WWW-Authenticate", "Bearer"),)
 
 
 class ForbiddenError(RefusalError):
-    pass
+    status = 403
 
 
 class BusyError(RefusalError):
-    pass
+    status = 429
+    headers = (("Retry-After", "1"),)
 
 
 class StalledError(RefusalError):
-    pass
+    status = 408
+    headers = (("Connection", "close"),)
 
 
 class StoppingError(RefusalError):
-    pass
+    status = 503
+    headers = (("Retry-After", "5"), ("Connection", "close"))
 
 
 class FaultError(RefusalError):
-    """Our own code failed on a file that passes its checksums."""
+    """The service's code failed on a file that passes its checksums."""
+
+    status = 500
 
 
 class DamagedError(RefusalError):
     """A model's file cannot be read, and trying again will not help."""
 
+    status = 500
+
 
 class StorageError(RefusalError):
     """The disk failed. Unlike other refusals, a write that gets this one may have been kept."""
+
+    status = 503
+    headers = (("Retry-After", "5"),)
 
 
 def not_found(name: str) -> NotFoundError:

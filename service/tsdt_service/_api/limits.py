@@ -1,4 +1,4 @@
-"""What one request may hold. docs/http.md states each limit."""
+"""What requests may hold, and how long a stop may take. The docs state each limit."""
 
 from tsdt_service._api.errors import TooLargeError
 from tsdt_stream._core.limits import MAX_FEATURES
@@ -26,6 +26,11 @@ ROW_LIMITS = Limits(MAX_CLASSES, MAX_FEATURES, MAX_TEXT)
 MAX_ID = 256  # characters
 MAX_NAME = 100  # characters in a model's name
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
+# The stages of a stop.
+GRACE_SECONDS = 5  # until work is interrupted
+CANCEL_SECONDS = GRACE_SECONDS + 2  # until the requests that have not noticed are cancelled
+SNAPSHOT_SECONDS = 18  # for snapshots, after that
+EXIT_SECONDS = 28  # until the process ends, whatever is left
 
 
 def too_many_items() -> TooLargeError:

@@ -44,10 +44,13 @@ class PathStep(TypedDict):
     reason: str
 
 
-class _Answer(TypedDict):
+class LeafAnswer(TypedDict):
     prediction: Label | None
     classes: NotRequired[list[Label]]
     proba: NotRequired[Annotated[list[float], Field(description="In the order of `classes`.")]]
+
+
+class _Answer(LeafAnswer):
     std: NotRequired[float]
     n_rows: NotRequired[int]
     path: list[PathStep]
@@ -98,12 +101,6 @@ class Difference(TypedDict):
     change: str
 
 
-class LeafAnswer(TypedDict):
-    prediction: Label | None
-    classes: NotRequired[list[Label]]
-    proba: NotRequired[list[float]]
-
-
 MovedLeaf = TypedDict("MovedLeaf", {"where": _Place, "from": LeafAnswer, "to": LeafAnswer})
 OtherAnswer = TypedDict(
     "OtherAnswer",
@@ -127,7 +124,9 @@ class Posterior(TypedDict):
     std: float
 
 
-class Summary(TypedDict):
+class Description(TypedDict):
+    """A regressor has errors in place of accuracies, `n_errors` and `n_classes`."""
+
     n_nodes: int
     n_branches: int
     n_leaves: int
@@ -143,11 +142,6 @@ class Summary(TypedDict):
     warnings: list[str]
     n_states: NotRequired[int]
     best_value: NotRequired[Posterior]
-
-
-class Description(Summary):
-    """A regressor has errors in place of accuracies, `n_errors` and `n_classes`."""
-
     name: str
     version: int
     accuracy: float | None
@@ -215,21 +209,21 @@ class SideBySide(TypedDict, Generic[_Figures]):
     live: Spans[_Figures]
 
 
-_Delay = Annotated[
-    int | None,
-    Field(description="The events learnt between a prediction and its label; null before any."),
-]
-
-
-class Metrics(TypedDict):
+class _Metrics(TypedDict):
     n_seen: int
     n_pending: int
-    label_delay: _Delay
+    label_delay: Annotated[
+        int | None,
+        Field(description="The events learnt between a prediction and its label; null before any."),
+    ]
+    warnings: NotRequired[Annotated[list[str], Field(description="Of the release.")]]
+
+
+class Metrics(_Metrics):
     classes: list[Label]
     overall: Scores
     recent: Scores
     serving: NotRequired[SideBySide[Scores]]
-    warnings: NotRequired[Annotated[list[str], Field(description="Of the release.")]]
 
 
 class Errors(TypedDict):
@@ -244,15 +238,11 @@ class Errors(TypedDict):
     r2_baseline: float | None
 
 
-class RegressionMetrics(TypedDict):
-    n_seen: int
-    n_pending: int
-    label_delay: _Delay
+class RegressionMetrics(_Metrics):
     task: Literal["regression"]
     overall: Errors
     recent: Errors
     serving: NotRequired[SideBySide[Errors]]
-    warnings: NotRequired[Annotated[list[str], Field(description="Of the release.")]]
 
 
 class HistoryItem(TypedDict):

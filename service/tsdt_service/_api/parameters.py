@@ -1,7 +1,7 @@
 """A model's parameters: those that its learner declares, and the service's own."""
 
 import operator
-from functools import cache, reduce
+from functools import reduce
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -110,11 +110,7 @@ AnyParameters: Any = Annotated[
     ),
 ]
 PARAMETERS: TypeAdapter[Parameters] = TypeAdapter(AnyParameters)
-
-
-@cache
-def default_parameters() -> Parameters:
-    return PARAMETERS.validate_python({})
+DEFAULT_PARAMETERS = PARAMETERS.validate_python({})
 
 
 def read_parameters(text: bytes) -> Parameters:

@@ -1,4 +1,4 @@
-"""The tree's JSON, as OpenAPI describes it."""
+"""The tree's JSON as it is written, for OpenAPI. The library's reader needs fewer fields."""
 
 from typing import Literal, NotRequired
 
@@ -17,34 +17,36 @@ class Leaf(TypedDict):
     beta: float
 
 
-class NumericSplit(TypedDict):
+class _Split(TypedDict):
     feature: str
+    missing: int
+    counts: list[float]
+    children: "list[Leaf | NumericSplit | CategoricalSplit]"
+
+
+class NumericSplit(_Split):
     threshold: float
     text_is_missing: NotRequired[bool]
-    missing: int
-    counts: list[float]
-    children: "list[Leaf | NumericSplit | CategoricalSplit]"
 
 
-class CategoricalSplit(TypedDict):
-    feature: str
+class CategoricalSplit(_Split):
     categories: list[list[Label]]
-    missing: int
     other: int
-    counts: list[float]
-    children: "list[Leaf | NumericSplit | CategoricalSplit]"
 
 
-class TreeDocument(TypedDict):
+class _Document(TypedDict):
     format: int
     version: int
     n_seen: int
-    classes: list[Label]
     n_leaves: int
     n_splits: int
-    objective: NotRequired[str]
     split_penalty: float
     optimal: bool
+
+
+class TreeDocument(_Document):
+    classes: list[Label]
+    objective: NotRequired[str]
     accuracy: Posterior
     root: Leaf | NumericSplit | CategoricalSplit | None
 
@@ -70,14 +72,7 @@ class RegressionSplit(TypedDict):
     children: "list[RegressionLeaf | RegressionSplit]"
 
 
-class RegressionDocument(TypedDict):
-    format: int
-    version: int
-    n_seen: int
+class RegressionDocument(_Document):
     task: Literal["regression"]
-    n_leaves: int
-    n_splits: int
     objective: str
-    split_penalty: float
-    optimal: bool
     root: RegressionLeaf | RegressionSplit | None

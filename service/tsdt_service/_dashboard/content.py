@@ -28,7 +28,7 @@ def content(
     tree, previous, serving = shown.tree, shown.previous, view.serving
     is_latest = tree is view.tree
     is_served = shown.release == serving.release.number if serving else is_latest
-    trial = serving and {side: _figures(own) for side, own in serving.scores._asdict().items()}
+    trial = serving and {side: _figures(own) for side, own in serving.scores.items()}
     scores = None  # Only the trees that are being scored have figures on recent events.
     if is_served or is_latest:
         scores = trial["release" if is_served else "live"] if trial else _figures(view.scores)

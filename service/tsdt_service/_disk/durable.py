@@ -4,7 +4,7 @@ import io
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from time import monotonic, thread_time
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from tsdt_service._api.errors import ConflictError, RefusalError, no_release, no_version, not_found
 from tsdt_service._api.messages import Description, Receipt, ReleaseItem
 from tsdt_service._api.parameters import PARAMETERS
-from tsdt_service._disk.faults import reading, rebuilding, writing
+from tsdt_service._disk.faults import on_disk, rebuilding
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.log_cost import LogCost
 from tsdt_service._disk.model_file import ModelFile
@@ -25,7 +25,6 @@ from tsdt_service._model.trial import Release, Trial
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
 from tsdt_stream._core.pauses import pause
-from tsdt_stream._metrics.recorder import ChangeEvent
 
 Outcome = Receipt | RefusalError | None
 
@@ -51,10 +50,10 @@ class DurableModel:
     @classmethod
     def open(cls, folder: Folder, name: str) -> Self:
         started = thread_time()
-        with reading(name):
+        with on_disk(name):
             file = ModelFile(folder.file_of(name))
         try:
-            with reading(name):
+            with on_disk(name):
                 snapshot = file.read_snapshot()
             with rebuilding(name):
                 model, log = restore_snapshot(name, snapshot), LogCost(snapshot)
@@ -104,7 +103,7 @@ class DurableModel:
 
     def require_writable(self) -> None:
         if self.file and self.file.refusal:
-            with writing(self._model.name):
+            with on_disk(self._model.name):
                 raise self.file.refusal
 
     def is_routine(self, entries: Sequence[Entry]) -> bool:
@@ -145,19 +144,26 @@ class DurableModel:
         self.n_writing = sum(len(entry.body.data) for entry in entries)
         snapshot = self._take_snapshot() if self._log.is_too_heavy else None
         pause()  # the last point at which the writes can be withdrawn
-        with writing(model.name):
+        with on_disk(model.name):
             file = start if isinstance(start, ModelFile) else self._create(start)
             file.decisions.drop_before(entries[0].time - model.parameters.decision_seconds)
-            if snapshot:
-                file.append_snapshot(snapshot, changes, additions, self.view)
-                self._log = LogCost(snapshot)
-            else:
-                file.append(entries, changes, additions, self.view)
-                self._log.n_bytes += self.n_writing
-        _report(model.name, changes)
+            # A lone append is one statement, and so a transaction by itself.
+            with file.transaction() if snapshot or changes or additions else nullcontext():
+                if snapshot:
+                    file.replace_snapshot(snapshot)
+                    self._log = LogCost(snapshot)
+                else:
+                    file.append(entries)
+                    self._log.n_bytes += self.n_writing
+                file.decisions.add(additions)
+                file.extend_history(changes, self.view)
+        for change, _, tree in changes:
+            if change != "structure":
+                facts = {"model": model.name, "n_seen": tree.n_seen}
+                _logger.info(change.replace("_", " "), extra=facts)
 
     def create(self) -> None:
-        with writing(self._model.name):
+        with on_disk(self._model.name):
             self._create(take_snapshot(self._model))
 
     def snapshot(self) -> None:
@@ -166,40 +172,37 @@ class DurableModel:
             return
         snapshot = take_snapshot(self._model)
         self._log.postpone(snapshot)  # in case it fails
-        with suppress(RefusalError), writing(self._model.name):
-            self.file.replace_snapshot(snapshot)
+        with suppress(RefusalError), on_disk(self._model.name):
+            with self.file.transaction():
+                self.file.replace_snapshot(snapshot)
             self._log = LogCost(snapshot)
 
     def freeze(self, version: int | None, note: str | None, time: float) -> ReleaseItem:
         name, view = self._model.name, self.view
         if not view.tree.n_seen:
             raise ConflictError(f"{name!r} has learnt nothing, so it has no tree to release")
-        document: bytes | None = view.tree_json
-        if version is not None and version != view.tree.version:
-            with reading(name):
-                document = self._stored.read_tree(version)
-        if document is None:
-            raise no_version(name, version or 0)
-        with writing(name):
+        version = view.tree.version if version is None else version
+        with on_disk(name):
+            is_latest = version == view.tree.version
+            document = view.tree_json if is_latest else self._stored.read_tree(version)
+            if document is None:
+                raise no_version(name, version)
             return self._stored.releases.add(document, note, time)
 
     def serve(self, number: int | None, time: float) -> None:
-        """It ends in a snapshot, so that no log is ever replayed under another release."""
         model, current, trial = self._model, self.view.release, None
         if number == (current.number if current else None):
             return
         if number is not None:
-            with reading(model.name):
+            with on_disk(model.name):
                 document = self._stored.releases.read_tree(number)
             if document is None:
                 raise no_release(model.name, number)
             trial = Trial(Release(number, Tree.from_dict(document)))
         model.serve(trial)
         model.served_since = model.engine.n_seen
-        snapshot = self._take_snapshot()
-        with writing(model.name):
-            self._stored.switch(snapshot, number, time)
-        self._go_on_from(snapshot)
+        with self._changing() as file:
+            file.releases.note_served(number, time)
         _logger.info("serving changed", extra={"model": model.name, "release": number})
 
     def patch(self, given: dict[str, Any], time: float) -> View:
@@ -207,11 +210,8 @@ class DurableModel:
         if parameters == self._model.parameters:
             return self.view
         self._model = model = self._model.with_parameters(parameters, time)
-        snapshot = self._take_snapshot()
-        pause()
-        with writing(model.name):
-            self._stored.append_snapshot(snapshot, model.recorder.take_changes(), (), self.view)
-        self._go_on_from(snapshot)
+        with self._changing() as file:
+            file.extend_history(model.recorder.take_changes(), self.view)
         _logger.info("parameters changed", extra={"model": model.name})
         return self.view
 
@@ -229,7 +229,14 @@ class DurableModel:
             raise not_found(self._model.name)
         return self.file
 
-    def _go_on_from(self, snapshot: Snapshot) -> None:
+    @contextmanager
+    def _changing(self) -> Iterator[ModelFile]:
+        """Commit with a snapshot, so that no log is replayed under other parameters or releases."""
+        snapshot = self._take_snapshot()
+        pause()
+        with on_disk(self._model.name), self._stored.transaction():
+            self._stored.replace_snapshot(snapshot)
+            yield self._stored
         self.view, self._log = self._model.view(), LogCost(snapshot)
 
     def _take_snapshot(self) -> Snapshot:
@@ -245,10 +252,9 @@ class DurableModel:
         return self.file
 
 
-def read_description(folder: Folder, name: str) -> Description | None:
-    """That of the snapshot. It is marked `recovering` if only loading the model can renew it."""
-    with reading(name), closing(ModelFile(folder.file_of(name))) as file:
-        stored, has_log = file.read_description()
+def read_description(name: str, file: ModelFile) -> Description | None:
+    """The snapshot's description, marked `recovering` if only loading the model can renew it."""
+    stored, has_log = file.read_description()
     try:
         description: Description = from_json(stored)
         is_older = not description.keys() >= Description.__required_keys__
@@ -260,11 +266,5 @@ def read_description(folder: Folder, name: str) -> Description | None:
 
 
 def _logged(name: str, file: ModelFile) -> Iterator[Entry]:
-    with reading(name):
+    with on_disk(name):
         yield from file.read_log()
-
-
-def _report(name: str, changes: Sequence[ChangeEvent]) -> None:
-    for change, _, tree in changes:
-        if change != "structure":
-            _logger.info(change.replace("_", " "), extra={"model": name, "n_seen": tree.n_seen})

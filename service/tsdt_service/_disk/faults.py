@@ -14,10 +14,12 @@ _FAULTS_OF_OURS = (None, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite
 
 
 @contextmanager
-def writing(name: str) -> Iterator[None]:
-    """Turns a failure of the disk into a `StorageError`."""
+def on_disk(name: str) -> Iterator[None]:
+    """Turns any failure of a model's file into the refusal that says whose fault it is."""
     try:
         yield
+    except DamagedError as error:
+        raise _damaged(name, str(error)) from error
     except OSError as error:
         raise _failed(name, error.strerror) from error
     except sqlite3.Error as error:
@@ -28,16 +30,6 @@ def writing(name: str) -> Iterator[None]:
             _log.exception("model failed", extra={"model": name})
             raise FaultError(f"tsdt-stream failed on the file of {name!r} ({error})") from error
         raise _failed(name, str(error)) from error
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """As `writing`, and a check that the file fails becomes a `DamagedError` with the name."""
-    with writing(name):
-        try:
-            yield
-        except DamagedError as error:
-            raise _damaged(name, str(error)) from error
 
 
 @contextmanager

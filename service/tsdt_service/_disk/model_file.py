@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from tsdt_service._disk.decisions import Decisions
 from tsdt_service._disk.migrations import check_format, migrate
 from tsdt_service._disk.releases import Releases
 from tsdt_service._disk.snapshot import Snapshot
-from tsdt_service._model.decisions import Addition
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.view import View
 from tsdt_stream._metrics.recorder import RETAINED_CHANGES, ChangeEvent
@@ -69,14 +68,11 @@ class ModelFile:
     @staticmethod
     def write_new(path: Path, snapshot: Snapshot) -> None:
         """Write a draft, which the caller is to make durable."""
-        db = connect(path, "rwc")
-        try:
+        with closing(connect(path, "rwc")) as db:
             db.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; {_FORMAT_1}")
             _insert_snapshot(db, snapshot)
             migrate(db, 1)
             db.execute("PRAGMA journal_mode = WAL")
-        finally:
-            db.close()
 
     def close(self) -> None:
         self._db.close()
@@ -110,48 +106,19 @@ class ModelFile:
             pass
 
     def replace_snapshot(self, snapshot: Snapshot) -> None:
-        with self._transaction() as db:
-            _replace_snapshot(db, snapshot)
+        """Replace the snapshot and empty the log, within the caller's transaction."""
+        self._db.execute("DELETE FROM snapshot")
+        self._db.execute("DELETE FROM log")
+        _insert_snapshot(self._db, snapshot)
 
-    def switch(self, snapshot: Snapshot, release: int | None, time: float) -> None:
-        """The snapshot is of the model once it serves this release."""
-        with self._transaction() as db:
-            _replace_snapshot(db, snapshot)
-            self.releases.note_served(release, time)
-
-    def append_snapshot(
-        self,
-        snapshot: Snapshot,
-        changes: Sequence[ChangeEvent],
-        additions: Sequence[Addition],
-        last: View,
-    ) -> None:
-        """As `append`, with the model as the writes left it in place of the writes."""
-        with self._transaction() as db:
-            _replace_snapshot(db, snapshot)
-            self.decisions.add(additions)
-            if changes:
-                self._extend_history(changes, last)
-
-    def append(
-        self,
-        entries: Sequence[Entry],
-        changes: Sequence[ChangeEvent],
-        additions: Sequence[Addition],
-        last: View,
-    ) -> None:
-        """Log writes with what they brought about. `last` is what readers saw until now."""
+    def append(self, entries: Sequence[Entry]) -> None:
         # One statement, since each one gives up the interpreter and must wait to get it back.
         insert = "INSERT INTO log VALUES " + ",".join(["(NULL,?,?,?,?,?)"] * len(entries))
         rows = (
             (_entry_checksum(e.kind, e.time, e.body), e.kind, e.time, e.body.is_ndjson, e.body.data)
             for e in entries
         )
-        with self._transaction() if changes or additions else nullcontext():
-            self._db.execute(insert, [value for row in rows for value in row])
-            self.decisions.add(additions)
-            if changes:
-                self._extend_history(changes, last)
+        self._db.execute(insert, [value for row in rows for value in row])
 
     def read_history(self) -> list[HistoryItem]:
         query = (
@@ -178,18 +145,21 @@ class ModelFile:
         """Raise unless the disk would take a write of this size. Nothing is changed."""
         if self.refusal:
             raise self.refusal
-        db, n_bytes = self._transaction(), min(_PROBE_BYTES.start + n_bytes, _PROBE_BYTES.stop)
+        db, n_bytes = self.transaction(), min(_PROBE_BYTES.start + n_bytes, _PROBE_BYTES.stop)
         try:
             db.execute("INSERT INTO log (body) VALUES (zeroblob(?))", (n_bytes,))
         finally:
             db.rollback()
 
-    def _transaction(self) -> sqlite3.Connection:
+    def transaction(self) -> sqlite3.Connection:
         """For a `with`, which commits or rolls back. Outside one, each statement commits."""
         self._db.execute("BEGIN IMMEDIATE")
         return self._db
 
-    def _extend_history(self, changes: Sequence[ChangeEvent], last: View) -> None:
+    def extend_history(self, changes: Sequence[ChangeEvent], last: View) -> None:
+        """Add changes, within the caller's transaction. `last` is what readers saw until now."""
+        if not changes:
+            return
         db = self._db
         if last.tree.n_seen:
             # A first leaf or an uploaded tree was no change. As number 0, it is trimmed first.
@@ -230,12 +200,6 @@ def connect(path: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(
         uri, uri=True, isolation_level=None, check_same_thread=False, cached_statements=32
     )
-
-
-def _replace_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> None:
-    db.execute("DELETE FROM snapshot")
-    db.execute("DELETE FROM log")
-    _insert_snapshot(db, snapshot)
 
 
 def _insert_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> None:

@@ -16,8 +16,8 @@ class Releases:
     def add(self, document: bytes, note: str | None, time: float) -> ReleaseItem:
         tree = Tree.from_dict(document)
         row = (time, note, tree.version, tree.n_seen, tree.n_leaves, checksum(document), document)
-        number = self._db.execute("INSERT INTO releases VALUES (NULL,?,?,?,?,?,?,?)", row).lastrowid
-        return self._items("WHERE number = ?", number)[0]
+        self._db.execute("INSERT INTO releases VALUES (NULL,?,?,?,?,?,?,?)", row)
+        return self.read_all()[-1]
 
     def note_served(self, number: int | None, time: float) -> None:
         self._db.execute("INSERT INTO serving VALUES (NULL,?,?)", (time, number))
@@ -29,19 +29,9 @@ class Releases:
         return row[0] if row else None
 
     def read_all(self) -> list[ReleaseItem]:
-        items = {item["release"]: item for item in self._items("ORDER BY number")}
-        turns = self._db.execute("SELECT time, release FROM serving ORDER BY id").fetchall()
-        for (start, number), following in zip_longest(turns, turns[1:]):
-            if number is not None:
-                end = _moment(following[0]) if following else None
-                items[number]["served"].append({"start": _moment(start), "end": end})
-                items[number]["is_served"] = not following
-        return list(items.values())
-
-    def _items(self, clause: str, *values: object) -> list[ReleaseItem]:
-        query = f"SELECT number, time, note, version, n_seen, n_leaves FROM releases {clause}"
-        return [
-            ReleaseItem(
+        query = "SELECT number, time, note, version, n_seen, n_leaves FROM releases ORDER BY number"
+        items = {
+            number: ReleaseItem(
                 release=number,
                 time=_moment(time),
                 note=note,
@@ -51,8 +41,15 @@ class Releases:
                 is_served=False,
                 served=[],
             )
-            for number, time, note, version, n_seen, n_leaves in self._db.execute(query, values)
-        ]
+            for number, time, note, version, n_seen, n_leaves in self._db.execute(query)
+        }
+        turns = self._db.execute("SELECT time, release FROM serving ORDER BY id").fetchall()
+        for (start, number), following in zip_longest(turns, turns[1:]):
+            if number is not None:
+                end = _moment(following[0]) if following else None
+                items[number]["served"].append({"start": _moment(start), "end": end})
+                items[number]["is_served"] = not following
+        return list(items.values())
 
 
 def _moment(time: float) -> datetime:

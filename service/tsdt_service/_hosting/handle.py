@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar, cast
 
@@ -17,9 +18,9 @@ from tsdt_service._api.errors import (
     not_found,
 )
 from tsdt_service._api.messages import Damaged, Description
-from tsdt_service._api.parameters import Parameters, default_parameters
+from tsdt_service._api.parameters import DEFAULT_PARAMETERS, Parameters
 from tsdt_service._disk.durable import DurableModel, Outcome, read_description
-from tsdt_service._disk.faults import reading, writing
+from tsdt_service._disk.faults import on_disk
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._model.entries import Entry
@@ -41,7 +42,7 @@ class ModelHandle:
         self.n_bytes = 0
         self.has_log = False
         self._commit_seconds = 0.0
-        self._folder = folder
+        self._folder, self._path = folder, folder.file_of(name)
         self._model: DurableModel | None = None
         self._listing: Description | Damaged | None = None  # while there is no view
         # If the disk refused the last write: its own bytes, and those that it needed there.
@@ -55,7 +56,7 @@ class ModelHandle:
 
     @property
     def exists(self) -> bool:
-        return bool(self.view or self._listing or self._folder.file_of(self.name).exists())
+        return bool(self.view or self._listing or self._path.exists())
 
     @property
     def is_snapshot_due(self) -> bool:
@@ -70,7 +71,7 @@ class ModelHandle:
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The first write that is not refused creates the model."""
         started = time.monotonic()
-        with self._writing(sum(len(e.body.data) for e in entries), default_parameters()) as model:
+        with self._writing(sum(len(e.body.data) for e in entries), DEFAULT_PARAMETERS) as model:
             outcomes = model.commit(entries)
         self._commit_seconds = time.monotonic() - started
         return outcomes
@@ -85,17 +86,17 @@ class ModelHandle:
             return model.view
 
     def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
-        with reading(self.name), closing(ModelFile(self._existing_file())) as file:
+        with on_disk(self.name), closing(ModelFile(self._existing_file())) as file:
             return query(file)
 
     def saved(self) -> bytes:
         with self._using() as model:
             return model.saved()
 
-    def change(self, method: Callable[[DurableModel], _Result]) -> _Result:
+    def change(self, method: Callable[[DurableModel, float], _Result], now: float) -> _Result:
         with self._writing(0) as model:
             try:
-                return method(model)
+                return method(model, now)
             except (BadInputError, ConflictError, NotFoundError) as error:
                 refusal = error  # It has changed nothing, so the model may stay in memory.
         raise refusal
@@ -119,9 +120,9 @@ class ModelHandle:
 
     def survey(self) -> None:
         """Fill in `listing`, as far as that takes no replay."""
-        if self.listing is None and self._folder.file_of(self.name).exists():
+        if self.listing is None and self._path.exists():
             try:
-                self._listing = read_description(self._folder, self.name)
+                self._listing = self.read(partial(read_description, self.name))
             except FaultError as error:
                 self._note_failure(error)
             except (DamagedError, StorageError) as error:
@@ -162,7 +163,7 @@ class ModelHandle:
     def delete(self) -> None:
         self._existing_file()
         self._close()
-        with writing(self.name):
+        with on_disk(self.name):
             self._folder.delete(self.name)
         self.view = self._listing = self._refused = None
         self.has_log = False
@@ -200,10 +201,9 @@ class ModelHandle:
     @contextmanager
     def _writing(self, n_bytes: int, if_new: Parameters | None = None) -> Iterator[DurableModel]:
         """As `_using`. After a refusal the disk is asked first, since another costs a reload."""
-        if self._refused and (path := self._folder.file_of(self.name)).exists():
+        if self._refused and self._path.exists():
             n_refused, n_needed = self._refused
-            with reading(self.name), closing(ModelFile(path)) as file:
-                file.require_room(n_needed if n_bytes == n_refused else n_bytes)
+            self.read(lambda file: file.require_room(n_needed if n_bytes == n_refused else n_bytes))
         if self._model and self._model.is_read_only:
             self._close()
         self._refused, model = None, None
@@ -216,12 +216,12 @@ class ModelHandle:
             raise
 
     def _existing_file(self) -> Path:
-        if not (path := self._folder.file_of(self.name)).exists():
+        if not self._path.exists():
             raise not_found(self.name)
-        return path
+        return self._path
 
     def _open(self, if_new: Parameters | None) -> DurableModel:
-        if self._folder.file_of(self.name).exists():
+        if self._path.exists():
             return DurableModel.open(self._folder, self.name)
         if if_new is None:
             raise not_found(self.name)

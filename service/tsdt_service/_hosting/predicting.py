@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tsdt_service._api.errors import NotFoundError
 from tsdt_service._api.limits import MAX_BATCH
-from tsdt_service._api.parameters import default_parameters
+from tsdt_service._api.parameters import DEFAULT_PARAMETERS
 from tsdt_service._bodies.parsing import Body, encode_in_pieces
 from tsdt_service._hosting.memory import Claim
 from tsdt_service._hosting.registry import Registry
@@ -51,4 +51,4 @@ async def _view(registry: Registry, name: str, *, may_be_new: bool) -> View:
     except NotFoundError:
         if not may_be_new:
             raise
-        return HostedModel.new(name, default_parameters()).view()
+        return HostedModel.new(name, DEFAULT_PARAMETERS).view()

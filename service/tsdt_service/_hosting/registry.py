@@ -6,12 +6,11 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, Any, TypeVar
+from typing import TypeVar
 
 from tsdt_service._api import limits
 from tsdt_service._api.errors import ConflictError, RefusalError, not_found, stopping
-from tsdt_service._api.messages import Damaged, Decision, Description, EventId, Receipt, ReleaseItem
-from tsdt_service._api.parameters import Parameters
+from tsdt_service._api.messages import Damaged, Decision, Description, EventId, Receipt
 from tsdt_service._bodies.parsing import Body
 from tsdt_service._disk.durable import DurableModel
 from tsdt_service._disk.folder import Folder
@@ -56,7 +55,7 @@ class Registry:
         self.loaded: OrderedDict[str, int] = OrderedDict()  # bytes by name, idlest first
         self.loaded_bytes = self.n_unloads = 0
         self._unloading: asyncio.Task[None] | None = None
-        self._uploading = asyncio.Lock()
+        self.upload_turn = asyncio.Lock()  # Each upload may take much memory as it is loaded.
 
     async def recover(self) -> None:
         """Find out what each file holds, replay the logs that a crash left, and check the rest."""
@@ -82,7 +81,8 @@ class Registry:
         """Take snapshots for at most these seconds. Any log that is left loses nothing."""
         self.interrupt()
         writers = self._writers.values()
-        left = sorted((w for w in writers if w.handle.has_log or w.handle.view), key=_is_unloaded)
+        left = [w for w in writers if w.handle.view]  # first, since the others need loading
+        left += [w for w in writers if w.handle.has_log and not w.handle.view]
 
         async def retire() -> None:
             while left:
@@ -112,37 +112,25 @@ class Registry:
                 raise not_found(name)
             return writer.handle.view or await writer.run(writer.handle.load)
 
-    async def freeze(self, name: str, version: int | None, note: str | None) -> ReleaseItem:
-        return await self._change(name, lambda model: model.freeze(version, note, self.clock()))
+    async def call(
+        self, name: str, method: Callable[[ModelHandle], _Result], *, may_create: bool = False
+    ) -> _Result:
+        """Run a method of the model's handle in a thread, in turn with the model's writes."""
+        with self._holding(name, may_create=may_create) as writer:
+            return await writer.run(lambda: method(writer.handle))
 
-    async def serve(self, name: str, release: int | None) -> None:
-        await self._change(name, lambda model: model.serve(release, self.clock()))
-
-    async def patch(self, name: str, given: dict[str, Any]) -> View:
-        return await self._change(name, lambda model: model.patch(given, self.clock()))
+    async def change(self, name: str, method: Callable[[DurableModel, float], _Result]) -> _Result:
+        """Run a method that changes the model. The method gets the time at which its turn came."""
+        return await self.call(name, lambda handle: handle.change(method, self.clock()))
 
     async def decision(self, name: str, ids: Sequence[EventId], offset: int) -> Decision:
         seconds, now = (await self.view(name)).facts["parameters"].decision_seconds, self.clock()
-        with self._holding(name) as writer:
-            return await writer.read(lambda f: f.decisions.find_one(ids, now, seconds, offset))
-
-    async def saved(self, name: str) -> bytes:
-        with self._holding(name) as writer:
-            return await writer.run(writer.handle.saved)
+        return await self.read(name, lambda f: f.decisions.find_one(ids, now, seconds, offset))
 
     async def read(self, name: str, query: Callable[[ModelFile], _Result]) -> _Result:
         await self.view(name)
         with self._holding(name) as writer:
             return await writer.read(query)
-
-    async def create(self, name: str, parameters: Parameters) -> tuple[View, bool]:
-        with self._holding(name, may_create=True) as writer:
-            return await writer.run(writer.handle.create, parameters)
-
-    async def upload(self, name: str, file: IO[bytes]) -> View:
-        async with self._uploading:  # one at a time, since each may take much memory
-            with self._holding(name, may_create=True) as writer:
-                return await writer.run(writer.handle.upload, file)
 
     async def delete(self, name: str) -> None:
         with self._holding(name) as writer:
@@ -166,13 +154,9 @@ class Registry:
             if name in self._writers and is_due(self._writers[name].handle):
                 # One model's failure must not keep back the others. Its own requests report it.
                 with suppress(Exception):
-                    with self._holding(name) as writer:
-                        await writer.run(job, writer.handle)
-                    await self._settle()
-
-    async def _change(self, name: str, method: Callable[[DurableModel], _Result]) -> _Result:
-        with self._holding(name) as writer:
-            return await writer.run(writer.handle.change, method)
+                    await self.call(name, job)
+                    if self._unloading:
+                        await self._unloading
 
     @contextmanager
     def _holding(self, name: str, *, may_create: bool = False) -> Iterator[Writer]:
@@ -217,16 +201,8 @@ class Registry:
                 idle = (name for name in self.loaded if not self._writers[name].n_users)
                 if (name := next(idle, None)) is None:
                     return
-                with self._holding(name) as writer, suppress(RefusalError):
-                    await writer.run(writer.handle.unload)
+                with suppress(RefusalError):
+                    await self.call(name, ModelHandle.unload)
                 self.n_unloads += 1
         finally:
             self._unloading = None
-
-    async def _settle(self) -> None:
-        if self._unloading:
-            await self._unloading
-
-
-def _is_unloaded(writer: Writer) -> bool:
-    return writer.handle.view is None

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, TypeVar
 
 from tsdt_service._api.errors import BusyError, ConflictError, RefusalError
 from tsdt_service._api.messages import Receipt
@@ -20,7 +20,6 @@ _MAX_GROUP, _MAX_GROUP_BYTES = 128, 2**20
 _DELETE_PATIENCE_SECONDS = 1
 
 _Result = TypeVar("_Result")
-_Arguments = TypeVarTuple("_Arguments")
 _Waiting = tuple[Entry, asyncio.Future[Any]]
 
 
@@ -46,8 +45,8 @@ class Writer:
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await done
 
-    async def run(self, job: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
-        return await self._in_turn(self._turn, partial(job, *arguments), self._permit)
+    async def run(self, job: Callable[[], _Result]) -> _Result:
+        return await self._in_turn(self._turn, job, self._permit)
 
     async def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
         """It has a connection of its own, so it never waits for a write."""

@@ -5,11 +5,9 @@ import secrets
 from fastapi import FastAPI, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tsdt_service._api.errors import ForbiddenError, RefusalError, UnauthorizedError
+from tsdt_service._api.errors import ForbiddenError, UnauthorizedError
 from tsdt_service._config import Config
-from tsdt_service._http.dashboard import STATIC_PREFIX
-from tsdt_service._http.docs import DOCS_PREFIX
-from tsdt_service._http.responses import refuse
+from tsdt_service._http.pages import DOCS_PREFIX, STATIC_PREFIX
 
 _OPEN_PATHS = frozenset(["/", "/health/live", "/health/ready", "/docs", "/openapi.json"])
 
@@ -21,14 +19,9 @@ class AuthenticationMiddleware:
         self._app, self._config = app, config
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._app
         if scope["type"] == "http" and not _is_open(scope["path"]):
-            request = Request(scope)
-            try:
-                self._admit(request)
-            except RefusalError as refusal:
-                app = await refuse(request, refusal)
-        await app(scope, receive, send)
+            self._admit(Request(scope))
+        await self._app(scope, receive, send)
 
     def _admit(self, request: Request) -> None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

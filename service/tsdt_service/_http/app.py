@@ -11,27 +11,26 @@ from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp
 
 from tsdt_service._api.errors import RefusalError
+from tsdt_service._api.limits import GRACE_SECONDS, SNAPSHOT_SECONDS
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
 from tsdt_service._hosting.allocator import release_freed_memory
 from tsdt_service._hosting.registry import Registry
 from tsdt_service._http import (
     approval,
-    dashboard,
     dashboard_content,
-    docs,
     files,
     health,
     learning,
     models,
     monitoring,
+    pages,
     trees,
 )
 from tsdt_service._http.access import AuthenticationMiddleware, describe_tokens
 from tsdt_service._http.paths import PathMiddleware
-from tsdt_service._http.responses import refuse, refuse_invalid
+from tsdt_service._http.responses import RefusalMiddleware, refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
-from tsdt_service._http.stopping import GRACE_SECONDS, SNAPSHOT_SECONDS, AnswerIfCancelled
 
 _TIDY_SECONDS = 1
 _READY_PATIENCE_SECONDS = 2  # for replays. After that, a request has its own model's done first.
@@ -87,12 +86,13 @@ def create_app(
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
     app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
-    pages = dashboard, dashboard_content, docs
-    for routes in (learning, trees, approval, files, models, health, monitoring, *pages):
+    api = learning, trees, approval, files, models, health, monitoring
+    for routes in (*api, pages, dashboard_content):
         app.include_router(routes.router)
     # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
-    served: ASGIApp = AnswerIfCancelled(Shortcut(app))
+    served: ASGIApp = Shortcut(app)
     if config.write_token:
         served = AuthenticationMiddleware(served, config)
         describe_tokens(app)
-    return PathMiddleware(monitoring.Observer(served, app.state.monitor), config.prefix)
+    served = monitoring.Observer(RefusalMiddleware(served), app.state.monitor)
+    return PathMiddleware(served, config.prefix)

@@ -50,7 +50,10 @@ _FREEZING, _SERVING = TypeAdapter(Freezing), TypeAdapter(Serving)
 async def create_release(request: Request, name: Name) -> Response:
     """Freeze one of the learner's trees, with its predictions. This does not yet serve it."""
     wanted = await read_object(request, _FREEZING)
-    return json_response(await registry_of(request).freeze(name, wanted.version, wanted.note), 201)
+    release = await registry_of(request).change(
+        name, lambda model, now: model.freeze(wanted.version, wanted.note, now)
+    )
+    return json_response(release, 201)
 
 
 @router.get("/releases", response_model=list[ReleaseItem])
@@ -67,7 +70,7 @@ async def list_releases(request: Request, name: Name) -> Response:
 async def serve(request: Request, name: Name) -> Response:
     """Answer predictions with a release, or with the learner's latest tree. Learning goes on."""
     wanted = await read_object(request, _SERVING)
-    await registry_of(request).serve(name, wanted.release)
+    await registry_of(request).change(name, lambda model, now: model.serve(wanted.release, now))
     return json_response(wanted)
 
 

@@ -8,7 +8,8 @@ from fastapi import APIRouter, Request, Response
 from tsdt_service._api.errors import EncodingError, MediaTypeError
 from tsdt_service._api.limits import MAX_FILE_BYTES
 from tsdt_service._api.messages import Description
-from tsdt_service._disk.faults import writing
+from tsdt_service._disk.faults import on_disk
+from tsdt_service._hosting.handle import ModelHandle
 from tsdt_service._hosting.memory import Claim
 from tsdt_service._http.access import require_write_access
 from tsdt_service._http.bodies import media_type_of, receive
@@ -26,7 +27,7 @@ async def download_model(request: Request, name: Name) -> Response:
     """The learner as a saved model, up to date. It needs the write token."""
     require_write_access(request, "a model's file holds users' rows")
     headers = {"Content-Disposition": f'attachment; filename="{name}.tsdt"'}
-    return Response(await registry_of(request).saved(name), 200, headers, _BYTES)
+    return Response(await registry_of(request).call(name, ModelHandle.saved), 200, headers, _BYTES)
 
 
 @router.put(
@@ -40,9 +41,10 @@ async def upload_model(request: Request, name: Name) -> Response:
         raise EncodingError("send a model's file as it was saved, with no Content-Encoding")
     registry = registry_of(request)
     # In a file, so that uploads that wait take no memory.
-    with Claim(registry.uploads) as claim, writing(name), tempfile.TemporaryFile() as file:
+    with Claim(registry.uploads) as claim, on_disk(name), tempfile.TemporaryFile() as file:
         await receive(
             request, MAX_FILE_BYTES, claim, lambda part: asyncio.to_thread(file.write, part)
         )
-        view = await registry.upload(name, file)
+        async with registry.upload_turn:
+            view = await registry.call(name, lambda handle: handle.upload(file), may_create=True)
     return json_response(view.description, 201)

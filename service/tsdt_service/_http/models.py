@@ -40,7 +40,9 @@ async def get_history(request: Request, name: Name) -> Response:
 async def create_model(request: Request, name: Name) -> Response:
     """Create a model with parameters of your own. Repeating the request is harmless."""
     parameters = read_parameters(await read_text(request))
-    view, is_new = await registry_of(request).create(name, parameters)
+    view, is_new = await registry_of(request).call(
+        name, lambda handle: handle.create(parameters), may_create=True
+    )
     return json_response(view.description, 201 if is_new else 200)
 
 
@@ -49,7 +51,8 @@ async def create_model(request: Request, name: Name) -> Response:
 )
 async def change_model(request: Request, name: Name) -> Response:
     """Change the parameters given, and keep the rows. The learner's tree obeys them at once."""
-    view = await registry_of(request).patch(name, await read_object(request, _CHANGES))
+    given = await read_object(request, _CHANGES)
+    view = await registry_of(request).change(name, lambda model, now: model.patch(given, now))
     return json_response(view.description)
 
 

@@ -9,10 +9,8 @@ import re
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tsdt_service._api.errors import RefusalError
 from tsdt_service._api.limits import MAX_NAME, NAME_PATTERN
 from tsdt_service._http import learning
-from tsdt_service._http.responses import refuse
 
 _ENDPOINTS = {
     "events": learning.learn_events,
@@ -33,9 +31,5 @@ class Shortcut:
             return
         name, endpoint = found[1], _ENDPOINTS[found[2]]
         scope.update(app=self._app, endpoint=endpoint, path_params={"name": name})
-        request = Request(scope, receive)
-        try:
-            response = await endpoint(request, name)
-        except RefusalError as refusal:
-            response = await refuse(request, refusal)
+        response = await endpoint(Request(scope, receive), name)
         await response(scope, receive, send)

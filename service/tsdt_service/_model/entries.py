@@ -37,20 +37,17 @@ class Entry:
     time: float  # in seconds since 1970
     body: Body
     answers: Sequence[Prediction] = ()  # in full, for the record of decisions and not the log
-    parsed_bytes: int = field(init=False)
+    parsed_bytes: int = field(default=0, init=False)  # the memory that parsing will take
     _items: list[Any] | None = None
     _events: Events | None = None
     _by_column: ArrowEvents | JsonEvents | None = None
 
     def __post_init__(self) -> None:
-        self.parsed_bytes = self._measure()
-
-    def _measure(self) -> int:
-        """The memory that it is yet to take. The request for predictions has counted theirs."""
         if self.kind == "arrow":
             size = measure(self.body.data)
-            return 2 * size.n_bytes + _VALUE_BYTES * size.n_values
-        return 0 if self.kind == "predictions" else self.body.parsed_bytes
+            self.parsed_bytes = 2 * size.n_bytes + _VALUE_BYTES * size.n_values
+        elif self.kind != "predictions":  # Their request has counted their memory already.
+            self.parsed_bytes = self.body.parsed_bytes
 
     @property
     def n_bytes(self) -> int:

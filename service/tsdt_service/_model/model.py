@@ -3,7 +3,6 @@
 import math
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -21,7 +20,7 @@ from tsdt_service._model.entries import Entry, by_row, withheld
 from tsdt_service._model.known_ids import KnownIds
 from tsdt_service._model.pending import Pending
 from tsdt_service._model.trial import Trial
-from tsdt_service._model.view import Serving, View, metric_for
+from tsdt_service._model.view import View, metric_for
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.batch import Batch, SingleRows
@@ -50,10 +49,8 @@ class HostedModel:
         self.name, self.parameters, self.engine = name, parameters, engine
         self.excluded = frozenset(engine.parameters.get("exclude") or ())
         self.instance_id = secrets.token_hex(4)
-        self.known_ids, self.pending = (
-            KnownIds(),
-            Pending(parameters, engine.parameters["max_size"]),
-        )
+        self.known_ids = KnownIds()
+        self.pending = Pending(parameters, engine.parameters["max_size"])
         self.recorder = Recorder(scoreboard)
         self.delays = DelayMeter()
         self.n_changes = 0  # of its parameters
@@ -107,15 +104,12 @@ class HostedModel:
         tree = self.engine.tree  # This comes first, since it flushes rows to the recorder.
         facts = {"name": self.name, **self.engine.summary, "parameters": self.parameters}
         scores = self.recorder.scoreboard(len(tree.classes))
-        view = View(
+        serving = self.trial.view(len(tree.classes), self.excluded) if self.trial else None
+        return View(
             tree, scores, facts, len(self.pending), self.instance_id, self.n_changes,
             self._current_rivals(tree), self.last_event, self.served_since, self.delays.rows,
+            serving,
         )  # fmt: skip
-        if not (trial := self.trial):
-            return view
-        warnings = list(self._doubts_of_release().values())
-        serving = Serving(trial.release, trial.scores(len(tree.classes)), trial.is_behind, warnings)
-        return replace(view, serving=serving)
 
     def take_additions(self) -> list[Addition]:
         additions, self._additions = self._additions, []
@@ -148,10 +142,7 @@ class HostedModel:
 
     def _warnings(self) -> Mapping[Any, str]:
         warnings = self.engine.warnings
-        return {**warnings, **self._doubts_of_release()} if self.trial else warnings
-
-    def _doubts_of_release(self) -> dict[Any, str]:
-        return self.trial.warnings(self.excluded) if self.trial else {}
+        return {**warnings, **self.trial.warnings(self.excluded)} if self.trial else warnings
 
     def _new_warnings(self) -> list[str]:
         warnings, known = self._warnings(), self._warned_of
@@ -213,9 +204,10 @@ class HostedModel:
             recorder.rescore(self._forecasts(p and p.get("live", p) for p in made))
             tree = trial.release.tree
             leaf_ids = route_many(rows, tree._flat.structure)[np.flatnonzero(as_list(rows.weights))]
-            live = recorder.latest(len(leaf_ids))
-            recorder.rescore_by(trial.release.forecasts(self.engine.classes), leaf_ids)
-            trial.add(recorder.latest(len(leaf_ids)), live, metric_for(tree, self.parameters))
+            blocks = recorder.latest(len(leaf_ids))
+            live = [(labels, forecasts.copy()) for labels, forecasts in blocks]
+            trial.release.overwrite(blocks, leaf_ids, self.engine.classes)
+            trial.add(blocks, live, metric_for(tree, self.parameters))
         recorder.rescore(self._forecasts(made))
 
     def _learn(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic_core import to_json
 
 from tsdt_stream import Tree
-from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._metrics.recorder import Block, Recorder
 from tsdt_stream._metrics.scoreboard import LazyScoreboard, board_for, log_losses
 from tsdt_stream._metrics.standing import Metric
@@ -31,7 +31,17 @@ class Release:
     def document(self) -> bytes:
         return to_json(self.tree.to_dict())
 
-    def forecasts(self, classes: Sequence[Any]) -> Floats:
+    def overwrite(self, blocks: Sequence[Block], leaf_ids: Ints, classes: Sequence[Any]) -> None:
+        """Put this tree's forecasts into the blocks, whose rows fall in these leaves."""
+        table = self._forecasts(classes)
+        for labels, forecasts in reversed(blocks):
+            ids, leaf_ids = leaf_ids[-len(labels) :], leaf_ids[: -len(labels)]
+            forecasts[:, 0] = table[ids, 0]
+            if table.shape[1] > 1:
+                forecasts[:, 1] = table[ids, 1 + labels]
+                forecasts[:, 2:] = table[ids, 1 : forecasts.shape[1] - 1]
+
+    def _forecasts(self, classes: Sequence[Any]) -> Floats:
         """By node, and last for a refused row: the answer, and each class's probability."""
         tree = self.tree._flat
         if tree.estimates:
@@ -44,9 +54,13 @@ class Release:
         return table
 
 
-class TrialScores(NamedTuple):
-    release: LazyScoreboard
-    live: LazyScoreboard
+class Serving(NamedTuple):
+    """What readers see of a trial."""
+
+    release: Release
+    scores: dict[str, LazyScoreboard]  # by side: "release" and "live"
+    is_behind: bool
+    warnings: list[str]
 
 
 class Trial:
@@ -57,10 +71,12 @@ class Trial:
         self._sums = np.zeros((3, len(_SPANS)))
 
     def add(self, released: Sequence[Block], live: Sequence[Block], metric: Metric) -> None:
-        """The two trees' forecasts for the same rows."""
-        for (_, forecasts), block in zip(released, live, strict=True):
-            is_unanswered = ~_is_answered(block, metric)  # The model was empty when it was asked.
-            forecasts[is_unanswered] = block[1][is_unanswered]
+        """Score the two trees' forecasts for the same rows."""
+        # A row that was predicted while the model was empty is scored for neither tree.
+        released = [
+            (labels, np.where(_is_answered(block, metric)[:, None], forecasts, block[1]))
+            for (labels, forecasts), block in zip(released, live, strict=True)
+        ]
         for recorder, blocks in zip(self._recorders, (released, live), strict=True):
             for block in blocks:
                 recorder.predicted(*block)
@@ -74,10 +90,6 @@ class Trial:
         kept, weights, excess = fading[0], fading[1:], own - other
         self._sums *= kept, kept, kept**2
         self._sums += own @ weights, excess @ weights, excess**2 @ weights**2
-
-    @property
-    def is_behind(self) -> bool:
-        return self._saving() > 0
 
     def _saving(self) -> float:
         """The most of the release's loss that the learner clearly saves, over any span."""
@@ -101,15 +113,17 @@ class Trial:
             "and approve a new release"
         }
 
-    def scores(self, n_classes: int) -> TrialScores:
-        return TrialScores(*(recorder.scoreboard(n_classes) for recorder in self._recorders))
+    def view(self, n_classes: int, excluded: Set[str]) -> Serving:
+        release, live = (recorder.scoreboard(n_classes) for recorder in self._recorders)
+        scores, warnings = {"release": release, "live": live}, self.warnings(excluded)
+        return Serving(self.release, scores, self._saving() > 0, list(warnings.values()))
 
     def to_json(self, n_classes: int) -> dict[str, Any]:
         return {
             "release": self.release.number,
             "tree": self.release.tree.to_dict(),
             "sums": self._sums.tolist(),
-            "scoreboards": [scores.board.to_json() for scores in self.scores(n_classes)],
+            "scoreboards": [each.scoreboard(n_classes).board.to_json() for each in self._recorders],
         }
 
     @classmethod

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from pydantic_core import to_json
 
@@ -12,7 +12,7 @@ from tsdt_service._api.items import Query
 from tsdt_service._api.limits import MAX_LISTED_BYTES
 from tsdt_service._api.messages import Description, Prediction
 from tsdt_service._api.parameters import Parameters
-from tsdt_service._model.trial import Release, TrialScores
+from tsdt_service._model.trial import Release, Serving
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._engine import RootSplit
@@ -32,13 +32,6 @@ def metric_for(tree: Tree, parameters: Parameters) -> Metric:
     return "log_loss" if has_costs or tree._flat.objective == "log_loss" else "accuracy"
 
 
-class Serving(NamedTuple):
-    release: Release
-    scores: TrialScores
-    is_behind: bool
-    warnings: list[str]
-
-
 @dataclass(frozen=True)
 class View:
     tree: Tree  # the learner's latest
@@ -51,7 +44,7 @@ class View:
     last_event: float | None
     served_since: int  # the events learnt when what is served was last changed
     label_delay: int | None  # as measured
-    serving: Serving | None = None
+    serving: Serving | None
 
     @property
     def release(self) -> Release | None:
@@ -99,7 +92,7 @@ class View:
             **self.scores.figures(),
         }
         if serving := self.serving:
-            sides = {side: own.figures() for side, own in serving.scores._asdict().items()}
+            sides = {side: own.figures() for side, own in serving.scores.items()}
             facts = {"number": serving.release.number, "is_behind": serving.is_behind}
             metrics |= {"serving": facts | sides, "warnings": serving.warnings}
         return metrics
@@ -123,7 +116,7 @@ class View:
         board, n_since = self.scores.board, self.tree.n_seen - self.served_since
         losses = board.losses(self.metric, n_since)
         if losses and self.serving:
-            own = self.serving.scores.release.board.losses(self.metric, n_since)
+            own = self.serving.scores["release"].board.losses(self.metric, n_since)
             losses = own and own._replace(overall=losses.overall)
         return standing_of(losses, is_weighted=(self.release or self).tree._flat.is_weighted)
 
