@@ -1,4 +1,4 @@
-"""How a server is set up. It imports little, so that `tsdt --help` can show the defaults."""
+"""How a server is set up. This module imports little, so `tsdt --help` can show the defaults."""
 
 import ipaddress
 from dataclasses import dataclass, field

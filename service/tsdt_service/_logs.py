@@ -1,4 +1,4 @@
-"""Logs as JSON lines on standard error. They hold no feature's value, label or id."""
+"""Logs as JSON lines on standard error. No line holds a feature's value, label or id."""
 
 import logging
 import traceback
@@ -28,7 +28,7 @@ def log_as_json() -> None:
 
 
 def _describe_exception(_logger: Any, _method: str, record: EventDict) -> EventDict:
-    """Its type and place, but not its message, which could quote a value."""
+    """Log an exception's type and place, but not its message, which could quote a value."""
     kind, _, trace = record.pop("exc_info", None) or (None, None, None)
     if kind:
         frames = traceback.extract_tb(trace)

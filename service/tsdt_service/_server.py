@@ -65,7 +65,7 @@ def warm_up() -> None:
     compile_kernels()
     pa.array([0]).to_numpy()  # Arrow imports pandas when it is first used.
     gc.collect()
-    gc.freeze()  # or each full collection would walk all of the compiler's objects
+    gc.freeze()  # Otherwise each full collection would walk all of the compiler's objects.
 
 
 def _tune_process() -> None:

@@ -33,8 +33,8 @@ def test_each_point_is_true_of_its_events_however_they_were_batched_or_stored(se
             p["last"] for p in drawn
         ]
         for point in drawn:
-            own = events[point["first"] - 6 : point["last"] - 5]
-            first, second, labels = own[~np.isnan(own[:, 0])].T
+            stretch = events[point["first"] - 6 : point["last"] - 5]
+            first, second, labels = stretch[~np.isnan(stretch[:, 0])].T
             shares = np.bincount(labels.astype(int)) / len(labels)
             expected = {
                 "accuracy": (1 - first.mean(), shares.max()),

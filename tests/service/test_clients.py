@@ -122,11 +122,11 @@ def test_a_query_that_a_route_would_ignore_is_refused(client):
 
 def test_sql_comes_in_the_dialect_asked_for(client):
     post(client, "events", as_events(signs(50)))
-    plain, own = (
+    plain, mysql = (
         client.get(f"{MODEL}/tree?format=sql{query}")
         for query in ("&dialect=sqlite", "&dialect=mysql")
     )
-    assert ("`a`" in own.text, own.headers["etag"] == plain.headers["etag"]) == (True, False)
+    assert ("`a`" in mysql.text, mysql.headers["etag"] == plain.headers["etag"]) == (True, False)
     for query in ("format=sql", "format=sql&dialect=oracle", "dialect=mysql"):
         assert "dialect" in client.get(f"{MODEL}/tree?{query}").json()["detail"]
 

@@ -171,7 +171,9 @@ def test_decisions_are_found_by_any_id_and_only_with_the_write_token(start):
     client = start(write_token="w", read_token="r")
     client.headers["authorization"] = "Bearer w"
     post(client, "events", as_events(signs(200)))
-    post(client, "predict", [{"x": {"a": 0.5}, "id": own} for own in (7, "7", "..", "..")])
+    post(
+        client, "predict", [{"x": {"a": 0.5}, "id": event_id} for event_id in (7, "7", "..", "..")]
+    )
     for text, ids in (("7", {7, "7"}), ("..", {".."}), ("none", set())):
         found = client.get(f"{CONTENT}/decisions", params={"id": text}).json()
         assert {json.loads(record["id"]) for record in found["records"]} == ids

@@ -6,7 +6,6 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post
 from tests.streams import signs
-from tsdt_service._disk import decisions
 
 
 @pytest.fixture
@@ -36,19 +35,21 @@ def test_an_event_with_its_id_labels_it_too(taught):
     assert (found["x"], found["y"], found["earlier"][0]["y"]) == ({"a": 0.6}, "odd", "odd")
 
 
-def test_earlier_predictions_with_the_id_are_kept_and_paged(taught, monkeypatch):
-    monkeypatch.setattr(decisions, "MAX_EARLIER", 2)
-    post(taught, "predict", [{"id": "k", "x": {"a": a}} for a in range(4)])
+def test_earlier_predictions_with_the_id_are_kept_and_paged(taught):
+    post(taught, "predict", [{"id": "k", "x": {"a": a}} for a in range(102)])
     post(taught, "labels", {"id": "k", "y": "odd"})
-    found, rest = look_up(taught, "k").json(), look_up(taught, "k", offset=2).json()
-    shown = [(own["x"]["a"], own["y"]) for own in (found, *found["earlier"], *rest["earlier"])]
-    assert (shown, found["n_earlier"]) == ([(3, "odd"), (2, None), (1, None), (0, None)], 3)
+    found, rest = look_up(taught, "k").json(), look_up(taught, "k", offset=100).json()
+    shown = [
+        (record["x"]["a"], record["y"]) for record in (found, *found["earlier"], *rest["earlier"])
+    ]
+    assert shown == [(101, "odd"), *((a, None) for a in reversed(range(101)))]
+    assert found["n_earlier"] == 101
 
 
 def test_ids_that_look_alike_are_kept_apart(taught):
     ids = ["a", "a/", "a\n", "a/b?c#d%", "é ü", "007", 10**30, -3, "7", 7]
-    post(taught, "predict", [{"id": own, "x": {"a": at}} for at, own in enumerate(ids)])
-    assert [look_up(taught, own).json()["id"] for own in ids[:-2]] == ids[:-2]
+    post(taught, "predict", [{"id": event_id, "x": {"a": at}} for at, event_id in enumerate(ids)])
+    assert [look_up(taught, event_id).json()["id"] for event_id in ids[:-2]] == ids[:-2]
     assert look_up(taught, 7).status_code == 409
     assert [look_up(taught, 7, type=t).json()["id"] for t in ("string", "integer")] == ["7", 7]
 

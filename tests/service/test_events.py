@@ -6,7 +6,6 @@ import pytest
 from tests.naive import walk
 from tests.service.conftest import MODEL, as_events, post
 from tests.streams import learnt, mixed, signs
-from tsdt_service._model import known_ids
 
 JSON, NDJSON = ({"content-type": f"application/{kind}"} for kind in ("json", "x-ndjson"))
 
@@ -107,11 +106,14 @@ def test_concurrent_writers_lose_nothing(client):
     assert sum(client.get(f"{MODEL}/tree").json()["root"]["counts"]) == 1000
 
 
-def test_ids_are_known_within_the_horizon_only(client, monkeypatch):
-    monkeypatch.setattr(known_ids, "HORIZON", 10)
-    post(client, "events", as_events(signs(15), 0))
-    assert post(client, "events", as_events(signs(10), 5))["duplicates"] == 10
-    assert post(client, "events", as_events(signs(1), 4))["accepted"] == 1
+def test_only_the_last_100_000_ids_are_known(client):
+    def send(ids):
+        return post(client, "events", [{"x": {}, "y": 1, "id": each} for each in ids])
+
+    send(range(5))
+    send(range(5, 100_005))
+    assert send(range(5, 15))["duplicates"] == 10
+    assert send([4])["accepted"] == 1
 
 
 @pytest.mark.parametrize(

@@ -27,9 +27,9 @@ def tree(client):
     return Tree.from_dict(client.get(f"{MODEL}/tree", params={"release": "live"}).content)
 
 
-def rises_with_a(own):
+def rises_with_a(tree):
     grid = ({"b": b, "town": town} for b in (0.2, 0.8) for town in "pqr")
-    lines = ([own.predict_one(x | {"a": a / 20}) for a in range(21)] for x in grid)
+    lines = ([tree.predict_one(x | {"a": a / 20}) for a in range(21)] for x in grid)
     return all(line == sorted(line) for line in lines)
 
 
@@ -41,12 +41,12 @@ def smallest_leaf(node):
 @pytest.mark.parametrize(
     ("changes", "holds"),
     [
-        ({"max_leaves": 2}, lambda own: own.n_leaves == 2),
-        ({"max_depth": 0}, lambda own: own.n_leaves == 1),
-        ({"min_leaf_rows": 400}, lambda own: smallest_leaf(own.to_dict()["root"]) >= 400),
+        ({"max_leaves": 2}, lambda tree: tree.n_leaves == 2),
+        ({"max_depth": 0}, lambda tree: tree.n_leaves == 1),
+        ({"min_leaf_rows": 400}, lambda tree: smallest_leaf(tree.to_dict()["root"]) >= 400),
         ({"monotone": {"a": 1}}, rises_with_a),
-        ({"exclude": ["a"]}, lambda own: features_used(own.to_dict()) == {"b", "town"}),
-        ({"exclude": ["a", "b", "town"]}, lambda own: own.n_leaves == 1),
+        ({"exclude": ["a"]}, lambda tree: features_used(tree.to_dict()) == {"b", "town"}),
+        ({"exclude": ["a", "b", "town"]}, lambda tree: tree.n_leaves == 1),
     ],
 )
 def test_a_new_constraint_holds_at_once_and_from_then_on(client, task, changes, holds):

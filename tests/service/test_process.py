@@ -1,4 +1,4 @@
-"""The real `tsdt serve`, in a process of its own."""
+"""The real `tsdt serve`, in a separate process."""
 
 import json
 import os

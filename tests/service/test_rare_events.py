@@ -114,5 +114,5 @@ def test_frauds_that_are_labelled_last_each_week_never_flag_everyone(client, sta
     in_order = fitted(X, y)
     assert (tree.predict_many(probe) == in_order.predict_many(probe)).mean() > 0.99
     risks = (each.predict_proba_many(probe)["fraud"] for each in (tree, in_order))
-    late, timely = (metrics.roc_auc_score(truth == "fraud", own) for own in risks)
+    late, timely = (metrics.roc_auc_score(truth == "fraud", risk) for risk in risks)
     assert late > timely - 0.02

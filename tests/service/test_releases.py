@@ -73,7 +73,7 @@ def test_each_turn_of_serving_is_on_record(approved, clock):
         serve(approved, number)
     first, second = get(approved, "releases")
     assert (first["note"], first["is_served"], second["is_served"]) == ("signed", True, False)
-    periods = [[(p["start"], p["end"]) for p in own["served"]] for own in (first, second)]
+    periods = [[(p["start"], p["end"]) for p in item["served"]] for item in (first, second)]
     at = "2027-01-15T08:0{}:00Z".format
     assert periods == [[(at(0), at(1)), (at(4), None)], [(at(1), at(3))]]
 
@@ -98,9 +98,9 @@ def test_both_trees_are_scored_on_the_same_events_and_a_lag_is_told_once(approve
     assert "release 1 has fallen behind" in post(approved, "events", changed)["warnings"][-1]
     assert "warnings" not in post(approved, "events", changed[:1])
     metrics, events = get(approved, "metrics"), steady + changed + changed[:1]
-    own, live = (metrics["serving"][side]["overall"] for side in ("release", "live"))
+    served, live = (metrics["serving"][side]["overall"] for side in ("release", "live"))
     hits = [release.predict_one(event["x"]) == event["y"] for event in events]
-    assert (own["n"], live["n"], own["accuracy"]) == (2001, 2001, np.mean(hits))
+    assert (served["n"], live["n"], served["accuracy"]) == (2001, 2001, np.mean(hits))
     assert live["accuracy"] > 0.9
     assert metrics["recent"]["accuracy"] == np.mean(hits[-1000:])
     assert metrics["warnings"] == approved.get(MODEL).json()["warnings"][-1:]

@@ -41,13 +41,13 @@ def registry_of(client):
     return app.state.registry
 
 
-async def stalling_upload(room, n_bytes):
+async def stalling_upload(budget, n_bytes):
     chunks = [{"type": "http.request", "body": b" " * n_bytes, "more_body": True}]
 
     async def receive():
         return chunks.pop() if chunks else await asyncio.Future()
 
-    with Claim(room) as claim:
+    with Claim(budget) as claim:
         request = SimpleNamespace(scope={"headers": []}, receive=receive)
         await bodies.receive(request, 2**20, claim, lambda _: None)
 
@@ -55,32 +55,32 @@ async def stalling_upload(room, n_bytes):
 def test_a_body_counts_while_it_arrives_and_times_out(monkeypatch):
     monkeypatch.setattr(bodies, "STALL_SECONDS", 0.05)
 
-    async def scenario(room):
-        upload = asyncio.create_task(stalling_upload(room, 6000))
+    async def scenario(budget):
+        upload = asyncio.create_task(stalling_upload(budget, 6000))
         await asyncio.sleep(0)
-        assert room.n_bytes == 6000
+        assert budget.n_bytes == 6000
         with pytest.raises(BusyError):
-            Claim(room).take(1000)
-        with Claim(room) as first, Claim(room) as second:  # Small ones have a reserve.
+            Claim(budget).take(1000)
+        with Claim(budget) as first, Claim(budget) as second:  # Small ones have a reserve.
             first.take(400)
             second.take(100)
         with pytest.raises(StalledError, match="after 6,000 bytes"):
             await upload
-        assert (room.n_bytes, room.evictions) == (0, {})
+        assert (budget.n_bytes, budget.evictions) == (0, {})
 
     asyncio.run(scenario(MemoryBudget(6400, "bodies")))
 
 
-def test_a_stalled_body_makes_way_when_the_room_is_full(monkeypatch):
+def test_a_stalled_body_makes_way_when_the_budget_is_full(monkeypatch):
     monkeypatch.setattr(bodies, "_CROWDED_STALL_SECONDS", 0)
 
-    async def scenario(room):
-        upload = asyncio.create_task(stalling_upload(room, 6000))
+    async def scenario(budget):
+        upload = asyncio.create_task(stalling_upload(budget, 6000))
         await asyncio.sleep(0)
-        Claim(room).take(1000)
+        Claim(budget).take(1000)
         with pytest.raises(StalledError):
             await upload
-        assert room.n_bytes == 1000
+        assert budget.n_bytes == 1000
 
     asyncio.run(scenario(MemoryBudget(6400, "bodies")))
 

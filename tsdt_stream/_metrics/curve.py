@@ -1,7 +1,7 @@
 """Losses along the whole stream, in a bounded number of stretches.
 
 Neighbours are merged as the stream grows: the narrowest first, and last of all those whose losses
-clearly differ. So a short collapse keeps a stretch of its own, however long the stream.
+clearly differ. So a short collapse keeps a separate stretch, however long the stream.
 """
 
 from dataclasses import dataclass, field
@@ -22,15 +22,15 @@ N_EVENTS, N_SCORED, SUMS, SQUARES, CLASSES = 0, 1, slice(2, 4), slice(4, 6), sli
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """An event has two losses: a miss and a log loss, or its own and the baseline's error."""
+    """An event has two losses: a miss and a log loss, or the model's and the baseline's error."""
 
     start: int = 0  # the events before the first stretch
     stretches: Floats = field(default_factory=lambda: np.zeros((0, CLASSES.start)))
-    # (n_events, 3): the two losses and the class of those that do not yet fill a block
+    # (n_events, 3): the two losses and the class of the events that do not yet fill a block
     tail: Floats = field(default_factory=lambda: np.zeros((0, 3)))
 
     def plus(self, events: Floats, n_classes: int) -> "Curve":
-        """`events` is as `tail`, with NaN as the first loss of one that was not scored."""
+        """`events` is as `tail`, with NaN as the first loss of an unscored event."""
         events = np.concatenate([self.tail, events])
         n_whole = len(events) - len(events) % BLOCK
         stretches = _widened(self.stretches, n_classes)
@@ -49,7 +49,7 @@ class Curve:
             rest = _summed(self.tail[None], stretches[:, CLASSES].shape[1])
             stretches = np.concatenate([stretches, rest])
         total, squares = (np.nansum(stretches[:, part][:, loss]) for part in (SUMS, SQUARES))
-        n_losses = total**2 / squares if squares else 0  # as many of one size would tell as much
+        n_losses = total**2 / squares if squares else 0  # the effective number of losses
         n_points = int(np.clip(np.sqrt(n_losses), 1, _MOST_SHOWN))  # as for a histogram's bins
         if len(stretches) > 1 and len(self.tail):  # A few events alone would be mostly noise.
             stretches = np.add.reduceat(stretches, np.arange(len(stretches) - 1))
@@ -84,7 +84,7 @@ def _summed(blocks: Floats, n_classes: int) -> Floats:
 
 
 def _merged(stretches: Floats, most: int, *, may_blur: bool) -> Floats:
-    """Down to `most`. Neighbours that clearly differ are merged only if it `may_blur`."""
+    """Merge down to `most` stretches. Neighbours that clearly differ merge only if `may_blur`."""
     while (n_over := len(stretches) - most) > 0:
         left, right = stretches[:-1, : CLASSES.start], stretches[1:, : CLASSES.start]
         clarity, pairs = _clarity(left, right), np.arange(len(left))
@@ -100,7 +100,7 @@ def _merged(stretches: Floats, most: int, *, may_blur: bool) -> Floats:
 
 
 def _clarity(left: Floats, right: Floats) -> Floats:
-    """The square of the larger z statistic of their two losses; 0 if chance could explain it."""
+    """For each pair of stretches, the larger z² of the two losses; 0 if chance explains it."""
     n_left, n_right, both = left[:, N_SCORED, None], right[:, N_SCORED, None], left + right
     with np.errstate(divide="ignore", invalid="ignore"):
         gap = left[:, SUMS] / n_left - right[:, SUMS] / n_right

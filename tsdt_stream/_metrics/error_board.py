@@ -36,7 +36,7 @@ class ErrorBoard:
         return ErrorSums().plus(self.recent).scores()
 
     def headline(self) -> dict[str, float | None]:
-        """Its part of the model's description."""
+        """The scores that a model's description shows."""
         overall, recent = self.sums.scores(), ErrorSums().plus(self.recent).scores()
         figures = {name: overall[name] for name in ("mae", "rmse", "r2")}
         figures |= {f"recent_{name}": recent[name] for name in figures}
@@ -45,8 +45,8 @@ class ErrorBoard:
     def losses(self, _metric: Metric, n_latest: int) -> Losses | None:
         if not (n_latest and len(self.recent)):
             return None
-        own, baseline = _errors(self.recent[-n_latest:]).T
-        return Losses(own, float(baseline.mean()), self.sums.absolute / self.sums.n, len(own))
+        errors, baseline = _errors(self.recent[-n_latest:]).T
+        return Losses(errors, float(baseline.mean()), self.sums.absolute / self.sums.n, len(errors))
 
     def to_json(self) -> Sequence[Any]:
         return list(self.mean), list(self.sums), self.recent.tolist(), self.curve.to_json()
@@ -59,5 +59,5 @@ class ErrorBoard:
 
 
 def _errors(rows: Floats) -> Floats:
-    """(n_rows, 2): the model's and the running mean's."""
+    """(n_rows, 2): the absolute errors of the model and of the running mean."""
     return np.asarray(np.abs(rows[:, :1] - rows[:, 1:]))

@@ -9,7 +9,7 @@ from tsdt_stream._core.jit import Floats
 
 
 class ErrorSums(NamedTuple):
-    """Without weights. Rows are added one by one, so their grouping changes no digit."""
+    """Unweighted sums of errors. Rows are added one by one, so batching changes no digit."""
 
     n: float = 0.0
     absolute: float = 0.0
@@ -26,13 +26,21 @@ class ErrorSums(NamedTuple):
         if not len(rows):
             return self
         origin = self.origin if self.n else rows.item(0, 0)
-        own, baseline, steps = (rows[:, :1] - np.insert(rows[:, 1:], 2, origin, axis=1)).T
-        terms = np.ones(len(rows)), abs(own), own**2, abs(baseline), baseline**2, steps, steps**2
+        errors, baseline, steps = (rows[:, :1] - np.insert(rows[:, 1:], 2, origin, axis=1)).T
+        terms = (
+            np.ones(len(rows)),
+            abs(errors),
+            errors**2,
+            abs(baseline),
+            baseline**2,
+            steps,
+            steps**2,
+        )
         sums = np.column_stack([self[:-1], terms]).cumsum(axis=1)[:, -1]
         return ErrorSums._make([*sums.tolist(), origin])
 
     def scores(self) -> dict[str, float | None]:
-        """Each is None until a row has been scored, and R² until two targets have differed."""
+        """Each score is None until a row has been scored, and R² until two targets differ."""
         spread = self.squared_steps - self.steps**2 / self.n if self.n else 0.0
         scores: dict[str, float | None] = {"n": int(self.n)}
         for suffix, (absolute, squared) in (("", self[1:3]), ("_baseline", self[3:5])):

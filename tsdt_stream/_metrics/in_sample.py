@@ -7,7 +7,7 @@ from tsdt_stream._tree.flat import FlatTree
 
 
 def fit_to_own_rows(tree: FlatTree) -> tuple[float, float]:
-    """Its accuracy and log loss, or its R² and RMSE."""
+    """The tree's accuracy and log loss, or its R² and RMSE."""
     shares = tree.leaf_counts / tree.leaf_counts.sum()
     if tree.estimates:
         predictions, means, stds = tree.estimates

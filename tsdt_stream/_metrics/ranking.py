@@ -16,9 +16,9 @@ _N_LEVELS, _LEVELS_PER_NAT = 8192, 256
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Its tallies have, at each level of each class's probability, the other rows and its own."""
+    """Tallies of negative and positive rows, at each level of each class's probability."""
 
-    # Most of the (n_classes, 2, n_levels) tallies are 0. These are the places of the rest.
+    # Most of the (n_classes, 2, n_levels) tallies are 0. `cells` has the places of the rest.
     cells: Longs = field(default_factory=lambda: np.zeros(0, np.int64))
     counts: Longs = field(default_factory=lambda: np.zeros(0, np.int64))
     # (n_rows, 1 + n_classes): each row's class, and then its level for every class
@@ -67,12 +67,13 @@ def rank_scores(tallies: Longs) -> tuple[float | None, float | None, float | Non
         return None, None, None
     if len(present) == 2:
         present = present[[sizes[present].argmin()]]
-    others, own = tallies[present, :, ::-1].transpose(1, 0, 2).astype(float)  # the likeliest first
-    found, false_alarms = own.cumsum(axis=1), others.cumsum(axis=1)
-    n_own, n_others = found[:, -1], false_alarms[:, -1]
-    roc_auc = (others * (found - own / 2)).sum(axis=1) / (n_own * n_others)
-    precision = (own * found / np.maximum(found + false_alarms, 1)).sum(axis=1) / n_own
-    return float(roc_auc.mean()), float(precision.mean()), float(np.mean(n_own / sizes.sum()))
+    likeliest_first = tallies[present, :, ::-1].astype(float)
+    negatives, positives = likeliest_first.transpose(1, 0, 2)
+    found, false_alarms = positives.cumsum(axis=1), negatives.cumsum(axis=1)
+    n_positives, n_negatives = found[:, -1], false_alarms[:, -1]
+    roc_auc = (negatives * (found - positives / 2)).sum(axis=1) / (n_positives * n_negatives)
+    precision = (positives * found / np.maximum(found + false_alarms, 1)).sum(axis=1) / n_positives
+    return float(roc_auc.mean()), float(precision.mean()), float(np.mean(n_positives / sizes.sum()))
 
 
 def _tally(rows: NDArray[np.int16]) -> Longs:

@@ -43,7 +43,7 @@ class Recorder:
         kept.append((next(self._numbers), ChangeEvent(change, self.time, tree)))
 
     def rescore(self, answers: Sequence[Forecast | None]) -> None:
-        """For the latest rows, score these in place of the answers that stand. None leaves one."""
+        """Replace the forecasts of the latest rows. None leaves a row's forecast as it is."""
         left = list(answers)
         for labels, forecasts in reversed(self.latest(len(left))):
             for row in reversed(range(len(labels))):

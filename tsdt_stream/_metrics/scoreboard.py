@@ -18,7 +18,7 @@ from tsdt_stream._metrics.standing import Losses, Metric
 from tsdt_stream._tree.document import REGRESSION
 
 _LEAST_PROBABILITY = 1e-15
-# Losses are whole numbers of these, so that their sum is the same in any grouping.
+# Losses are whole multiples of this unit, so that their sum is the same in any grouping.
 _NATS = 1e-9
 _FEWEST_EXPECTED = 10  # rows of the other classes, without which one class's run is no sign
 
@@ -56,7 +56,7 @@ class Scoreboard:
         return _scores(confusion, int(loss), self.ranking.recent_tallies())
 
     def headline(self) -> dict[str, float | None]:
-        """Its part of the model's description, for less work than all the scores take."""
+        """The scores that a model's description shows, which are cheap to work out."""
         if not len(self.recent):
             return {"accuracy": None, "recent_accuracy": None}
         n_recent_hits = np.count_nonzero(self.recent[:, 0] == self.recent[:, 1])
@@ -76,11 +76,11 @@ class Scoreboard:
             labels
         )
         if metric == "log_loss":
-            own = losses * _NATS, float(entr(shares).sum()), self.loss * _NATS / n_rows
+            figures = losses * _NATS, float(entr(shares).sum()), self.loss * _NATS / n_rows
         else:
             overall = 1 - int(self.confusion.trace()) / n_rows
-            own = 1.0 * (labels != guesses), n_telling / len(labels), overall
-        return Losses(*own, n_telling, is_sorted)
+            figures = 1.0 * (labels != guesses), n_telling / len(labels), overall
+        return Losses(*figures, n_telling, is_sorted)
 
     def to_json(self) -> Sequence[Any]:
         return (

@@ -15,7 +15,7 @@ _STANDARD_ERRORS, _LEAST_RISE, _LEAST_GAIN = 4.0, 0.5, 0.05
 
 
 class Losses(NamedTuple):
-    """A miss, a log loss or an absolute error."""
+    """A model's losses, each of which is a miss, a log loss or an absolute error."""
 
     recent: Floats  # by event
     baseline: float  # the mean of a model that knows no feature, on the same events
@@ -25,7 +25,7 @@ class Losses(NamedTuple):
 
 
 class Standing(TypedDict):
-    """Of the recent predictions. Accuracy is given as its loss, the share of misses."""
+    """How the recent predictions fared. Accuracy is given as a loss, the share of misses."""
 
     loss: float
     baseline: float

@@ -180,8 +180,8 @@ def _read_tree(header: _ClassHeader) -> FlatTree:
         counts[node], scores[node] = leaf.counts, (leaf.alpha - 1, leaf.beta - 1)
         answers[node], proba[node] = codes[leaf.prediction], leaf.proba
         row_counts[node] = leaf.row_counts or leaf.counts
-    for own in () if is_empty else (counts, row_counts):
-        require(0 < own.max() < 1e200, "the leaves' `counts` are out of range")
+    for table in () if is_empty else (counts, row_counts):
+        require(0 < table.max() < 1e200, "the leaves' `counts` are out of range")
     return FlatTree(
         structure,
         tuple(codes),
@@ -214,7 +214,7 @@ def _read_nodes(
                 leaves[len(splits)] = read_leaf(fields)
                 splits.append(None)
                 continue
-            # In a dict, unlike in text, a split could be its own child, or many splits' child.
+            # In a dict, unlike in text, a split could be a child of itself, or of many splits.
             require(id(fields["children"]) not in met, "it is in the tree twice")
             met.add(id(fields["children"]))
             stated = msgspec.convert(fields, _Split)

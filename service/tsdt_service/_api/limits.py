@@ -15,10 +15,10 @@ MAX_ARROW_FIELDS, MAX_ARROW_MESSAGES = 8192, 4096
 MAX_HEAD_BYTES = 2**17  # of a request's line and headers
 STALL_BYTES, STALL_SECONDS = 2**16, 20  # A client must send this much in this time.
 # Of all requests together.
-ROOM_FOR_BODIES = 256 * 2**20
-ROOM_FOR_PARSED = 384 * 2**20  # of the writes in hand, which is two of the largest
-ROOM_FOR_ANSWERS = 512 * 2**20  # which is about the largest batch of predictions
-ROOM_FOR_UPLOADS = 2**30  # on disk
+BUDGET_FOR_BODIES = 256 * 2**20
+BUDGET_FOR_PARSED = 384 * 2**20  # enough to parse two of the largest writes
+BUDGET_FOR_ANSWERS = 512 * 2**20  # enough for the largest batch of predictions
+BUDGET_FOR_UPLOADS = 2**30  # on disk
 MAX_LISTED_BYTES = 32 * 2**20  # of the classes, which each prediction in a batch lists
 MAX_CLASSES = 1000
 MAX_TEXT = 65_536  # characters in a feature's name, a value or a label

@@ -23,15 +23,15 @@ class Remembered(Given):
 
     id: EventId
     x: dict[str, Any]
-    n_seen: NotRequired[int]  # when it was made, if that was recorded
-    live: NotRequired[Given]  # the learner's answer at that time, if a release gave this one
+    n_seen: NotRequired[int]  # at the time of the prediction, if that was recorded
+    live: NotRequired[Given]  # the learner's answer, if a release gave the prediction
 
 
 class Receipt(TypedDict):
     accepted: int
     duplicates: int
     n_seen: int
-    warnings: NotRequired[Annotated[list[str], Field(description="Those that are new.")]]
+    warnings: NotRequired[Annotated[list[str], Field(description="The new warnings.")]]
 
 
 class LabelReceipt(Receipt):
@@ -54,7 +54,7 @@ class _Answer(LeafAnswer):
     std: NotRequired[float]
     n_rows: NotRequired[int]
     path: list[PathStep]
-    warnings: NotRequired[Annotated[list[str], Field(description="Of names and values.")]]
+    warnings: NotRequired[Annotated[list[str], Field(description="About the row's spelling.")]]
     version: int
 
 
@@ -155,9 +155,9 @@ class Description(TypedDict):
     n_pending: int
     release: NotRequired[Annotated[int, Field(description="While one is served.")]]
     parameters: AnyParameters
-    # In the list of models, either of these marks figures that are those of the last snapshot.
-    recovering: NotRequired[Annotated[bool, Field(description="Its log is being replayed.")]]
-    failed: NotRequired[Annotated[str, Field(description="The bug that its replay met.")]]
+    # With `recovering` or `failed`, the list of models shows the last snapshot's figures.
+    recovering: NotRequired[Annotated[bool, Field(description="The log is being replayed.")]]
+    failed: NotRequired[Annotated[str, Field(description="The bug that the replay met.")]]
 
 
 class Damaged(TypedDict):
@@ -172,7 +172,7 @@ _OverClasses = Annotated[
 
 
 class Scores(TypedDict):
-    """Each is null until a prediction has been scored."""
+    """Each score is null until a prediction has been scored."""
 
     n: int
     accuracy: float | None
@@ -181,7 +181,7 @@ class Scores(TypedDict):
     log_loss: float | None
     majority_baseline: Annotated[float | None, Field(description="The commonest label's share.")]
     confusion: Annotated[list[list[int]], Field(description="By label, then by prediction.")]
-    log_loss_baseline: Annotated[float | None, Field(description="That of the labels' shares.")]
+    log_loss_baseline: Annotated[float | None, Field(description="From the labels' shares.")]
     roc_auc: _OverClasses
     roc_auc_baseline: float | None
     average_precision: _OverClasses
@@ -216,7 +216,7 @@ class _Metrics(TypedDict):
         int | None,
         Field(description="The events learnt between a prediction and its label; null before any."),
     ]
-    warnings: NotRequired[Annotated[list[str], Field(description="Of the release.")]]
+    warnings: NotRequired[Annotated[list[str], Field(description="About the release.")]]
 
 
 class Metrics(_Metrics):
@@ -259,4 +259,4 @@ class Health(TypedDict):
 
 class Problem(TypedDict):
     detail: str
-    position: NotRequired[Annotated[int, Field(description="Of the item at fault, from 0.")]]
+    position: NotRequired[Annotated[int, Field(description="The item at fault, from 0.")]]

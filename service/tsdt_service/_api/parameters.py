@@ -1,4 +1,4 @@
-"""A model's parameters: those that its learner declares, and the service's own."""
+"""A model's parameters: the ones that its learner declares, and the ones that the service adds."""
 
 import operator
 from functools import reduce
@@ -36,7 +36,7 @@ _DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
 
 
 class Parameters(BaseModel):
-    """Each learner has a subclass, which adds its own."""
+    """Each learner has a subclass, which adds the learner's parameters."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
@@ -52,11 +52,11 @@ class Parameters(BaseModel):
         return self
 
     def asks_for(self, existing: "Parameters") -> bool:
-        """Whether this request would have made that model."""
-        return existing._meaning() == self._meaning()
+        """Whether these parameters mean the same as an existing model's."""
+        return existing._normalised() == self._normalised()
 
-    def _meaning(self) -> dict[str, Any]:
-        """Each list is of features' names, whose order means nothing."""
+    def _normalised(self) -> dict[str, Any]:
+        """The parameters with lists as sets, since the order of features' names means nothing."""
         return {name: set(value) if isinstance(value, list) else value for name, value in self}
 
     def patched(self, given: dict[str, Any]) -> "Parameters":
@@ -70,17 +70,17 @@ class Parameters(BaseModel):
         return self.model_dump(exclude=set(Parameters.model_fields))
 
     def new_engine(self) -> Engine:
-        """Raises `ValueError` if one is out of its range."""
+        """Raises `ValueError` if a parameter is out of its range."""
         return Engine(learner_for(self.learner, self.task), **self.of_learner)
 
 
 def _parameters_of(learner: str) -> type[Parameters]:
     fields: dict[str, Any] = {
-        own.name: (
-            _TYPES.get(own.name, own.type),
-            Field(_DEFAULTS.get(own.name, own.default), description=own.text),
+        declared.name: (
+            _TYPES.get(declared.name, declared.type),
+            Field(_DEFAULTS.get(declared.name, declared.default), description=declared.text),
         )
-        for own in LEARNERS[learner]
+        for declared in LEARNERS[learner]
     }
     is_default = learner == DEFAULT_LEARNER
     fields["learner"] = Literal[learner], learner if is_default else ...
@@ -96,7 +96,7 @@ def _learner_in(given: Any) -> str:
     learner = str(fields.get("learner", DEFAULT_LEARNER))
     if learner == DEFAULT_LEARNER and fields.get("task") == REGRESSION:
         return REGRESSOR
-    return "" if learner == REGRESSOR else learner  # Clients ask for it by its task.
+    return "" if learner == REGRESSOR else learner  # Clients ask for a regressor by its task.
 
 
 KINDS = {learner: _parameters_of(learner) for learner in LEARNERS}

@@ -17,7 +17,7 @@ from tsdt_stream._data.batch import Batch
 from tsdt_stream._data.columns import as_list
 from tsdt_stream._data.frames import read_arrow
 
-_VIEW_BYTES = 16  # of a string view, whose first four are its length
+_VIEW_BYTES = 16  # of a string view; the first four bytes hold the text's length
 
 
 class ArrowEvents:
@@ -69,7 +69,7 @@ def _ids(array: pa.ChunkedArray, column: Any) -> list[Any]:
 
 
 def _view_bytes(array: pa.Array, depth: int) -> Iterator[float]:
-    """The text that views refer to, which they can repeat for free. Validation reads it all."""
+    """The bytes of text behind string views. Views repeat text freely, and validation reads all."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
         raise BadInputError(f"a column has the extension type {show(kind.extension_name)}")

@@ -40,13 +40,13 @@ class Size(NamedTuple):
 
 
 class _Table(NamedTuple):
-    """Of a flatbuffer that Arrow has verified."""
+    """A table in a flatbuffer that Arrow has verified."""
 
     data: bytes
     start: int
 
     def place(self, field: int) -> int:
-        """0 if the field is absent."""
+        """The field's position in the data, or 0 if the field is absent."""
         layout = self.start - self.read("<i", self.start)
         is_listed = 4 + 2 * field < self.read("<H", layout)
         offset = self.read("<H", layout + 4 + 2 * field) if is_listed else 0
@@ -67,7 +67,7 @@ class _Table(NamedTuple):
         return self.follow(place)
 
     def vector(self, field: int) -> tuple[int, int]:
-        """Its length, and the place of its first item. A string is a vector too."""
+        """A vector's length, and the place of its first item. A string is a vector too."""
         start = (place := self.place(field)) and self.follow(place).start
         return start and self.read("<I", start), start + 4
 
@@ -119,14 +119,14 @@ def _measure(messages: Iterator[pa.Message]) -> Size:
             raise ValueError("its compression is that of Arrow 0.17")
         header = _header(metadata)
         batch = header.table(_DATA) if kind == "dictionary" else header
-        own = _unpacked_bytes(batch, message.body)
+        n_unpacked = _unpacked_bytes(batch, message.body)
         if kind == "dictionary":
-            of_dictionaries += own
+            of_dictionaries += n_unpacked
             # The reader copies a whole dictionary to extend it.
-            own = of_dictionaries if header.number(_IS_DELTA, "?") else own
+            n_unpacked = of_dictionaries if header.number(_IS_DELTA, "?") else n_unpacked
         else:
             n_rows += abs(batch.number(_N_ROWS, "<q"))
-        n_bytes, n_values = n_bytes + own, n_values + _total(batch.pairs(_NODES)[:, 0])
+        n_bytes, n_values = n_bytes + n_unpacked, n_values + _total(batch.pairs(_NODES)[:, 0])
         require_within(n_bytes)
         if n_rows > MAX_BATCH:
             raise too_many_items()
@@ -140,10 +140,10 @@ def _header(metadata: bytes) -> _Table:
 
 
 def _unpacked_bytes(batch: _Table, body: pa.Buffer) -> float:
-    """Buffers may overlap, so this can be more than the body even with no compression."""
+    """Buffers may overlap, so their total can exceed the body even with no compression."""
     offsets, lengths = batch.pairs(_BUFFERS).T
     if batch.place(_COMPRESSION) and lengths.any():
-        # Each begins with its unpacked length, or with -1 if it was left as it was.
+        # Each buffer begins with its unpacked length, or with -1 if it is not compressed.
         starts = np.frombuffer(body, np.uint8)[offsets[lengths != 0, None] + np.arange(8)]
         lengths = np.maximum(starts.view("<i8")[:, 0], lengths[lengths != 0])
     return _total(lengths)

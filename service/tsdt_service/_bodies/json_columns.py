@@ -19,7 +19,7 @@ from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.batch import Batch
 from tsdt_stream._data.columns import Coded, as_coded
 
-_FEWEST_BYTES = 2**14  # A shorter batch is sooner learnt by rows.
+_FEWEST_BYTES = 2**14  # A shorter batch is learnt faster by rows.
 _FEWEST_VALUE_BYTES, _FEWEST_EVENT_BYTES, _FEW_SLOTS = 4, len('{"x":{},"y":0}'), 2**18
 _HEAD_BYTES, _N_SAMPLED = 2**16, 8
 _DECODER, _GAP = json.JSONDecoder(), re.compile(r"[\s,[]*")
@@ -45,14 +45,14 @@ class JsonEvents(NamedTuple):
 
 
 def read_columns(body: Body) -> JsonEvents | None:
-    """None leaves the batch to the parser of rows, which also finds any fault in it."""
+    """The batch as columns, or None to leave it to the parser of rows, which names any fault."""
     if len(body.data) < _FEWEST_BYTES or not (shape := _shape_of_first(body.text)):
         return None
     try:
         parser = _parser_for(shape)
     except ValueError:  # msgspec takes no field with a quote or a backslash in its name.
         return None
-    # Each row takes a slot for every feature, which sparse ones would not repay.
+    # Each row takes a slot for every feature, which wastes memory if rows are sparse.
     is_small = len(body.data) // _FEWEST_EVENT_BYTES * len(shape) <= _FEW_SLOTS
     is_dense = is_small or (
         body.data.count(b"{") // 2 * len(shape) * _FEWEST_VALUE_BYTES <= len(body.data)
@@ -64,14 +64,14 @@ def read_columns(body: Body) -> JsonEvents | None:
         name: _numbers(values) if is_number else as_coded(list(values))
         for (name, is_number), values in zip(shape, _transposed(xs), strict=True)
     }
-    numbers = [own for own in features.values() if not isinstance(own, Coded)]
+    numbers = [column for column in features.values() if not isinstance(column, Coded)]
     if numbers and (np.abs(numbers) >= _EXACT).any():
         return None
     return JsonEvents(events, Events(list(ids), Batch(features, list(ys), _numbers(ws))))
 
 
 def _shape_of_first(text: bytes) -> tuple[tuple[str, bool], ...]:
-    """The features in its first few events, each with whether its values there are numbers."""
+    """The features in a body's first few events, each with whether its values are numbers."""
     head, end = text[:_HEAD_BYTES].decode(errors="ignore"), 0
     kinds: dict[str, set[type]] = {}
     with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
@@ -79,7 +79,7 @@ def _shape_of_first(text: bytes) -> tuple[tuple[str, bool], ...]:
             event, end = _DECODER.raw_decode(head, _GAP.match(head, end).end())  # type: ignore[union-attr]
             for name, value in event["x"].items():
                 kinds.setdefault(name, set()).add(type(value))
-    shape = ((name, own - {type(None)} in _NUMBERS) for name, own in kinds.items())
+    shape = ((name, types - {type(None)} in _NUMBERS) for name, types in kinds.items())
     return tuple(shape) if len(kinds) <= MAX_FEATURES else ()
 
 

@@ -54,7 +54,7 @@ class Parser(Generic[Item]):
         return self._parse(body, _decode)
 
     def parse_if_valid(self, body: Body) -> list[Item] | None:
-        """It gives up at the first thing that is not strictly JSON of these items."""
+        """The items, or None if the body is not strictly valid JSON for them."""
         try:
             return self._parse(body, lambda decoder, text, *_: decoder.decode(text))
         except (ValueError, RecursionError):
@@ -87,7 +87,7 @@ def encode_in_pieces(items: Sequence[Any], encode: Callable[[Any], bytes] = to_j
 
 
 def check_size(text: bytes) -> None:
-    """The marks are counted before any value is built, since `{},` takes twenty times its bytes."""
+    """Count brackets and commas before parsing, since a parsed `{},` takes 20 times its bytes."""
     if len(text) > MAX_CONTAINERS and text.count(b"{") + text.count(b"[") > MAX_CONTAINERS:
         raise TooLargeError(f"a body may hold at most {MAX_CONTAINERS:,} objects and arrays")
     if len(text) > MAX_VALUES and text.count(b",") > MAX_VALUES:
@@ -95,10 +95,10 @@ def check_size(text: bytes) -> None:
 
 
 def _pieces(array: bytes) -> list[bytes]:
-    """Short arrays that together hold this one's items."""
+    """Split a long JSON array into short ones."""
     try:
         items = _SPLITTER.decode(array) if len(array) > _PIECE_BYTES else []
-    except (ValueError, RecursionError):  # Decoding the whole takes NaN, or else names the fault.
+    except (ValueError, RecursionError):  # `_decode` accepts NaN, or else names the fault.
         items = []
     if len(items) > MAX_BATCH:
         raise too_many_items()

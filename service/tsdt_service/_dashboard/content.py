@@ -18,7 +18,7 @@ from tsdt_stream._metrics.standing import FEWEST_SCORED
 class Shown(NamedTuple):
     tree: Tree
     release: int | None
-    previous: Tree | None  # the tree that it is compared with
+    previous: Tree | None  # the tree that `tree` is compared with
     previous_release: int | None
 
 
@@ -28,7 +28,7 @@ def content(
     tree, previous, serving = shown.tree, shown.previous, view.serving
     is_latest = tree is view.tree
     is_served = shown.release == serving.release.number if serving else is_latest
-    trial = serving and {side: _figures(own) for side, own in serving.scores.items()}
+    trial = serving and {side: _figures(board) for side, board in serving.scores.items()}
     scores = None  # Only the trees that are being scored have figures on recent events.
     if is_served or is_latest:
         scores = trial["release" if is_served else "live"] if trial else _figures(view.scores)
@@ -64,13 +64,13 @@ def content(
 
 
 def _figures(scores: LazyScoreboard) -> dict[str, Any]:
-    """Those of `/metrics` that are single numbers."""
+    """The scores of `/metrics` that are single numbers."""
     return {
-        span: {name: figure for name, figure in own.items() if not isinstance(figure, list)}
-        for span, own in scores.figures().items()
+        span: {name: figure for name, figure in figures.items() if not isinstance(figure, list)}
+        for span, figures in scores.figures().items()
     }
 
 
 def _has_happened(item: HistoryItem, latest: Tree) -> bool:
-    """The file may have moved on since the view was taken."""
+    """Whether the view includes this change. The file may have moved on since the view."""
     return item["n_seen"] <= latest.n_seen and item["version"] <= latest.version

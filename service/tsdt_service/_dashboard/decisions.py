@@ -10,23 +10,26 @@ from tsdt_stream._data.spelling import spell
 
 
 def in_words(found: Sequence[Decision]) -> dict[str, Any]:
-    """All that were found, for a string and an integer that are spelt alike; the latest first."""
-    records = [_record(each, own) for each in found for own in (each, *each["earlier"])]
+    """The records of these decisions, the latest first. Ids such as 7 and "7" are both shown."""
+    records = [_record(each, record) for each in found for record in (each, *each["earlier"])]
     return {
         "records": sorted(records, key=lambda record: record["time"], reverse=True),
         "n_records": sum(1 + each["n_earlier"] for each in found),
     }
 
 
-def _record(decision: Decision, own: Recorded) -> dict[str, Any]:
-    pairs = zip(own.get("classes", ()), own.get("proba", ()), strict=True)
+def _record(decision: Decision, record: Recorded) -> dict[str, Any]:
+    pairs = zip(record.get("classes", ()), record.get("proba", ()), strict=True)
     return {
-        **{key: own.get(key) for key in ("time", "version", "release", "path", "std", "warnings")},
+        **{
+            key: record.get(key)
+            for key in ("time", "version", "release", "path", "std", "warnings")
+        },
         "id": to_json(decision["id"]).decode(),
-        "x": [(spell(name), _spelt(value)) for name, value in own["x"].items()],
-        "prediction": _spelt(own["prediction"]),
+        "x": [(spell(name), _spelt(value)) for name, value in record["x"].items()],
+        "prediction": _spelt(record["prediction"]),
         "proba": sorted(((spell(c), p) for c, p in pairs), key=lambda pair: -pair[1]),
-        "y": _spelt(own["y"]),
+        "y": _spelt(record["y"]),
     }
 
 

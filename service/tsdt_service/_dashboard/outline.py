@@ -12,7 +12,7 @@ _MOST_MIXED = 8  # classes that a node lists
 
 
 def outline(tree: Tree, previous: Tree | None) -> dict[str, Any]:
-    """With the changes from `previous`."""
+    """The tree's nodes, with the changes from `previous` marked."""
     whole = to_outline(tree._flat)
     nodes = whole.nodes
     entries = [_entry(node, whole.classes, nodes[0].n_rows) for node in nodes]
@@ -49,7 +49,7 @@ def _entry(node: Node, classes: list[str], n_all_rows: float) -> dict[str, Any]:
         "condition": node.edge_label,
         "rule": node.rule,
     }
-    if node.estimate:  # Its two colours are mixed by the height of its prediction.
+    if node.estimate:  # A regression node mixes two colours by the size of its prediction.
         number, std, value, height = node.estimate
         mix = [(0, 1 - height), (1, height)]
         return entry | {"prediction": number, "std": std, "value": value, "mix": mix}
@@ -97,6 +97,6 @@ def _features(tests: list[Test]) -> list[dict[str, Any]]:
 
 
 def _category(pair: tuple[str, Any]) -> dict[str, Any]:
-    """JavaScript would round a large integer, so that goes as text."""
+    """JavaScript would round a large integer, so a large one is sent as text."""
     spelt, value = pair
     return {"spelt": spelt, "value": spelt if type(value) is int and abs(value) >= 2**53 else value}

@@ -8,7 +8,7 @@ from tsdt_service._disk.folder import Folder
 
 
 def back_up(data_dir: Path, destination: Path) -> int:
-    """Return the number of models. One that cannot be copied is an error, after all the rest."""
+    """Return the number of models. A model that fails raises once the others are copied."""
     if not data_dir.is_dir():
         raise OSError(f"there is no data folder at {data_dir}")
     if destination.exists() and any(destination.iterdir()):

@@ -1,4 +1,4 @@
-"""SQLite itself would not notice a changed byte in a value."""
+"""Checksums for stored values, since SQLite would not notice a changed byte in one."""
 
 import zlib
 

@@ -27,10 +27,10 @@ _LABEL = f"UPDATE decisions SET y = :y WHERE turn = (SELECT turn {_LATEST})"
 class Decisions:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._oldest: float | None = None  # No decision is older, so most writes need not look.
+        self._oldest: float | None = None  # The oldest decision's time, to spare writes a query.
 
     def add(self, additions: Sequence[Addition]) -> None:
-        """Within the transaction that logs their writes."""
+        """Record decisions and labels, within the transaction that logs their writes."""
         for kind, alike in groupby(additions, type):
             self._db.executemany(_DECIDE if kind is Decided else _LABEL, map(_as_row, alike))
             self._oldest = None
@@ -45,7 +45,7 @@ class Decisions:
             self._oldest = None
 
     def find_one(self, ids: Sequence[EventId], now: float, seconds: float, offset: int) -> Decision:
-        """The one that has any of these ids, which are all spelt alike."""
+        """Find a decision by its string or integer id."""
         found = list(filter(None, (self._find(each, now - seconds, offset) for each in ids)))
         if not found:
             raise NotFoundError(
@@ -57,7 +57,7 @@ class Decisions:
         return found[0]
 
     def _find(self, event_id: EventId, since: float, offset: int) -> Decision | None:
-        """The latest with this id, and those before it, of which `offset` are skipped."""
+        """The latest decision with this id, and the earlier ones after skipping `offset`."""
         kept, given = "FROM decisions WHERE id = ? AND time >= ?", (to_json(event_id), since)
         [[n_kept]] = self._db.execute(f"SELECT count(*) {kept}", given)
         if not n_kept:

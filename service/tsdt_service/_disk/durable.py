@@ -29,20 +29,20 @@ from tsdt_stream._core.pauses import pause
 Outcome = Receipt | RefusalError | None
 
 _logger = logging.getLogger("tsdt")
-_ROUTINE_ROWS = 64  # These take about a millisecond.
+_ROUTINE_ROWS = 64  # This many rows take about a millisecond to learn.
 _BRIEF_STAY_SECONDS, _RECOUNT_SECONDS = 60, 0.005
 _FIXED_BYTES = 320 * 1024  # SQLite's connection and cache, the recent scores, the tree
 
 
 class DurableModel:
-    """Used by one thread at a time. After any error, it must be closed and opened again."""
+    """Used by one thread at a time. After any error, the model must be closed and reopened."""
 
     def __init__(self, folder: Folder, model: HostedModel) -> None:
-        """A model that has no file yet."""
+        """Wrap a model that has no file yet."""
         self._folder, self._model = folder, model
         self.view = model.view()
         self.file: ModelFile | None = None
-        self.n_writing = 0  # the bytes of its latest write, which may have failed
+        self.n_writing = 0  # the bytes of the latest write, which may have failed
         self._log = LogCost()
         self._counted: tuple[LogCost | None, float, int] = None, 0.0, 0
         self._loaded_at, self._load_seconds = -math.inf, 0.0
@@ -67,8 +67,8 @@ class DurableModel:
             file.close()
             raise
         if file.refusal:
-            file.close()  # While it is open, SQLite lets no other connection write.
-        model.recorder.take_changes()  # the history has them already
+            file.close()  # While a read-only file is open, SQLite lets no other connection write.
+        model.recorder.take_changes()  # The history has the replayed changes already.
         model.take_additions()
         self.file, self._log = file, log
         self._loaded_at, self._load_seconds = monotonic(), restored - started
@@ -76,7 +76,7 @@ class DurableModel:
 
     @property
     def n_bytes(self) -> int:
-        """Counting costs as much as learning several events, so it waits for a little work."""
+        """The model's memory. A count costs as much as several events, so the last is reused."""
         log, seconds, n_bytes = self._counted
         if log is not self._log or self._log.seconds - seconds > _RECOUNT_SECONDS:
             n_bytes = _FIXED_BYTES + self._model.n_bytes
@@ -107,7 +107,7 @@ class DurableModel:
                 raise self.file.refusal
 
     def is_routine(self, entries: Sequence[Entry]) -> bool:
-        """Whether they are a few events, already parsed, that bring on no search or snapshot."""
+        """Whether the entries are a few parsed events that bring on no search or snapshot."""
         xs, ys = list[Any](), list[Any]()
         for entry in entries:
             if (rows := entry.parsed_rows) is None or len(ys) + len(rows.y) > _ROUTINE_ROWS:
@@ -119,13 +119,13 @@ class DurableModel:
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
         """Apply writes in order, and keep those that were not refused, in one transaction."""
         model, started = self._model, thread_time()
-        start = self.file or take_snapshot(model)  # a new model's file begins with it empty
+        start = self.file or take_snapshot(model)  # A new file begins with the empty model.
         outcomes: list[Outcome] = []
         accepted: list[Entry] = []
         for entry in entries:
             try:
                 if entry.kind == "labels" and not (self.file or accepted):
-                    raise not_found(model.name)  # it was deleted while they waited
+                    raise not_found(model.name)  # The model was deleted while the labels waited.
                 logged = entry.without(model.excluded)
                 outcomes.append(model.apply(logged))
                 accepted.append(logged)

@@ -1,4 +1,4 @@
-"""Tells apart a disk that has failed and may recover, a damaged file, and a bug of our own."""
+"""Tells apart a disk that has failed and may recover, a damaged file, and a bug in the service."""
 
 import logging
 import sqlite3
@@ -34,7 +34,7 @@ def on_disk(name: str) -> Iterator[None]:
 
 @contextmanager
 def rebuilding(name: str) -> Iterator[None]:
-    """For work on contents that have passed their checksums, so that the file is not to blame."""
+    """Turns an error into a `FaultError`, for work on contents that passed their checksums."""
     try:
         yield
     except (DamagedError, FaultError, StorageError):

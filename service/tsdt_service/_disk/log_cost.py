@@ -4,7 +4,7 @@ from tsdt_service._disk.snapshot import Snapshot
 
 # A snapshot is due once the log is this many times its size, which keeps its cost per event flat.
 _LOG_PER_SNAPSHOT, _SHORTEST_LOG = 8, 2**20
-_LOG_SECONDS = 1.5  # It is also due after this much work.
+_LOG_SECONDS = 1.5  # A snapshot is also due after this much work.
 _LOG_PER_LOAD = 0.5  # what a replay may add to the loading of a model that comes and goes
 
 
@@ -14,7 +14,7 @@ class LogCost:
         self.postpone(after)
 
     def postpone(self, snapshot: Snapshot | None) -> None:
-        """Until as much more has been logged as may follow this snapshot."""
+        """Put off the next snapshot until the log has grown in proportion to this one."""
         allowed = _SHORTEST_LOG + _LOG_PER_SNAPSHOT * (snapshot.n_bytes if snapshot else 0)
         self._due_bytes, self._due_seconds = self.n_bytes + allowed, self.seconds + _LOG_SECONDS
 
@@ -28,7 +28,7 @@ class LogCost:
 
     @property
     def is_too_heavy(self) -> bool:
-        """Then a write is not logged at all: its commit is a snapshot."""
+        """Whether a replay would take so long that a write must be committed as a snapshot."""
         return self.seconds > 2 * _LOG_SECONDS
 
     def adds_little_to(self, load_seconds: float) -> bool:

@@ -1,6 +1,6 @@
 """Brings a model's file of an earlier format up to this release's.
 
-The saved model and the state in its snapshot have migrations of their own.
+The saved model and the state in its snapshot have separate migrations.
 """
 
 import sqlite3
@@ -27,7 +27,7 @@ def _to_format_2(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
-# Each changes the tables. The first leads from format 1 to format 2, and so on.
+# Each step changes the tables. The first leads from format 1 to format 2, and so on.
 MIGRATIONS: list[Callable[[sqlite3.Connection], object]] = [_to_format_2]
 
 

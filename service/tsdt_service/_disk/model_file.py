@@ -40,20 +40,20 @@ PRAGMA journal_size_limit = 8388608;
 PRAGMA wal_autocheckpoint = 256;
 PRAGMA cache_size = -128;
 """
-# Trees and alarms are counted apart. The index spares it from reading the trees themselves.
+# Trees and alarms are counted apart. The index spares the query from reading the trees.
 _TRIM = """DELETE FROM history WHERE id IN (
     SELECT id FROM history INDEXED BY versions WHERE (change = 'structure') = ?
     ORDER BY id DESC LIMIT -1 OFFSET ?
 )"""
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-_PROBE_BYTES = range(2**18, 2**28)  # More than the cache holds, so that it reaches the disk.
+_PROBE_BYTES = range(2**18, 2**28)  # A probe must outgrow the cache to reach the disk.
 
 
 class ModelFile:
     """The log holds the writes since the snapshot. Used by one thread at a time."""
 
     def __init__(self, path: Path) -> None:
-        self.refusal: sqlite3.Error | None = None  # why it could be opened for reading only
+        self.refusal: sqlite3.Error | None = None  # why the file could be opened for reading only
         try:
             self._db = _opened(path)
         except sqlite3.OperationalError as error:
@@ -85,7 +85,7 @@ class ModelFile:
         return Snapshot(*parts)
 
     def read_description(self) -> tuple[bytes, bool]:
-        """That of the snapshot, and whether the log has moved on from it."""
+        """The snapshot's description, and whether any writes have been logged since."""
         query = "SELECT description, EXISTS (SELECT 1 FROM log) FROM snapshot"
         row = self._db.execute(query).fetchone()
         require(row is not None, "the snapshot is missing")
@@ -152,7 +152,7 @@ class ModelFile:
             db.rollback()
 
     def transaction(self) -> sqlite3.Connection:
-        """For a `with`, which commits or rolls back. Outside one, each statement commits."""
+        """Begin a transaction for a `with` to end. Outside one, each statement commits."""
         self._db.execute("BEGIN IMMEDIATE")
         return self._db
 

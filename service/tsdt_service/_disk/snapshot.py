@@ -33,7 +33,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "n_steps": len(STEPS),
         "parameters": model.parameters,
         "incarnation": model.instance_id,
-        "known_ids": list(model.known_ids.in_order),
+        "known_ids": model.known_ids.in_order,
         "scoreboard": view.scores.board.to_json(),
         "n_changes": model.n_changes,
         "last_event": model.last_event,

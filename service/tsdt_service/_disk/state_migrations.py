@@ -35,7 +35,7 @@ def _from_unnumbered(state: State, n_seen: int) -> None:
 
 
 def _curve_of_format_1(stored: list[Any], n_seen: int) -> Curve:
-    """It has the misses and hits on each class, in stretches of one width, and no log losses."""
+    """Format 1 has each class's misses and hits, in stretches of one width, and no log loss."""
     tallies, width = np.array(stored, float), 1 << (max(n_seen - 1, 0) // 256).bit_length()
     n_events = np.diff(np.minimum(width * np.arange(len(tallies) + 1), n_seen))
     misses, labels = tallies[:, :, 0].sum(axis=1), tallies.sum(axis=2)
@@ -43,7 +43,7 @@ def _curve_of_format_1(stored: list[Any], n_seen: int) -> Curve:
     return Curve(0, np.column_stack([n_events, labels.sum(axis=1), *losses, *losses, labels]))
 
 
-# Each changes the state in place. A state's `n_steps` says how many it has been through.
+# Each step changes the state in place. A state's `n_steps` counts the steps already taken.
 STEPS: list[Callable[[State, int], None]] = [_from_unnumbered]
 
 

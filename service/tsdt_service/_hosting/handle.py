@@ -34,7 +34,7 @@ _Result = TypeVar("_Result")
 
 
 class ModelHandle:
-    """Its methods block, and all but `read` run one at a time. Its attributes need no lock."""
+    """The methods block, and all but `read` run one at a time. The attributes need no lock."""
 
     def __init__(self, name: str, folder: Folder) -> None:
         self.name = name
@@ -45,12 +45,12 @@ class ModelHandle:
         self._folder, self._path = folder, folder.file_of(name)
         self._model: DurableModel | None = None
         self._listing: Description | Damaged | None = None  # while there is no view
-        # If the disk refused the last write: its own bytes, and those that it needed there.
+        # If the disk refused the last write: the bytes of its bodies, and the bytes to be written.
         self._refused: tuple[int, int] | None = None
 
     @property
     def listing(self) -> Description | Damaged | None:
-        """None if there is no such model, or it has not been surveyed."""
+        """The model's entry in the list, or None if it does not exist or is not yet surveyed."""
         view = self.view
         return view.listing if view else self._listing
 
@@ -64,12 +64,12 @@ class ModelHandle:
         return model is not None and model.is_snapshot_due
 
     def is_quick(self, entries: Sequence[Entry]) -> bool:
-        """Whether their commit has no search in it, and the last one found the disk fast."""
+        """Whether these entries bring on no search, and the last commit found the disk fast."""
         is_well = self._refused is None and self._commit_seconds < _QUICK_SECONDS
         return is_well and self._model is not None and self._model.is_routine(entries)
 
     def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
-        """The first write that is not refused creates the model."""
+        """Commit writes. The first that is not refused creates the model."""
         started = time.monotonic()
         with self._writing(sum(len(e.body.data) for e in entries), DEFAULT_PARAMETERS) as model:
             outcomes = model.commit(entries)
@@ -98,7 +98,7 @@ class ModelHandle:
             try:
                 return method(model, now)
             except (BadInputError, ConflictError, NotFoundError) as error:
-                refusal = error  # It has changed nothing, so the model may stay in memory.
+                refusal = error  # A refusal changes nothing, so the model may stay in memory.
         raise refusal
 
     def create(self, parameters: Parameters) -> tuple[View, bool]:
@@ -154,7 +154,7 @@ class ModelHandle:
             self._listing, self.view = self.listing, None
 
     def retire(self) -> None:
-        """Leave the file with no log, which another release might replay otherwise."""
+        """Unload and leave no log, since a later tsdt-stream might replay a log differently."""
         if self.has_log and not (self.listing or {}).keys() & {"damaged", "failed"}:
             self.load()
             self.snapshot()
@@ -183,7 +183,7 @@ class ModelHandle:
             self._note_failure(error)
             self._close()
             raise
-        if model.file is None:  # its first writes were all refused
+        if model.file is None:  # The model's first writes were all refused.
             self._close()
         else:
             self.view, self.n_bytes = model.view, model.n_bytes
@@ -200,7 +200,7 @@ class ModelHandle:
 
     @contextmanager
     def _writing(self, n_bytes: int, if_new: Parameters | None = None) -> Iterator[DurableModel]:
-        """As `_using`. After a refusal the disk is asked first, since another costs a reload."""
+        """As `_using`, but probe a disk that has just failed, since a failed write costs a load."""
         if self._refused and self._path.exists():
             n_refused, n_needed = self._refused
             self.read(lambda file: file.require_room(n_needed if n_bytes == n_refused else n_bytes))

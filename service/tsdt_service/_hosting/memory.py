@@ -14,7 +14,7 @@ _MOST_WAIT_SECONDS, _POLL_SECONDS = 30, 0.02
 
 
 class MemoryBudget:
-    """Lives on the event loop."""
+    """The bytes that one kind of work may take. Used only on the event loop."""
 
     def __init__(self, limit: int, contents: str) -> None:
         self.limit, self.n_bytes = limit, 0
@@ -28,10 +28,10 @@ class MemoryBudget:
 
 
 class Claim:
-    """One request's part of a room, which is free again at the end of a `with`."""
+    """One request's part of a budget, which is free again at the end of a `with`."""
 
-    def __init__(self, room: MemoryBudget) -> None:
-        self.room, self.n_bytes = room, 0
+    def __init__(self, budget: MemoryBudget) -> None:
+        self.budget, self.n_bytes = budget, 0
 
     def __enter__(self) -> Self:
         return self
@@ -40,26 +40,26 @@ class Claim:
         self.release()
 
     def release(self) -> None:
-        self.room.n_bytes -= self.n_bytes
+        self.budget.n_bytes -= self.n_bytes
         self.n_bytes = 0
 
     def take(self, n_bytes: int) -> None:
         """Take more, from stalled clients if need be, or else refuse."""
-        room = self.room
-        if not room.fits(n_bytes, self.n_bytes + n_bytes):
-            for claim, evict in list(room.evictions.items()):
-                if claim is not self and not room.fits(n_bytes, self.n_bytes + n_bytes):
+        budget = self.budget
+        if not budget.fits(n_bytes, self.n_bytes + n_bytes):
+            for claim, evict in list(budget.evictions.items()):
+                if claim is not self and not budget.fits(n_bytes, self.n_bytes + n_bytes):
                     evict()
-            if not room.fits(n_bytes, self.n_bytes + n_bytes):
-                raise BusyError(room.refusal)
-        room.n_bytes += n_bytes
+            if not budget.fits(n_bytes, self.n_bytes + n_bytes):
+                raise BusyError(budget.refusal)
+        budget.n_bytes += n_bytes
         self.n_bytes += n_bytes
 
     async def wait_for(self, n_bytes: int, permit: Permit) -> None:
-        """As `take`, with patience. It never asks for more than the whole room."""
-        n_bytes = min(n_bytes, self.room.limit - self.n_bytes)
+        """As `take`, but wait for memory first. A claim is capped at the whole budget."""
+        n_bytes = min(n_bytes, self.budget.limit - self.n_bytes)
         deadline = time.monotonic() + _MOST_WAIT_SECONDS
-        while not self.room.fits(n_bytes, self.n_bytes + n_bytes) and time.monotonic() < deadline:
+        while not self.budget.fits(n_bytes, self.n_bytes + n_bytes) and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
             permit.check()
         self.take(n_bytes)

@@ -20,7 +20,7 @@ _Result = TypeVar("_Result")
 
 
 class Permit:
-    """Lets jobs run, until it is withdrawn. Then they end at their next pause, with a refusal."""
+    """Lets jobs run until `refusal` is set. Each job then raises that at its next pause."""
 
     refusal: RefusalError | None = None
 
@@ -30,7 +30,7 @@ class Permit:
 
 
 class _Withdrawn(BaseException):
-    """Like an interrupt, it passes every handler of bad input."""
+    """Ends a job. As a `BaseException`, it passes every handler of bad input."""
 
 
 class _Cores:
@@ -60,7 +60,7 @@ class Pacer:
     """A job has its first turn at once. Later turns wait for a core, and one is kept free."""
 
     def __init__(self, most_jobs: int) -> None:
-        self._threads = ThreadPoolExecutor(most_jobs, "job")  # It starts them only as needed.
+        self._threads = ThreadPoolExecutor(most_jobs, "job")  # Threads start only as needed.
         self._cores = _Cores(min(max((os.cpu_count() or 1) - 1, 1), _MOST_CORES))
         self._running: set[asyncio.Future[Any]] = set()
         self._last_asker: object = None
@@ -72,7 +72,7 @@ class Pacer:
         return running
 
     def is_alone(self, asker: object) -> bool:
-        """Whether no job runs, and nobody else has asked since this one last did."""
+        """Whether no job runs, and the previous call came from the same asker."""
         last, self._last_asker = self._last_asker, asker
         return last is asker and not self._running
 

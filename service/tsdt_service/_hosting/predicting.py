@@ -1,4 +1,4 @@
-"""Answers a body of queries. Those with ids are writes, which are on disk before the answer."""
+"""Answers a body of queries. A query with an id is a write, and is on disk before the answer."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,7 @@ from tsdt_service._model.entries import QUERIES, predictions_entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.view import View
 
-_QUICK_ROWS, _QUICK_BYTES = 16, 2**16  # These are sooner answered than handed to a thread.
+_QUICK_ROWS, _QUICK_BYTES = 16, 2**16  # A thread would cost more than answering this much.
 _ANSWER_BYTES = 3500  # of one prediction with its path, as objects and as JSON
 
 _Result = TypeVar("_Result")
@@ -36,7 +36,7 @@ async def answer(
             require_write_access()
         view = await _view(registry, name, may_be_new=is_write)
         predictions = await run(partial(view.predict, queries))
-        # Encoded first, so that nothing can refuse a write once it is on disk.
+        # The answer is encoded first, so that nothing can refuse a write once it is on disk.
         text = await run(partial(encode_in_pieces, predictions))
         if is_write:
             now = registry.clock()

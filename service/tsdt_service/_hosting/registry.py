@@ -24,7 +24,7 @@ from tsdt_service._model.view import View
 
 _FILES_PER_MODEL = 6  # SQLite's three, and as many again for connections
 _MOST_PREDICTING = 64  # threads, beside a writer's and a reader's for each model
-# Little enough to parse on the loop: what one body becomes, and all the bodies that wait.
+# A body is parsed on the loop if its parsed size, and that of the waiting bodies, are within these.
 _QUICK_BYTES, _QUICK_WAITING_BYTES = 2**22, 2**22
 _N_RETIRING = 4  # models at once
 
@@ -32,7 +32,7 @@ _Result = TypeVar("_Result")
 
 
 class Registry:
-    """Lives on the event loop."""
+    """Used only on the event loop, unless a method says otherwise."""
 
     def __init__(
         self,
@@ -46,10 +46,10 @@ class Registry:
         self._max_models, self._max_bytes = max_models, memory_budget * 2**20
         self._max_loaded = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // _FILES_PER_MODEL
         self._pacer, self.permit = Pacer(2 * max_models + _MOST_PREDICTING), Permit()
-        self.bodies = MemoryBudget(limits.ROOM_FOR_BODIES, "requests that arrive or wait")
-        self.parsed = MemoryBudget(limits.ROOM_FOR_PARSED, "the writes in hand")
-        self.answers = MemoryBudget(limits.ROOM_FOR_ANSWERS, "the predictions in hand")
-        self.uploads = MemoryBudget(limits.ROOM_FOR_UPLOADS, "uploads")
+        self.bodies = MemoryBudget(limits.BUDGET_FOR_BODIES, "requests that arrive or wait")
+        self.parsed = MemoryBudget(limits.BUDGET_FOR_PARSED, "the writes in hand")
+        self.answers = MemoryBudget(limits.BUDGET_FOR_ANSWERS, "the predictions in hand")
+        self.uploads = MemoryBudget(limits.BUDGET_FOR_UPLOADS, "uploads")
         self._writers = {name: self._new_writer(name) for name in folder.names()}
         self._surveyed, self._recovered = asyncio.Event(), asyncio.Event()
         self.loaded: OrderedDict[str, int] = OrderedDict()  # bytes by name, idlest first
@@ -72,7 +72,7 @@ class Registry:
             await asyncio.wait_for(self._recovered.wait(), patience)
 
     def interrupt(self) -> None:
-        """Refuse all work, from now on. None that is refused has changed anything."""
+        """Refuse all work, from now on. Refused work has changed nothing."""
         self.permit.refusal = stopping()
         for writer in self._writers.values():
             writer.interrupt(self.permit.refusal)
@@ -98,17 +98,17 @@ class Registry:
         self._pacer.close()
 
     async def run(self, job: Callable[[], _Result]) -> _Result:
-        """In a thread, for work that changes no model."""
+        """Run a job that changes no model in a thread."""
         return await self._pacer.start(job, self.permit)
 
     def listings(self) -> list[Description | Damaged]:
-        """Any thread may call this."""
+        """All the models' listings, by name. Any thread may call this."""
         listings = (writer.handle.listing for _, writer in sorted(self._writers.copy().items()))
         return [listing for listing in listings if listing]
 
     async def view(self, name: str) -> View:
         with self._holding(name) as writer:
-            if not writer.handle.exists:  # Its first write may be a long one.
+            if not writer.handle.exists:  # A reader must not wait for a long first write.
                 raise not_found(name)
             return writer.handle.view or await writer.run(writer.handle.load)
 
@@ -120,7 +120,7 @@ class Registry:
             return await writer.run(lambda: method(writer.handle))
 
     async def change(self, name: str, method: Callable[[DurableModel, float], _Result]) -> _Result:
-        """Run a method that changes the model. The method gets the time at which its turn came."""
+        """Run a method that changes the model, and pass it the time at which its turn came."""
         return await self.call(name, lambda handle: handle.change(method, self.clock()))
 
     async def decision(self, name: str, ids: Sequence[EventId], offset: int) -> Decision:
@@ -152,7 +152,7 @@ class Registry:
     ) -> None:
         for name in sorted(self._writers):
             if name in self._writers and is_due(self._writers[name].handle):
-                # One model's failure must not keep back the others. Its own requests report it.
+                # One model's failure must not delay the others. That model's requests report it.
                 with suppress(Exception):
                     await self.call(name, job)
                     if self._unloading:
@@ -191,7 +191,7 @@ class Registry:
 
     @property
     def _is_over_budget(self) -> bool:
-        """The model used last stays in any case, or each request would have to load it."""
+        """One model may always stay in memory, or each request would have to load it."""
         n_loaded = len(self.loaded)
         return n_loaded > 1 and (self.loaded_bytes > self._max_bytes or n_loaded > self._max_loaded)
 

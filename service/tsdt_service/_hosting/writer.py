@@ -15,7 +15,7 @@ from tsdt_service._hosting.pacing import Pacer, Permit
 from tsdt_service._model.entries import Entry
 
 MAX_QUEUED, MAX_QUEUED_BYTES = 1024, 64 * 2**20
-# Bounds the wait of a group's first write, and stays within SQLite's 999 parameters.
+# A group's size bounds the wait of its first write, and stays within SQLite's 999 parameters.
 _MAX_GROUP, _MAX_GROUP_BYTES = 128, 2**20
 _DELETE_PATIENCE_SECONDS = 1
 
@@ -24,7 +24,7 @@ _Waiting = tuple[Entry, asyncio.Future[Any]]
 
 
 class Writer:
-    """Lives on the event loop, and gives its handle's methods their turns in a thread."""
+    """Gives a handle's methods their turns in a thread. Used only on the event loop."""
 
     def __init__(self, handle: ModelHandle, pacer: Pacer, parsed: MemoryBudget) -> None:
         self.handle = handle
@@ -49,11 +49,11 @@ class Writer:
         return await self._in_turn(self._turn, job, self._permit)
 
     async def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
-        """It has a connection of its own, so it never waits for a write."""
+        """Query the file through a separate connection, which never waits for a write."""
         return await self._in_turn(self._reading_turn, partial(self.handle.read, query), Permit())
 
     async def delete(self) -> None:
-        """Work that keeps it waiting is stopped, as it would be in vain."""
+        """Delete the model. Work that delays this is stopped, since its result would be lost."""
         refusal = ConflictError(f"{self.handle.name!r} was deleted while this request waited")
         permit = self._permit
         timer = asyncio.get_running_loop().call_later(
@@ -61,7 +61,7 @@ class Writer:
         )
         async with self._turn:
             timer.cancel()
-            # If it has stopped the write that would have made the model, nothing is left to do.
+            # If the timer stopped the write that would have made the model, nothing is left to do.
             if permit.refusal is not refusal or self.handle.exists:
                 await self._in_turn(self._reading_turn, self.handle.delete, Permit())
 

@@ -55,7 +55,7 @@ def describe_tokens(app: FastAPI) -> None:
 
 
 def _is_open(path: str) -> bool:
-    """The dashboard's files hold no data, and must load before the page can ask for a token."""
+    """The pages' files are open: they hold no data, and must load to ask for a token."""
     return path in _OPEN_PATHS or path.startswith((STATIC_PREFIX, DOCS_PREFIX))
 
 

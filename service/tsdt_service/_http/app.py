@@ -33,7 +33,7 @@ from tsdt_service._http.responses import RefusalMiddleware, refuse, refuse_inval
 from tsdt_service._http.shortcut import Shortcut
 
 _TIDY_SECONDS = 1
-_READY_PATIENCE_SECONDS = 2  # for replays. After that, a request has its own model's done first.
+_READY_PATIENCE_SECONDS = 2  # for replays; later, a request waits only for its model's replay
 
 
 def create_app(
@@ -89,7 +89,7 @@ def create_app(
     api = learning, trees, approval, files, models, health, monitoring
     for routes in (*api, pages, dashboard_content):
         app.include_router(routes.router)
-    # Around FastAPI rather than within it, so that the shortcut skips its middleware too.
+    # These layers wrap FastAPI, so that the shortcut skips FastAPI's middleware too.
     served: ASGIApp = Shortcut(app)
     if config.write_token:
         served = AuthenticationMiddleware(served, config)

@@ -86,16 +86,18 @@ async def get_decision(
     request: Request,
     name: Name,
     id: str,
-    type: Annotated[Literal["string", "integer"] | None, Query(description="The id's.")] = None,
+    type: Annotated[
+        Literal["string", "integer"] | None, Query(description="The id's type.")
+    ] = None,
     offset: Annotated[int, Query(ge=0, lt=2**62, description="Earlier ones to skip.")] = 0,
 ) -> Response:
-    """The latest prediction with this id, and those before it. It needs the write token."""
+    """The latest prediction with this id, and the earlier ones. Needs the write token."""
     ids = ids_spelt(request, id, type)
     return json_response(await registry_of(request).decision(name, ids, offset))
 
 
 def ids_spelt(request: Request, id: str, type: str | None = None) -> list[EventId]:
-    """Those that this text may stand for, if the request may look up decisions."""
+    """The ids that this text may stand for. Raises unless the request may see decisions."""
     require_write_access(request, "a decision holds a user's row")
     ids: list[EventId] = [] if type == "integer" else [id]
     if type != "string" and re.fullmatch(r"0|-?[1-9][0-9]{0,255}", id):

@@ -25,9 +25,9 @@ from tsdt_service._http.requests import registry_of
 
 _JSON, _NDJSON = "application/json", "application/x-ndjson"
 ARROW = "application/vnd.apache.arrow.stream"
-# Clients also put their character set in Content-Encoding, so an unknown one is no fault.
+# Clients also put their character set in Content-Encoding, so an unknown coding is ignored.
 _OTHER_CODINGS = ("br", "compress", "deflate", "zstd")
-_CROWDED_STALL_SECONDS = 1  # in place of `STALL_SECONDS`, when others need the room
+_CROWDED_STALL_SECONDS = 1  # in place of `STALL_SECONDS`, when others need the memory
 
 _Object = TypeVar("_Object")
 
@@ -41,7 +41,7 @@ def media_type_of(request: Request) -> str:
 
 
 def header(request: Request, name: bytes) -> str:
-    """Starlette's own way raises and catches an error for each header that is absent."""
+    """A header's value, or "". This is over twice as fast as Starlette's `headers.get`."""
     for key, value in request.scope["headers"]:
         if key == name:
             return value.decode("latin-1")  # type: ignore[no-any-return]
@@ -72,7 +72,7 @@ async def receive(
             await keeping
         return bool(message.get("more_body"))
 
-    # Most bodies come in one chunk, and need no timer. The protocol drops one that never begins.
+    # Most bodies come in one chunk, and need no timer. `Protocol` drops a body that never begins.
     if await take_chunk():
         try:
             await _unless_stalled(take_chunk, claim)
@@ -89,7 +89,7 @@ async def _unless_stalled(take_chunk: Callable[[], Awaitable[bool]], claim: Clai
             claim.release()
             timeout.reschedule(now())
 
-    claim.room.evictions[claim] = evict_if_stalled
+    claim.budget.evictions[claim] = evict_if_stalled
     try:
         async with asyncio.timeout(STALL_SECONDS) as timeout:
             while await take_chunk():
@@ -97,7 +97,7 @@ async def _unless_stalled(take_chunk: Callable[[], Awaitable[bool]], claim: Clai
                     n_due, progressed = claim.n_bytes + STALL_BYTES, now()
                     timeout.reschedule(progressed + STALL_SECONDS)
     finally:
-        del claim.room.evictions[claim]
+        del claim.budget.evictions[claim]
 
 
 async def read_body(request: Request, claim: Claim, *other_types: str) -> Body:
@@ -106,7 +106,7 @@ async def read_body(request: Request, claim: Claim, *other_types: str) -> Body:
         await receive(request, MAX_BODY_BYTES, claim, chunks.append)
         data = b"".join(chunks)
     finally:
-        chunks.clear()  # A refusal's traceback would keep them.
+        chunks.clear()  # A refusal's traceback would keep the chunks in memory.
     media_type = media_type_of(request)
     if data and media_type not in (taken := (_JSON, _NDJSON, *other_types)):
         raise MediaTypeError(

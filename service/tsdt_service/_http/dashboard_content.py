@@ -1,4 +1,4 @@
-"""What the dashboard fetches. These routes are its own, and may change in any release."""
+"""What the dashboard fetches. These routes are private, and may change in any release."""
 
 import asyncio
 from contextlib import suppress
@@ -40,7 +40,7 @@ async def page_content(
     instance: str = "",
     known: str = "",
 ) -> Response:
-    """`known` is the `state` of an earlier answer. If that still holds, this one is empty."""
+    """`known` is the `state` of an earlier answer. If that still holds, the answer is empty."""
     registry = registry_of(request)
     view = await registry.view(name)
     if instance not in ("", view.instance_id):
@@ -51,15 +51,15 @@ async def page_content(
     state = repr((name, view.instance_id, *counts, served and served.number, found.tag, against))
     if state == known:
         return Response(status_code=204)
-    own = await asyncio.to_thread(found.tree, view)
+    chosen = await asyncio.to_thread(found.tree, view)
     rival = served if served and against == "served" and found.release != served.number else None
-    read_before = partial(ModelFile.read_tree, version=own.version - 1)
+    read_before = partial(ModelFile.read_tree, version=chosen.version - 1)
     stored = None if rival else await registry.read(name, read_before)
     history = await registry.read(name, ModelFile.read_history)
 
     def respond() -> Response:
         previous = rival.tree if rival else Tree.from_dict(stored) if stored else None
-        shown = Shown(own, found.release, previous, rival.number if rival else None)
+        shown = Shown(chosen, found.release, previous, rival.number if rival else None)
         return json_response({"state": state, **content(view, shown, history, releases)})
 
     return await asyncio.to_thread(respond)

@@ -24,7 +24,7 @@ _CONTENT = {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"
 
 @router.get("/file", response_class=Response, responses={200: _CONTENT})
 async def download_model(request: Request, name: Name) -> Response:
-    """The learner as a saved model, up to date. It needs the write token."""
+    """The learner as a saved model, up to date. Needs the write token."""
     require_write_access(request, "a model's file holds users' rows")
     headers = {"Content-Disposition": f'attachment; filename="{name}.tsdt"'}
     return Response(await registry_of(request).call(name, ModelHandle.saved), 200, headers, _BYTES)
@@ -34,13 +34,13 @@ async def download_model(request: Request, name: Name) -> Response:
     "/file", status_code=201, response_model=Description, openapi_extra={"requestBody": _CONTENT}
 )
 async def upload_model(request: Request, name: Name) -> Response:
-    """Create a model from a saved one. One that exists is never replaced."""
+    """Create a model from a saved one. An existing model is never replaced."""
     if media_type_of(request) not in ("", _BYTES):
         raise MediaTypeError(f"the Content-Type must be {_BYTES}")
     if request.headers.get("content-encoding", "identity") != "identity":
         raise EncodingError("send a model's file as it was saved, with no Content-Encoding")
     registry = registry_of(request)
-    # In a file, so that uploads that wait take no memory.
+    # The body goes to a file, so that uploads that wait take no memory.
     with Claim(registry.uploads) as claim, on_disk(name), tempfile.TemporaryFile() as file:
         await receive(
             request, MAX_FILE_BYTES, claim, lambda part: asyncio.to_thread(file.write, part)

@@ -38,7 +38,7 @@ async def get_history(request: Request, name: Name) -> Response:
     openapi_extra=describe_object({"anyOf": [kind.model_json_schema() for kind in KINDS.values()]}),
 )
 async def create_model(request: Request, name: Name) -> Response:
-    """Create a model with parameters of your own. Repeating the request is harmless."""
+    """Create a model with the given parameters. Repeating the request is harmless."""
     parameters = read_parameters(await read_text(request))
     view, is_new = await registry_of(request).call(
         name, lambda handle: handle.create(parameters), may_create=True
@@ -74,5 +74,8 @@ async def list_models(request: Request) -> Response:
     registry = registry_of(request)
     await registry.recovered(_LIST_PATIENCE_SECONDS)
     return json_response(
-        [{key: own for key, own in each.items() if key != STATUS} for each in registry.listings()]
+        [
+            {key: value for key, value in each.items() if key != STATUS}
+            for each in registry.listings()
+        ]
     )

@@ -30,11 +30,11 @@ _PER_MODEL = {
     "release": (GaugeMetricFamily, "release", "The release that is served, while one is."),
     "n_leaves": (GaugeMetricFamily, "leaves", "The tree's leaves."),
     "accuracy": (GaugeMetricFamily, "accuracy", "Test-then-train accuracy."),
-    "recent_accuracy": (GaugeMetricFamily, "recent_accuracy", "That of the latest predictions."),
+    "recent_accuracy": (GaugeMetricFamily, "recent_accuracy", "The latest predictions' accuracy."),
     "mae": (GaugeMetricFamily, "mae", "A regression's test-then-train mean absolute error."),
-    "recent_mae": (GaugeMetricFamily, "recent_mae", "That of the latest predictions."),
+    "recent_mae": (GaugeMetricFamily, "recent_mae", "The latest predictions' mean absolute error."),
     "r2": (GaugeMetricFamily, "r2", "A regression's test-then-train R squared."),
-    "recent_r2": (GaugeMetricFamily, "recent_r2", "That of the latest predictions."),
+    "recent_r2": (GaugeMetricFamily, "recent_r2", "The latest predictions' R squared."),
     "n_pending": (GaugeMetricFamily, "pending_predictions", "Predictions that await a label."),
 }
 
@@ -64,7 +64,7 @@ class Monitor(Collector):
             ),
             "models_failed": ("Models that met a bug.", sum("failed" in m for m in listings)),
             "models_loaded": ("Models in memory.", len(models.loaded)),
-            "loaded_bytes": ("Their estimated size.", models.loaded_bytes),
+            "loaded_bytes": ("The estimated size of the models in memory.", models.loaded_bytes),
             "waiting_bytes": ("Bodies that arrive or wait for an answer.", models.bodies.n_bytes),
             "parsed_bytes": ("What bodies take once parsed.", models.parsed.n_bytes),
         }
@@ -104,7 +104,7 @@ class Observer:
         try:
             await self._app(scope, receive, note_status)
         finally:
-            # The route's name, not the path: a client must not be able to mint series.
+            # The label is the route's name, since paths would let a client create endless series.
             route = getattr(scope.get("endpoint"), "__name__", "none")
             self._series(route, status).observe(time.perf_counter() - start)
             if status >= 400 and route != "ready":

@@ -16,7 +16,7 @@ class PathMiddleware:
             given = path = scope["path"]
             if self._prefix and f"{path}/".startswith(f"{self._prefix}/"):
                 path = path.removeprefix(self._prefix)
-            # The two pages link to their files by relative paths, so their own must be exact.
+            # The two pages link to their files by relative paths, so a page's path must be exact.
             if not path:
                 app = RedirectResponse(f".{given[given.rindex('/') :]}/")
             elif path == "/docs/":
@@ -24,7 +24,7 @@ class PathMiddleware:
             # An escaped slash is part of an id, and stays.
             raw = scope.get("raw_path") or given.encode()
             path = path[: len(path) - len(raw) + len(raw.rstrip(b"/"))] or "/"
-            if scope["method"] == "HEAD":  # The server leaves the body out, by its own scope.
+            if scope["method"] == "HEAD":  # The server leaves the body out, by the original scope.
                 scope = {**scope, "method": "GET"}
             scope["path"] = path
         await app(scope, receive, send)

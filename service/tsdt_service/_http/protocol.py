@@ -1,9 +1,9 @@
 """uvicorn's fast HTTP/1.1 protocol, mended in two ways.
 
-Its parser drops the body of a request that offers to upgrade, as Java's client and `curl --http2`
-do by default. RFC 9110 lets a server ignore the offer, so the request is parsed again without it.
+uvicorn's parser drops the body of a request that offers to upgrade, as Java's client and
+`curl --http2` do. RFC 9110 lets a server ignore the offer, so the request is parsed without it.
 
-And it would keep, for ever, a head that never ends and an answer that is never read.
+uvicorn would also keep, for ever, a head that never ends and an answer that is never read.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ class Protocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def _watch(self, before: object) -> None:
-        """Drop a client that it waits for in vain. A route that has part of a body is quicker."""
+        """Drop a client that has stalled. A body that has begun has a shorter timer elsewhere."""
         is_in_hand = bool(self.cycle and not (self.cycle.response_complete or self.cycle.more_body))
         n_unsent = self.transport.get_write_buffer_size()
         now = self._n_requests, is_in_hand, n_unsent, self._n_received // STALL_BYTES
@@ -59,7 +59,7 @@ class Protocol(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._head_start = None
-        if self.parser.get_method() == b"CONNECT":  # The parser takes it for an upgrade too.
+        if self.parser.get_method() == b"CONNECT":  # The parser takes CONNECT for an upgrade.
             raise ValueError("this server is no proxy")
         if not self.parser.should_upgrade():
             super().on_headers_complete()

@@ -18,7 +18,7 @@ def registry_of(request: Request) -> Registry:
 
 
 async def _refuse_unknown_query(request: Request) -> None:
-    """A name that starts with an underscore is the client's own, as when it defeats a cache."""
+    """A name that starts with an underscore is allowed, since clients add one to defeat caches."""
     known = [field.alias for field in request.scope["route"].dependant.query_params]
     for name in request.query_params:
         if name not in known and not name.startswith("_"):

@@ -52,7 +52,8 @@ class RefusalMiddleware:
             return send(message)
 
         try:
-            return await self._app(scope, receive, note_beginning)
+            await self._app(scope, receive, note_beginning)
+            return
         except (RefusalError, asyncio.CancelledError) as error:
             if has_begun or scope["type"] != "http":
                 raise

@@ -1,6 +1,6 @@
 """Calls the routes that take rows directly, past FastAPI's routing and its dependencies.
 
-Those cost more than learning an event does. The routes are still FastAPI's, which documents them
+Routing costs more than learning an event. The routes are still FastAPI's, which documents them
 and answers any request that does not match here.
 """
 

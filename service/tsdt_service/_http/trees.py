@@ -27,11 +27,11 @@ ANY_TREE = rf"^(served|v[0-9]{{1,18}}|{_RELEASE})$"
 _WHICH = "A release's number, `served`, `live` for the learner's latest, or `v7` for version 7."
 
 Format: Any = Literal["json", *WRITERS]
-Version = Annotated[int | None, Query(ge=0, lt=2**63, description="One of the learner's.")]
+Version = Annotated[int | None, Query(ge=0, lt=2**63, description="A learner's version.")]
 
 
 class Found(NamedTuple):
-    tag: str  # It changes whenever the tree does.
+    tag: str  # changes whenever the tree does
     document: bytes | None  # None for the learner's latest, which is in the view
     release: int | None = None
 
@@ -72,7 +72,7 @@ async def get_tree(
     version: Version = None,
     release: Annotated[
         str | None,
-        Query(pattern=f"^({_RELEASE})$", description="Its number, or `live` for the learner's."),
+        Query(pattern=f"^({_RELEASE})$", description="A number, or `live` for the learner's tree."),
     ] = None,
     proba_of: Annotated[str | None, Query(description="A class, for SQL or Python.")] = None,
     dialect: Annotated[str | None, Query(description="The SQL's database.")] = None,

@@ -1,1 +1,1 @@
-"""A hosted model in memory. It reads no clock and no disk, so a replay gives the same model."""
+"""A hosted model in memory. Nothing here reads a clock or a disk, so a replay is exact."""

@@ -1,4 +1,4 @@
-"""Measures how late labels are: the events learnt between a prediction and its own label."""
+"""Measures how late labels are: the events learnt between a prediction and its label."""
 
 from collections.abc import Sequence
 from statistics import median_low
@@ -10,11 +10,11 @@ _BLOCK_LABELS, _MOST_BLOCKS = 64, 256
 
 class DelayMeter(NamedTuple):
     medians: tuple[int, ...] = ()  # of the latest blocks, which a few stragglers cannot sway
-    block: tuple[int, ...] = ()  # the delays since
+    block: tuple[int, ...] = ()  # the delays since the last full block
 
     @property
     def rows(self) -> int | None:
-        """It rises at once and falls slowly, since too short a delay is the one that does harm."""
+        """The delay, which rises at once and falls slowly, since an underestimate does harm."""
         if self.medians:
             return max(self.medians[-1], median_low(self.medians))
         return median_low(self.block) if self.block else None

@@ -46,26 +46,26 @@ class Entry:
         if self.kind == "arrow":
             size = measure(self.body.data)
             self.parsed_bytes = 2 * size.n_bytes + _VALUE_BYTES * size.n_values
-        elif self.kind != "predictions":  # Their request has counted their memory already.
+        elif self.kind != "predictions":  # The request for predictions has counted their memory.
             self.parsed_bytes = self.body.parsed_bytes
 
     @property
     def n_bytes(self) -> int:
-        """Those of its body or, if that is tightly packed, of JSON that is as much to parse."""
+        """The body's size or, for a tightly packed body, that of JSON that is as much to parse."""
         return max(len(self.body.data), self.parsed_bytes // PARSED_PER_BYTE)
 
     @property
     def parsed_rows(self) -> SingleRows | None:
-        """Its events, if they have been parsed already, and not by column."""
+        """The events as rows, or None unless they have already been parsed that way."""
         rows = self._events and self._events.rows
         return rows if isinstance(rows, SingleRows) else None
 
     def prepare(self) -> None:
-        """Parse it now, and not when it is applied."""
+        """Parse the body now, and not when the entry is applied."""
         self.events() if self.kind in ("events", "arrow") else self.parse()
 
     def events(self) -> Events:
-        """By column if they are Arrow's, or many of one shape."""
+        """The events: as columns if they came as Arrow or are many of one shape, else as rows."""
         if self._events is None:
             body = self.body
             self._by_column = ArrowEvents(body.data) if self.kind == "arrow" else read_columns(body)
@@ -81,7 +81,7 @@ class Entry:
         return self._items or []
 
     def without(self, excluded: Collection[str]) -> "Entry":
-        """With null for each excluded value. The name stays, to show that it was spelt right."""
+        """The entry with null for each excluded value. Names stay, to show they are spelt right."""
         if not excluded or self.kind == "labels":
             return self
         self.prepare()
@@ -116,7 +116,7 @@ def withheld(x: dict[Any, Any], excluded: Collection[str]) -> dict[Any, Any]:
 def predictions_entry(
     queries: Sequence[Query], predictions: Sequence[Prediction], view: View, time: float
 ) -> Entry:
-    """A query without an id leaves a gap, so that a refusal can give the client's own position."""
+    """A query without an id leaves a gap, so that a refusal can give the client's position."""
     remembered: list[Remembered | None] = [None] * len(queries)
     for position in (at for at, query in enumerate(queries) if query.id is not None):
         pause()

@@ -1,29 +1,33 @@
 """The ids of the latest events, by which a retry is known."""
 
 import sys
-from collections import deque
 from collections.abc import Sequence
-from itertools import chain, islice
 from typing import Any
 
 from tsdt_service._api.messages import EventId
 
 HORIZON = 100_000
-_SLOT_BYTES = 60  # in the set and the queue
+_SLOT_BYTES = 60  # in the set and the list
+_MOST_FORGOTTEN = 4096  # Old ids leave the list together, since each removal moves the rest.
 
 
 class KnownIds:
     def __init__(self, ids: Sequence[EventId] = ()) -> None:
-        self.in_order, self._members = deque(ids, HORIZON), set(ids)
+        self._order, self._members = list(ids), set(ids)
+        self._n_forgotten = 0  # at the start of the list
 
     def __contains__(self, event_id: EventId) -> bool:
         return event_id in self._members
 
     @property
+    def in_order(self) -> list[EventId]:
+        return self._order[self._n_forgotten :]
+
+    @property
     def n_bytes(self) -> int:
-        """An estimate, from a sample."""
-        ids = self.in_order
-        sample = [ids[at] for at in range(0, len(ids), 1 + len(ids) // 8)]
+        """The ids' memory, estimated from a sample."""
+        ids = self._order
+        sample = ids[:: 1 + len(ids) // 8]
         return len(ids) * (_SLOT_BYTES + sum(map(sys.getsizeof, sample)) // max(len(sample), 1))
 
     def _are_new(self, ids: Sequence[EventId | None]) -> bool:
@@ -43,12 +47,16 @@ class KnownIds:
         return positions
 
     def add(self, new_ids: Sequence[Any]) -> None:
-        """Any None among them is passed over."""
-        order, members = self.in_order, self._members
+        """Remember these ids, except None, and forget the oldest beyond the horizon."""
+        order, members = self._order, self._members
         members.update(new_ids)
         if None in members:
             members.discard(None)
             new_ids = [each for each in new_ids if each is not None]
-        if (n_forgotten := len(order) + len(new_ids) - HORIZON) > 0:
-            members.difference_update(islice(chain(order, new_ids), n_forgotten))
         order += new_ids
+        if (first_kept := len(order) - HORIZON) > self._n_forgotten:
+            members.difference_update(order[self._n_forgotten : first_kept])
+            self._n_forgotten = first_kept
+        if self._n_forgotten >= _MOST_FORGOTTEN:
+            del order[: self._n_forgotten]
+            self._n_forgotten = 0

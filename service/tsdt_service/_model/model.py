@@ -53,11 +53,11 @@ class HostedModel:
         self.pending = Pending(parameters, engine.parameters["max_size"])
         self.recorder = Recorder(scoreboard)
         self.delays = DelayMeter()
-        self.n_changes = 0  # of its parameters
-        self.last_event: float | None = None  # when it last learnt one
+        self.n_changes = 0  # of the parameters
+        self.last_event: float | None = None  # when the last event was learnt
         self.trial: Trial | None = None
         self.served_since = 0  # the events learnt when `trial` was last changed
-        self.rivals: Sequence[RootSplit] = ()  # They outlast a reload, unlike the learner's.
+        self.rivals: Sequence[RootSplit] = ()  # kept here, since a learner loses them in a reload
         self._rivals_as_of = 0, 0  # the tree's version, and the rows seen
         self._additions: list[Addition] = []
         self._warned_of = self._warnings().keys()
@@ -69,7 +69,7 @@ class HostedModel:
             return cls(name, parameters, parameters.new_engine(), board_for(parameters.task)())
 
     def with_parameters(self, parameters: Parameters, time: float) -> "HostedModel":
-        """Its successor, with all that it holds. This one is left as it was."""
+        """A successor with other parameters and the same state. This model is not changed."""
         before, wanted, engine = self.parameters.of_learner, parameters.of_learner, self.engine
         if changes := {name: value for name, value in wanted.items() if value != before[name]}:
             with as_bad_input():
@@ -89,7 +89,7 @@ class HostedModel:
         return model
 
     def serve(self, trial: Trial | None) -> None:
-        """A release, or else the learner's latest tree."""
+        """Serve the trial's release, or with None the learner's latest tree."""
         self.trial = trial
         self._warned_of = self._warnings().keys()
 
@@ -101,7 +101,7 @@ class HostedModel:
         return self.engine.n_bytes + shown + self.known_ids.n_bytes + self.pending.n_bytes
 
     def view(self) -> View:
-        tree = self.engine.tree  # This comes first, since it flushes rows to the recorder.
+        tree = self.engine.tree  # Reading the tree first flushes rows to the recorder.
         facts = {"name": self.name, **self.engine.summary, "parameters": self.parameters}
         scores = self.recorder.scoreboard(len(tree.classes))
         serving = self.trial.view(len(tree.classes), self.excluded) if self.trial else None
@@ -133,7 +133,7 @@ class HostedModel:
         return receipt
 
     def _current_rivals(self, tree: Tree) -> Sequence[RootSplit]:
-        """Putting them into words costs more than learning an event, so they may lag a little."""
+        """The rival first splits. They may lag, since wording them costs more than an event."""
         version, n_seen = self._rivals_as_of
         if tree.version != version or tree.n_seen > n_seen * _RIVALS_LAG:
             self.rivals = self.engine.root_splits() or self.rivals
@@ -196,7 +196,7 @@ class HostedModel:
     def _score(self, rows: Batch | SingleRows, made: Sequence[Remembered | None]) -> None:
         """Score the rows just learnt by the answers that they got, or would have got, at the time.
 
-        The model's own scores are of what it serves.
+        The model's scores are those of the tree that it serves.
         """
         self.engine.flush()
         recorder = self.recorder
@@ -258,6 +258,6 @@ class HostedModel:
             pause()
             if not (is_labelled := made["id"] in self.known_ids):  # A label would be a duplicate.
                 self.pending.add(made, entry.time)
-            if entry.answers:  # A replay has none, as they are in the record already.
+            if entry.answers:  # A replay has none, as the decisions are on record already.
                 record = {"x": made["x"], **entry.answers[position]}
                 self._additions.append(Decided(made["id"], entry.time, record, is_labelled))

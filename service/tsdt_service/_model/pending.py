@@ -10,17 +10,17 @@ from pydantic_core import from_json, to_json
 from tsdt_service._api.messages import EventId, Remembered
 from tsdt_service._api.parameters import Parameters
 
-_ENTRY_BYTES = 350  # beside its JSON: the id, the time, the turn, and a slot in the dict
+_ENTRY_BYTES = 350  # beside a prediction's JSON: the id, the time, the turn, and a slot in the dict
 
 
 class _Held(NamedTuple):
     time: float
     prediction: bytes  # as JSON, which takes a fifth of the memory
-    turn: int  # Many may have the same time.
+    turn: int  # orders the predictions that have the same time
 
 
 class Pending:
-    """The oldest go first: when they expire, or to make room."""
+    """The oldest predictions leave first, when they expire or to make room."""
 
     def __init__(self, parameters: Parameters, max_size: float) -> None:
         self._lifetime, self._max_count = parameters.pending_seconds, parameters.max_pending

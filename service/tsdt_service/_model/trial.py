@@ -81,15 +81,15 @@ class Trial:
             for block in blocks:
                 recorder.predicted(*block)
         is_scored = np.concatenate([_is_answered(block, metric) for block in live])
-        own, other = (
+        loss, live_loss = (
             np.concatenate([_losses(block, metric) for block in blocks])[is_scored]
             for blocks in (released, live)
         )
-        own = np.where(np.isnan(own), other, own)  # It refused the row.
-        fading = np.exp(-np.arange(len(own), -1, -1)[:, None] / _SPANS)
-        kept, weights, excess = fading[0], fading[1:], own - other
+        loss = np.where(np.isnan(loss), live_loss, loss)  # where the release refused the row
+        fading = np.exp(-np.arange(len(loss), -1, -1)[:, None] / _SPANS)
+        kept, weights, excess = fading[0], fading[1:], loss - live_loss
         self._sums *= kept, kept, kept**2
-        self._sums += own @ weights, excess @ weights, excess**2 @ weights**2
+        self._sums += loss @ weights, excess @ weights, excess**2 @ weights**2
 
     def _saving(self) -> float:
         """The most of the release's loss that the learner clearly saves, over any span."""

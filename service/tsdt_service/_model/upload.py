@@ -17,7 +17,7 @@ from tsdt_stream._metrics.scoreboard import board_for
 def uploaded_model(name: str, file: IO[bytes]) -> HostedModel:
     with as_bad_input():
         engine = Engine.load_untrusted(file, MAX_SIZE)
-    if odd := [own for own in engine.features if not isinstance(own, str)]:
+    if odd := [feature for feature in engine.features if not isinstance(feature, str)]:
         raise BadInputError(f"the feature {show(odd[0])} needs a string for a name, as in JSON")
     if len(engine.classes) > MAX_CLASSES:
         raise BadInputError(f"the model has over {MAX_CLASSES:,} classes")

@@ -38,8 +38,8 @@ class View:
     scores: LazyScoreboard  # of whatever was served
     facts: dict[str, Any]
     n_pending: int
-    instance_id: str  # tells it from an earlier model of the same name
-    n_changes: int  # of its parameters, which can change the tree though no row comes
+    instance_id: str  # tells this model from an earlier one of the same name
+    n_changes: int  # of the parameters, which can change the tree though no row comes
     rivals: Sequence[RootSplit]
     last_event: float | None
     served_since: int  # the events learnt when what is served was last changed
@@ -52,7 +52,7 @@ class View:
 
     @property
     def metric(self) -> Metric:
-        """The one that suits the tree that is served."""
+        """The metric that suits the tree that is served."""
         return metric_for((self.release or self).tree, self.facts["parameters"])
 
     @cached_property
@@ -92,7 +92,7 @@ class View:
             **self.scores.figures(),
         }
         if serving := self.serving:
-            sides = {side: own.figures() for side, own in serving.scores.items()}
+            sides = {side: board.figures() for side, board in serving.scores.items()}
             facts = {"number": serving.release.number, "is_behind": serving.is_behind}
             metrics |= {"serving": facts | sides, "warnings": serving.warnings}
         return metrics
@@ -112,12 +112,12 @@ class View:
         return predictions
 
     def _standing(self) -> Standing | None:
-        """Of the tree that is served alone, beside the model's overall loss."""
+        """The served tree's recent losses, beside the model's overall loss."""
         board, n_since = self.scores.board, self.tree.n_seen - self.served_since
         losses = board.losses(self.metric, n_since)
         if losses and self.serving:
-            own = self.serving.scores["release"].board.losses(self.metric, n_since)
-            losses = own and own._replace(overall=losses.overall)
+            served = self.serving.scores["release"].board.losses(self.metric, n_since)
+            losses = served and served._replace(overall=losses.overall)
         return standing_of(losses, is_weighted=(self.release or self).tree._flat.is_weighted)
 
     @cached_property
