@@ -144,7 +144,7 @@ def test_each_row_fits_one_rule_which_predicts_as_the_model_does(kind):
     # Thresholds near the lowest float, which stand for "is missing", have no words.
     usual = (x for x in probes(model, ROWS) if all(v not in EXTREMES for v in x.values()))
     for x in list(usual)[::5]:
-        labels = [label for own, label in rules if all(holds(c, x, named) for c in own)]
+        labels = [label for tests, label in rules if all(holds(c, x, named) for c in tests)]
         assert labels == [model.predict_one(x)]
 
 

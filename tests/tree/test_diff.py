@@ -29,7 +29,7 @@ def groups(**by_label):
 
 def trees(*roots):
     frame = learnt([({}, "a"), ({}, "b")]).to_dict()
-    return [Tree.from_dict(frame | {"root": root}) for root in roots]
+    return [Tree.from_dict(frame | {"root": root})._flat for root in roots]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def trees(*roots):
 )
 def test_changes_are_named_where_they_are(old, new, changes):
     before, after = trees(old, new)
-    assert dict(diff.differences(before._flat, after._flat)) == changes
+    assert dict(diff.differences(before, after)) == changes
 
 
 def test_a_new_root_says_who_gets_another_answer():
@@ -61,12 +61,27 @@ def test_a_new_root_says_who_gets_another_answer():
     ]
 
 
-@pytest.mark.parametrize("limit", ["_MOST_REGIONS", "_MOST_LISTED"])
-def test_a_list_that_was_cut_says_so(monkeypatch, limit):
-    both = trees(split("x", 1), split("z", 1))
-    assert compare(*both)["has_all_answers"]
-    monkeypatch.setattr(diff, limit, 1)
-    assert not compare(*both)["has_all_answers"]
+def test_a_feature_may_be_numeric_in_one_tree_and_categorical_in_the_other():
+    assert compare(*trees(split("c", 1), groups(a="p", b="q")))["answers"] == [
+        {"where": ["c > 1 (or missing)", "c = p (or missing, other)"], "from": "b", "to": "a"}
+    ]
+
+
+def stripes(feature, low, high, labels):
+    if high - low == 1:
+        return leaf(labels[low % len(labels)])
+    middle = (low + high) // 2
+    children = [stripes(feature, *ends, labels) for ends in ((low, middle), (middle, high))]
+    return split(feature, middle) | {"children": children}
+
+
+@pytest.mark.parametrize(
+    ("n_leaves", "labels", "n_listed", "is_whole"),
+    [(10, "ab", 50, True), (50, "ab", 1_000, False), (150, "a", 0, False)],
+)
+def test_a_list_that_was_cut_says_so(n_leaves, labels, n_listed, is_whole):
+    found = compare(*trees(*(stripes(feature, 0, n_leaves, labels) for feature in "xz")))
+    assert (len(found["answers"]), found["has_all_answers"]) == (n_listed, is_whole)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -83,5 +98,5 @@ def test_a_row_passes_the_steps_of_its_own_region_alone(seed):
         return child == (test.missing if value is None or value != value else test.child_for(value))
 
     for x, _ in mixed(300, seed + 7):
-        [own] = [r for r in found if all(passes(x, *step) for step in r.needed_steps())]
-        assert own[:2] == (old.leaf_of(x, False), new.leaf_of(x, False))
+        [region] = [r for r in found if all(passes(x, *step) for step in r.needed_steps())]
+        assert region[:2] == (old.leaf_of(x, False), new.leaf_of(x, False))

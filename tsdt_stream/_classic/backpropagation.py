@@ -46,9 +46,9 @@ def rate_children(space: Space, rules: Rules, state_id: int, mean: float, varian
                 leaf_mean, leaf_variance = beta_moments(hits, misses)
                 share = share_of(space, leaf)
             split_mean, split_variance = leaves_posterior(space, leaf, child.attribute)
-            own_mean = mean + share * (split_mean - leaf_mean)
-            own_variance = variance + share**2 * (split_variance - leaf_variance)
-            rate(space, rules, child_id, own_mean, max(own_variance, 0.0))
+            child_mean = mean + share * (split_mean - leaf_mean)
+            child_variance = variance + share**2 * (split_variance - leaf_variance)
+            rate(space, rules, child_id, child_mean, max(child_variance, 0.0))
         child_id = child.previous
 
 
@@ -67,15 +67,15 @@ def tree_posterior(space: Space, state_id: int) -> tuple[float, float]:
     while state_id != NONE:
         split = space.states[state_id]
         share = share_of(space, split.node)
-        own_mean, own_variance = leaves_posterior(space, split.node, split.attribute)
-        mean, variance = mean + share * own_mean, variance + share**2 * own_variance
+        part_mean, part_variance = leaves_posterior(space, split.node, split.attribute)
+        mean, variance = mean + share * part_mean, variance + share**2 * part_variance
         state_id = split.parent
     return mean, variance
 
 
 @kernel
 def leaves_posterior(space: Space, node: int, attribute: int) -> tuple[float, float]:
-    """What a split's children add to its accuracy, apart from those that are split in turn."""
+    """What a split's children add to its accuracy, apart from children that are split in turn."""
     total = mean = variance = 0.0
     for cell in space.cell_of[attribute, : space.attributes[attribute].width]:
         weight = weight_in(space, node, cell)

@@ -17,7 +17,7 @@ _Place = tuple[int, int]  # a node of the space, and one of its cells
 
 
 class Served:
-    """Lasts for one version. A split that all rows took the same way is left out."""
+    """One version of the served tree, without the splits that all rows took the same way."""
 
     def __init__(self, space: Space, schema: Schema) -> None:
         self.version = int(space.tally["version"][0])
@@ -81,7 +81,7 @@ def root_rivals(space: Space, schema: Schema) -> list[Rival]:
 
 
 def _children(space: Space, place: _Place) -> dict[int, _Place]:
-    """By outcome. A leaf has none."""
+    """A served node's children, by outcome. A leaf has none."""
     node = int(space.child[place])
     if node == NONE or space.nodes["served"][node] == NONE:
         return {}

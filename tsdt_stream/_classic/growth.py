@@ -29,7 +29,7 @@ Attribute = tuple[float, int, int]  # a threshold, a column and the outcome of m
 
 # Shares of `max_size`. Late features and classes may widen the nodes to twice their share.
 _NODES_SHARE, _STATES_SHARE = 0.2, 0.15
-_MAX_CELLS = 16_384  # This bounds the work per row.
+_MAX_CELLS = 16_384  # a bound on the work per row
 _FEWEST_NODES = 16  # Nodes are kept narrow enough for this many to fit.
 _CELLS_PER_ATTRIBUTE = 4  # A threshold needs 2, which leaves the rest for categories.
 _TABLES = {"counts": 0.0, "unforeseen": 0.0, "majority": NONE, "child": NONE}  # as they start
@@ -58,7 +58,7 @@ def max_attributes(space: Space, budget: Budget) -> int:
 
 
 def with_more_room(space: Space, budget: Budget) -> Space:
-    """With room for one more node and one more expansion, as far as the limits allow."""
+    """A space with room for one more node and one more expansion, as far as the limits allow."""
     tally = space.tally[0]
     n_states = tally["n_states"] + len(space.attributes)
     if len(space.states) < min(n_states, tally["max_states"]):
@@ -70,7 +70,7 @@ def with_more_room(space: Space, budget: Budget) -> Space:
 
 
 def with_attributes(space: Space, budget: Budget, new: Sequence[Attribute]) -> Space:
-    """With those of the new attributes that fit."""
+    """A space with as many of the new attributes as fit."""
     room = max(max_attributes(space, budget) - len(space.attributes), 0)
     space = space._replace(tally=space.tally.copy())
     space.tally["is_full"] |= len(new) > room
@@ -82,7 +82,7 @@ def with_attributes(space: Space, budget: Budget, new: Sequence[Attribute]) -> S
 
 
 def with_cells(space: Space, budget: Budget, outcomes: Ints) -> Space:
-    """With a cell for each of a row's outcomes: a new one while they last, or the spare one."""
+    """A space with a cell for each of a row's outcomes: new while cells last, or else the spare."""
     [attributes] = np.nonzero(space.cell_of[np.arange(len(outcomes)), outcomes] == NONE)
     space = space._replace(cell_of=space.cell_of.copy(), attributes=space.attributes.copy())
     space = space._replace(tally=space.tally.copy())
@@ -103,7 +103,7 @@ def with_cells(space: Space, budget: Budget, outcomes: Ints) -> Space:
 
 
 def with_classes(space: Space, budget: Budget, gamma: float, n_classes: int) -> Space:
-    """A class cannot be turned away, so if it does not fit, the search starts again."""
+    """A space for more classes. None may be refused, so the search restarts if they do not fit."""
     _, n_cells, capacity = space.counts.shape
     if n_classes <= capacity:
         return space

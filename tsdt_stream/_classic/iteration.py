@@ -19,8 +19,8 @@ def learn(
 ) -> int:  # fmt: skip
     """Learn the rows from `start` on, until one needs more room, and return where it stopped.
 
-    Unless it is empty, `forecasts` gets each row's prediction and its label's probability, and
-    learning also stops once the served tree has changed.
+    A `forecasts` that is not empty gets each row's prediction and its label's probability, and
+    then learning also stops once the served tree has changed.
     """
     tally, is_watched = space.tally[0], len(forecasts) > 0
     position = tally.n_seen % rules.samples_per_iteration

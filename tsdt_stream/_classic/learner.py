@@ -146,7 +146,7 @@ class ClassicLearner:
         self._report_since(version)
 
     def learn_block(self, values: Floats, labels: NDArray[Any], weights: Floats) -> int:
-        # By column, as frames hold them; and of one kind, so that the kernel is compiled once.
+        # Values go by column, as in frames, and in one layout, so that the kernel compiles once.
         columns, weights = (np.require(a, np.float64, ["C", "A", "W"]) for a in (values.T, weights))
         codes, start = labels.astype(np.int32), 0
         self.sampler.stage(values, self.n_seen)
@@ -180,7 +180,7 @@ class ClassicLearner:
         quota = min(max(fair_share - 1, 1), MAX_THRESHOLDS)
         if new := new_thresholds(sampler.take(), numeric, space.attributes, quota):
             space = growth.with_attributes(space, self.budget, new)
-        vars(self).update(space=space, sampler=sampler)  # An interrupt cannot part the two.
+        vars(self).update(space=space, sampler=sampler)  # one step, safe from an interrupt
 
     def _report_since(self, version: int) -> None:
         if self.listener and self._tally("version") != version:

@@ -48,8 +48,8 @@ def served_leaf(space: Space, outcomes: Ints, cells: Ints) -> tuple[int, int]:
         node = space.nodes[below]
         attribute = np.uint32(node.served)
         is_served = node.served_outcomes >> Word(outcomes[attribute]) & ONE
-        own = cells[attribute] if is_served else space.cell_of[attribute, node.fallback]
-        holder, cell, below = below, own, space.child[np.uint32(below), np.uint32(own)]
+        cell = cells[attribute] if is_served else space.cell_of[attribute, node.fallback]
+        holder, below = below, space.child[np.uint32(below), np.uint32(cell)]
     return holder, cell
 
 

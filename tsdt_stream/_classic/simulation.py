@@ -59,14 +59,14 @@ def simulate(space: Space, outcomes: Ints, cells: Ints, label: int, weight: floa
 
 @kernel
 def count(space: Space, node: int, cells: Ints, label: int, weight: float) -> None:
-    """Count a row in its cells. That scores it too, unless a cell's majority changes."""
+    """Count a row in its cells. The counts imply its score, unless a cell's majority changes."""
     # Unsigned indices spare the test for negative ones, in the loop that takes most of the time.
     counts, majorities = space.counts[np.uint32(node)], space.majority[np.uint32(node)]
     for position in range(len(cells)):
         cell = np.uint32(cells[position])
-        majority, own = majorities[cell], counts[cell, np.uint32(label)] + weight
-        lead = own - counts[cell, np.uint32(max(majority, 0))]
-        counts[cell, np.uint32(label)] = own
+        majority, total = majorities[cell], counts[cell, np.uint32(label)] + weight
+        lead = total - counts[cell, np.uint32(max(majority, 0))]
+        counts[cell, np.uint32(label)] = total
         if (lead >= 0.0) & (label != majority) and (lead > 0.0 or label < majority):
             majorities[cell] = label
             space.unforeseen[node, cell, int(majority != NONE)] += lead

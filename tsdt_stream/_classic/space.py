@@ -60,7 +60,7 @@ STATE = record(
         ("last_child", np.int32),
         ("previous", np.int32),  # sibling
         ("favourite", np.int32),  # the most visited child
-        ("n_attributes", np.int32),  # those that there were when it became fully expanded
+        ("n_attributes", np.int32),  # the count when it became fully expanded
     ],
     align=False,
 )

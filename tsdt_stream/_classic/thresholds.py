@@ -10,8 +10,8 @@ from tsdt_stream._core.jit import Flags, Floats, Records
 from tsdt_stream._data.binning import LARGEST, MAX_BINS, add_thresholds
 from tsdt_stream._data.schema import MISSING
 
-SAMPLE_ROWS = 100  # As many as one iteration takes in the paper.
-MAX_THRESHOLDS = 15  # These cut a feature into 16 bins, of about 6 sampled rows each.
+SAMPLE_ROWS = 100  # as many as one iteration takes in the paper
+MAX_THRESHOLDS = 15  # for 16 bins, of about 6 sampled rows each
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Sampler:
         return self.rows[: max(n_seen - (self.due - SAMPLE_ROWS), 0)]
 
     def stage(self, values: Floats, n_seen: int) -> None:
-        """Keep those of the rows after the first `n_seen` that belong in the sample."""
+        """Keep the rows that belong in the sample, from a block that follows `n_seen` rows."""
         if (n_wanted := n_seen + len(values) - (self.due - SAMPLE_ROWS)) > 0:
             self.rows = np.concatenate([self.rows_up_to(n_seen), values[-n_wanted:]])
 
@@ -64,4 +64,4 @@ def _cut(ordered: Floats, pins: list[float], quota: int) -> list[tuple[float, in
     added = [cut for cut in cuts[len(pins) :].tolist() if cut < np.inf]
     sides = [(cut, int(2 * np.count_nonzero(present > cut) > len(present))) for cut in added]
     is_patchy = 0 < len(present) < len(ordered) and -LARGEST not in pins
-    return sides + [(-LARGEST, 0)] * is_patchy  # this one parts the missing from the rest
+    return sides + [(-LARGEST, 0)] * is_patchy  # -LARGEST parts the missing from the rest

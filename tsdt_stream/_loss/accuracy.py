@@ -2,13 +2,9 @@
 
 import math
 
-import numpy as np
-
 from tsdt_stream._core.jit import Floats, kernel
 from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._loss.objective import ACCURACY, Objective, Sample
-
-_UNUSED = np.empty(0)
 
 
 def make_objective(sample: Sample, split_penalty: float, caution: float, depth: int) -> Objective:
@@ -23,8 +19,6 @@ def make_objective(sample: Sample, split_penalty: float, caution: float, depth: 
     return Objective(
         ACCURACY,
         emphasis,
-        costs=_UNUSED,
-        prior=_UNUSED,
         split_cost=split_penalty * n_rows,
         caution=caution,
         selection_penalty=caution * (1.2 + 2 * no_signal),

@@ -13,8 +13,8 @@ from tsdt_stream._loss.objective import LOG_LOSS, Objective, Sample
 
 # Among rows that no tree can part, each one outside the commonest class costs at least this much.
 _NATS_PER_ERROR = 2 * math.log(2)
-# The prior odds against a split on a feature that is known to matter. They are far under the number
-# of its thresholds, since neighbouring ones are nearly the same split. The figure is empirical.
+# The prior odds against a split on a feature that is known to matter. The odds are far under its
+# number of thresholds, since neighbouring ones are nearly the same split. The figure is empirical.
 _LOG_ODDS = math.log(10)
 _X_LOG_X = np.arange(4096) * np.log(np.arange(4096).clip(1))
 
@@ -25,18 +25,18 @@ def make_objective(sample: Sample, split_penalty: float, caution: float, depth: 
     totals, squares = sample.totals, sample.squares
     emphasis = np.divide(totals, squares, out=np.ones(len(totals)), where=squares > 0)
     totals, costs = totals * emphasis, sample.costs / emphasis
-    # This is Perks's prior, with the commonest class raised to its share. Without that, a leaf of
+    # Perks's prior, with the commonest class raised to its share. Without the raise, a leaf of
     # one rare row would cost too little, and a large, safe one too much.
     prior, top = np.full(len(totals), 1.0 / len(totals)), totals.argmax()
     prior[top] *= max(totals[top] * (len(totals) - 1) / (totals.sum() - totals[top] + 1.0), 1.0)
     return Objective(
         LOG_LOSS,
         emphasis,
-        costs / costs.max() if np.ptp(sample.costs) else costs[:0],
-        prior,
+        costs=costs / costs.max() if np.ptp(sample.costs) else costs[:0],
+        prior=prior,
         split_cost=split_penalty * entropy(totals) + caution * _LOG_ODDS,
         caution=caution,
-        # A feature that shows nothing by itself may be noise, and has all its rivals to beat.
+        # A feature with no good split at the root may be noise, so it pays for being chosen.
         selection_penalty=caution * max(math.log(sample.n_candidates) - _LOG_ODDS, 0.0),
         prior_log_odds=_LOG_ODDS if caution else -math.inf,
         max_depth=depth,
@@ -73,23 +73,23 @@ def evaluate_leaf(
 
 @kernel
 def _cost_of_answer(objective: Objective, statistics: Floats) -> float:
-    """What the cheapest answer loses, and its doubt, at a nat for a miss of the dearest class."""
+    """The cheapest answer's cost, plus a margin. A miss of the dearest class costs one nat."""
     total = largest = variance = 0.0
     for label in range(len(statistics)):
         cost = objective.costs[label] * statistics[label]
         total, largest = total + cost, max(largest, cost)
         variance += objective.costs[label] * cost
-    doubt = math.sqrt(variance * largest * (total - largest)) / total
-    return total - largest + 2.0 * objective.caution * doubt
+    std = math.sqrt(variance * largest * (total - largest)) / total
+    return total - largest + 2.0 * objective.caution * std
 
 
 @kernel
-def charge_split(objective: Objective, description: float, n_children: int, doubt: float) -> float:
-    return objective.split_cost * (n_children - 1) + objective.caution * description + doubt
+def charge_split(objective: Objective, description: float, n_children: int) -> float:
+    return objective.split_cost * (n_children - 1) + objective.caution * description
 
 
 @kernel
-def doubt_feature(objective: Objective, gain: float) -> float:
+def charge_feature(objective: Objective, gain: float) -> float:
     is_proven = gain > objective.prior_log_odds + objective.selection_penalty + 1.0
     return 0.0 if is_proven else objective.selection_penalty
 

@@ -1,4 +1,4 @@
-"""The seam: each question that the learner asks of a loss, answered by the loss in use."""
+"""Each question that the learner asks of a loss, answered by the loss in use."""
 
 import math
 from typing import Any
@@ -34,7 +34,7 @@ def evaluate_leaf(
 
 @kernel
 def weigh_leaf(loss: int, statistics: Floats) -> tuple[float, float]:
-    """Its weight, and the nats that it takes to code its labels."""
+    """A leaf's weight, and the nats that it takes to code its labels."""
     if loss == SQUARED_ERROR:
         return squared_error.weigh_leaf(statistics)
     total = 0.0
@@ -45,7 +45,7 @@ def weigh_leaf(loss: int, statistics: Floats) -> tuple[float, float]:
 
 @kernel
 def child_noise(loss: int, branch: Any, child: Any) -> float:
-    """Summed over a split's children, this is the `noise` that `charge_split` takes."""
+    """One child's term in the `noise` that `charge_split` takes."""
     if loss == SQUARED_ERROR:
         step = child.level - branch.level
         return squared_error.child_noise(
@@ -60,38 +60,38 @@ def charge_split(
     evidence: float,
     description: float,
     n_children: int,
-    doubt: float,
+    feature_charge: float,
     variance: float,
     noise: float,
 ) -> tuple[float, bool]:
     """A split's charge, and whether it is more likely than not to be more than chance.
 
-    `evidence` is its log likelihood ratio, `description` the nats that name its categories, `doubt`
-    what `doubt_feature` gave its feature, and `variance` that of its branch's value as a leaf.
+    `evidence` is the split's log likelihood ratio, `description` the nats that name its categories,
+    and `variance` that of its branch's value as a leaf.
     """
     if objective.loss == SQUARED_ERROR:
         return squared_error.charge_split(objective, evidence, description, n_children, noise)
     log_odds = evidence - objective.prior_log_odds - description - (n_children - 2)
     if objective.loss == LOG_LOSS:
-        return log_loss.charge_split(objective, description, n_children, doubt), log_odds >= 0.0
+        charge = log_loss.charge_split(objective, description, n_children)
+        return charge + feature_charge, log_odds >= 0.0
     fluke = 1.0 / (1.0 + math.exp(min(log_odds, 50.0)))
     return accuracy.charge_split(objective, fluke, description, variance), log_odds >= 0.0
 
 
-@kernel
-def doubts_features(objective: Objective) -> bool:
+def charges_features(objective: Objective) -> bool:
     return objective.loss == LOG_LOSS and objective.selection_penalty > 0.0
 
 
 @kernel
-def doubt_feature(objective: Objective, gain: float) -> float:
+def charge_feature(objective: Objective, gain: float) -> float:
     """The extra charge on a feature's splits, given the gain of its best split of all the rows."""
-    return log_loss.doubt_feature(objective, gain)
+    return log_loss.charge_feature(objective, gain)
 
 
 @kernel
 def split_gain(loss: int, left: Floats, totals: Floats) -> float:
-    """The fall in `impurity` from a split in two. It only ranks candidates."""
+    """The fall in `impurity` from a split in two, which is used only to rank candidates."""
     if loss == LOG_LOSS:
         return log_loss.split_gain(left, totals)
     return accuracy.hits_gained(left, totals) if loss == HITS else accuracy.split_gain(left, totals)

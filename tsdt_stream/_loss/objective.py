@@ -16,19 +16,20 @@ class Objective(NamedTuple):
 
     loss: int
     emphasis: Floats  # by class, the factor that turns a branch's weights into its statistics
-    costs: Floats  # by class, where the loss takes costs apart from its statistics; or empty
-    prior: Floats  # by class, where the loss has one on a leaf's rates; or empty
     split_cost: float
     caution: float  # the standard deviations charged to a leaf
-    # The best of many splits gains something even from noise. These two say how much a split that
-    # is surely chance is charged for that, and the log odds that a split is chance.
+    # The best of many splits gains something even from noise. A split that is surely chance is
+    # charged `selection_penalty` for that.
     selection_penalty: float
-    prior_log_odds: float
+    prior_log_odds: float  # that a split is chance
     # The constraints follow. `directions` is by feature, for a leaf's level; or it is empty.
     max_depth: int
     max_leaves: int = ANY_SIZE
     min_leaf_rows: int = 1
     directions: Ints = np.empty(0, np.int32)
+    # By class, for log loss alone: costs that are not in `emphasis`, and a prior on a leaf's rates.
+    costs: Floats = np.empty(0)
+    prior: Floats = np.empty(0)
 
     @property
     def keeps_sizes(self) -> bool:

@@ -15,9 +15,9 @@ from tsdt_stream._loss.objective import SQUARED_ERROR, Objective, Sample
 N_STATISTICS = 3
 _WEIGHT, _SUM, _SQUARES = range(N_STATISTICS)
 _ROUNDING = 1e-12  # the share of a sum of squares that may be left once its mean is taken out
-# The odds against any of a leaf's candidates being more than chance. They fall as the served tree
-# grows past a few splits: its target is then likely to be smooth, and most splits to be real. The
-# figures are empirical, from `make bench` and from streams of pure noise.
+# The odds against any of a leaf's candidates being more than chance. The odds fall as the served
+# tree grows past a few splits: its target is then likely to be smooth, and most splits to be real.
+# The figures are empirical, from `make bench` and from streams of pure noise.
 _ODDS, _FEW_SPLITS, _LEAST_ODDS = 10.0, 6.0, 12.0
 _PRIOR_ROWS = 4.0  # A child's variance is blended with this many rows of its parent's.
 # An error is judged by Student's t with these degrees of freedom, and as at most so many units. One
@@ -25,7 +25,7 @@ _PRIOR_ROWS = 4.0  # A child's variance is blended with this many rows of its pa
 _DEGREES, _LARGEST_ERROR = 8.0, 100.0
 NORMAL_LOSS, NORMAL_LOSS_SQUARED = 0.5, 0.75  # the moments of half a squared standard Normal
 
-_UNUSED, _EVEN = np.empty(0), np.ones(N_STATISTICS)
+_EVEN = np.ones(N_STATISTICS)
 
 
 def make_objective(sample: Sample, split_penalty: float, caution: float, depth: int) -> Objective:
@@ -34,8 +34,6 @@ def make_objective(sample: Sample, split_penalty: float, caution: float, depth: 
     return Objective(
         SQUARED_ERROR,
         _EVEN,
-        costs=_UNUSED,
-        prior=_UNUSED,
         split_cost=split_penalty * lone_leaf,
         caution=caution,
         selection_penalty=0.0,
@@ -65,7 +63,7 @@ def leaf_mean(statistics: Floats) -> float:
 def child_noise(
     weight: float, nats: float, step: float, all_weight: float, all_nats: float
 ) -> float:
-    """A child's part in twice what its split gains by chance. Its mean is `step` from its parent's.
+    """A child's part in twice its split's chance gain. `step` is its mean less its parent's.
 
     The variance is the child's own, since noise is seldom even. The step counts as one more error,
     so a child of one or two odd rows is no evidence.
@@ -87,7 +85,7 @@ def charge_split(
 
 @kernel
 def row_loss(error: float, unit: float) -> float:
-    """In nats. The unit is 0 where all the targets so far were equal."""
+    """An error's loss in nats. The unit is 0 where all the targets so far were equal."""
     size = min(abs(error) / unit, _LARGEST_ERROR) if error != 0.0 else 0.0
     return (_DEGREES + 1.0) / 2.0 * math.log1p(size * size / _DEGREES)
 

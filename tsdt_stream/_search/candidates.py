@@ -9,13 +9,13 @@ from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.losses import gain_per_nat, impurity, split_gain
 from tsdt_stream._search.graph import MULTIWAY, TOLERANCE, Scratch
 
-MAX_BINS_FOR_ALL_SUBSETS = 10  # Their 511 subsets and the multiway split fill `MAX_SUBSETS`.
-_FEW_CHILDREN = 16  # as many as the default depth could take off one by one
+MAX_BINS_FOR_ALL_SUBSETS = 10  # 511 subsets and the multiway split fill `MAX_SUBSETS`.
+_FEW_CHILDREN = 16  # the children that splits in two could part within the default depth
 
 
 @kernel
 def build_histogram(table: BinnedRows, row_list: Ints, histogram: Floats) -> None:
-    """The weight of each class in each bin of each feature; or, for targets, two like columns."""
+    """The weight of each class in each bin of each feature; or the targets' two columns."""
     n_columns = histogram.shape[1]
     for at in range(histogram.size):
         histogram.flat[at] = 0.0
@@ -33,7 +33,7 @@ def build_histogram(table: BinnedRows, row_list: Ints, histogram: Floats) -> Non
 
 @kernel
 def _add_targets(table: BinnedRows, row_list: Ints, histogram: Floats) -> None:
-    cells = histogram.view(np.complex128)[:, 0]  # Both columns then take one addition.
+    cells = histogram.view(np.complex128)[:, 0]  # One complex addition fills both columns.
     for position in range(len(row_list)):
         row = np.uint32(row_list[position])
         half = table.weights[row] / 2.0
@@ -50,12 +50,22 @@ def subtract_histogram(histogram: Floats, part: Floats) -> None:
 
 
 @kernel
+def sum_bins(histogram: Floats, scratch: Scratch) -> None:
+    """Put the totals of one feature's part of a histogram in `scratch.class_weights[1]`."""
+    totals = scratch.class_weights[1, : histogram.shape[1]]
+    for column in range(len(totals)):
+        totals[column] = 0.0
+        for bin_ in range(len(histogram)):
+            totals[column] += histogram[bin_, column]
+
+
+@kernel
 def list_candidates(
     loss: int, table: BinnedRows, feature: int, histogram: Floats, thorough: bool, scratch: Scratch
 ) -> tuple[int, Word]:
     """Fill `scratch.masks` and `scratch.gains`. Return their number, and the occupied bins.
 
-    `histogram` is the feature's own part, and `scratch.class_weights[1]` must hold its totals.
+    `histogram` is the feature's part alone, and `sum_bins` must have taken its totals.
     Only a `thorough` list of a categorical feature has every subset, if there are few enough.
     """
     categorical, floor = table.categorical[feature], int(table.has_minus_infinity[feature])
@@ -73,7 +83,7 @@ def list_candidates(
         n_listed = _list_all_subsets(loss, histogram, order, scratch)
     else:
         top = _top_class(scratch.class_weights[1], n_columns)
-        if len(table.targets) > 0:  # Either column would do. This one also suits negated targets.
+        if len(table.targets) > 0:  # Negated targets must give the same order.
             top = int(table.targets[0] > 0.0)
         n_listed = _list_likely_subsets(loss, histogram, order, top, scratch)
     if n_bins > 2:

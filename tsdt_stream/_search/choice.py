@@ -3,15 +3,15 @@
 from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, count_bits, uniform
 from tsdt_stream._core.jit import Floats, kernel
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._loss.losses import doubt_feature, gain_per_nat
+from tsdt_stream._loss.losses import charge_feature, gain_per_nat
 from tsdt_stream._loss.objective import Objective
-from tsdt_stream._search.candidates import MAX_BINS_FOR_ALL_SUBSETS, list_candidates
+from tsdt_stream._search.candidates import MAX_BINS_FOR_ALL_SUBSETS, list_candidates, sum_bins
 from tsdt_stream._search.description import describe_split
 from tsdt_stream._search.graph import MULTIWAY, NONE, Graph, Scratch
 from tsdt_stream._search.histograms import fill_histogram
 from tsdt_stream._search.restriction import count_rows_by_bin, demote_wrong_way, drop_forbidden
 
-_NEIGHBOURHOOD = 8  # bins. A threshold this near to an open one has less to add.
+_NEIGHBOURHOOD = 8  # in bins. A threshold this near to an open one is drawn less often.
 
 
 @kernel
@@ -27,21 +27,23 @@ def choose_split(
     """
     tally, branch, n_features = graph.tally[0], graph.branches[branch_id], len(table.categorical)
     nat = _take_totals(table, objective, scratch, histogram, ranking) if n_features else 0.0
-    is_drawn, has_least = branch.expanded and not is_of_sides, objective.min_leaf_rows > 1
-    if has_least:
+    is_drawn, limits_rows = branch.expanded and not is_of_sides, objective.min_leaf_rows > 1
+    if limits_rows:
         tally.work += count_rows_by_bin(table, scratch) * (3 + n_features)
     best_score, best_feature, best_mask, best_occupied = -1.0, NONE, EMPTY, EMPTY
     for feature in range(n_features):
         turns, cuts = _open_on(graph, branch_id, feature) if branch.expanded else (0, EMPTY)
         first, stop = table.offsets[feature], table.offsets[feature + 1]
         part, categorical = histogram[first:stop], table.categorical[feature]
-        lists_all = turns > 0 or (has_least and branch.expanded)  # Likely ones may be too small.
+        # The likely subsets may all have too few rows, so then every subset is listed.
+        lists_all = turns > 0 or (limits_rows and branch.expanded)
         n_listed, occupied = list_candidates(ranking, table, feature, part, lists_all, scratch)
         tally.work += 30 + (n_listed + len(part) // 4) * (4 + histogram.shape[1])
         tally.dropped |= categorical and count_bits(occupied) > MAX_BINS_FOR_ALL_SUBSETS
-        if has_least or (categorical and tally.keeps_sizes):
+        if limits_rows or (categorical and tally.keeps_sizes):
+            least, most = objective.min_leaf_rows, objective.max_leaves
             bin_rows = scratch.bin_rows[first:stop]
-            n_listed = drop_forbidden(objective, bin_rows, occupied, n_listed, scratch)
+            n_listed = drop_forbidden(least, most, bin_rows, occupied, n_listed, scratch)
         if len(objective.directions) and objective.directions[feature] and not is_of_sides:
             demote_wrong_way(objective.directions[feature], part, n_listed, scratch)
         boost = 1.0 / (uniform(graph.random) * (1 + turns)) ** 2 if is_drawn else 1.0
@@ -58,7 +60,7 @@ def choose_split(
                 turns == 0 or find_split(graph, branch_id, feature, mask, occupied) == NONE
             ):
                 feature_score, feature_mask = score, mask
-        score = (max(feature_score - scratch.doubts[feature], 0.0) + 0.5) * boost
+        score = (max(feature_score - scratch.feature_charges[feature], 0.0) + 0.5) * boost
         if feature_score >= 0.0 and score > best_score:
             best_score, best_feature = score, feature
             best_mask, best_occupied = feature_mask, occupied
@@ -67,8 +69,10 @@ def choose_split(
 
 
 @kernel
-def weigh_features(graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch) -> None:
-    """Set `scratch.doubts`, from each feature's best split of all the rows."""
+def set_feature_charges(
+    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch
+) -> None:
+    """Charge the features whose best split of all the rows could be chance."""
     histogram = scratch.histograms[0]
     fill_histogram(graph, table, objective, scratch, table.everything, histogram)
     nat = _take_totals(table, objective, scratch, histogram, objective.loss)
@@ -81,7 +85,7 @@ def weigh_features(graph: Graph, table: BinnedRows, objective: Objective, scratc
             if table.categorical[feature]:
                 gain -= nat * describe_split(table.bin_sizes[feature], mask, occupied)
             best = max(best, gain)
-        scratch.doubts[feature] = doubt_feature(objective, best)
+        scratch.feature_charges[feature] = charge_feature(objective, best)
 
 
 @kernel
@@ -102,13 +106,9 @@ def find_split(graph: Graph, branch_id: int, feature: int, mask: Word, occupied:
 def _take_totals(
     table: BinnedRows, objective: Objective, scratch: Scratch, histogram: Floats, ranking: int
 ) -> float:
-    """Put a histogram's totals where `list_candidates` wants them. Return the gain a nat costs."""
-    totals = scratch.class_weights[1, : histogram.shape[1]]
-    for column in range(len(totals)):
-        totals[column] = 0.0
-        for bin_ in range(table.offsets[1]):
-            totals[column] += histogram[bin_, column]
-    return objective.caution * gain_per_nat(ranking, totals)
+    """Sum a histogram for `list_candidates`, and return the gain that one nat costs."""
+    sum_bins(histogram[: table.offsets[1]], scratch)
+    return objective.caution * gain_per_nat(ranking, scratch.class_weights[1, : histogram.shape[1]])
 
 
 @kernel

@@ -37,7 +37,7 @@ def expand(
         branch_id, budget, source, slot = entry.branch, entry.budget, entry.source, entry.slot
         branch, histogram = graph.branches[branch_id], scratch.histograms[slot]
         is_start = n_trail == depth
-        if source == NONE and not is_start and branch.expanded:  # by another path meanwhile
+        if source == NONE and not is_start and branch.expanded:  # another path got here first
             continue
         scratch.trail[n_trail] = branch_id
         n_trail += 1
@@ -54,9 +54,9 @@ def expand(
             elif not entry.ready:
                 fill_histogram(graph, table, objective, scratch, scratch.rows, histogram)
             is_last = tally.is_thorough and min(budget - 1, objective.max_depth - branch.depth) == 1
-            own = HITS if of_sides else last_ranking(objective.loss) if is_last else ranking
+            rank_by = HITS if of_sides else last_ranking(objective.loss) if is_last else ranking
             feature, mask, split_id = choose_split(
-                graph, table, objective, scratch, branch_id, histogram, own, of_sides
+                graph, table, objective, scratch, branch_id, histogram, rank_by, of_sides
             )
         if feature != NONE and split_id == NONE:
             split_id = open_split(graph, table, objective, scratch, branch_id, feature, mask)
@@ -81,7 +81,7 @@ def expand(
 def _draw_move(graph: Graph, objective: Objective, branch_id: int, budget: int) -> tuple[int, bool]:
     """A split to raise from below, or NONE; and whether to fit one to the subtrees as they are.
 
-    These two are each as likely as a draw by gain.
+    Each of the two moves is as likely as a draw by gain.
     """
     if graph.tally[0].keeps_sizes:
         adopt(graph, plan_of(graph, branch_id, budget))
@@ -97,7 +97,7 @@ def _queue_children(
     graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch,
     split_id: int, share: int, slot: int, has_histogram: bool,
 ) -> None:  # fmt: skip
-    """Queue the children that are worth growing. Their parent's rows are in hand."""
+    """Queue the children that are worth growing. `scratch.rows` must hold the parent's rows."""
     split = graph.splits[split_id]
     edges = graph.edges[split.first_edge : split.first_edge + split.n_edges]
     larger = int(graph.branches[edges[1].child].weight > graph.branches[edges[0].child].weight)

@@ -11,7 +11,7 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._search.graph import NONE
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split
 
-_MAX_GROUPS = 256  # This bounds a cache, and has no effect on the tree.
+_MAX_GROUPS = 256  # in the cache of groups, which has no effect on the tree
 
 
 class BinnedNode(NamedTuple):
@@ -26,7 +26,7 @@ class BinnedNode(NamedTuple):
 
 
 class Extractor:
-    """Reads the search's trees, for as long as one set of bins lasts."""
+    """A reader of the search's trees, valid for one set of bins."""
 
     def __init__(self, bins: Bins, schema: Schema) -> None:
         self._cuts, self._bin_of, self._schema = bins.cuts, bins.bin_of, schema
@@ -90,11 +90,7 @@ def _merge_like_leaves(children: list[BinnedNode]) -> list[BinnedNode]:
 
 
 def _child_for(bin_: int, children: list[BinnedNode]) -> int:
-    """The child that holds such rows or, if there were none, the largest."""
-    largest = 0
-    for position, child in enumerate(children):
-        if child.bins >> bin_ & 1:
-            return position
-        if child.weight > children[largest].weight:
-            largest = position
-    return largest
+    """The child that holds a bin's rows or, if there were none, the largest."""
+    return max(
+        range(len(children)), key=lambda at: (children[at].bins >> bin_ & 1, children[at].weight)
+    )

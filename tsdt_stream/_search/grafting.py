@@ -1,7 +1,7 @@
 """Grafts: copies of a branch's best subtrees, under the children of a new split.
 
-A rival with only greedy subtrees seldom beats a split whose own have had much search. A copy takes
-that search over, and needs no histogram.
+A rival with only greedy subtrees seldom beats a split whose subtrees have had much search. A copy
+takes that search over, and needs no histogram.
 """
 
 from tsdt_stream._core.bits import uniform
@@ -25,12 +25,12 @@ def draw_below(graph: Graph, branch_id: int) -> int:
 
 @kernel
 def queue_grafts(graph: Graph, scratch: Scratch, branch_id: int, split_id: int, share: int) -> None:
-    """Each child gets the subtree on its own side if only a threshold has moved, or else all."""
+    """Queue for each child the subtree on its side if only a threshold moved, or else them all."""
     split, best = graph.splits[split_id], graph.splits[graph.branches[branch_id].best]
     is_alike = split.feature == best.feature and split.n_edges == best.n_edges
     for child in range(split.n_edges):
         target = graph.edges[split.first_edge + child].child
-        for side in range(-1, best.n_edges):  # The first stands for the whole subtree.
+        for side in range(-1, best.n_edges):  # Side -1 stands for the whole subtree.
             if side == child if is_alike else side < 0 or best.n_edges == 2:
                 source = branch_id if side < 0 else graph.edges[best.first_edge + side].child
                 _queue_copy(graph, scratch, source, target, share)
@@ -40,15 +40,15 @@ def queue_grafts(graph: Graph, scratch: Scratch, branch_id: int, split_id: int, 
 def queue_rest(
     graph: Graph, scratch: Scratch, source: int, target: int, split_id: int, budget: int
 ) -> None:
-    """Go on with a copy. Where its split would not open, what was below that moves up."""
+    """Queue a copy's next level. Where a split would not open, its subtrees take its place."""
     model = graph.splits[graph.branches[source].best]
     for edge in graph.edges[model.first_edge : model.first_edge + model.n_edges]:
         child, share = target, budget
         if split_id != NONE:
             split = graph.splits[split_id]
             child, share = NONE, budget - split.n_edges + 1
-            for own in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
-                child = own.child if own.mask == edge.mask else child
+            for copy in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
+                child = copy.child if copy.mask == edge.mask else child
         if child != NONE:
             _queue_copy(graph, scratch, edge.child, child, share)
 

@@ -42,11 +42,10 @@ BRANCH = record(
         ("last_split", np.int32),
         ("n_splits", np.int32),
         ("level", np.float64),  # as `leaf_level` gives it
-        # Its stretch of `Sized.worths`, and the number of plans when one of its own last changed.
-        ("first_size", np.int32),
+        ("first_size", np.int32),  # where its stretch of `Sized.worths` starts
         ("n_sizes", np.int32),
-        ("room", np.int32),
-        ("improved_at", np.int32),
+        ("room", np.int32),  # the sizes that its stretch could hold
+        ("improved_at", np.int32),  # the number of plans when it last took a better one
         ("expanded", np.bool_),  # its greedy split is open
         ("exhausted", np.bool_),  # all its splits are open
     ]
@@ -78,7 +77,7 @@ TALLY = record(
         ("n_plans", np.int64),
         ("n_sizes", np.int64),
         ("max_leaves", np.int64),
-        ("posterior_spread", np.float64),  # These three are the search's `Style`.
+        ("posterior_spread", np.float64),  # The fields of `Style` start here.
         ("gap_spread", np.float64),
         ("is_thorough", np.bool_),
         ("keeps_sizes", np.bool_),
@@ -91,7 +90,7 @@ PENDING = record(
     [
         ("branch", np.int32),
         ("budget", np.int32),  # of leaves
-        ("source", np.int32),  # the branch whose best subtree it copies, or NONE to grow its own
+        ("source", np.int32),  # the branch whose best subtree it copies, or NONE to grow one
         ("slot", np.int32),  # of its histogram
         ("ready", np.bool_),
     ]
@@ -166,7 +165,7 @@ class Scratch(NamedTuple):
     bin_keys: Floats
     masks: Words  # one feature's candidate splits
     gains: Floats
-    doubts: Floats  # by feature, as `doubt_feature` gives them
+    feature_charges: Floats  # as `charge_feature` gives them
     bin_rows: Ints  # (all bins): the rows of the branch in hand
     pending: Records
     trail: Ints  # the branches to update, parents first
@@ -254,7 +253,7 @@ def has_room(graph: Graph, n_children: int) -> bool:
 def queue(
     graph: Graph, scratch: Scratch, branch_id: int, budget: int, source: int, slot: int, ready: bool
 ) -> None:
-    """Add a branch to those that the expansion in hand is to grow, if there is room."""
+    """Add a branch to the queue that the current expansion grows, if there is room."""
     tally = graph.tally[0]
     if tally.n_pending < len(scratch.pending):
         entry = scratch.pending[tally.n_pending]

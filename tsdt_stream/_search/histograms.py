@@ -30,8 +30,8 @@ def fill_with_sides(
 ) -> None:  # fmt: skip
     """Count each row in hand that only one of a split's two subtrees gets right, as of that side.
 
-    The split that best parts these is the best for the subtrees as they are, on any feature. This
-    is the step of Carreira-Perpiñán and Tavallali's alternating optimisation (2018).
+    The split that best parts those rows is the best for the subtrees as they are, on any feature:
+    the step of Carreira-Perpiñán and Tavallali's alternating optimisation (2018).
     """
     first_edge = graph.splits[split_id].first_edge
     low, high = graph.edges[first_edge].child, graph.edges[first_edge + 1].child
@@ -50,13 +50,13 @@ def fill_with_sides(
 
 @kernel
 def answer_for(graph: Graph, table: BinnedRows, branch_id: int, row: int) -> int:
-    """What a branch's best subtree says of a row, which need not be one of the branch's own."""
+    """What a branch's best subtree says of a row, which need not be in the branch."""
     while graph.branches[branch_id].best != NONE:
         split = graph.splits[graph.branches[branch_id].best]
-        own_bin, edge = bit(table.binned[row, split.feature]), split.first_edge
-        edge += (graph.edges[edge].mask & own_bin) == EMPTY
+        row_bin, edge = bit(table.binned[row, split.feature]), split.first_edge
+        edge += (graph.edges[edge].mask & row_bin) == EMPTY
         while split.first_edge < edge < split.first_edge + split.n_edges - 1:
-            if graph.edges[edge].mask & own_bin:
+            if graph.edges[edge].mask & row_bin:
                 break
             edge += 1
         branch_id = graph.edges[edge].child

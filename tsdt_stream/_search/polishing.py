@@ -14,7 +14,7 @@ from tsdt_stream._tree.structure import NumericSplit, Structure
 # A threshold may move across 2 bins on either side, in steps of a sixteenth of a bin.
 _N_SLICES, _REACH = 64, 2
 _ZOOM = 16  # Each further pass looks at the 2 slices on either side, in finer steps.
-_N_PASSES = 3  # The last tells apart values that are 1/4096 of a bin from each other.
+_N_PASSES = 3  # The last pass tells apart values that are 1/4096 of a bin from each other.
 _GAIN, _LOWEST, _HIGHEST = range(3)
 _NO_LOSSES = np.empty((0, 0))
 
@@ -76,7 +76,7 @@ def tally_slices(
 ) -> None:  # fmt: skip
     """For thin slices around each threshold, sum what their rows gain by going to child 0.
 
-    Only the rows that `is_near` marks are read, and those out of reach lose their mark.
+    Only the rows that `is_near` marks are read, and rows out of reach lose their mark.
     """
     for row in range(len(labels)):
         if not is_near[row]:

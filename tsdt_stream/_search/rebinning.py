@@ -32,7 +32,7 @@ def to_warm_start(structures: Iterable[Structure], bins: Bins, schema: Schema) -
     """Some trees' splits, as near as these bins allow, for a search to start from."""
     entries: list[tuple[int, int, int, int]] = []
     origins = {0: (0, NONE)}  # for each node, the edge and the entry that lead to it
-    for structure, node, split in ((own, *at) for own in structures for at in own.splits.items()):
+    for structure, node, split in ((s, *at) for s in structures for at in s.splits.items()):
         column = _feature_for(split, bins, schema)
         edges = _edge_masks(split, bins, column, schema)
         if len(edges) == 2:

@@ -5,7 +5,6 @@ import numpy as np
 from tsdt_stream._core.bits import EMPTY, ONE, Word, count_bits, lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, kernel
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._loss.objective import Objective
 from tsdt_stream._search.graph import MULTIWAY, Scratch
 from tsdt_stream._search.rowsets import list_rows
 
@@ -25,17 +24,17 @@ def count_rows_by_bin(table: BinnedRows, scratch: Scratch) -> int:
 
 @kernel
 def drop_forbidden(
-    objective: Objective, bin_rows: Ints, occupied: Word, n_listed: int, scratch: Scratch
+    least: int, most: int, bin_rows: Ints, occupied: Word, n_listed: int, scratch: Scratch
 ) -> int:
-    """Drop the candidates with too small a child, or too many. Return the number left."""
-    least, n_rows, smallest = objective.min_leaf_rows, 0, objective.min_leaf_rows
+    """Keep the candidates with `least` rows in each of `most` children or fewer. Count them."""
+    n_rows, smallest = 0, least
     for count in bin_rows[: len(bin_rows) * (least > 1)]:
         n_rows, smallest = n_rows + count, min(smallest, count) if count else smallest
     n_kept, n_left, left = 0, 0, EMPTY
     for candidate in range(n_listed):
         mask = scratch.masks[candidate]
         if mask == MULTIWAY:
-            is_allowed = smallest >= least and count_bits(occupied) <= objective.max_leaves
+            is_allowed = smallest >= least and count_bits(occupied) <= most
         else:
             moved, left = (mask ^ left) & occupied, mask  # Neighbours differ in few bins.
             while moved and least > 1:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdt_stream._core.bits import EMPTY, FULL, count_bits
-from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
+from tsdt_stream._core.jit import Ints, Records, Words, kernel, record, uncompiled
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.bitsets import BinnedRows
-from tsdt_stream._loss.losses import doubts_features
+from tsdt_stream._loss.losses import charges_features
 from tsdt_stream._loss.objective import ANY_SIZE, Objective
 from tsdt_stream._search.backpropagation import backpropagate, split_posterior
-from tsdt_stream._search.choice import weigh_features
+from tsdt_stream._search.choice import set_feature_charges
 from tsdt_stream._search.expansion import expand
 from tsdt_stream._search.extraction import BinnedNode
 from tsdt_stream._search.graph import (
@@ -32,7 +32,7 @@ from tsdt_stream._search.plans import adopt
 from tsdt_stream._search.rowsets import find_rows, occupied_bins
 from tsdt_stream._search.selection import select, within_budget
 from tsdt_stream._search.simulation import simulate
-from tsdt_stream._search.sizes import BOUND, HOPE, VALUE, gap_within
+from tsdt_stream._search.sizes import BOUND, SEARCH_BOUND, VALUE, gap_within, plan_of, worth
 from tsdt_stream._search.warm_start import WARM_SPLIT, replay, save_warm_start
 
 _WORK_BETWEEN_PAUSES = 2_000_000  # some milliseconds
@@ -57,14 +57,14 @@ class Style(NamedTuple):
     # A draw's spread has these multiples of the posterior's standard deviation and of the gap.
     posterior_spread: float
     gap_spread: float
-    is_thorough: bool  # It has the moves that pay only in a long search.
+    is_thorough: bool  # whether to use the moves that pay only in a long search
 
 
 QUICK, THOROUGH = Style(0.5, 0.1, False), Style(1.5, 0.0, True)
 
 
 class Search:
-    """Starts from the splits in `warm_start`, and improves on them for as long as it is run."""
+    """A search that starts from the splits in `warm_start`, and improves on them as it runs."""
 
     def __init__(
         self,
@@ -88,10 +88,10 @@ class Search:
         self._budget = int(graph.tally["max_leaves"][0]) if self._keeps_sizes else ANY_SIZE
         scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
         self._state = (graph, table, objective, scratch)
-        if doubts_features(objective) and len(table.categorical):
-            weigh_features(*self._state)
+        if charges_features(objective) and len(table.categorical):
+            set_feature_charges(*self._state)
         places, first = np.empty((len(warm_start), 2), np.int32), 0
-        # Each tree goes alone, or a rival's subtree might take the place of one that it needs.
+        # Monotone trees are replayed one by one, or a rival's subtree might displace a needed one.
         is_ordered = len(objective.directions) > 0
         stops = np.flatnonzero(warm_start["parent"] == NONE)[1:].tolist() if is_ordered else []
         for stop in (*stops, len(warm_start)):
@@ -103,7 +103,7 @@ class Search:
     def value(self) -> float:
         """The objective of the best tree found."""
         if self._keeps_sizes:
-            return float(self._worths()[-1, VALUE])
+            return self._worth(VALUE)
         return float(self._graph.branches["value"][ROOT])
 
     @property
@@ -122,11 +122,11 @@ class Search:
     @property
     def is_solved(self) -> bool:
         """Whether no candidate split is left that could improve the best tree."""
-        return self._bound(HOPE) <= self.value + TOLERANCE
+        return self._worth(SEARCH_BOUND) <= self.value + TOLERANCE
 
     @property
     def is_proof(self) -> bool:
-        return self._bound(BOUND) <= self.value + TOLERANCE and not self._graph.tally["dropped"][0]
+        return self._worth(BOUND) <= self.value + TOLERANCE and not self._graph.tally["dropped"][0]
 
     def run_until(self, deadline: float) -> None:
         """Search until `time.monotonic` reaches the deadline, or the graph is solved or full."""
@@ -152,15 +152,16 @@ class Search:
 
     def frontier(self) -> Iterator[list[BinnedNode]]:
         """Each tree that is worth more than all smaller ones. The search must keep sizes."""
-        for plan_id in dict.fromkeys(self._plan_ids()):
+        sizes = range(1, max(int(self._graph.branches["n_sizes"][ROOT]), 1) + 1)
+        for plan_id in dict.fromkeys(map(self._plan, sizes)):
             adopt(self._graph, plan_id)
             yield self.best_tree()
 
     def rivals(self, most: int) -> Iterator[tuple[list[BinnedNode], float, float]]:
         """The best tree, with its mean and variance, under some actions that the root has tried.
 
-        They are the one chosen, no split, and the best split on each of the `most` best features.
-        The search cannot go on afterwards.
+        The actions are the chosen one, no split, and the best split on each of the `most` best
+        features. The search cannot go on afterwards.
         """
         graph = self._graph
         root, tried = graph.branches[ROOT], {}
@@ -200,25 +201,13 @@ class Search:
         branches = self._graph.branches[: self._graph.tally["n_branches"][0]]
         backpropagate(self._graph, np.argsort(-branches["weight"], kind="stable").astype(np.int32))
         if self._keeps_sizes:
-            adopt(self._graph, self._plan_ids()[-1])
+            adopt(self._graph, self._plan(ANY_SIZE))
 
-    def _bound(self, kind: int) -> float:
-        if self._keeps_sizes:
-            return float(self._worths()[-1, kind])
-        return float(self._graph.branches["bound"][ROOT])
+    def _worth(self, kind: int) -> float:
+        return uncompiled(worth)(self._graph, ROOT, ANY_SIZE, kind)
 
-    def _worths(self) -> Floats:
-        """The root's, by size."""
-        root = self._graph.branches[ROOT]
-        if not root["n_sizes"]:
-            return np.array([[root["leaf_value"], root["bound"], root["bound"]]])
-        return self._graph.sized.worths[root["first_size"] :][: root["n_sizes"]]
-
-    def _plan_ids(self) -> list[int]:
-        root = self._graph.branches[ROOT]
-        if not root["n_sizes"]:
-            return [~ROOT]
-        return list(map(int, self._graph.sized.plan_ids[root["first_size"] :][: root["n_sizes"]]))
+    def _plan(self, size: int) -> int:
+        return uncompiled(plan_of)(self._graph, ROOT, size)
 
 
 @kernel

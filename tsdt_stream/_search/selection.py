@@ -10,7 +10,7 @@ from tsdt_stream._core.jit import Ints, kernel
 from tsdt_stream._search.backpropagation import split_posterior
 from tsdt_stream._search.graph import NONE, ROOT, TOLERANCE, Graph, gap
 from tsdt_stream._search.sizes import (
-    HOPE,
+    SEARCH_BOUND,
     VALUE,
     count_sizes,
     find_shares,
@@ -19,9 +19,8 @@ from tsdt_stream._search.sizes import (
     worth,
 )
 
-# How often a child gets the leaves with which it might do best, and not those with which it does;
-# and how often it gets one more than those.
-_HOPEFUL, _GENEROUS = 0.1, 0.3
+_BY_BOUND = 0.1  # how often leaves are shared out by the children's bounds, and not their values
+_ONE_MORE = 0.3  # how often a child gets one leaf more than its share
 
 
 @kernel
@@ -31,8 +30,8 @@ def select(graph: Graph, trail: Ints, budget: int) -> tuple[int, int]:
     while True:
         trail[depth] = branch_id
         branch = graph.branches[branch_id]
-        # This is progressive widening: a branch with n splits opens another on about one visit in
-        # n, so n grows as the square root of its visits.
+        # Progressive widening: a branch with n splits opens another on about one visit in n, so
+        # n grows as the square root of its visits.
         widen = not branch.exhausted and uniform(graph.random) * (branch.n_splits + 2) < 1.0
         split_id = NONE if widen or not branch.expanded else draw_split(graph, branch_id, budget)
         if split_id == NONE:
@@ -60,7 +59,7 @@ def draw_split(graph: Graph, branch_id: int, budget: int) -> int:
         split = graph.splits[split_id]
         if tally.keeps_sizes:
             value, bound = within_budget(graph, split_id, budget)
-            value = min(value, to_beat)  # A higher one comes from subtrees that are out of order.
+            value = min(value, to_beat)  # Only subtrees that are out of order can beat the branch.
         if bound > max(to_beat, value) + TOLERANCE * split.n_edges and not split.is_spent:
             # In a long search, each visit also tells more of what a split's subtrees can reach.
             spread = math.sqrt(variance / split.visits if tally.is_thorough else variance)
@@ -76,13 +75,13 @@ def draw_split(graph: Graph, branch_id: int, budget: int) -> int:
 
 @kernel
 def within_budget(graph: Graph, split_id: int, budget: int) -> tuple[float, float]:
-    """A split's value and hope with this many leaves."""
-    value = hope = -math.inf
+    """A split's value and upper bound with this many leaves."""
+    value = bound = -math.inf
     n_children = graph.splits[split_id].n_edges
-    for kind in range(VALUE, HOPE + 1 if n_children <= budget else 0):
+    for kind in range(VALUE, SEARCH_BOUND + 1 if n_children <= budget else 0):
         size = share_out(graph, split_id, budget, budget, kind)
-        value, hope = hope, graph.sized.sums[n_children - 1, size]
-    return value, hope
+        value, bound = bound, graph.sized.sums[n_children - 1, size]
+    return value, bound
 
 
 @kernel
@@ -105,10 +104,11 @@ def draw_share(graph: Graph, split_id: int, budget: int) -> tuple[int, int]:
     split = graph.splits[split_id]
     edges = graph.edges[split.first_edge : split.first_edge + split.n_edges]
     total, chosen, chosen_share = 0.0, NONE, 0
-    for kind in range(HOPE if uniform(graph.random) < _HOPEFUL else VALUE, HOPE + 1):
+    first = SEARCH_BOUND if uniform(graph.random) < _BY_BOUND else VALUE
+    for kind in range(first, SEARCH_BOUND + 1):
         size = share_out(graph, split_id, budget, budget, kind)
         find_shares(graph, split_id, size)
-        spare = budget - size + int(uniform(graph.random) < _GENEROUS) if kind == VALUE else 0
+        spare = budget - size + int(uniform(graph.random) < _ONE_MORE) if kind == VALUE else 0
         for child in range(len(edges)):
             share = min(graph.sized.shares[child, 0] + spare, budget - len(edges) + 1)
             child_gap = gap_within(graph, edges[child].child, share)
@@ -117,7 +117,7 @@ def draw_share(graph: Graph, split_id: int, budget: int) -> tuple[int, int]:
                 chosen, chosen_share = edges[child].child, share
         if chosen != NONE:
             return chosen, chosen_share
-    # The best subtrees are solved, but out of order. Smaller ones may not be.
+    # The best subtrees are solved, but out of order. Smaller subtrees may still gain.
     for edge in edges:
         for share in range(2, count_sizes(graph, edge.child) + 1):
             if gap_within(graph, edge.child, share) > 0.0:

@@ -130,9 +130,9 @@ def open_split(
     split.feature, split.mask, split.visits = feature, mask, 1
     split.occupied, split.heaviest, split.joined_at, split.is_spent = occupied, heaviest, -1, False
     split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
-    doubt = scratch.doubts[feature]
+    feature_charge = scratch.feature_charges[feature]
     split.charge, split.credible = charge_split(
-        objective, evidence, description, n_children, doubt, branch.leaf_variance, noise
+        objective, evidence, description, n_children, feature_charge, branch.leaf_variance, noise
     )
     branch.last_split = tally.n_splits
     branch.n_splits += 1

@@ -11,9 +11,9 @@ from tsdt_stream._search.graph import TOLERANCE, Graph
 from tsdt_stream._search.monotonicity import are_in_order, direction_of
 from tsdt_stream._search.plans import join
 
-# What a size is worth: its best plan; at most, by further search; and at most, in any case. The
-# last two differ once two solved subtrees have proved to be out of order.
-VALUE, HOPE, BOUND = range(3)
+# A size has the value of its best plan, and two upper bounds: on what further search could find,
+# and on any subtree. The bounds differ once two solved subtrees have proved to be out of order.
+VALUE, SEARCH_BOUND, BOUND = range(3)
 
 
 @kernel
@@ -41,7 +41,7 @@ def plan_of(graph: Graph, branch_id: int, size: int) -> int:
 @kernel
 def gap_within(graph: Graph, branch_id: int, size: int) -> float:
     """What a branch might still gain with this many leaves."""
-    difference = worth(graph, branch_id, size, HOPE) - worth(graph, branch_id, size, VALUE)
+    difference = worth(graph, branch_id, size, SEARCH_BOUND) - worth(graph, branch_id, size, VALUE)
     return difference if difference > TOLERANCE else 0.0
 
 
@@ -56,11 +56,11 @@ def share_out(graph: Graph, split_id: int, least: int, most: int, kind: int) -> 
     length = 0
     for child in range(split.n_edges):
         child_id = graph.edges[split.first_edge + child].child
-        before, own = length, count_sizes(graph, child_id)
-        length = min(before + own, most)
+        before, n_sizes = length, count_sizes(graph, child_id)
+        length = min(before + n_sizes, most)
         first = min(least, length) if child + 1 == split.n_edges else 0
         for size in range(max(first, child + 1), length + 1):
-            best, fewest, largest = -math.inf, max(size - before, 1), min(own, size - child)
+            best, fewest, largest = -math.inf, max(size - before, 1), min(n_sizes, size - child)
             for share in range(fewest, largest + 1):
                 total = sums[child - 1, size - share] if child else -split.charge
                 total += worth(graph, child_id, share, kind)
@@ -81,13 +81,14 @@ def update_sizes(graph: Graph, branch_id: int) -> None:
     length = count_sizes(graph, branch_id)
     for size in range(1, length + 1):
         sized.worths[size, VALUE] = worth(graph, branch_id, size, VALUE)
-        sized.worths[size, HOPE] = sized.worths[size, BOUND] = -math.inf
+        sized.worths[size, SEARCH_BOUND] = sized.worths[size, BOUND] = -math.inf
         sized.plan_ids[size] = plan_of(graph, branch_id, size)
     split_id = branch.last_split
     while split_id >= 0:
         split = graph.splits[split_id]
-        for kind in range(int(not _has_news(graph, split_id)), 3 if branch.exhausted else 1):
-            if kind != HOPE or not split.is_spent:
+        first = VALUE if _has_better_plans(graph, split_id) else SEARCH_BOUND
+        for kind in range(first, 3 if branch.exhausted else 1):
+            if kind != SEARCH_BOUND or not split.is_spent:
                 n_sizes = share_out(graph, split_id, 0, most, kind)
                 length = _lengthen(graph, length, n_sizes)
                 if kind == VALUE:
@@ -100,11 +101,11 @@ def update_sizes(graph: Graph, branch_id: int) -> None:
 
 
 @kernel
-def _has_news(graph: Graph, split_id: int) -> bool:
-    split, has_news = graph.splits[split_id], False
+def _has_better_plans(graph: Graph, split_id: int) -> bool:
+    split, is_better = graph.splits[split_id], False
     for edge in graph.edges[split.first_edge : split.first_edge + split.n_edges]:
-        has_news |= graph.branches[edge.child].improved_at > split.joined_at
-    return has_news
+        is_better |= graph.branches[edge.child].improved_at > split.joined_at
+    return is_better
 
 
 @kernel

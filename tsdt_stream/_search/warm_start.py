@@ -64,7 +64,7 @@ def _choose(graph: Graph, branch_id: int, kind: int) -> int:
 def _best_below(graph: Graph, split_id: int) -> int:
     """The split of the child that gains most from one.
 
-    Raised to its parent's place, it rids the tree of a needless test above copies of a subtree.
+    Raising that split to its parent's place removes a needless test above copies of a subtree.
     """
     split = graph.splits[split_id]
     best, best_gain = NONE, 0.0
@@ -119,7 +119,7 @@ def replay(
 
 @kernel
 def _follow(graph: Graph, branch_id: int, split_id: int, via: Word) -> int:
-    if split_id == NONE:  # it no longer parts the rows, so what was below it moves up
+    if split_id == NONE:  # The split no longer parts the rows, so its subtrees move up.
         return branch_id
     split = graph.splits[split_id]
     for edge in graph.edges[split.first_edge : split.first_edge + split.n_edges]:

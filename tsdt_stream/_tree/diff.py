@@ -42,7 +42,7 @@ def differences(old: FlatTree | None, new: FlatTree) -> Iterator[tuple[int, str]
 
 
 def compare(old: FlatTree, new: FlatTree) -> dict[str, Any]:
-    """The changes in words, the shared leaves whose figures differ, and who is answered anew."""
+    """The changes in words, the shared leaves that differ, and the regions with new answers."""
     structure = new.structure
     changes = [
         {"where": _place(structure, at), "change": text} for at, text in differences(old, new)
@@ -73,8 +73,7 @@ def _answer(tree: FlatTree, leaf: int) -> dict[str, Any]:
 
 
 def _place(structure: Structure, node: int) -> list[str]:
-    steps = ((structure.splits[structure.parents[n]], n) for n in structure.path_to(node)[1:])
-    return [edge_label(split, child - split.first_child) for split, child in steps]
+    return [edge_label(*edge) for edge in structure.edges_to(node)]
 
 
 def _counterparts(old: Structure, new: Structure) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ from tsdt_stream._tree.structure import Structure
 
 
 class Estimates(NamedTuple):
-    """By node. Means and standard deviations are weighted."""
+    """Arrays by node. Means and standard deviations are weighted."""
 
     predictions: Floats
     means: Floats
@@ -17,7 +17,7 @@ class Estimates(NamedTuple):
 
 
 def from_leaves(structure: Structure, weights: Floats, by_leaf: Estimates) -> Estimates:
-    """With each split's worked out from its children's. A split predicts its mean."""
+    """The estimates of all nodes, worked out from the leaves'. A split predicts its mean."""
     predictions, means, stds = (column.copy() for column in by_leaf)
     for node in reversed(structure.splits):
         children = structure.children(node)

@@ -29,7 +29,7 @@ class FlatTree:
     stated: tuple[Ints, Floats] | None = None
     leaf_rows: Floats | None = None  # as `leaf_counts`, but without the weights, if there are any
     objective: str | None = None  # the loss that chose the tree
-    # Only a regression tree has these. It has no classes, and one column of counts.
+    # Only a regression tree has estimates. Such a tree has no classes, and one column of counts.
     leaf_estimates: Estimates | None = None
 
     @cached_property
@@ -62,7 +62,7 @@ class FlatTree:
 
     @cached_property
     def usual_class(self) -> int | None:
-        """The class that is no news, in a tree whose leaves are told apart by their risks."""
+        """The majority class, if classes are imbalanced or the tree scores one of two."""
         totals = self.row_counts[0]
         if np.count_nonzero(totals) < 2:
             return None
@@ -97,7 +97,7 @@ class FlatTree:
 
     @property
     def probabilities(self) -> Floats:
-        """(n_nodes, n_classes)."""
+        """Each node's probabilities, with the shape (n_nodes, n_classes)."""
         return self._outputs[1]
 
     def proba(self, node: int) -> list[float]:
@@ -111,7 +111,7 @@ class FlatTree:
 
     @cached_property
     def _outputs(self) -> tuple[Longs, Floats]:
-        """Each node's class code and probabilities. One with no rows takes its parent's."""
+        """Each node's class code and probabilities. A node with no rows takes its parent's."""
         counts = self.counts.copy()
         for node in np.flatnonzero(~counts.any(axis=1))[self.n_seen == 0 :]:
             counts[node] = counts[self.structure.parents[node]]
@@ -130,7 +130,7 @@ def no_classes(wanted: str) -> str:
 def tree_of_table(
     structure: Structure, classes: tuple[Scalar, ...], leaf_counts: Floats
 ) -> FlatTree:
-    """A tree that has no stream to be tested on, so its scores are those of its own rows."""
+    """A tree that has no stream to be tested on, so it is scored on its training rows."""
     hits, sizes = leaf_counts.max(axis=1), leaf_counts.sum(axis=1)
     scores = np.column_stack([hits, sizes - hits])
     mean, variance = uncompiled(beta_moments)(*scores.sum(axis=0).tolist())

@@ -32,7 +32,7 @@ class Predictor(NamedTuple):
 
     @property
     def columns(self) -> Ints:
-        """Those that it tests."""
+        """The columns that the tree tests."""
         return np.array(list({*self.steps["column"].tolist()} - {LEAF}), np.int32)
 
 
@@ -85,7 +85,7 @@ def find_leaf(predictor: Predictor, node: int, row: Floats) -> int:
 
 @kernel
 def find_leaves_by_column(predictor: Predictor, columns: Floats, leaves: Ints) -> None:
-    """For values that lie as a frame holds them, which saves turning them round."""
+    """`find_leaves` for values stored by column, as in a frame, which saves a transposed copy."""
     find_leaves(predictor, columns.T, leaves)
 
 

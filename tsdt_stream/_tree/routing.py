@@ -49,7 +49,7 @@ class _Router:
 
 
 def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
-    """The leaf of each row. It warns where the frame seems spelt another way than the tree."""
+    """The leaf of each row, with a warning where the frame seems spelt unlike the tree."""
     router = _Router(structure)
     flat = flatten_columns(read_frame(frame, router.is_wanted), router.is_wanted)
     columns = Checker(router.schema).check_columns(router.tested(flat))
@@ -59,7 +59,7 @@ def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
 
 
 def route_many(rows: Batch | SingleRows, structure: Structure) -> Ints:
-    """The leaf of each row, or `REFUSED`. It never warns."""
+    """The leaf of each row, or `REFUSED`, without warnings."""
     if isinstance(rows, SingleRows):
         return np.array([leaf_or_refused(structure, x) for x in rows.xs], np.int32)
     router = _Router(structure)

@@ -66,12 +66,12 @@ class Structure:
 
     @cached_property
     def leaf_mask(self) -> NDArray[np.bool_]:
-        """(n_nodes, 1)."""
+        """Whether each node is a leaf, with the shape (n_nodes, 1)."""
         return np.array([[split is None] for split in self.nodes])
 
     @cached_property
     def most_thresholds(self) -> int:
-        """The number of distinct ones on the feature that has most."""
+        """The largest number of distinct thresholds on one feature."""
         tests = {split[:2] for split in self.splits.values() if isinstance(split, NumericSplit)}
         return max(Counter(feature for feature, _ in tests).values(), default=0)
 
@@ -81,7 +81,7 @@ class Structure:
 
     @cached_property
     def features(self) -> dict[Name, list[Scalar] | None]:
-        """Those that it tests, each with the categories that it names, or None if it is numeric."""
+        """The tested features, each with its named categories, or None if it is numeric."""
         named: dict[Name, dict[Scalar, None] | None] = {}
         for split in self.splits.values():
             if isinstance(split, NumericSplit):
@@ -101,7 +101,7 @@ class Structure:
         return Misspellings(self.features)
 
     def size(self, *, is_empty: bool) -> dict[str, int]:
-        """As River counts: a lone leaf has height 1, and a tree that has seen no row has none."""
+        """The size as River counts it: a lone leaf has height 1, and an empty tree has no node."""
         n_nodes, n_splits = len(self.nodes) * (not is_empty), len(self.splits)
         return {
             "n_nodes": n_nodes,
@@ -122,6 +122,15 @@ class Structure:
         while path[-1] in self.parents:
             path.append(self.parents[path[-1]])
         return path[::-1]
+
+    def edge_into(self, node: int) -> tuple[Split, int]:
+        """The split above a node other than the root, and the node's place among its children."""
+        split = self.splits[self.parents[node]]
+        return split, node - split.first_child
+
+    def edges_to(self, node: int) -> list[tuple[Split, int]]:
+        """Each split from the root down to a node, with the child taken."""
+        return [self.edge_into(step) for step in self.path_to(node)[1:]]
 
     def leaf_of(self, x: Row, warns: bool = True) -> int:
         feature, kind, threshold, low, high, node = self._steps[0]

@@ -3,22 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-import graphviz
 import numpy as np
 from river.utils.dataframe import to_native_frame
 
 from tsdt_stream._data.frames import as_frame, take_series
 from tsdt_stream._data.scalars import Row, as_row
-from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_document, write_document
-from tsdt_stream._tree.exports.dot import to_graph
-from tsdt_stream._tree.exports.formats import export
-from tsdt_stream._tree.exports.table import to_dataframe
-from tsdt_stream._tree.exports.text import explain
+from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_document
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.routing import route_frame
+from tsdt_stream._tree.views import TreeViews
 
 
-class Tree:
+class Tree(TreeViews):
     """A decision tree that predicts classes or numbers. It is immutable, and holds no rows.
 
     Take one from `model.tree`, or read one's JSON with `Tree.from_dict`.
@@ -48,18 +44,14 @@ class Tree:
         """
         return cls(read_document(document))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The tree, ready for `json.dumps`."""
-        return write_document(self._flat)
-
     @property
     def task(self) -> str:
-        """Either "classification" or "regression"."""
+        """The task: "classification" or "regression"."""
         return REGRESSION if self._flat.leaf_estimates else CLASSIFICATION
 
     @property
     def classes(self) -> tuple[Any, ...]:
-        """A regression tree has none."""
+        """The classes, in the order of their probabilities. A regression tree has none."""
         return self._flat.classes
 
     @property
@@ -108,28 +100,6 @@ class Tree:
         proba = flat.probabilities.take(route_frame(frame, flat.structure), axis=0)
         return to_native_frame(proba, like=frame, columns=flat.classes)
 
-    def debug_one(self, x: Row) -> str:
-        """The tests that a row passes, and what its leaf predicts."""
-        return explain(self._flat, as_row(x))
-
-    def export(
-        self, format: str = "text", *, dialect: str | None = None, proba_of: Any = None
-    ) -> str:
-        """The tree as "text", "rules", "dot", "svg", "sql" or "python".
-
-        `dialect` is the SQL's database: "postgres", "mysql", "sqlite", "duckdb" or "spark".
-        With a class as `proba_of`, the SQL or the Python gives that class's probability.
-        """
-        return export(self._flat, format, dialect=dialect, proba_of=proba_of)
-
-    def draw(self, max_depth: int | None = None) -> graphviz.Digraph:
-        """The tree as a Graphviz graph, down to `max_depth` tests if given."""
-        return to_graph(self._flat, max_depth)
-
-    def to_dataframe(self) -> Any:
-        """The tree as a pandas frame, with a row for each node."""
-        return to_dataframe(self._flat)
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tree) and self.to_dict() == other.to_dict()
 
@@ -146,5 +116,5 @@ class Tree:
     def __repr__(self) -> str:
         return f"<Tree: {self.n_leaves:,} leaves from {self.n_seen:,} rows>"
 
-    def _repr_html_(self) -> str:
-        return self.export("svg")
+    def _viewed(self) -> Self:
+        return self

@@ -74,7 +74,7 @@ class Agent:
         return action.clip(-1, 1)
 
     def learn(self, step: Steps) -> Any:
-        """Returns the loss; NaN until there are enough steps to learn from."""
+        """Learn from a step, and return the loss: NaN until there are enough steps."""
         self._replay.add(step)
         if len(self._replay) < _WARM_UP:
             return np.nan
@@ -91,7 +91,7 @@ class Agent:
         return action
 
     def _draw_feature(self, info: Info) -> int:
-        """Among many features a blind draw seldom hits a good one; only it finds an XOR."""
+        """A feature drawn mostly by gain, but at times blindly, since an XOR shows no gain."""
         odds = info["gains"] ** _GREED
         if self._random.random() >= self._training.guidance or not odds.any():
             odds = info["action_mask"] if info["action_mask"].any() else np.ones(len(odds))

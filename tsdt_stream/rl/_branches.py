@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, Words
-from tsdt_stream._search.two_way import TwoWaySplits
+from tsdt_stream._search.candidates import build_histogram
+from tsdt_stream._search.graph import new_scratch
 from tsdt_stream.rl._data import Dataset
+from tsdt_stream.rl._two_way import find_best, list_allowed
 
 _CACHE_BYTES = 128 * 2**20
 _BRANCH_BYTES = 1000  # beside its arrays
+_HISTOGRAM_BYTES = 64 * 2**20  # With more classes than this has room for, some share a column.
 
 
 class Cut(NamedTuple):
@@ -38,9 +41,9 @@ class Branch:
 
 class Splitter:
     def __init__(self, data: Dataset, min_leaf_rows: int) -> None:
-        self._table = data.table
+        self._table, self._min_rows = data.table, min_leaf_rows
         self._n_classes, self._n_features = len(data.classes), len(data.n_bins)
-        self._splits = TwoWaySplits(data.table, self._n_classes, min_leaf_rows)
+        self._scratch = new_scratch(data.table, self._n_classes, 1, _HISTOGRAM_BYTES)
         self._n_bytes = 0
         self._root = self._branch(np.arange(len(data.rows.labels), dtype=np.int32), ())
 
@@ -51,15 +54,18 @@ class Splitter:
 
     def options(self, branch: Branch) -> Options:
         if branch.options is None:
-            masks, gains = self._splits.best_by_feature(branch.rows)
+            masks, gains = np.empty(self._n_features, np.uint64), np.empty(self._n_features)
+            build_histogram(self._table, branch.rows, self._scratch.histograms[0])
+            find_best(self._table, self._scratch, self._min_rows, masks, gains)
             impurity = branch.gini * len(branch.rows)
             branch.options = Options(masks, np.minimum(gains / (impurity or 1), 1), masks != 0)
         return branch.options
 
     def cut_at(self, branch: Branch, feature: int, place: float) -> Cut:
-        """The split at a place from 0 to 1 among those of a feature that has some."""
-        masks = self._splits.all_of(branch.rows, feature)
-        return Cut(feature, int(masks[min(int(place * len(masks)), len(masks) - 1)]))
+        """The split at a place from 0 to 1 among a feature's splits. The feature must have one."""
+        build_histogram(self._table, branch.rows, self._scratch.histograms[0])
+        n_splits = list_allowed(self._table, self._scratch, feature, self._min_rows)
+        return Cut(feature, int(self._scratch.masks[min(int(place * n_splits), n_splits - 1)]))
 
     def split(self, branch: Branch, cut: Cut) -> tuple[Branch, Branch]:
         if cut not in branch.children:

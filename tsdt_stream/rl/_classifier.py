@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Collection, Hashable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.parameters import validate
-from tsdt_stream._tree.tree import Tree
 from tsdt_stream._tree.views import TreeViews
 from tsdt_stream.rl._agents import SOLVERS, SolverName
-from tsdt_stream.rl._config import GROUPS, Growth, Rewards, Training, check_choice, check_group
+from tsdt_stream.rl._config import GROUPS, Growth, Rewards, Training
 from tsdt_stream.rl._data import to_frame
 from tsdt_stream.rl._environment import TreeEnv
 from tsdt_stream.rl._fitted import FittedTree
@@ -47,7 +46,7 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
     best_trees_
         The 50 best distinct trees met, by their F1 on the training rows less 0.01 for each split.
     best_tree_
-        The first of them.
+        The first of `best_trees_`.
     policy_tree_
         The tree that the trained agent grows when it does not explore.
     history_
@@ -82,8 +81,8 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
 
         `progress` is called with the number of episodes done, after each one.
         """
-        check_choice("solver", self.solver, SOLVERS)
-        check_group("training", self.training, Training)
+        validate("solver", self.solver, SolverName)
+        validate("training", self.training, Training | None)
         validate("seed", self.seed, int | None)
         solver, seed = SOLVERS[self.solver], self.seed and int(self.seed) % 2**64
         env = TreeEnv(
@@ -95,11 +94,9 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
             rewards=self.rewards,
             nominal_attributes=self.nominal_attributes,
         )
-        outcome = train(
-            env, solver, self.training or Training(), seed, progress or (lambda _: None)
-        )
+        outcome = train(env, solver, self.training or Training(), seed, progress)
         validate_data(self, X, skip_check_array=True)
-        self.classes_, self._names = env._data.classes, env._data.names
+        self.classes_, self._names = env._partial.data.classes, env._partial.data.names
         self.policy_tree_, self.best_trees_ = outcome.policy_tree, outcome.best_trees
         self.history_ = pd.DataFrame(outcome.history).rename_axis("episode")
         return self
@@ -125,9 +122,9 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
         super().set_params(**{name: params[name] for name in params if "__" not in name})
         for name in filter(lambda name: "__" in name, params):
             group, _, option = name.partition("__")
-            check_choice("a group", group, GROUPS)
+            validate("a group", group, Literal[*GROUPS])
             current = getattr(self, group) or GROUPS[group]()
-            check_choice(f"an option of {group}", option, vars(current))
+            validate(f"an option of {group}", option, Literal[*vars(current)])
             setattr(self, group, dataclasses.replace(current, **{option: params[name]}))
         return self
 
@@ -154,5 +151,5 @@ class RLTreeClassifier(ClassifierMixin, BaseEstimator, TreeViews):  # type: igno
         validate_data(self, X, reset=False, skip_check_array=True)
         return frame.rename(dict(zip(frame.columns, self._names, strict=True))).to_native()
 
-    def _viewed(self) -> Tree:
-        return self.best_tree_.tree
+    def _viewed(self) -> FittedTree:
+        return self.best_tree_

@@ -1,6 +1,6 @@
 """The options, in three small groups."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
@@ -56,13 +56,3 @@ class Training(_Checked):
 
 
 GROUPS: dict[str, Any] = {"growth": Growth, "rewards": Rewards, "training": Training}
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def check_group(name: str, value: object, kind: type) -> None:
-    if not (value is None or isinstance(value, kind)):
-        raise ValueError(f"{name} must be a {kind.__name__} or None, not {value!r}")

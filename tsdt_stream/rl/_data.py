@@ -53,9 +53,8 @@ class Dataset:
         schema.note_columns(rows.typed, rows.withheld)
         for name, column in rows.columns.items():
             distinct = value_counts(column)
-            add_column(
-                schema, name, distinct or [0.0], distinct
-            )  # An empty column has a place too.
+            # A column with no value gets a stand-in, so that it keeps its place among the features.
+            add_column(schema, name, distinct or [0.0], distinct)
         values, labels, weights = rows.block(0, len(y))
         values = np.ascontiguousarray(values)
         self.rows = Rows(Values.of(values), labels, weights, np.zeros(len(y), int))

@@ -9,16 +9,18 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from tsdt_stream.rl._branches import Branch, Cut, Splitter
-from tsdt_stream.rl._config import Growth, Rewards, check_choice, check_group
+from tsdt_stream._core.parameters import validate
+from tsdt_stream.rl._branches import Branch, Cut
+from tsdt_stream.rl._config import Growth, Rewards
 from tsdt_stream.rl._data import Dataset
-from tsdt_stream.rl._extraction import BinnedTree, binned_tree, finish
+from tsdt_stream.rl._extraction import binned_tree, finish
 from tsdt_stream.rl._fitted import FittedTree
 from tsdt_stream.rl._partial_tree import PartialTree
-from tsdt_stream.rl._states import STATES, Scene, State, observe
+from tsdt_stream.rl._states import State, observe
 
 Observation = NDArray[np.float32]
 Info = dict[str, Any]
+_Action = Literal["feature", "threshold"]
 
 THESIS = Growth(target_f1=0.9, target_gini=0.1)
 
@@ -44,22 +46,20 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         y: Any,
         *,
         state: State = "path",
-        action: Literal["feature", "threshold"] = "feature",
+        action: _Action = "feature",
         growth: Growth | None = None,
         rewards: Rewards | None = None,
         nominal_attributes: Collection[Hashable] | None = None,
         render_mode: Literal["ansi"] | None = None,
     ) -> None:
-        check_choice("state", state, STATES)
-        check_choice("action", action, ("feature", "threshold"))
-        check_group("growth", growth, Growth)
-        check_group("rewards", rewards, Rewards)
-        self._state, self._growth, self._rewards = state, growth or THESIS, rewards or Rewards()
-        self._data = Dataset(X, y, nominal_attributes)
-        self._splitter = Splitter(self._data, self._growth.min_leaf_rows)
-        self._partial = PartialTree(self._splitter, self._growth)
+        validate("state", state, State)
+        validate("action", action, _Action)
+        validate("growth", growth, Growth | None)
+        validate("rewards", rewards, Rewards | None)
+        self._state, self._rewards = state, rewards or Rewards()
+        self._partial = PartialTree(Dataset(X, y, nominal_attributes), growth or THESIS)
         self.render_mode = render_mode
-        n_features = len(self._data.n_bins)
+        n_features = len(self._partial.data.n_bins)
         self.observation_space = spaces.Box(0, 1, self._observe()[0].shape)
         self.action_space = (
             spaces.Discrete(n_features)
@@ -71,7 +71,7 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         super().reset(seed=seed)
-        self._partial = PartialTree(self._splitter, self._growth)
+        self._partial.reset()
         return self._observe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
@@ -82,7 +82,7 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         partial.grow(self._cut(partial.next_leaf, action) if partial.next_leaf else None)
         is_done = partial.next_leaf is None
         gain = gini - partial.gini if rewards.measure == "gini" else partial.f1 - f1
-        worth = partial.f1 * (1 + math.log(self._growth.max_splits / partial.n_steps))
+        worth = partial.f1 * (1 + math.log(partial.growth.max_splits / partial.n_steps))
         tree_weight = rewards.tree_weight if is_done else rewards.early_tree_weight
         reward = rewards.node_weight * gain + tree_weight * worth - rewards.split_cost
         observation, info = self._observe()
@@ -90,19 +90,14 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
 
     def tree(self) -> FittedTree:
         """The tree so far, without the splits that change no prediction."""
-        return self._finish(self._binned_tree())
+        partial = self._partial
+        return finish(binned_tree(partial), partial.data, partial.growth.min_leaf_rows)
 
     def render(self) -> Any:
         return self.tree().export() if self.render_mode == "ansi" else None
 
-    def _binned_tree(self) -> BinnedTree:
-        return binned_tree(self._partial, self._data)
-
-    def _finish(self, drawn: BinnedTree) -> FittedTree:
-        return finish(drawn, self._data, self._growth.min_leaf_rows)
-
     def _cut(self, leaf: Branch, action: Any) -> Cut | None:
-        options = self._splitter.options(leaf)
+        options = self._partial.splitter.options(leaf)
         if isinstance(self.action_space, spaces.Discrete):
             if action not in self.action_space:
                 raise ValueError(f"the action {action!r} is not in {self.action_space}")
@@ -111,13 +106,12 @@ class TreeEnv(gymnasium.Env[Observation, Any]):
         if np.shape(action) != self.action_space.shape or not np.isfinite(action).all():
             raise ValueError(f"an action must be {len(options.masks) + 1} finite numbers")
         feature = int(np.where(options.allowed, action[:-1], -np.inf).argmax())
-        return self._splitter.cut_at(leaf, feature, max(float(action[-1]) + 1, 0) / 2)
+        return self._partial.splitter.cut_at(leaf, feature, max(float(action[-1]) + 1, 0) / 2)
 
     def _observe(self) -> tuple[Observation, Info]:
         partial = self._partial
-        scene = Scene(self._data, self._splitter, self._growth, partial, self.np_random)
-        options = self._splitter.options(scene.leaf)
-        return observe(self._state, scene), {
+        options = partial.splitter.options(partial.observed_leaf)
+        return observe(self._state, partial, self.np_random), {
             "f1": partial.f1,
             "gini": partial.gini,
             "n_splits": len(partial.cuts),

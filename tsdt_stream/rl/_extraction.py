@@ -19,7 +19,7 @@ from tsdt_stream.rl._partial_tree import PartialTree
 
 
 class BinnedTree(NamedTuple):
-    """A tree in bins. It holds no rows, and equal trees are equal."""
+    """A tree in bins, which holds no rows and is compared by value."""
 
     f1: float
     nodes: tuple[BinnedNode, ...]
@@ -29,7 +29,7 @@ class BinnedTree(NamedTuple):
         return len(self.nodes) // 2
 
 
-def binned_tree(partial: PartialTree, data: Dataset) -> BinnedTree:
+def binned_tree(partial: PartialTree) -> BinnedTree:
     """An episode's tree, without the splits that change no prediction."""
     splits: dict[Branch, tuple[Cut, tuple[Branch, Branch]]] = {}
     for branch, cut in reversed(partial.cuts.items()):
@@ -40,7 +40,7 @@ def binned_tree(partial: PartialTree, data: Dataset) -> BinnedTree:
     for branch in queue:
         test = (splits[branch][0].feature, len(queue), 2) if branch in splits else (NONE, 0, 0)
         majority = int(branch.counts.argmax())
-        nodes.append(BinnedNode(_bins(branch, data), len(branch.rows), majority, *test))
+        nodes.append(BinnedNode(_bins(branch, partial.data), len(branch.rows), majority, *test))
         queue += splits[branch][1] if branch in splits else ()
     return BinnedTree(partial.f1, tuple(nodes))
 
@@ -57,7 +57,7 @@ def _bins(branch: Branch, data: Dataset) -> int:
 
 
 def finish(drawn: BinnedTree, data: Dataset, min_leaf_rows: int) -> FittedTree:
-    """Thresholds leave the grid of bins, where that gets more rows right."""
+    """The tree in the user's values, with thresholds off the grid of bins if that raises its F1."""
     schema = data.schema
     structure = Structure(Extractor(data.bins, schema).to_nodes(drawn.nodes))
     counts = _count(structure, data)

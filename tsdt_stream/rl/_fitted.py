@@ -1,4 +1,4 @@
-"""A tree that learns no more. It needs no extra, so that any install opens its file."""
+"""A tree that learns no more. This module needs no extra, so that any install opens its file."""
 
 import io
 import os
@@ -68,11 +68,8 @@ class FittedTree(TreeViews):
     def __repr__(self) -> str:
         return f"<FittedTree: {self.n_leaves} leaves, F1 {self.f1:.3f}>"
 
-    def _repr_html_(self) -> str:
-        return self.export("svg")
-
-    def _viewed(self) -> Tree:
-        return self.tree
+    def _viewed(self) -> Self:
+        return self
 
     def _codes(self, X: Any) -> Longs:
         return np.asarray(self._flat.codes[self._leaf_ids(X)])

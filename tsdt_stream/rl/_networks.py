@@ -16,7 +16,7 @@ Network = list[tuple[Any, Any]]  # each layer's weights and biases
 
 
 def new_network(widths: Sequence[int], random: np.random.Generator) -> Network:
-    """He's start, but for a last layer near 0, so that no action begins as a favourite."""
+    """He initialisation, with a last layer near 0, so that no action begins as a favourite."""
     layers = [
         (random.normal(0, (2 / n_in) ** 0.5, (n_in, n_out)), np.zeros(n_out))
         for n_in, n_out in pairwise(widths)
@@ -41,7 +41,7 @@ def dqn_loss(network: Network, target: Network, steps: Steps) -> Array:
 
 
 def double_dqn_loss(network: Network, target: Network, steps: Steps) -> Array:
-    """Van Hasselt et al. (2016): the learning network picks it, which curbs overestimates."""
+    """Van Hasselt et al. (2016): the learning network picks the action, to curb overestimates."""
     return _q_loss(network, network, target, steps)
 
 

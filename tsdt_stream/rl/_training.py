@@ -9,7 +9,7 @@ import numpy as np
 from tsdt_stream.rl._agents import Agent, Solver
 from tsdt_stream.rl._config import Training
 from tsdt_stream.rl._environment import TreeEnv
-from tsdt_stream.rl._extraction import BinnedTree
+from tsdt_stream.rl._extraction import BinnedTree, binned_tree, finish
 from tsdt_stream.rl._fitted import FittedTree
 from tsdt_stream.rl._replay import Steps
 
@@ -38,26 +38,29 @@ def train(
     solver: Solver,
     training: Training,
     seed: int | None,
-    report: Callable[[int], object],
+    report: Callable[[int], object] | None,
 ) -> Outcome:
     random = np.random.default_rng(seed)
     state, info = env.reset(seed=int(random.integers(2**63)))
-    history, met = [], dict[BinnedTree, None]()
+    partial, history, met = env._partial, [], dict[BinnedTree, None]()
     with jax.default_device(jax.devices("cpu")[0]):
-        n_steps = training.episodes * env._growth.max_splits
+        n_steps = training.episodes * partial.growth.max_splits
         agent = Agent(solver, training, (len(state), len(info["gains"])), n_steps, random)
         for episode in range(training.episodes):
             progress = min(episode / (_DECAY_SHARE * training.episodes), 1)
             epsilon = max(training.final_epsilon, _LEAST_EPSILON) ** progress
             history.append(_play(env, agent, epsilon, training.gamma))
-            met[env._binned_tree()] = None
+            met[binned_tree(partial)] = None
             if len(met) > 4 * N_BEST:
                 met = dict.fromkeys(_shortlist(met))
-            report(episode + 1)
+            if report:
+                report(episode + 1)
         _play(env, agent, 0.0, None)
     policy_tree = env.tree()
-    finished = [*map(env._finish, _shortlist(met)), policy_tree]
-    distinct = {each.tree._flat.structure.nodes: each for each in finished}.values()
+    finished = [
+        finish(each, partial.data, partial.growth.min_leaf_rows) for each in _shortlist(met)
+    ]
+    distinct = {each._flat.structure.nodes: each for each in (*finished, policy_tree)}.values()
     ranked = sorted(distinct, key=lambda tree: _cost(tree.f1, tree.n_leaves - 1))
     return Outcome(policy_tree, ranked[:N_BEST], history)
 

@@ -74,8 +74,8 @@ def test_two_plans_are_in_order_if_all_leaves_that_overlap_are(table, rng):
     for two in branches.tolist():
         low, high = (plan_of(graph, branch_id, 4) for branch_id in two)
         clashes = [
-            a > b and min(own[0], other[0]) > 1 and all(map(int.__and__, own[1:], other[1:]))
-            for (a, own), (b, other) in product(boxes(graph, low), boxes(graph, high))
+            a > b and min(box[0], other[0]) > 1 and all(map(int.__and__, box[1:], other[1:]))
+            for (a, box), (b, other) in product(boxes(graph, low), boxes(graph, high))
         ]
         outcomes.add(is_in_order := are_in_order(graph, low, high, 0))
         assert is_in_order == (not any(clashes))
@@ -96,7 +96,7 @@ def listed(table, feature, n_classes):
 @pytest.mark.parametrize("feature", range(4))
 def test_candidates_with_too_small_a_child_are_dropped(table, feature):
     scratch, place, n_listed, occupied = listed(table, feature, 3)
-    rows, objective = range(len(table.labels)), OBJECTIVE._replace(min_leaf_rows=25, max_leaves=5)
+    rows = range(len(table.labels))
 
     def is_allowed(mask):
         if mask == MULTIWAY:
@@ -107,7 +107,7 @@ def test_candidates_with_too_small_a_child_are_dropped(table, feature):
     expected = list(filter(is_allowed, scratch.masks[:n_listed].tolist()))
     scratch.rows[:] = table.everything
     assert count_rows_by_bin(table, scratch) == len(rows)
-    n_kept = drop_forbidden(objective, scratch.bin_rows[place], occupied, n_listed, scratch)
+    n_kept = drop_forbidden(25, 5, scratch.bin_rows[place], occupied, n_listed, scratch)
     assert scratch.masks[:n_kept].tolist() == expected
 
 
@@ -136,11 +136,11 @@ def test_sides_count_the_rows_that_one_subtree_alone_gets_right(table):
     def answer(branch_id, row):
         if (best := graph.branches["best"][branch_id]) == NONE:
             return graph.branches["answer"][branch_id]
-        split, own = next(s[1:] for s in splits_of(graph, branch_id) if s[0] == best)
+        split, edges = next(s[1:] for s in splits_of(graph, branch_id) if s[0] == best)
         ways = [
-            child for mask, child in own.tolist() if passing(table, split["feature"], mask, [row])
+            child for mask, child in edges.tolist() if passing(table, split["feature"], mask, [row])
         ]
-        return answer(ways[0] if ways else own["child"][-1], row)
+        return answer(ways[0] if ways else edges["child"][-1], row)
 
     expected = np.zeros_like(scratch.histograms[0])
     for row, label in enumerate(table.labels):

@@ -25,8 +25,6 @@ from tsdt_stream._search.warm_start import WARM_SPLIT
 OBJECTIVE = Objective(
     ACCURACY,
     emphasis=np.ones(3),
-    costs=np.empty(0),
-    prior=np.empty(0),
     split_cost=1.0,
     caution=1.2,
     selection_penalty=1.8,

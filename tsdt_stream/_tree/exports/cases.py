@@ -8,7 +8,7 @@ from tsdt_stream._tree.structure import NumericSplit, Split
 
 
 class Comparison(NamedTuple):
-    """Missing values fail it."""
+    """A test against a threshold, which missing values fail."""
 
     feature: Name
     operator: str

@@ -6,9 +6,9 @@ from tsdt_stream._data.scalars import Scalar, show
 
 
 class Dialect:
-    """What most databases share. A subclass has what its own needs to agree with the model."""
+    """What most databases share. Each subclass adapts the SQL to agree with the model."""
 
-    name = "postgres"  # SQLGlot's. Its spelling of all that is used here is the standard's.
+    name: str  # as users and SQLGlot spell it
 
     def write(self, expression: exp.Expr) -> str:
         text = expression.sql(self.name)
@@ -18,7 +18,7 @@ class Dialect:
 
     def fold(self, name: str) -> str:
         """What the database makes of a column's name."""
-        return name
+        return name.lower()
 
     def column(self, name: str) -> exp.Expr:
         return exp.column(exp.to_identifier(name, quoted=True))
@@ -27,11 +27,11 @@ class Dialect:
         return exp.cast(column, "double")
 
     def known_number(self, column: exp.Expr) -> exp.Expr:
-        """NULL for NaN, which would otherwise be the largest number."""
+        """A column's number, or NULL for NaN, which would otherwise be the largest number."""
         return exp.Nullif(this=self.number(column), expression=exp.Literal.string("NaN"))
 
     def text(self, column: exp.Expr) -> exp.Expr:
-        """Equal only to the very same letters, whatever the column's collation."""
+        """A column as text that equals only the very same letters, whatever its collation."""
         return column
 
     def literal(self, value: Scalar | None) -> exp.Expr:
@@ -45,6 +45,8 @@ class Dialect:
 
 
 class _Postgres(Dialect):
+    name = "postgres"
+
     def fold(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")
 
@@ -56,20 +58,15 @@ class _Postgres(Dialect):
         return self.number(literal) if isinstance(value, float) else literal
 
 
-class _Caseless(Dialect):
-    def fold(self, name: str) -> str:
-        return name.lower()
-
-
-class _DuckDB(_Caseless):
+class _DuckDB(Dialect):
     name, text = "duckdb", _Postgres.text
 
 
-class _MySQL(_Caseless):
+class _MySQL(Dialect):
     name = "mysql"
 
     def known_number(self, column: exp.Expr) -> exp.Expr:
-        return self.number(column)  # It has no NaN.
+        return self.number(column)  # MySQL has no NaN.
 
     def text(self, column: exp.Expr) -> exp.Expr:
         encoded = exp.cast(
@@ -86,7 +83,7 @@ class _MySQL(_Caseless):
         return exp.Introducer(this="_utf8mb4", expression=exp.HexString(this=value.encode().hex()))
 
 
-class _SQLite(_Caseless):
+class _SQLite(Dialect):
     name, known_number = "sqlite", _MySQL.known_number
 
     def column(self, name: str) -> exp.Expr:
@@ -97,7 +94,7 @@ class _SQLite(_Caseless):
         return exp.Collate(this=column, expression=exp.var("BINARY"))
 
 
-class _Spark(_Caseless):
+class _Spark(Dialect):
     name = "spark"
 
     def write(self, expression: exp.Expr) -> str:
@@ -112,13 +109,7 @@ class _Spark(_Caseless):
         )
 
 
-_DIALECTS = {
-    "postgres": _Postgres(),
-    "mysql": _MySQL(),
-    "sqlite": _SQLite(),
-    "duckdb": _DuckDB(),
-    "spark": _Spark(),
-}
+_DIALECTS = {kind.name: kind() for kind in (_Postgres, _MySQL, _SQLite, _DuckDB, _Spark)}
 _ALIASES = {"postgresql": "postgres", "sparksql": "spark"}
 
 

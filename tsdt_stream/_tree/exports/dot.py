@@ -13,30 +13,29 @@ from tsdt_stream._tree.flat import FlatTree
 
 
 class _Drawing(graphviz.Digraph):  # type: ignore[misc]
-    """Shows itself in a notebook even where Graphviz's programs are not installed."""
+    """A graph that a notebook can show even where Graphviz's programs are not installed."""
 
-    own_svg: Callable[[], str] = str
+    fallback_svg: Callable[[], str] = str
 
     def _repr_image_svg_xml(self) -> Any:
         try:
             return super()._repr_image_svg_xml()
         except graphviz.ExecutableNotFound:
-            return self.own_svg()
+            return self.fallback_svg()
 
 
 def to_graph(tree: FlatTree, max_depth: int | None = None) -> graphviz.Digraph:
     structure = tree.structure
     font = {"fontname": "sans-serif", "fontsize": "11"}
     graph = _Drawing(node_attr={"shape": "box", "style": "rounded", **font}, edge_attr=font)
-    graph.own_svg = partial(to_svg, tree, max_depth)
+    graph.fallback_svg = partial(to_svg, tree, max_depth)
     for node, split in enumerate(structure.nodes):
         if max_depth is not None and len(structure.path_to(node)) > max_depth + 1:
             break
         label = verdict(tree, node) if split is None else spell(split.feature)
         graph.node(str(node), _escape(label))
         if node in structure.parents:
-            above = structure.splits[structure.parents[node]]
-            label = edge_label(above, node - above.first_child)
+            label = edge_label(*structure.edge_into(node))
             graph.edge(str(structure.parents[node]), str(node), _escape(label))
     return graph
 

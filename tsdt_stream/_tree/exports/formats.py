@@ -37,7 +37,7 @@ def export(tree: FlatTree, format: str, **options: object) -> str:
 
 
 def given_options(format: str, **options: Any) -> dict[str, Any]:
-    """Those that are not None. It raises a `ValueError` if the format does not take one."""
+    """The options that are not None. One that the format does not take raises a `ValueError`."""
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
         takers = [each for each, writer in WRITERS.items() if name in signature(writer).parameters]

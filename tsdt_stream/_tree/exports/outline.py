@@ -1,4 +1,4 @@
-"""The tree's nodes in the words of the exports, for a host that draws it in its own way."""
+"""The tree's nodes in the words of the exports, for a host that draws the tree itself."""
 
 from typing import NamedTuple
 
@@ -56,9 +56,8 @@ def to_outline(tree: FlatTree) -> Outline:
 def _node(tree: FlatTree, node: int) -> Node:
     structure, words = tree.structure, ("All rows", "All rows")
     if node in structure.parents:
-        above = structure.splits[structure.parents[node]]
-        position = node - above.first_child
-        words = condition(above, position), edge_label(above, position)
+        edge = structure.edge_into(node)
+        words = condition(*edge), edge_label(*edge)
     split = structure.nodes[node]
     return Node(
         structure.path_to(node),
@@ -78,7 +77,9 @@ def _estimate(tree: FlatTree, node: int) -> Estimate | None:
     if not tree.estimates:
         return None
     prediction, _, std = (column.item(node) for column in tree.estimates)
-    return Estimate(amount(prediction, std), amount(std, std), prediction, height_of(tree, node))
+    return Estimate(
+        amount(prediction, std), amount(std, std), prediction, height_of(tree.estimates, node)
+    )
 
 
 def _test(split: Split) -> Test:

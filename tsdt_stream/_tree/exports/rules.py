@@ -27,7 +27,7 @@ _Steps = list[tuple[Split, int]]  # one feature's splits on a path, each with th
 
 
 class Rate(NamedTuple):
-    """Of the class that describes a node, among its rows."""
+    """The rate, among a node's rows, of the class that describes the node."""
 
     code: int
     n_rows: float
@@ -37,7 +37,7 @@ class Rate(NamedTuple):
 
 
 def to_rules(tree: FlatTree) -> str:
-    """Every row fits exactly one rule. First is the highest, the riskiest, or the largest."""
+    """Rules of which every row fits exactly one. The highest, riskiest or largest comes first."""
     if not tree.n_seen:
         return verdict(tree, 0)
     structure, usual = tree.structure, tree.usual_class
@@ -62,7 +62,7 @@ def _estimate(tree: FlatTree, estimates: Estimates, leaf: int) -> tuple[str, str
     evidence = f"{rows_in(tree, leaf)} ({percent(n_rows / tree.row_counts.item(0))})"
     if n_rows > 1:
         evidence += f": mean {amount(mean, std)} ± {amount(std, std)}"
-    if n_rows > 2 and not tree.is_weighted:  # Uneven weights would widen it by an unknown factor.
+    if n_rows > 2 and not tree.is_weighted:  # Uneven weights leave the interval unknown.
         low, high = mean_interval(mean, std, n_rows, is_chosen=leaf > 0)
         evidence += f" (95% interval of the mean {amount(low, std)} to {amount(high, std)})"
     return amount(prediction, std), evidence
@@ -84,8 +84,8 @@ def _evidence(tree: FlatTree, leaf: int) -> str:
 
 
 def rate_in(tree: FlatTree, node: int) -> Rate | None:
-    own, everywhere, code = tree.row_counts[node], tree.row_counts[0], tree.class_of_interest(node)
-    n_rows, count = float(own.sum()), own.item(code)
+    rows, everywhere, code = tree.row_counts[node], tree.row_counts[0], tree.class_of_interest(node)
+    n_rows, count = float(rows.sum()), rows.item(code)
     if not (n_rows and everywhere[code]):
         return None
     rate, (low, high) = count / n_rows, rate_interval(count, n_rows, is_chosen=node > 0)
@@ -95,9 +95,8 @@ def rate_in(tree: FlatTree, node: int) -> Rate | None:
 
 def conditions_of(structure: Structure, leaf: int) -> Iterator[str]:
     by_feature: dict[Name, _Steps] = defaultdict(list)
-    for node in structure.path_to(leaf)[1:]:
-        split = structure.splits[structure.parents[node]]
-        by_feature[split.feature].append((split, node - split.first_child))
+    for split, child in structure.edges_to(leaf):
+        by_feature[split.feature].append((split, child))
     for feature, steps in by_feature.items():
         takes_missing = all(child == split.missing for split, child in steps)
         takes_other = False
@@ -131,8 +130,8 @@ def _categories(steps: _Steps, named: list[Scalar]) -> tuple[str | None, bool]:
     splits = [(split, child) for split, child in steps if isinstance(split, CategoricalSplit)]
     passing = set(named)
     for split, child in splits:
-        own, listed = set(split.categories[child]), set().union(*split.categories)
-        passing = passing - (listed - own) if child == split.other else passing & own
+        taken, listed = set(split.categories[child]), set().union(*split.categories)
+        passing = passing - (listed - taken) if child == split.other else passing & taken
     group = tuple(c for c in named if c in passing)
     takes_other = all(child == split.other for split, child in splits)
     if not (group or takes_other):

@@ -1,7 +1,7 @@
 """The tree as a CASE expression, which SQLGlot writes in a database's dialect.
 
-It is flat, since parsers limit nesting: the first WHEN that holds decides, so each lists only the
-tests that its rows pass, and none that they fail.
+The CASE is flat, since parsers limit nesting. The first WHEN that holds decides, so each lists only
+the tests that its rows pass, and none that they fail.
 """
 
 import json
@@ -17,13 +17,13 @@ from tsdt_stream._tree.structure import Structure
 
 
 def to_sql(tree: FlatTree, proba_of: object, dialect: str | None) -> str:
-    by_leaf, own = results(tree, proba_of), find_dialect(dialect)
+    by_leaf, database = results(tree, proba_of), find_dialect(dialect)
     if len({isinstance(result, str) for result in by_leaf.values()}) > 1:
         raise ValueError("the classes mix strings and numbers, which one SQL column cannot hold")
-    _check_names(tree.structure, own)
+    _check_names(tree.structure, database)
     *whens, (_, otherwise) = (
-        (tests, own.write(own.result(by_leaf[leaf])))
-        for tests, leaf in _paths(tree.structure, own, 0, ())
+        (tests, database.write(database.result(by_leaf[leaf])))
+        for tests, leaf in _paths(tree.structure, database, 0, ())
     )
     lines = ("  WHEN " + "\n   AND ".join(tests) + f"\n  THEN {result}" for tests, result in whens)
     return "\n".join(["CASE", *lines, f"  ELSE {otherwise}", "END"]) if whens else otherwise
@@ -52,7 +52,7 @@ def _paths(
 
 
 def _spellings(category: Scalar) -> list[str]:
-    """As text, from a column of any type."""
+    """The ways in which a category may read as text, from a column of any type."""
     if isinstance(category, str):
         return [category]
     return [json.dumps(category), *[f"{category}.0"] * (type(category) is int)]

@@ -6,12 +6,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 
 from tsdt_stream._data.spelling import spell
+from tsdt_stream._tree.estimates import Estimates
 from tsdt_stream._tree.exports.wording import legend, marked_condition, verdict
 from tsdt_stream._tree.flat import FlatTree
 
 COLOURS = ("#3b82c4", "#e8833a", "#3fa56b", "#c8508c", "#8a6bd1", "#c9a227", "#2aa7ad", "#a56a4a")
 _LINE, _BOX, _GAP, _PADDING, _BAR = 40, 30, 32, 8, 4  # in pixels
-_LETTER = 7.3  # the width of a monospaced one, at 12 pixels
+_LETTER = 7.3  # the width of a monospaced letter, at 12 pixels
 _LONGEST = 100  # letters shown of a label; its tooltip has them all
 
 _Box = tuple[float, float, float]  # left, middle height, and width
@@ -68,10 +69,9 @@ def _draw_node(svg: Element, tree: FlatTree, node: int, words: str, box: _Box) -
     """A box with its label, above a bar of its classes or of its prediction's height."""
     left, middle, width = box
     group = _add(svg, "g")
-    above = tree.structure.splits.get(tree.structure.parents.get(node, -1))
-    tip = [marked_condition(above, node - above.first_child)] if above else []
+    tip = [marked_condition(*tree.structure.edge_into(node))] if node else []
     if tree.estimates:
-        shares = [height_of(tree, node)]
+        shares = [height_of(tree.estimates, node)]
         tip.append(verdict(tree, node))
     else:
         mix = zip(tree.classes, shares := tree.proba(node), strict=True)
@@ -87,9 +87,9 @@ def _draw_node(svg: Element, tree: FlatTree, node: int, words: str, box: _Box) -
             left += share * width
 
 
-def height_of(tree: FlatTree, node: int) -> float:
+def height_of(estimates: Estimates, node: int) -> float:
     """Where a regression's node lies between the lowest prediction, at 0, and the highest, at 1."""
-    predictions = tree.estimates.predictions if tree.estimates else np.zeros(node + 1)
+    predictions = estimates.predictions
     lowest, span = predictions.min(), np.ptp(predictions)
     return float((predictions[node] - lowest) / span) if span else 1.0
 

@@ -18,23 +18,22 @@ def to_dataframe(tree: FlatTree) -> Any:
     rows = [
         _describe(tree, node) for node in range(len(tree.structure.nodes) if tree.n_seen else 0)
     ]
-    own = {"mean": float, "std": float, "n_rows": int} if tree.estimates else {"counts": object}
+    extra = {"mean": float, "std": float, "n_rows": int} if tree.estimates else {"counts": object}
     # As objects, names and labels keep their types beside the gaps.
-    table = pd.DataFrame(rows, columns=[*_COLUMNS, *own], dtype=object)
+    table = pd.DataFrame(rows, columns=[*_COLUMNS, *extra], dtype=object)
     kinds: Any = {"node": int, "parent": "Int64", "depth": int, "is_leaf": bool, "threshold": float}
-    return table.astype(kinds | own).set_index("node")
+    return table.astype(kinds | extra).set_index("node")
 
 
 def _describe(tree: FlatTree, node: int) -> list[Any]:
     structure = tree.structure
-    split, parent = structure.nodes[node], structure.parents.get(node)
-    above = None if parent is None else structure.splits[parent]
+    split = structure.nodes[node]
     return [
         node,
-        parent,
+        structure.parents.get(node),
         len(structure.path_to(node)) - 1,
         split is None,
-        edge_label(above, node - above.first_child) if above else None,
+        edge_label(*structure.edge_into(node)) if node else None,
         split.feature if split else None,
         split.threshold if isinstance(split, NumericSplit) else None,
         split.categories if isinstance(split, CategoricalSplit) else None,

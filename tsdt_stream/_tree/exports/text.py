@@ -38,12 +38,8 @@ def _lines(tree: FlatTree, node: int, indent: str) -> Iterator[str]:
 def steps_to(structure: Structure, leaf: int, x: Row) -> list[Step]:
     """The tests that took a row to its leaf."""
     steps = []
-    for node in structure.path_to(leaf)[1:]:
-        split = structure.splits[structure.parents[node]]
-        value, child = (
-            clean_value(split.feature, find_value(x, split.feature)),
-            node - split.first_child,
-        )
+    for split, child in structure.edges_to(leaf):
+        value = clean_value(split.feature, find_value(x, split.feature))
         steps.append(Step(split.feature, child, step_taken(split, value, child)))
     return steps
 
