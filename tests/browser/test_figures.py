@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import call, export, figure, flipped, noisy, teach
 from tests.streams import rentals, signs, uniform
 from tsdt_stream import Tree
-from tsdt_stream._metrics.in_sample import fit_to_own_rows
+from tsdt_stream._metrics.in_sample import in_sample_scores
 
 
 def column(page, title):
@@ -78,7 +78,7 @@ def test_an_earlier_version_has_its_own_figures_and_no_rivals(page, server, chur
     tree = call(server, "GET", f"churn/tree?version={churn['version'] - 1}")
     expect(figure(page, "Events")).to_contain_text(f"{tree['n_seen']:,}")
     expect(figure(page, "Leaves")).to_contain_text(str(tree["n_leaves"]))
-    accuracy = fit_to_own_rows(Tree.from_dict(tree))[0]
+    accuracy = in_sample_scores(Tree.from_dict(tree)._flat)[0]
     expect(figure(page, "Accuracy")).to_contain_text(f"{accuracy:.1%}on its own rows")
     expect(figure(page, "Recent accuracy")).to_have_count(0)
     expect(page.locator("#rivals")).to_be_hidden()

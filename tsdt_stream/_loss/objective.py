@@ -43,7 +43,6 @@ class Sample(NamedTuple):
     totals: Floats  # by class, the sum of the weights, which are scaled to the effective size
     squares: Floats  # by class, the sum of their squares
     costs: Floats  # by class
-    n_features: int
     n_candidates: int  # the splits on offer at the root
     noise: float  # the recent errors, as a share of those that a lone leaf would make
     n_together: int = 1  # the splits that the search chooses at once, each from all those on offer

@@ -6,7 +6,7 @@ from scipy.special import xlogy
 from tsdt_stream._tree.flat import FlatTree
 
 
-def fit_to_own_rows(tree: FlatTree) -> tuple[float, float]:
+def in_sample_scores(tree: FlatTree) -> tuple[float, float]:
     """The tree's accuracy and log loss, or its R² and RMSE."""
     shares = tree.leaf_counts / tree.leaf_counts.sum()
     if tree.estimates:

@@ -48,16 +48,8 @@ def make_objective(
     n_features = max(len(table.categorical), 1)
     n_candidates = max(int(table.offsets[-1]) - 2 * n_features, 1)
     # A long search tries a split with many below it, and so finds the best flukes among pairs.
-    sample = Sample(
-        totals,
-        squares,
-        costs,
-        n_features,
-        n_candidates,
-        noise or missed,
-        1 + style.is_thorough,
-        n_splits,
-    )
+    n_together = 1 + style.is_thorough
+    sample = Sample(totals, squares, costs, n_candidates, noise or missed, n_together, n_splits)
     charges = float(parameters.split_penalty), float(parameters.caution)
     return MAKE_OBJECTIVE[loss](sample, *charges, int(parameters.max_depth))
 

@@ -11,7 +11,7 @@ from tsdt_cli.commands.terminal import output, warn
 from tsdt_stream import Tree
 from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._engine import Engine
-from tsdt_stream._metrics.in_sample import fit_to_own_rows
+from tsdt_stream._metrics.in_sample import in_sample_scores
 from tsdt_stream._metrics.scoreboard import Scores
 from tsdt_stream._tree.document import REGRESSION
 
@@ -63,7 +63,7 @@ def _score_table(model: Engine, scores: Any) -> str:
 def frontier_table(trees: dict[int, Tree]) -> str:
     is_regression, rows = trees[max(trees)].task == REGRESSION, []
     for n_leaves, tree in trees.items():
-        (fit, loss), names = fit_to_own_rows(tree._flat), tree._flat.structure.features
+        (fit, loss), names = in_sample_scores(tree._flat), tree._flat.structure.features
         lost = amount(loss, loss) if is_regression else f"{loss:.3f}"
         rows.append((str(n_leaves), f"{fit:z.3f}", lost, ", ".join(map(spell, names))))
     titles = ("R²", "RMSE") if is_regression else ("accuracy", "log loss")

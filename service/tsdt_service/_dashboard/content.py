@@ -10,7 +10,7 @@ from tsdt_service._dashboard.outline import outline
 from tsdt_service._dashboard.rivals import shortlist
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
-from tsdt_stream._metrics.in_sample import fit_to_own_rows
+from tsdt_stream._metrics.in_sample import in_sample_scores
 from tsdt_stream._metrics.scoreboard import LazyScoreboard
 from tsdt_stream._metrics.standing import FEWEST_SCORED
 
@@ -50,7 +50,7 @@ def content(
             "is_latest": is_latest,
             "is_served": is_served,
             "scores": scores,
-            "fit": fit_to_own_rows(tree._flat) if tree.n_seen and not scores else None,
+            "fit": in_sample_scores(tree._flat) if tree.n_seen and not scores else None,
         },
         "against": previous and {"version": previous.version, "release": shown.previous_release},
         "tree": outline(tree, previous) if tree.n_seen else None,

@@ -7,7 +7,7 @@ from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, Sample
 
 
 def objective_of(loss, totals, costs=(1.0, 1.0, 1.0)):
-    sample = Sample(totals, totals, np.array(costs), n_features=4, n_candidates=50, noise=0.5)
+    sample = Sample(totals, totals, np.array(costs), n_candidates=50, noise=0.5)
     return MAKE_OBJECTIVE[loss](sample, 0.001, 1.0, 8)
 
 
