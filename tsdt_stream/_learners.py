@@ -91,14 +91,14 @@ def open_tree(path: Path) -> tuple[Tree, Features, dict[str, Any]]:
                 tree = Tree.from_dict(path.read_bytes())
             except ValueError as error:
                 raise ModelFileError(f"the file is not a saved model, and {error}") from None
-            return tree, tree._flat.structure.features, {}
+            return tree, tree._flat.structure.as_given, {}
         if fitted.holds_tree(file):
             tree, schema = fitted.read_tree(file)
         else:
             learner = read_learner(file)
             tree, schema = learner.tree(), learner.schema
-    known = dict(schema.features())
-    return tree, {name: known[name] for name in tree._flat.structure.features}, schema.notes
+    known = schema.as_given()
+    return tree, {name: known[name] for name in tree._flat.structure.as_given}, schema.notes
 
 
 def _read_parameters(kind: type[Parameters], stored: dict[str, Any]) -> Parameters:

@@ -31,13 +31,15 @@ def between(lowest: float, highest: float) -> Any:
     return Field(ge=lowest, le=highest)
 
 
-def validate(name: str, value: Any, kind: Any) -> None:
+def validate(name: str, value: Any, kind: Any) -> Any:
+    """The value as a built-in type."""
     try:
         plain = value.item() if isinstance(value, np.generic) else value
-        _adapter(kind).validate_python(plain, strict=True)
+        checked = _adapter(kind).validate_python(plain, strict=True)
     except ValidationError as invalid:
         wanted = invalid.errors()[0]["msg"].replace("Input should", "must")
         raise ValueError(f"{name} {wanted}, not {show(value)}") from None
+    return plain if type(plain) is int else checked
 
 
 _adapter = cache(TypeAdapter)
@@ -51,7 +53,7 @@ class Parameters:
         for name, kind, _, _, check in declared(type(self)):
             value = getattr(self, name)
             if not check:
-                validate(name, value, kind)
+                setattr(self, name, validate(name, value, kind))
             elif value is not None:
                 setattr(self, name, check(name, value))
 

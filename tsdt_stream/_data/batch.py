@@ -11,9 +11,8 @@ from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits, check_weights
 from tsdt_stream._data.columns import Coded, Column, RawColumn, take
-from tsdt_stream._data.nesting import flatten_columns
 from tsdt_stream._data.scalars import Name, Scalar
-from tsdt_stream._data.schema import MISSING, Schema
+from tsdt_stream._data.schema import MISSING, Declared, Schema
 
 
 class Batch(NamedTuple):
@@ -43,10 +42,12 @@ class CheckedBatch:
     """A batch's rows that have any weight. Codes are looked up as the schema grows."""
 
     def __init__(self, batch: Batch, schema: Schema, limits: Limits = NO_LIMITS) -> None:
-        features = flatten_columns(batch.features, schema.is_wanted)
-        self.withheld = schema.excluded.intersection(features)
-        self.typed = batch.typed.difference(schema.columns, schema.excluded)
+        features, zones = schema.flat_columns(batch.features)
         wanted = {name: column for name, column in features.items() if schema.is_wanted(name)}
+        orders = schema.new_orders(wanted)
+        typed = batch.typed.difference(schema.columns, schema.excluded, schema.typed, schema.orders)
+        withheld = schema.excluded.intersection(features) - schema.withheld
+        self.declared = Declared(typed.difference(orders), withheld, zones, orders)
         self._schema, self._limits = schema, limits
         batch = Batch(wanted, batch.y, weights := check_weights(batch.weights))
         if weights.all():
@@ -60,7 +61,7 @@ class CheckedBatch:
                 raise InvalidRowError(error.cause, positions.item(error.position or 0)) from None
 
     def _check(self, batch: Batch) -> None:
-        checker = Checker(self._schema, self._limits, self.typed)
+        checker = Checker(self._schema, self._limits, self.declared)
         self.columns = checker.check_columns(batch.features)
         self._labels, self.weights = checker.check_labels(batch.y), np.asarray(batch.weights)
 

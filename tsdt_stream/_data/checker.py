@@ -14,12 +14,15 @@ from tsdt_stream._core.limits import MAX_CLASSES
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.columns import Coded, Column, RawColumn, as_coded, as_list
 from tsdt_stream._data.kinds import Kind, is_marker
+from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import (
     MAX_TARGET,
     MAX_WEIGHT,
     MIN_WEIGHT,
     Name,
     Scalar,
+    as_category,
+    as_row,
     clean_name,
     clean_target,
     clean_value,
@@ -27,7 +30,7 @@ from tsdt_stream._data.scalars import (
     not_a_number,
     show,
 )
-from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.schema import Declared, Schema
 
 
 class Limits(NamedTuple):
@@ -43,11 +46,14 @@ NO_LIMITS = Limits()
 
 class Checker:
     def __init__(
-        self, schema: Schema, limits: Limits = NO_LIMITS, typed: Collection[Name] = ()
+        self, schema: Schema, limits: Limits = NO_LIMITS, declared: Declared | None = None
     ) -> None:
-        """`typed` names the new features whose columns' types make them categories."""
         self._schema, self._limits = schema, limits
-        self._kinds = dict.fromkeys(typed, Kind.CATEGORIES)
+        self._kinds = dict.fromkeys(declared.typed if declared else (), Kind.CATEGORIES)
+        self._orders = {**schema.orders, **declared.orders} if declared else schema.orders
+        for order in declared.orders.values() if declared else ():
+            for category in order:
+                self._check_length(category)
         self._new_labels: dict[Scalar, None] = {}
 
     def check_row(self, x: object) -> dict[Name, Scalar]:
@@ -58,13 +64,18 @@ class Checker:
             self._check_value(name, value)
         return row
 
-    def fitting_part(self, x: object) -> dict[Any, Scalar]:
-        """A row that was checked earlier, less its text in features that are now numeric."""
-        fitting = {}
-        for name, value in self._schema.clean_row(x).items():
-            with suppress(InvalidRowError):
-                fitting[name] = self._check_value(name, value)
-        return fitting
+    def fitting_part(self, x: object) -> dict[Any, Any]:
+        """A row that was checked earlier, less the values that its features no longer take."""
+        flat = flatten(as_row(x), self._schema.is_wanted)
+        if self._takes(flat):
+            return dict(flat)
+        return {name: value for name, value in flat.items() if self._takes({name: value})}
+
+    def _takes(self, x: object) -> bool:
+        with suppress(InvalidRowError):
+            self.check_row(x)
+            return True
+        return False
 
     def check_label(self, y: object) -> Scalar:
         """The label, as a built-in type."""
@@ -91,7 +102,9 @@ class Checker:
     def _check_column(self, name: Name, column: RawColumn) -> Column:
         pause()
         schema = self._schema
-        may_be_numeric = name not in schema.vocabularies and _holds_numbers(column)
+        may_be_numeric = (
+            name not in schema.vocabularies and name not in self._orders and _holds_numbers(column)
+        )
         if may_be_numeric and self._kind_with(name, 0.0).is_numeric:
             return cast(Column, column)
 
@@ -99,9 +112,17 @@ class Checker:
             value = clean_value(name, given)
             return value if value is None else self._check_value(name, value)
 
-        return _checked(as_coded(column), schema.vocabularies.get(name, ()), check)
+        return _checked(as_coded(column), schema.lookups.get(name, ()), check)
 
     def _check_value(self, name: Name, value: Scalar) -> Scalar:
+        if (order := self._orders.get(name)) is not None:
+            self._check_length(name)
+            if not (as_category(value) in order or is_marker(value)):
+                raise InvalidRowError(
+                    f"feature {show(name)} has the ordered categories {show(list(order))}, but "
+                    f"got {show(value)}; add it in its place to an ordered categorical column"
+                )
+            return value
         kind = self._kind_with(name, value)
         if isinstance(value, str):
             self._check_length(value)

@@ -1,8 +1,10 @@
 """A batch's columns. In one of categories or mixed values, each distinct value is handled once."""
 
+import datetime as dt
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from tsdt_stream._core.jit import Floats, Longs
 class Coded:
     values: Sequence[Any]  # None is missing.
     codes: NDArray[Any]  # each row's position in `values`
+    levels: Sequence[Any] = ()  # all the categories, used or not, if their type gives them an order
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -45,6 +48,24 @@ class Coded:
         return Coded([self.values[code] for code in present.tolist()], codes)
 
 
+@dataclass(frozen=True, slots=True)
+class Times:
+    values: NDArray[np.datetime64]  # in UTC if there is a zone, and otherwise as written
+    zone: str | None = None
+    has_date: bool = True
+    has_clock: bool = True
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def tolist(self) -> list[Any]:
+        times: list[Any] = self.values.astype("M8[s]" if self.has_clock else "M8[D]").tolist()
+        if self.zone:
+            zone = ZoneInfo(self.zone)
+            return [time and time.replace(tzinfo=dt.UTC).astimezone(zone) for time in times]
+        return times if self.has_date else [time and time.time() for time in times]
+
+
 Column = NDArray[Any] | Coded  # An array holds numbers or booleans, and NaN is missing.
 RawColumn = Column | list[Any]  # as a user gave it
 
@@ -67,7 +88,7 @@ def as_coded(column: RawColumn) -> Coded:
     return Coded(list(places), np.fromiter(map(places.__getitem__, column), np.intp, len(column)))
 
 
-def as_list(column: RawColumn) -> list[Any]:
+def as_list(column: RawColumn | Times) -> list[Any]:
     if isinstance(column, Coded):
         return list(map(column.values.__getitem__, column.codes.tolist()))
     return column if isinstance(column, list) else column.tolist()
@@ -78,7 +99,9 @@ def take(column: Any, positions: Longs) -> Any:
     if isinstance(column, dict):
         return {name: take(part, positions) for name, part in column.items()}
     if isinstance(column, Coded):
-        return Coded(column.values, column.codes[positions])
+        return replace(column, codes=column.codes[positions])
+    if isinstance(column, Times):
+        return replace(column, values=column.values[positions])
     if isinstance(column, list):
         return list(map(column.__getitem__, positions.tolist()))
     return column[positions]

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._data.batch import Batch
-from tsdt_stream._data.columns import Coded, RawColumn
+from tsdt_stream._data.columns import Coded, RawColumn, Times
 from tsdt_stream._data.kinds import is_number
 from tsdt_stream._data.scalars import Name, clean_weight
+from tsdt_stream._data.times import known_zone, zone_name
 
+_NOT_FOR_ARROW = ("period", "interval")
 _EXACT = 2**53  # A larger integer, as a category, would not survive as a float.
 
 
@@ -67,7 +69,9 @@ def read_arrow(array: Any) -> Any:
     if isinstance(array, pa.DictionaryArray):
         values, codes = [*array.dictionary.to_pylist(), None], array.indices
         codes = codes.cast(pa.int64()).fill_null(len(values) - 1) if codes.null_count else codes
-        return Coded(values, codes.to_numpy())
+        return Coded(values, codes.to_numpy(), values[:-1] if array.type.ordered else ())
+    if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
+        return _read_temporal(array)
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or kind == pa.bool_():
         numbers = array.to_numpy(zero_copy_only=False)
         is_rounded = (
@@ -76,6 +80,18 @@ def read_arrow(array: Any) -> Any:
         if numbers.dtype != object and not is_rounded:
             return _widened(numbers)
     return array.to_pylist()
+
+
+def _read_temporal(array: Any) -> Any:
+    import pyarrow as pa  # noqa: PLC0415 (slow to import)
+
+    kind = array.type
+    if is_clock := pa.types.is_time(kind):
+        array = array.cast(pa.time64("ns")).view(pa.timestamp("ns"))
+    values, zone = array.to_numpy(zero_copy_only=False), getattr(kind, "tz", None)
+    if pa.types.is_duration(kind):
+        return _seconds(values)
+    return Times(values, zone and known_zone(zone), not is_clock, not pa.types.is_date(kind))
 
 
 def take_series(values: list[Any], positions: NDArray[Any], *, like: nw.DataFrame[Any]) -> Any:
@@ -105,8 +121,16 @@ def _read_pandas(series: Any) -> Any:
         return _widened(series.to_numpy())
     if series.dtype == "category":
         codes, distinct = series.factorize(use_na_sentinel=False)
-        return Coded(distinct.tolist(), codes)
-    if hasattr(series.array, "__arrow_array__") and series.dtype.kind not in "mM":
+        levels = series.cat.categories.tolist() if series.cat.ordered else ()
+        return Coded(distinct.tolist(), codes, levels)
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "mM":
+        return (Times if series.dtype.kind == "M" else _seconds)(series.to_numpy())
+    if zone := getattr(series.dtype, "tz", None):
+        return Times(series.dt.tz_convert(None).to_numpy(), zone_name(zone))
+    # Arrow would give a period's number, and an interval's ends.
+    if hasattr(series.array, "__arrow_array__") and not str(series.dtype).startswith(
+        _NOT_FOR_ARROW
+    ):
         return read_arrow(series.array.__arrow_array__())
     return series.tolist()
 
@@ -132,12 +156,16 @@ def _read_beside(name: str, series: Any, n_rows: int) -> RawColumn:
         raise TypeError(f"{name} must be a series or a list, not {type(series).__name__}")
     if len(column) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {name} has {len(column)}")
-    return column  # type: ignore[no-any-return]
+    return column.tolist() if isinstance(column, Times) else column
 
 
 def _is_plain(*dtypes: Any) -> bool:
     """Whether they are one and the same NumPy type of number or boolean."""
     return len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf"
+
+
+def _seconds(durations: NDArray[np.timedelta64]) -> NDArray[Any]:
+    return durations / np.timedelta64(1, "s")
 
 
 def _widened(numbers: NDArray[Any]) -> NDArray[Any]:

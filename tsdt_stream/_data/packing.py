@@ -18,11 +18,11 @@ class Packer:
     def __init__(self, schema: Schema) -> None:
         self._schema, self._classes = schema, schema.classes
         self._columns, self._width = schema.columns, len(schema.columns)
-        numeric = [name for name in schema.columns if name not in schema.vocabularies]
+        numeric = [name for name in schema.columns if name not in schema.lookups]
         self._numbers_of = _getter(numeric)
-        self._categories_of = _getter(list(schema.vocabularies))
-        self._vocabularies = list(schema.vocabularies.values())
-        packed_columns = [schema.columns[name] for name in (*numeric, *schema.vocabularies)]
+        self._categories_of = _getter(list(schema.lookups))
+        self._vocabularies = list(schema.lookups.values())
+        packed_columns = [schema.columns[name] for name in (*numeric, *schema.lookups)]
         self._reorder = _getter(packed_columns)
         self._places = np.argsort(packed_columns)
         self._pack = struct.Struct(f"{self._width + 2}d").pack

@@ -71,8 +71,8 @@ def make_numeric(schema: Schema, window: Window, name: Name, kind: Kind) -> None
 
 
 def drop_excluded(schema: Schema, window: Window) -> None:
-    """Take out the columns of features that have been excluded since their rows came."""
-    columns = [column for name, column in schema.columns.items() if schema.is_wanted(name)]
+    """Take out the columns of features that were excluded, or named as times, after their rows."""
+    columns = [column for name, column in schema.columns.items() if schema.may_have_column(name)]
     window.transform(lambda block: block.take(columns, axis=1), len(columns))
     schema.drop_excluded()
 

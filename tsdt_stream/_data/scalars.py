@@ -1,5 +1,6 @@
 """What may stand as a feature's name, a value, a label or a weight."""
 
+import datetime as dt
 import difflib
 import json
 import math
@@ -37,13 +38,21 @@ def clean_name(name: object) -> Name:
 
 def clean_value(name: Name, value: object) -> Scalar | None:
     """A feature's value as a built-in type, or None if it is missing."""
-    if _is_missing(value):
+    if is_missing(value):
         return None
     plain = _plain(value)
     if plain is None:
+        if type(value).__name__ == "Interval":  # pandas' `cut` gives these as categories.
+            return str(value)
+        if isinstance(value, dt.timedelta):
+            return value / dt.timedelta(seconds=1)
+        if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in "YM":
+            return float(value / np.timedelta64(1, "s"))
+        if isinstance(value, dt.date | dt.time | np.datetime64):
+            raise InvalidRowError(f"feature {show(name)} has held other values, but got a time")
         raise InvalidRowError(
             f"feature {show(name)} has a value of type {type(value).__name__}; "
-            "use a number, a string, a boolean or None"
+            "use a number, a string, a boolean, a time or None"
         )
     if isinstance(plain, int) and abs(plain) > sys.float_info.max:
         raise InvalidRowError(f"feature {show(name)} has a number too large for a float")
@@ -51,7 +60,7 @@ def clean_value(name: Name, value: object) -> Scalar | None:
 
 
 def clean_label(label: object) -> Scalar:
-    if _is_missing(label):
+    if is_missing(label):
         raise InvalidRowError("the label y is missing")
     plain = _plain(label)
     if plain is None or not _is_finite(plain):
@@ -62,7 +71,7 @@ def clean_label(label: object) -> Scalar:
 
 
 def clean_target(target: object) -> float:
-    if _is_missing(target):
+    if is_missing(target):
         raise InvalidRowError("the target y is missing")
     plain = _plain(target)
     if plain is None or isinstance(plain, str | bool):
@@ -117,7 +126,7 @@ def not_a_number(name: Name, value: object, *, is_ordered: bool = False) -> Inva
     if is_ordered:
         return InvalidRowError(
             f"feature {show(name)} has a direction in monotone, but got the category "
-            f"{show(value)}; send its values as numbers in their order"
+            f"{show(value)}; send its values as numbers, or in an ordered categorical column"
         )
     return InvalidRowError(
         f"feature {show(name)} is numeric, but got {show(value)}; send a number, or None for a "
@@ -127,20 +136,27 @@ def not_a_number(name: Name, value: object, *, is_ordered: bool = False) -> Inva
 
 def as_category(value: Scalar) -> Scalar | None:
     """The one spelling of a category (1, not 1.0), or None if JSON cannot hold it."""
-    if not _is_finite(value):
+    if not isinstance(value, float):
+        return value
+    if not math.isfinite(value):
         return None
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if value.is_integer():
+        return int(value)
+    # A float32's 0.1 is 0.10000000149 as a double, and must still be the category 0.1.
+    return float(str(single)) if float(single := np.float32(value)) == value else value
 
 
 def _is_finite(value: Scalar) -> bool:
     return not isinstance(value, float) or math.isfinite(value)
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     if isinstance(value, float | np.floating):
         return math.isnan(value)
     if isinstance(value, Decimal):
         return value.is_nan()
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return bool(np.isnat(value))
     # Going by name recognises pandas' markers without importing pandas.
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 

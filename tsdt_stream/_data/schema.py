@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Flags
 from tsdt_stream._core.limits import MAX_CATEGORIES, Budget
 from tsdt_stream._core.savepoint import Restore, savepoint
+from tsdt_stream._data.columns import Coded
 from tsdt_stream._data.kinds import Kind, is_marker, is_number, is_word, kind_for, kind_of
-from tsdt_stream._data.nesting import flatten
+from tsdt_stream._data.nesting import flatten, flatten_columns
+from tsdt_stream._data.orders import Order, ranked
 from tsdt_stream._data.scalars import (
     Name,
     Row,
@@ -23,6 +25,16 @@ from tsdt_stream._data.scalars import (
     clean_target,
     show,
 )
+from tsdt_stream._data.times import (
+    Zone,
+    column_parts,
+    find_part,
+    holds_times,
+    is_time,
+    parts_of,
+    read_time,
+    zone_of,
+)
 
 MISSING = math.nan
 UNNAMED = 0.0  # the code of every category that has no code of its own
@@ -33,9 +45,25 @@ FOR_AMOUNTS = (
 )
 
 Vocabulary = dict[Scalar, float]  # a feature's categories, with codes that count from 1
-Features = dict[Name, list[Scalar] | None]  # each one's categories, or None if it is numeric
+# What rows bring, by name: its categories, None if it is numeric, or "time".
+Features = dict[Name, list[Scalar] | Literal["time"] | None]
 
 _ENTRY_BYTES = 160  # a slot in a dict, with a short key and its code
+
+
+class Declared(NamedTuple):
+    """What a batch's columns tell beyond their values, and a schema does not know yet."""
+
+    typed: frozenset[Name] = frozenset()
+    withheld: frozenset[Name] = frozenset()
+    zones: Mapping[Name, Zone] = {}
+    orders: Mapping[Name, Order] = {}
+
+
+class TimedRow(dict[Name, Scalar]):
+    """A clean row with the parts of times that its schema has not met."""
+
+    zones: dict[Name, Zone]
 
 
 class Schema:
@@ -50,7 +78,12 @@ class Schema:
         budget: Budget | None = None,
         monotone: Mapping[Name, int] | None = None,
         excluded: Iterable[Name] | None = None,
+        times: Iterable[Name] | None = None,
     ) -> None:
+        """With `times` None, times are refused, and ordered categories are plain ones."""
+        self.named_times = None if times is None else frozenset(times)
+        self.zones: dict[Name, Zone] = {}  # of the times that rows have had
+        self.orders: dict[Name, Order] = {}
         self._budget = budget or Budget()
         self.nominal = frozenset(nominal or ())
         self.monotone = {name: sign for name, sign in (monotone or {}).items() if sign}
@@ -69,6 +102,7 @@ class Schema:
         """Replace all features, each given with its categories, or with None if it is numeric."""
         self.columns: dict[Name, int] = {}
         self.vocabularies: dict[Name, Vocabulary] = {}
+        self.lookups: dict[Name, Vocabulary] = {}  # the vocabularies, and the columns' orders
         self.full: frozenset[str] = frozenset()  # the limits that have turned something away
         self._numeric_columns: dict[Name, int] = {}
         self._blank: list[float] = []
@@ -83,10 +117,21 @@ class Schema:
         known = self.vocabularies
         return [(name, list(known[name]) if name in known else None) for name in self.columns]
 
+    def as_given(self) -> Features:
+        """The features as rows bring them: with each time whole, and not in its parts."""
+        known, own = self.lookups, (n for n in self.columns if not find_part(n, self.zones))
+        features: Features = {name: list(known[name]) if name in known else None for name in own}
+        return features | dict.fromkeys(self.zones, "time")
+
     def savepoint(self) -> Restore:
         """The containers only grow or are replaced, so a savepoint needs only their lengths."""
         containers: list[Any] = [self.classes, self.labels, self.columns, self.vocabularies]
-        containers += [self._numeric_columns, self._blank, *self.vocabularies.values()]
+        containers += [
+            self._numeric_columns,
+            self.lookups,
+            self._blank,
+            *self.vocabularies.values(),
+        ]
         lengths, restore_attributes = list(map(len, containers)), savepoint([self])
 
         def restore() -> None:
@@ -106,8 +151,28 @@ class Schema:
         """The counts that a leaf keeps."""
         return len(self.classes)
 
-    def note_columns(self, typed: frozenset[Name], withheld: frozenset[Name]) -> None:
-        self.typed, self.withheld = self.typed | typed, self.withheld | withheld
+    def declare(self, declared: Declared) -> None:
+        self.typed, self.withheld = self.typed | declared.typed, self.withheld | declared.withheld
+        self.zones, self.orders = (
+            {**self.zones, **declared.zones},
+            {**self.orders, **declared.orders},
+        )
+        if declared.orders:
+            full = self.full
+            self.set_features(self.features())
+            self.full = full
+
+    def new_orders(self, columns: Mapping[Name, Any]) -> dict[Name, Order]:
+        """A feature that began without an order, or is named as nominal, keeps none."""
+        orders = {}
+        for name, column in columns.items() if self.named_times is not None else ():
+            known = self.orders.get(name, {})
+            if isinstance(column, Coded) and 0 < len(column.levels) <= MAX_CATEGORIES:
+                is_free = name not in self.columns and not self.is_nominal(name)
+                order = ranked(name, column.levels, known) if known or is_free else known
+                if len(known) < len(order) <= MAX_CATEGORIES and self._fits(*order):
+                    orders[name] = order
+        return orders
 
     def make_numeric(self, name: Name, kind: Kind) -> None:
         self.set_features([(n, None if n == name else known) for n, known in self.features()])
@@ -115,7 +180,16 @@ class Schema:
 
     def drop_excluded(self) -> None:
         self.withheld = self.excluded & {*self.withheld, *self.columns}
-        self.set_features([(n, known) for n, known in self.features() if self.is_wanted(n)])
+        self.set_features([(n, known) for n, known in self.features() if self.may_have_column(n)])
+        self.zones = {name: zone for name, zone in self.zones.items() if self.is_wanted(name)}
+
+    def may_have_column(self, name: Name) -> bool:
+        part = find_part(name, self.zones)
+        return (
+            self.is_wanted(part.name if part else name)
+            and self.is_wanted(name)
+            and name not in (self.named_times or ())
+        )
 
     def is_nominal(self, name: Name) -> bool:
         return name in self.nominal or name in self.typed
@@ -143,9 +217,48 @@ class Schema:
     def clean_row(self, x: object) -> dict[Name, Scalar]:
         """The values that are present, as built-in types. Of an excluded one, only the name."""
         flat = flatten(as_row(x), self.is_wanted)
+        times = {
+            name: read_time(name, value)
+            for name, value in flat.items()
+            if self._is_time(name, is_typed=is_time(value))
+        }
+        zones = {n: self.zones.get(n, zone_of(t)) for n, t in times.items() if t is not None}
+        if times:
+            parts = {n: {} if t is None else parts_of(t, zones[n]) for n, t in times.items()}
+            flat = flatten({**flat, **parts}, self.is_wanted)
         if named := self.excluded and self.excluded.intersection(flat):
             flat = {**flat, **dict.fromkeys(named, 0.0)}
-        return clean_row(flat)
+        if zones.keys() <= self.zones.keys():
+            return clean_row(flat)
+        row = TimedRow(clean_row(flat))
+        row.zones = zones
+        return row
+
+    def flat_columns(self, given: Mapping[Any, Any]) -> tuple[dict[Name, Any], dict[Name, Zone]]:
+        """A column for each part of what is nested or is a time; and the zones of new times."""
+        columns, parts, zones = flatten_columns(given, self.is_wanted), {}, dict[Name, Zone]()
+        for name, column in columns.items():
+            if self._is_time(name, is_typed=holds_times(column)):
+                parts[name], found = column_parts(name, column, self.zones)
+                zones |= {} if name in self.zones else found
+        return flatten_columns(columns | parts, self.is_wanted) if parts else columns, zones
+
+    def _is_time(self, name: Name, *, is_typed: bool) -> bool:
+        if name in self.excluded or not (
+            is_typed or name in self.zones or name in (self.named_times or ())
+        ):
+            return False
+        if self.named_times is None:
+            raise InvalidRowError(
+                f"feature {show(name)} is a time, which only the default learner takes; give this "
+                "one the hour or the weekday"
+            )
+        if name in self.columns and not (name in self.vocabularies and self._is_undecided(name)):
+            raise InvalidRowError(
+                f"feature {show(name)} has held other values, but got a time; if all are times, "
+                "list it in time_attributes"
+            )
+        return True
 
     def is_wanted(self, name: Name) -> bool:
         return name not in self.excluded
@@ -174,7 +287,7 @@ class Schema:
                     if name not in self.withheld:
                         return None
                 elif value is not None and value == value:
-                    row[self.columns[name]] = self.vocabularies[name][value]
+                    row[self.columns[name]] = self.lookups[name][value]
         except (KeyError, TypeError, ValueError, ArithmeticError, AttributeError):
             return None
         return row
@@ -188,9 +301,17 @@ class Schema:
         return row
 
     def encode_value(self, name: Name, value: Scalar) -> float:
-        if name in self.vocabularies:
-            return self.vocabularies[name].get(value, UNNAMED)
+        if (known := self.lookups.get(name)) is not None:
+            if (code := known.get(value)) is not None:
+                return code
+            absent = UNNAMED if name in self.vocabularies else MISSING
+            return (
+                absent if (category := as_category(value)) is None else known.get(category, absent)
+            )
         return MISSING if isinstance(value, str) else float(value)
+
+    def has_new(self, x: dict[Name, Scalar]) -> bool:
+        return isinstance(x, TimedRow) or any(map(self.is_new, x, x.values()))
 
     def is_new(self, name: Name, value: Scalar) -> bool:
         """Whether admitting this value would change anything, even only the limits met."""
@@ -201,11 +322,15 @@ class Schema:
         vocabulary = self.vocabularies.get(name)
         if vocabulary is None or value in vocabulary or as_category(value) is None:
             return False
+        if as_category(value) in vocabulary:
+            return False
         return "max_categories" not in self.full or self._has_room_for_category(name, value)
 
     def extend(self, x: dict[Name, Scalar], y: Scalar) -> None:
         """Give columns and codes to whatever is new in a checked row."""
         self.add_class(y)
+        if isinstance(x, TimedRow):
+            self.declare(Declared(zones=x.zones))
         # Sorted, so that neither the order of a row's keys nor their case makes a difference.
         for name in sorted((name for name in x if self.is_new(name, x[name])), key=_in_order):
             if name in self.excluded:
@@ -223,7 +348,7 @@ class Schema:
 
     def kind_with(self, name: Name, value: Scalar) -> Kind:
         """A feature's kind once it has had this value, unless numbers then outweigh its words."""
-        if name in self._numeric_columns or name in self.monotone:
+        if name in self._numeric_columns or name in self.monotone or name in self.orders:
             return Kind.NUMBERS_AND_TEXT if name in self.takes_text else Kind.NUMBERS
         if self.is_nominal(name) or not self._is_undecided(name):
             return Kind.CATEGORIES
@@ -264,20 +389,25 @@ class Schema:
 
     def add_category(self, name: Name, value: Scalar) -> None:
         category = as_category(value)
-        if category is not None and self._has_room_for_category(name, category):
+        if category is None or category in self.vocabularies[name]:
+            return
+        if self._has_room_for_category(name, category):
             self._add_category(name, category)
-        elif category is not None:
+        else:
             self.full |= {"max_categories"}
 
     def _has_room_for_category(self, name: Name, value: Scalar) -> bool:
         return len(self.vocabularies[name]) < MAX_CATEGORIES and self._fits(as_category(value))
 
-    def _fits(self, entry: Any) -> bool:
-        return self._feature_bytes + _size(entry) <= self._budget.names_bytes
+    def _fits(self, *entries: Any) -> bool:
+        return self._feature_bytes + sum(map(_size, entries)) <= self._budget.names_bytes
 
     def _add_feature(self, name: Name, *, categorical: bool) -> None:
         if categorical:
-            self.vocabularies[name] = {}
+            self.vocabularies[name] = self.lookups[name] = {}
+        elif name in self.orders:
+            self.lookups[name] = self.orders[name]
+            self._feature_bytes += sum(map(_size, self.orders[name]))
         else:
             self._numeric_columns[name] = len(self.columns)
         self.columns[name] = len(self.columns)

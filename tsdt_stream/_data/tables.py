@@ -31,7 +31,7 @@ class Table(NamedTuple):
 
 def encode_table(rows: CheckedBatch, schema: Schema, seed: int, *, may_merge: bool) -> Table:
     """Fill a schema that has only its classes, and encode the rows."""
-    schema.note_columns(rows.typed, rows.withheld)
+    schema.declare(rows.declared)
     for name in sorted(rows.columns, key=repr):
         counts = value_counts(rows.columns[name])
         # Not all categories may fit, so the commonest come first.
@@ -80,7 +80,7 @@ def add_column(
 ) -> None:
     """Give a feature its kind. Text counts first, so that the rows' order does not matter."""
     if distinct := sorted(distinct, key=lambda v: (not isinstance(v, str), isinstance(v, bool))):
-        is_declared = schema.is_nominal(name) or name in schema.monotone
+        is_declared = schema.is_nominal(name) or name in {*schema.monotone, *schema.orders}
         schema.add_feature(name, schema.kind_with(name, 0.0) if is_declared else kind_of(distinct))
     for category in categories if name in schema.vocabularies else ():
         schema.add_category(name, category)

@@ -78,6 +78,8 @@ def on_constraints(schema: Schema, min_leaf_rows: int, n_held: int) -> Iterator[
     absent = schema.nominal - schema.columns.keys() - schema.excluded
     if n_held >= FEWEST_ROWS:
         unmet += [("nominal_attributes", name) for name in sorted(absent, key=repr)]
+        no_times = (schema.named_times or frozenset()) - schema.zones.keys() - schema.excluded
+        unmet += [("time_attributes", name) for name in sorted(no_times, key=repr)]
     for parameter, name in unmet if n_held else ():
         yield (
             (parameter, name),

@@ -201,7 +201,7 @@ class Engine:
 
     @property
     def features(self) -> Features:
-        return dict(self._learner.schema.features())
+        return self._learner.schema.as_given()
 
     @property
     def classes(self) -> Sequence[Scalar]:

@@ -1,7 +1,7 @@
 """Grows the served tree: each round searches some rows, and puts the best tree found in service."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -13,6 +13,7 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._online.budget import OnlineBudget
+from tsdt_stream._online.clock import with_round_times
 from tsdt_stream._online.costs import costs_by_class
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.leaves.classes import ClassTree
@@ -20,12 +21,13 @@ from tsdt_stream._online.leaves.means import MeanTree
 from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.planner import Planner
+from tsdt_stream._search.extraction import BinnedNode
 from tsdt_stream._search.search import Search
 from tsdt_stream._stream.contract import Rival
 from tsdt_stream._stream.parameters import new_random_state
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.predictor import make_predictor
-from tsdt_stream._tree.structure import Structure
+from tsdt_stream._tree.structure import Split, Structure
 from tsdt_stream._tree.tree import Tree
 
 ALL_ROWS = 2**62
@@ -54,7 +56,7 @@ class Grower:
         """The served tree, or another that `counted` gave, which has made no predictions."""
         counted = other or self.served
         flat = FlatTree(
-            structure=counted.structure,
+            structure=counted.structure.written,
             classes=tuple(self._schema.labels),
             leaf_counts=counted.counts.weights * counted.structure.leaf_mask,
             leaf_rows=counted.counts.rows * counted.structure.leaf_mask,
@@ -183,10 +185,14 @@ class Grower:
             rows, n_seen, self.monitor.loss, costs, self.served, work, **options
         )
 
+    def nodes_of(self, found: Sequence[BinnedNode], rows: Rows) -> tuple[Split | None, ...]:
+        nodes = self.planner.extractor.to_nodes(found)
+        return with_round_times(nodes, self._schema, rows) if self._schema.zones else nodes
+
     def serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
         """Put the search's best tree in service, with the rows counted in its leaves."""
         self.planner.remember(search)
-        nodes = self.planner.extractor.to_nodes(search.best_tree())
+        nodes = self.nodes_of(search.best_tree(), rows)
         if nodes != self.served.structure.nodes:
             self.served = self.uncounted(Structure(nodes))
             self.version += 1

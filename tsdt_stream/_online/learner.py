@@ -52,7 +52,11 @@ class OnlineLearner:
             parameters.max_size, parameters.window_size, has_targets=is_regression
         )
         self.schema = (TargetSchema if is_regression else Schema)(
-            parameters.nominal_attributes, self.budget, parameters.monotone, parameters.exclude
+            parameters.nominal_attributes,
+            self.budget,
+            parameters.monotone,
+            parameters.exclude,
+            parameters.time_attributes or (),
         )
         self.window = Window(has_targets=is_regression)
         self.grower = Grower(parameters, self.budget, self.schema)

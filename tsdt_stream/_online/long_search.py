@@ -41,7 +41,7 @@ class LongSearch:
         search = self._start(most)
         if work:
             search.run(int(_FRONTIER_SHARE * work), _some_sizes_under(min(n_leaves, most)))
-        found = [Structure(grower.planner.extractor.to_nodes(tree)) for tree in search.frontier()]
+        found = [Structure(grower.nodes_of(tree, self._rows)) for tree in search.frontier()]
         if n_leaves < most and not (grower.is_proven or is_brief):
             grower.serve(search, self._rows, exact=False)
         return [grower.counted(structure, self._rows) for structure in found]

@@ -48,8 +48,8 @@ class OnlineParameters(Parameters):
     )
     monotone: Directions = parameter(
         None,
-        "For numeric features: 1 if the predicted number, or the probability of the greater of two "
-        "labels, may never fall as the feature rises; or -1 if it may never rise.",
+        "For numbers and ordered categories: 1 if the predicted number, or the probability of the "
+        "greater of two labels, may never fall as the feature rises; or -1 if it may never rise.",
         check_directions,
     )
     exclude: Collection[Hashable] | None = parameter(
@@ -60,12 +60,22 @@ class OnlineParameters(Parameters):
         "The rows that come between a prediction and its label, or None if that is not known. A "
         "shorter memory must pay that far ahead.",
     )
+    time_attributes: Collection[Hashable] | None = parameter(
+        None,
+        "Features whose strings are times in ISO 8601. Typed times need no naming.",
+        common.check_names,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        cure = "give it as numbers in their order, such as a categorical column's codes"
+        cure = "give it as numbers, or as an ordered categorical column"
         check_apart(self.monotone, self.nominal_attributes, f"is a category; {cure}")
         check_apart(self.monotone, self.exclude, "is excluded")
+        check_apart(self.monotone, self.time_attributes, "is a time; name a part, such as its hour")
+        if both := set(self.time_attributes or ()).intersection(self.nominal_attributes or ()):
+            raise ValueError(
+                f"{min(both, key=repr)!r} is in time_attributes and nominal_attributes"
+            )
         if self.min_leaf_rows > self.window_size:
             raise ValueError(
                 f"min_leaf_rows is {self.min_leaf_rows:,}, but only {self.window_size:,} rows are "

@@ -18,6 +18,8 @@ def retune(learner: OnlineLearner, changed: Collection[str]) -> None:
     check_apart(schema.monotone, schema.vocabularies, "is a category")
     if schema.monotone and len(schema.classes) > 2:
         raise ValueError(f"monotone applies to two classes, and there are {len(schema.classes)}")
+    if all(map(schema.may_have_column, schema.columns)):
+        changed = set(changed) - {"time_attributes"}
     was_limited = learner.length.rung != ALL
     if "detect_drift" in changed or "label_delay" in changed:
         learner.length.judge_anew(learner.n_seen)
@@ -32,7 +34,9 @@ def _choose_tree_anew(learner: OnlineLearner, changed: Collection[str]) -> None:
     schema, window, grower = learner.schema, learner.window, learner.grower
     nodes, version = learner.structure.nodes, grower.version
     window.advance(0, learner.budget.max_rows(len(schema.columns)))
-    learner.length.forget_trees({name for name in schema.columns if not schema.is_wanted(name)})
+    learner.length.forget_trees(
+        {name for name in schema.columns if not schema.may_have_column(name)}
+    )
     drop_excluded(schema, window)
     learner.forget_size_limit()
     is_open = "objective" in changed or "caution" in changed

@@ -9,7 +9,7 @@ from tsdt_stream._data.binning import LARGEST, MISSING_BIN, OTHER_BIN, Bins
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._search.graph import NONE
-from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, in_context
 
 _MAX_GROUPS = 256  # in the cache of groups, which has no effect on the tree
 
@@ -56,6 +56,8 @@ class Extractor:
                 takes_text = name in self._schema.takes_text
                 nodes.append(NumericSplit(name, threshold, 1 - (low & 1), len(queue), takes_text))
             queue += children
+        if self._schema.zones or self._schema.orders:
+            return tuple(split and in_context(split, self._schema) for split in nodes)
         return tuple(nodes)
 
     def _group(self, name: Name, column: int, mask: int) -> tuple[Scalar, ...]:

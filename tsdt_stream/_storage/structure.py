@@ -4,13 +4,26 @@ from typing import Any
 
 from tsdt_stream._core.errors import require
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, as_tuples
+from tsdt_stream._tree.structure import (
+    CategoricalSplit,
+    NumericSplit,
+    Split,
+    Structure,
+    as_tuples,
+    in_context,
+)
+
+_OF_SCHEMA = ("time", "levels")
 
 
 def structure_to_json(structure: Structure) -> list[dict[str, Any] | None]:
-    """A field that has its default is left out."""
+    """A field that has its default, or follows from the schema, is left out."""
     return [
-        {k: v for k, v in split._asdict().items() if v or k not in split._field_defaults}
+        {
+            k: v
+            for k, v in split._asdict().items()
+            if (v and k not in _OF_SCHEMA) or k not in split._field_defaults
+        }
         if split
         else None
         for split in structure.nodes
@@ -35,4 +48,4 @@ def _split_from_json(node: dict[str, Any], schema: Schema) -> Split:
     split = CategoricalSplit(**fields) if is_categorical else NumericSplit(**fields)
     routes = {split.missing, fields.get("other", 0)}
     require(routes <= set(range(split.n_children)), "a route leads to no child")
-    return split
+    return in_context(split, schema)

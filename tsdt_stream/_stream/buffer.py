@@ -92,8 +92,8 @@ class RowBuffer:
         """Learn all the rows or, if one is bad, none."""
         learner, schema = self.learner, self.learner.schema
         rows = CheckedBatch(batch, schema, limits)
-        if len(rows) and not (rows.typed <= schema.typed and rows.withheld <= schema.withheld):
-            self.atomically(schema.note_columns, rows.typed, rows.withheld)
+        if len(rows) and any(rows.declared):
+            self.atomically(schema.declare, rows.declared)
         start, lookahead = 0, len(rows)
         while start < len(rows):
             self.flush()
@@ -143,7 +143,7 @@ class RowBuffer:
         schema = self.learner.schema
         if not weight:
             return
-        if schema.is_new_label(y) or any(map(schema.is_new, x, x.values())):
+        if schema.is_new_label(y) or schema.has_new(x):
             self.atomically(self._learn_unseen, x, y, weight)
         else:
             self._append(self._packer.pack_clean(x, y, weight), weight)

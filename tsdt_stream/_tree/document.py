@@ -1,4 +1,4 @@
-"""A tree to and from its JSON. Fields may be added to format 1, so unknown ones are ignored."""
+"""A tree to and from its JSON. Fields may be added to a format, so unknown ones are ignored."""
 
 import json
 import math
@@ -13,11 +13,13 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tsdt_stream._core.errors import require
 from tsdt_stream._data.scalars import Name, Scalar, clean_name, show
+from tsdt_stream._data.times import WEEKDAY, Zone, checked_zone, find_part
 from tsdt_stream._tree.estimates import Estimates
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, as_tuples
 
 FORMAT = 1
+WITH_TIMES = 2  # A program that knows only format 1 would take a time's parts for missing.
 CLASSIFICATION, REGRESSION = "classification", "regression"
 _MAX_DEPTH = 100  # above any learner's, and far below Python's limit on recursion
 
@@ -36,6 +38,11 @@ class _Accuracy(Struct):
     std: _Amount
 
 
+class _Time(Struct):
+    feature: Any
+    zone: str | None
+
+
 class _Header(Struct, kw_only=True):
     version: _Count
     n_seen: _Count
@@ -43,6 +50,7 @@ class _Header(Struct, kw_only=True):
     optimal: bool
     root: dict[str, Any] | None
     objective: str | None = None
+    times: tuple[_Time, ...] = ()
 
 
 class _ClassHeader(_Header):
@@ -75,12 +83,14 @@ class _Split(Struct):
     categories: list[list[Scalar]] | UnsetType = UNSET
     other: _Count | UnsetType = UNSET
     text_is_missing: bool = False
+    ordered: bool = False
 
 
 def write_document(tree: FlatTree) -> dict[str, Any]:
     (mean, std), is_regression = tree.accuracy, bool(tree.estimates)
+    times = [{"feature": name, "zone": zone} for name, zone in tree.structure.zones.items()]
     return {
-        "format": FORMAT,
+        "format": WITH_TIMES if times else FORMAT,
         "version": tree.version,
         "n_seen": tree.n_seen,
         **({"task": REGRESSION} if is_regression else {"classes": list(tree.classes)}),
@@ -90,6 +100,7 @@ def write_document(tree: FlatTree) -> dict[str, Any]:
         "split_penalty": tree.split_penalty,
         "optimal": tree.optimal,
         **({} if is_regression else {"accuracy": {"mean": mean, "std": std}}),
+        **({"times": times} if times else {}),
         "root": _write_node(tree, 0) if tree.n_seen else None,
     }
 
@@ -120,6 +131,7 @@ def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
     else:
         categories = [list(group) for group in split.categories]
         test = {"categories": categories, "missing": split.missing, "other": split.other}
+        test |= {"ordered": True} if split.is_ordered else {}
     children = [_write_node(tree, child) for child in tree.structure.children(node)]
     return {"feature": split.feature, **test, **sizes, "children": children}
 
@@ -136,9 +148,9 @@ def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
             f"it has no `format` field, which format {FORMAT} has",
         )
         require(
-            fields["format"] == FORMAT,
-            f"it is in format {show(fields['format'])}, and this release reads format {FORMAT}; "
-            "upgrade tsdt-stream",
+            fields["format"] in (FORMAT, WITH_TIMES),
+            f"it is in format {show(fields['format'])}, and this release reads formats "
+            f"{FORMAT} and {WITH_TIMES}; upgrade tsdt-stream",
         )
         if (task := fields.get("task", CLASSIFICATION)) == REGRESSION:
             return _read_regression(msgspec.convert(fields, _Header))
@@ -150,7 +162,7 @@ def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
 
 def _read_regression(header: _Header) -> FlatTree:
     require((header.root is None) == (not header.n_seen), "`root` does not fit `n_seen`")
-    structure, leaves = _read_nodes(header.root, partial(msgspec.convert, type=_NumberLeaf))
+    structure, leaves = _read_nodes(header, partial(msgspec.convert, type=_NumberLeaf))
     table = np.zeros((len(structure.nodes), 5))
     for node, leaf in leaves.items():
         mean = leaf.prediction if leaf.mean is None else leaf.mean
@@ -173,7 +185,7 @@ def _read_tree(header: _ClassHeader) -> FlatTree:
     require(_are_finite(header.classes), "`classes` has a number that is not finite")
     is_empty = header.root is None
     require(is_empty == (not header.n_seen) == (not codes), "`root` does not fit `n_seen`")
-    structure, leaves = _read_nodes(header.root, partial(_read_leaf, codes=codes))
+    structure, leaves = _read_nodes(header, partial(_read_leaf, codes=codes))
     counts, row_counts, proba = np.zeros((3, len(structure.nodes), len(codes)))
     scores, answers = np.zeros((len(counts), 2)), np.zeros(len(counts), np.int32)
     for node, leaf in leaves.items():
@@ -199,10 +211,13 @@ def _read_tree(header: _ClassHeader) -> FlatTree:
 
 
 def _read_nodes(
-    root: dict[str, Any] | None, read_leaf: Callable[[dict[str, Any]], _AnyLeaf]
+    header: _Header, read_leaf: Callable[[dict[str, Any]], _AnyLeaf]
 ) -> tuple[Structure, dict[int, _AnyLeaf]]:
-    if root is None:
+    if (root := header.root) is None:
         return Structure(), {}
+    zones = {
+        clean_name(as_tuples(t.feature)): t.zone and checked_zone(t.zone) for t in header.times
+    }
     queue: list[tuple[dict[str, Any], tuple[int, ...]]] = [(root, ())]
     splits: list[Split | None] = []
     kinds: dict[Name, type] = {}
@@ -218,7 +233,7 @@ def _read_nodes(
             require(id(fields["children"]) not in met, "it is in the tree twice")
             met.add(id(fields["children"]))
             stated = msgspec.convert(fields, _Split)
-            splits.append(split := _read_split(stated, first_child=len(queue)))
+            splits.append(split := _read_split(stated, len(queue), zones))
             is_alike = kinds.setdefault(split.feature, type(split)) is type(split)
             require(is_alike, f"{show(split.feature)} is both numeric and categorical")
             queue += [(child, (*path, at)) for at, child in enumerate(stated.children)]
@@ -240,7 +255,7 @@ def _read_leaf(fields: dict[str, Any], codes: dict[Scalar, int]) -> _Leaf:
     return leaf
 
 
-def _read_split(stated: _Split, first_child: int) -> Split:
+def _read_split(stated: _Split, first_child: int, zones: Mapping[Name, Zone]) -> Split:
     feature = clean_name(as_tuples(stated.feature))
     split: Split
     if stated.threshold is not UNSET and stated.categories is UNSET:
@@ -253,12 +268,17 @@ def _read_split(stated: _Split, first_child: int) -> Split:
         require(_are_finite(listed), "a category is not finite")
         require(stated.other < len(stated.children), "`other` names no child")
         groups = tuple(map(tuple, stated.categories))
-        split = CategoricalSplit(feature, groups, stated.missing, stated.other, first_child)
+        split = CategoricalSplit(
+            feature, groups, stated.missing, stated.other, first_child, is_ordered=stated.ordered
+        )
     else:
         raise ValueError("a split needs either `threshold`, or `categories` and `other`")
     require(1 < len(stated.children) == split.n_children, "`children` does not fit the test")
     require(split.missing < split.n_children, "`missing` names no child")
-    return split
+    time = find_part(feature, zones)
+    is_fitting = not time or (time.part == WEEKDAY) == isinstance(split, CategoricalSplit)
+    require(is_fitting, "a weekday needs `categories`, and an hour or a month `threshold`")
+    return split._replace(time=time)
 
 
 def _are_finite(values: list[Scalar]) -> bool:

@@ -27,17 +27,24 @@ _MOST_WARNINGS, _MOST_LOOKED_AT = 5, 4096  # of absent columns; and of a column'
 
 class _Router:
     def __init__(self, structure: Structure) -> None:
-        self._structure, self.schema = structure, Schema()
+        self._structure, self.schema = structure.written, Schema(times=())
         self.schema.set_features(structure.features.items())
-        self.schema.takes_text = structure.takes_text
+        self.schema.takes_text, self.schema.zones = structure.takes_text, structure.zones
         dotted = [name for name in structure.features if isinstance(name, str) and "." in name]
         self._outer = {n[:at] for n in dotted for at, letter in enumerate(n) if letter == "."}
 
     def is_wanted(self, name: Name) -> bool:
         return name in self.schema.columns or str(name) in self._outer
 
-    def tested(self, columns: Mapping[Name, Any]) -> dict[Name, Any]:
-        return {name: column for name, column in columns.items() if name in self.schema.columns}
+    def given(self, columns: Mapping[Name, Any]) -> dict[Name, Any]:
+        """The columns that the tree reads, with none of them nested."""
+        flat, schema = flatten_columns(columns, self.is_wanted), self.schema
+        return {n: column for n, column in flat.items() if n in schema.columns or n in schema.zones}
+
+    def checked(self, given: Mapping[Name, Any]) -> dict[Name, Column]:
+        flat, _ = self.schema.flat_columns(given)
+        tested = {name: column for name, column in flat.items() if name in self.schema.columns}
+        return Checker(self.schema).check_columns(tested)
 
     def route(self, columns: Mapping[Name, Column], n_rows: int) -> Ints:
         predictor, leaves = make_predictor(self._structure, self.schema), np.empty(n_rows, np.int32)
@@ -52,8 +59,8 @@ def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
     """The leaf of each row, with a warning where the frame seems spelt unlike the tree."""
     router = _Router(structure)
     flat = flatten_columns(read_frame(frame, router.is_wanted), router.is_wanted)
-    columns = Checker(router.schema).check_columns(router.tested(flat))
-    for sentence in _misspellings(structure, flat, columns) if len(frame) else ():
+    columns = router.checked(router.given(flat))
+    for sentence in _misspellings(structure, [*flat, *columns], columns) if len(frame) else ():
         warnings.warn(sentence, UserWarning, stacklevel=3)
     return router.route(columns, len(frame))
 
@@ -63,9 +70,9 @@ def route_many(rows: Batch | SingleRows, structure: Structure) -> Ints:
     if isinstance(rows, SingleRows):
         return np.array([leaf_or_refused(structure, x) for x in rows.xs], np.int32)
     router = _Router(structure)
-    tested = router.tested(flatten_columns(rows.features, router.is_wanted))
+    tested = router.given(rows.features)
     try:
-        return router.route(Checker(router.schema).check_columns(tested), len(rows.y))
+        return router.route(router.checked(tested), len(rows.y))
     except InvalidRowError:  # A row is refused only if its way passes the test that it cannot take.
         cells = zip(*map(as_list, tested.values()), strict=True)
         xs = [dict(zip(tested, row, strict=True)) for row in cells]
@@ -80,7 +87,7 @@ def leaf_or_refused(structure: Structure, x: Row) -> int:
 
 
 def _misspellings(
-    structure: Structure, given: Mapping[Name, Any], columns: Mapping[Name, Column]
+    structure: Structure, given: list[Name], columns: Mapping[Name, Column]
 ) -> Iterator[str]:
     yield from islice(structure.misspellings.of_columns(given), _MOST_WARNINGS)
     for name, column in columns.items():

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from tsdt_stream._data.kinds import is_marker
 from tsdt_stream._data.nesting import find_value
-from tsdt_stream._data.scalars import Name, Row, Scalar, clean_value, not_a_number
+from tsdt_stream._data.scalars import Name, Row, Scalar, as_category, clean_value, not_a_number
+from tsdt_stream._data.schema import Features, Schema
+from tsdt_stream._data.times import TimePart, Zone, find_part
 from tsdt_stream._diagnostics.misspellings import Misspellings
 
 
@@ -21,6 +23,9 @@ class NumericSplit(NamedTuple):
     missing: int
     first_child: int
     takes_text: bool = False  # as missing
+    time: TimePart | None = None
+    # Where the threshold is on the ranks of ordered categories, those of each child.
+    levels: tuple[tuple[Scalar, ...], ...] = ()
 
     @property
     def n_children(self) -> int:
@@ -40,16 +45,45 @@ class CategoricalSplit(NamedTuple):
     missing: int
     other: int
     first_child: int
+    time: TimePart | None = None
+    is_ordered: bool = False  # The children's categories, one after another, are in their order.
 
     @property
     def n_children(self) -> int:
         return len(self.categories)
 
     def child_for(self, value: Scalar) -> int:
-        return next((i for i, group in enumerate(self.categories) if value in group), self.other)
+        groups, spellings = self.categories, (value, as_category(value))
+        found = (child for v in spellings for child, group in enumerate(groups) if v in group)
+        return next(found, self.other)
 
 
 Split = NumericSplit | CategoricalSplit
+
+
+def in_context(split: Split, schema: Schema) -> Split:
+    """A split, with what the schema knows of its feature's time or order."""
+    if time := find_part(split.feature, schema.zones):
+        return split._replace(time=time)
+    if isinstance(split, NumericSplit) and (order := schema.orders.get(split.feature)):
+        categories, n_low = tuple(order), sum(rank <= split.threshold for rank in order.values())
+        return split._replace(levels=(categories[:n_low], categories[n_low:]))
+    return split
+
+
+def as_written(split: Split) -> Split:
+    """Users see ordered categories, and never their ranks. An unknown one is missing."""
+    if not (isinstance(split, NumericSplit) and split.levels):
+        return split
+    routes = split.missing, split.missing, split.first_child
+    return CategoricalSplit(split.feature, split.levels, *routes, is_ordered=True)
+
+
+def value_for(split: Split, x: Row) -> Scalar | None:
+    """The clean value that a split tests."""
+    if split.time and (part := split.time.of(find_value(x, split.time.name))) is not None:
+        return part
+    return clean_value(split.feature, find_value(x, split.feature))
 
 
 class Structure:
@@ -58,7 +92,25 @@ class Structure:
     def __init__(self, nodes: Sequence[Split | None] = (None,)) -> None:
         self.nodes = tuple(nodes)
         self.splits = {node: split for node, split in enumerate(nodes) if split is not None}
+        self._written = {node: as_written(split) for node, split in self.splits.items()}
         self._steps = self._nest()
+
+    @cached_property
+    def written(self) -> "Structure":
+        if self._written == self.splits:
+            return self
+        return Structure([self._written.get(node) for node in range(len(self.nodes))])
+
+    @cached_property
+    def zones(self) -> dict[Name, Zone]:
+        """Those of the times whose parts are tested."""
+        return {split.time.name: split.time.zone for split in self.splits.values() if split.time}
+
+    @cached_property
+    def as_given(self) -> Features:
+        """`features`, with each time whole."""
+        own: Features = {n: c for n, c in self.features.items() if not find_part(n, self.zones)}
+        return own | dict.fromkeys(self.zones, "time")
 
     @cached_property
     def leaves(self) -> list[int]:
@@ -83,7 +135,7 @@ class Structure:
     def features(self) -> dict[Name, list[Scalar] | None]:
         """The tested features, each with its named categories, or None if it is numeric."""
         named: dict[Name, dict[Scalar, None] | None] = {}
-        for split in self.splits.values():
+        for split in self._written.values():
             if isinstance(split, NumericSplit):
                 named[split.feature] = None
             else:
@@ -146,7 +198,8 @@ class Structure:
             elif kind is float and type(value) is int:
                 step = low if value <= threshold else high
             else:
-                split, value = self.splits[node], clean_value(feature, find_value(x, feature))
+                split = self._written[node]
+                value = value_for(split, x)
                 child = split.missing if value is None else split.child_for(value)
                 if warns:
                     self.misspellings.warn(feature, value, x)
@@ -161,7 +214,7 @@ class Structure:
         each category and the child for all others. A leaf has neither.
         """
         steps: list[Any] = [(None, None, None, None, None, node) for node in range(len(self.nodes))]
-        for node, split in reversed(self.splits.items()):
+        for node, split in reversed(self._written.items()):
             children = steps[split.first_child : split.first_child + split.n_children]
             if isinstance(split, NumericSplit):
                 steps[node] = (split.feature, float, split.threshold, *children, node)

@@ -49,11 +49,15 @@ def _feature(column: nw.Series[Any]) -> pa.Array:
 def _plain(array: Any) -> pa.Array:
     """An array with no dictionary or views, since each slice would carry all of those."""
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if pa.types.is_dictionary(array.type) and array.type.ordered:  # Its dictionary is its order.
+        return pa.DictionaryArray.from_arrays(array.indices, _plain(array.dictionary), ordered=True)
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
     kind = array.type
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         return array.cast(pa.string())
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind in (pa.bool_(), pa.null()):
+        return array
+    if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
         return array
     raise TypeError(kind)
 

@@ -17,7 +17,7 @@ from tsdt_stream._storage.archive import replacing
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream.client._arrow import MEDIA_TYPE, encode_table, table_of
 from tsdt_stream.client._connection import Connection, ServiceError, not_tsdt
-from tsdt_stream.client._rows import Item, encode, items_of, numbered_categories
+from tsdt_stream.client._rows import Item, encode, items_of, numbered_categories, times_in
 
 Json = dict[str, Any]
 Id = str | int
@@ -36,6 +36,7 @@ class Model:
             raise ValueError(f"a model's name takes letters, digits, _, . and -, not {show(name)}")
         self.name, self._path, self._connection = name, f"/v1/models/{name}", connection
         self._batch_size, self._most_bytes = batch_size, _MAX_BODY_BYTES
+        self._times: set[str] = set()  # those that the model is known to take as text
 
     def create(self, **parameters: Any) -> Json:
         """Create the model. One that exists with the same parameters is no error."""
@@ -49,6 +50,7 @@ class Model:
         return self._call("GET", "")
 
     def delete(self) -> None:
+        self._times.clear()
         self._connection.request("DELETE", self._path, may_repeat=False)
 
     def learn_one(
@@ -62,7 +64,7 @@ class Model:
             self._expect(names)
         y, w, ids = (list(given) if isinstance(given, Iterator) else given for given in (y, w, ids))
         if (table := table_of(X, {"y": y, "w": w, "id": ids})) is None:
-            return self.send(items_of(X, y=y, w=w, id=ids))
+            return self.send(self._with_times_named(items_of(X, y=y, w=w, id=ids)))
         if ids is None:
             table = table.append_column("id", [list(islice(_new_ids(), len(table)))])
         starts = range(0, len(table), self._batch_size)
@@ -81,7 +83,10 @@ class Model:
         return self.predict_many([x], ids=[id])[0]
 
     def predict_many(self, X: Any, *, ids: Any = None) -> list[Json]:
-        parts = self._post("/predict", self._batches(items_of(X, id=ids)))
+        items = items_of(X, id=ids)
+        if any(item.get("id") is not None for item in items):  # These rows will be learnt.
+            self._with_times_named(items)
+        parts = self._post("/predict", self._batches(items))
         return [one for part in parts for one in part]
 
     def label_one(self, id: Id, y: Any, *, w: float = 1.0) -> Json:
@@ -179,6 +184,16 @@ class Model:
                 f"the model exists, without {show(min(lacking))} as a category "
                 "(nominal_attributes); send it as numbers, or as text"
             )
+
+    def _with_times_named(self, items: list[Item]) -> list[Item]:
+        """Put the items' times in `time_attributes`, or their text would be categories."""
+        if not (names := times_in(items)) <= self._times:
+            parameters = self._parameters() or self.create()["parameters"]
+            known = parameters.get("time_attributes") or []
+            if lacking := sorted(names.difference(known)):
+                self.update(time_attributes=[*known, *lacking])
+            self._times |= names
+        return items
 
     def _batches(self, items: Iterable[Item]) -> Iterator[Items]:
         left = iter(items)

@@ -10,8 +10,20 @@ from pydantic_core import to_json
 from tsdt_stream._data.frames import read_frame, typed_columns
 from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.scalars import as_row, clean_row, clean_value
+from tsdt_stream._data.times import as_text, is_time, read_time
 
 Item = dict[str, Any]
+
+
+class TimeText(str):
+    """A time on its way into JSON, which has no type for one."""
+
+    __slots__ = ()
+
+
+def times_in(items: list[Item]) -> set[str]:
+    rows = (item["x"] for item in items if isinstance(item.get("x"), dict))
+    return {str(name) for x in rows for name, value in x.items() if type(value) is TimeText}
 
 
 def items_of(X: Any, **columns: Any) -> list[Item]:
@@ -33,7 +45,8 @@ def numbered_categories(X: Any) -> list[str]:
     if not isinstance(frame, nw.DataFrame):
         return []
     coded = {name for name, dtype in frame.schema.items() if dtype in (nw.Categorical, nw.Enum)}
-    return list(map(str, typed_columns(read_frame(frame, coded.__contains__))))
+    columns = read_frame(frame, coded.__contains__)
+    return [str(name) for name in typed_columns(columns) if not columns[name].levels]
 
 
 def encode(value: Any) -> bytes:
@@ -47,7 +60,9 @@ def _rows_of(X: Any) -> Iterator[dict[Any, Any]]:
         raise TypeError("X must be a frame or a list of dicts; for one dict, use the _one method")
     for x in frame.iter_rows(named=True) if isinstance(frame, nw.DataFrame) else X:
         flat = flatten(as_row(x))
-        yield dict.fromkeys(flat) | clean_row(flat)
+        times = {name: read_time(name, value) for name, value in flat.items() if is_time(value)}
+        texts = {name: TimeText(as_text(time)) for name, time in times.items() if time is not None}
+        yield dict.fromkeys(flat) | clean_row({**flat, **texts}) | texts
 
 
 def as_list(column: Any) -> list[Any]:

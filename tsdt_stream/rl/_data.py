@@ -50,7 +50,7 @@ class Dataset:
         self.classes = np.unique(y)
         for label in self.classes:
             schema.add_class(clean_label(label))
-        schema.note_columns(rows.typed, rows.withheld)
+        schema.declare(rows.declared)
         for name, column in rows.columns.items():
             distinct = value_counts(column)
             # A column with no value gets a stand-in, so that it keeps its place among the features.

@@ -19,10 +19,10 @@ from tsdt_stream._tree.importance import importances
 from tsdt_stream._tree.routing import route_frame
 from tsdt_stream.sklearn._input import (
     as_sklearn_refuses,
-    categorical_columns,
     check_names,
     read_column,
     read_frame,
+    unordered_categories,
 )
 
 
@@ -36,6 +36,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
     exclude: Collection[Hashable] | None = None
     max_depth: int = OnlineParameters.max_depth
     nominal_attributes: Collection[Hashable] | None = None
+    time_attributes: Collection[Hashable] | None = None
     caution: float = OnlineParameters.caution
     effort: float = OnlineParameters.effort
     random_state: int | np.random.RandomState | None = None
@@ -80,9 +81,9 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
         checked = self._parameters(**given, window_size=10**9)
-        for parameter in ("nominal_attributes", "monotone", "exclude"):
+        for parameter in ("nominal_attributes", "time_attributes", "monotone", "exclude"):
             check_names(parameter, getattr(checked, parameter), frame.columns)
-        nominal = dict.fromkeys([*(checked.nominal_attributes or ()), *categorical_columns(frame)])
+        nominal = dict.fromkeys([*(checked.nominal_attributes or ()), *unordered_categories(frame)])
         given |= {"nominal_attributes": list(nominal) or None, "seed": seed}
         weights = _read_weights(sample_weight, len(frame))
         engine, self.frontier_ = Engine.of_table(

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._data import frames
 from tsdt_stream._data.scalars import show, suggestion
 
 
@@ -25,8 +26,6 @@ def read_frame(estimator: Any, X: Any, names: Sequence[Hashable] | None) -> nw.D
         frame = nw.from_native(pd.DataFrame(X, copy=False).infer_objects(), eager_only=True)
     elif not all(frame.shape):
         raise ValueError(f"X has {len(frame)} rows and {frame.shape[1]} columns; give at least one")
-    elif isinstance(X, pd.DataFrame):
-        frame = nw.from_native(_with_bands_as_text(X), eager_only=True)
     validate_data(estimator, X, skip_check_array=True, reset=names is None)
     if names is None or frame.columns == list(names):
         return frame
@@ -37,22 +36,15 @@ def read_column(y: Any) -> Any:
     return check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y")
 
 
-def _with_bands_as_text(X: pd.DataFrame) -> pd.DataFrame:
-    """`pd.cut` gives categories that are intervals, which a tree's JSON cannot hold."""
-    X = X.copy(deep=False)
-    for name, dtype in X.dtypes.items():
-        if isinstance(getattr(dtype, "categories", None), pd.IntervalIndex):
-            X[name] = X[name].cat.rename_categories(str)
-    return X
-
-
-def categorical_columns(frame: nw.DataFrame[Any]) -> list[Hashable]:
-    return [name for name, dtype in frame.schema.items() if dtype in (nw.Categorical, nw.Enum)]
+def unordered_categories(frame: nw.DataFrame[Any]) -> list[Hashable]:
+    coded = {name for name, dtype in frame.schema.items() if dtype in (nw.Categorical, nw.Enum)}
+    columns = frames.read_frame(frame, coded.__contains__)
+    return [name for name in columns if name in coded and not columns[name].levels]
 
 
 def check_names(parameter: str, named: Iterable[Hashable] | None, columns: Sequence[Any]) -> None:
     for name in named or ():
-        if name not in columns:
+        if not (name in columns or any(str(name).startswith(f"{outer}.") for outer in columns)):
             cure = suggestion(name, columns)
             if not any(isinstance(column, str) for column in columns):
                 cure = "; its columns have no names, so give positions, or pass a frame"

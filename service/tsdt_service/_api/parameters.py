@@ -31,6 +31,7 @@ _TYPES: dict[str, Any] = {
     "class_costs": Annotated[dict[str, float], Field(max_length=MAX_CLASSES)] | str | None,
     "monotone": Annotated[dict[str, int], Field(max_length=MAX_FEATURES)] | None,
     "exclude": _Names | None,
+    "time_attributes": _Names | None,
 }
 _DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
 

@@ -32,10 +32,17 @@ class NumericSplit(_Split):
 class CategoricalSplit(_Split):
     categories: list[list[Label]]
     other: int
+    ordered: NotRequired[bool]
+
+
+class Time(TypedDict):
+    feature: str
+    zone: str | None
 
 
 class _Document(TypedDict):
     format: int
+    times: NotRequired[list[Time]]
     version: int
     n_seen: int
     n_leaves: int
@@ -68,6 +75,7 @@ class RegressionSplit(TypedDict):
     categories: NotRequired[list[list[Label]]]
     missing: int
     other: NotRequired[int]
+    ordered: NotRequired[bool]
     n_rows: int
     children: "list[RegressionLeaf | RegressionSplit]"
 

@@ -50,7 +50,9 @@ def _events(table: pa.Table) -> Events:
         raise BadInputError("x is null", pc.index(table["x"].is_null(), True).as_py())
     columns = {name: read_arrow(table[name]) for name in table.schema.names}
     for name in ("y", "id", "w"):
-        if isinstance(columns.get(name), dict):
+        if name in columns and (
+            isinstance(columns[name], dict) or pa.types.is_temporal(table[name].type)
+        ):
             raise BadInputError(f"{name} must hold numbers, strings or booleans")
     ids = _ids(table["id"], columns["id"]) if "id" in columns else [None] * len(table)
     return Events(ids, Batch(columns["x"], columns["y"], columns.get("w", np.ones(len(table)))))
@@ -62,7 +64,7 @@ def _ids(array: pa.ChunkedArray, column: Any) -> list[Any]:
         return array.to_pylist() if array.null_count else as_list(column)
     if kind not in (pa.string(), pa.large_string(), pa.string_view()):
         raise BadInputError(f"id must hold strings or integers, not {kind}")
-    if max(map(len, column.values[:-1]), default=0) > MAX_ID:
+    if max(map(len, filter(None, column.values)), default=0) > MAX_ID:
         for position in column.firsts(lambda text: len(text or "") > MAX_ID, 0, len(column)):
             raise BadInputError(f"id: a string id may have {MAX_ID} characters", position)
     return as_list(column)

@@ -30,8 +30,9 @@ _DATA, _IS_DELTA = 1, 2
 _N_ROWS, _NODES, _BUFFERS, _COMPRESSION = range(4)
 _FIELDS, _SCHEMA_NOTES = 1, 2
 _NAME, _TYPE_KIND, _CHILDREN, _FIELD_NOTES = 0, 2, 5, 6
-# Null, Int, FloatingPoint, Utf8, Bool, Decimal, Struct, LargeUtf8 and Utf8View, in Schema.fbs.
-_KINDS = (1, 2, 3, 5, 6, 7, 13, 20, 24)
+# In Schema.fbs: Null, Int, FloatingPoint, Utf8, Bool, Decimal, Date, Time, Timestamp, Struct,
+# Duration, LargeUtf8 and Utf8View.
+_KINDS = (1, 2, 3, 5, 6, 7, 8, 9, 10, 13, 18, 20, 24)
 
 
 class Size(NamedTuple):
@@ -158,8 +159,7 @@ def _require_known_kind(field: _Table) -> None:
         length, start = field.vector(_NAME)
         name = field.data[start : start + length].decode(errors="replace")
         raise BadInputError(
-            f"the column {show(name)} must hold numbers, strings, booleans or structs of them; "
-            "give a date or a time as a number"
+            f"the column {show(name)} must hold numbers, text, booleans, times or structs of them"
         )
 
 

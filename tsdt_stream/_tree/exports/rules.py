@@ -9,15 +9,19 @@ from tsdt_stream._core.posterior import mean_interval, rate_interval
 from tsdt_stream._data.binning import LARGEST
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.spelling import amount, spell
+from tsdt_stream._data.times import WEEKDAYS
 from tsdt_stream._tree.estimates import Estimates
 from tsdt_stream._tree.exports.wording import (
     MARKS,
     also_takes,
     condition,
     legend,
+    levels_in,
     percent,
     rows_in,
     size,
+    span,
+    subject,
     verdict,
 )
 from tsdt_stream._tree.flat import FlatTree
@@ -101,11 +105,11 @@ def conditions_of(structure: Structure, leaf: int) -> Iterator[str]:
         takes_missing = all(child == split.missing for split, child in steps)
         takes_other = False
         if (named := structure.features[feature]) is not None:
-            words, takes_other = _categories(steps, named)
+            words, takes_other = _categories(steps, [*WEEKDAYS] if steps[0][0].time else named)
         else:
             words = _span(steps)
         if words is None:
-            yield f"{spell(feature)} is {'missing' if takes_missing else 'impossible'}"
+            yield f"{subject(steps[0][0])} is {'missing' if takes_missing else 'impossible'}"
         else:
             marks = MARKS["missing"] * takes_missing + MARKS["other"] * takes_other
             yield f"{words} {marks}".rstrip()
@@ -121,8 +125,7 @@ def _span(steps: _Steps) -> str | None:
         return None
     if high == math.inf:
         return condition(split._replace(threshold=low), 1)
-    above = f"{spell(low)} < " if low > -LARGEST else ""
-    return above + condition(split._replace(threshold=high), 0)
+    return span(split, low if low > -LARGEST else -math.inf, high)
 
 
 def _categories(steps: _Steps, named: list[Scalar]) -> tuple[str | None, bool]:
@@ -134,7 +137,9 @@ def _categories(steps: _Steps, named: list[Scalar]) -> tuple[str | None, bool]:
         passing = passing - (listed - taken) if child == split.other else passing & taken
     group = tuple(c for c in named if c in passing)
     takes_other = all(child == split.other for split, child in splits)
-    if not (group or takes_other):
+    if splits[0][0].is_ordered:
+        return levels_in(splits[0][0], group, named) if group else None, False
+    if not (group or (takes_other and not splits[0][0].time)):
         return None, False
     others = tuple(c for c in named if c not in passing)
     merged = splits[0][0]._replace(categories=(group, others), other=int(not takes_other))

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tsdt_stream._data.nesting import find_value
-from tsdt_stream._data.scalars import Name, Row, clean_value
+from tsdt_stream._data.scalars import Name, Row
 from tsdt_stream._data.spelling import spell
 from tsdt_stream._tree.exports.wording import legend, marked_condition, step_taken, verdict
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.structure import Structure
+from tsdt_stream._tree.structure import Structure, value_for
 
 
 class Step(NamedTuple):
@@ -39,7 +38,7 @@ def steps_to(structure: Structure, leaf: int, x: Row) -> list[Step]:
     """The tests that took a row to its leaf."""
     steps = []
     for split, child in structure.edges_to(leaf):
-        value = clean_value(split.feature, find_value(x, split.feature))
+        value = value_for(split, x)
         steps.append(Step(split.feature, child, step_taken(split, value, child)))
     return steps
 
