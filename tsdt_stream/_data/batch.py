@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Floats, Longs
-from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits, check_weights
+from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits, WeightlessChecker, check_weights
 from tsdt_stream._data.columns import Coded, Column, RawColumn, take
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import MISSING, Declared, Schema
@@ -51,17 +51,17 @@ class CheckedBatch:
         self._schema, self._limits = schema, limits
         batch = Batch(wanted, batch.y, weights := check_weights(batch.weights))
         if weights.all():
-            self._check(batch)
+            self._check(batch, Checker)
             return
-        # Rows with no weight must be sound too, but they decide no feature's kind.
-        for positions in (np.flatnonzero(weights == 0), np.flatnonzero(weights)):
+        for is_chosen, kind in ((weights == 0, WeightlessChecker), (weights, Checker)):
+            positions = np.flatnonzero(is_chosen)
             try:
-                self._check(batch.take(positions))
+                self._check(batch.take(positions), kind)
             except InvalidRowError as error:
                 raise InvalidRowError(error.cause, positions.item(error.position or 0)) from None
 
-    def _check(self, batch: Batch) -> None:
-        checker = Checker(self._schema, self._limits, self.declared)
+    def _check(self, batch: Batch, kind: type[Checker]) -> None:
+        checker = kind(self._schema, self._limits, self.declared)
         self.columns = checker.check_columns(batch.features)
         self._labels, self.weights = checker.check_labels(batch.y), np.asarray(batch.weights)
 

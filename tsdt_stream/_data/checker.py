@@ -145,6 +145,14 @@ class Checker:
             raise InvalidRowError(f"x has {n_features:,} features; the limit is {most:,}")
 
 
+class WeightlessChecker(Checker):
+    """For rows with no weight. They must be sound, but neither decide nor meet a feature's kind."""
+
+    def _check_value(self, name: Name, value: Scalar) -> Scalar:
+        self._check_length(value)
+        return value
+
+
 def check_weights(weights: RawColumn) -> Floats:
     return _checked_numbers(weights, clean_weight, MIN_WEIGHT, MAX_WEIGHT)
 

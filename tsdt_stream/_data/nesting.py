@@ -69,6 +69,10 @@ def flatten_columns(
     return flat
 
 
+def is_nested(column: Any) -> bool:
+    return isinstance(column, dict) or (isinstance(column, list) and _has_dicts(column))
+
+
 def _has_dicts(values: list[Any]) -> bool:
     return any(issubclass(kind, Mapping) for kind in set(map(type, values)))
 

@@ -71,6 +71,7 @@ class Schema:
 
     is_regression = False
     label_type: type = np.int32
+    markers_decide = False  # Earlier releases took a feature's first marker for a category.
 
     def __init__(
         self,
@@ -352,7 +353,7 @@ class Schema:
             return Kind.NUMBERS_AND_TEXT if name in self.takes_text else Kind.NUMBERS
         if self.is_nominal(name) or not self._is_undecided(name):
             return Kind.CATEGORIES
-        return kind_of([value])
+        return Kind.CATEGORIES if self.markers_decide and is_marker(value) else kind_of([value])
 
     def kind_with_number(self, name: Name) -> Kind:
         """The kind that a feature of categories takes on with one more distinct number."""
@@ -363,7 +364,9 @@ class Schema:
 
     def _is_undecided(self, name: Name) -> bool:
         known = self.vocabularies.get(name)
-        return known is None or (bool(known) and all(map(is_marker, known)))
+        return known is None or (
+            bool(known) and not self.markers_decide and all(map(is_marker, known))
+        )
 
     def check_room_for_classes(self, labels: Collection[Scalar], most: int) -> None:
         """Raise unless all these new labels fit. Unlike a category, a class is never dropped."""

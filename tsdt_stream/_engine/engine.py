@@ -148,6 +148,10 @@ class Engine:
         engine._host(learner)
         return engine
 
+    def let_markers_decide(self, *, is_on: bool) -> None:
+        """For rows that an earlier release accepted, where a feature began with a marker."""
+        self._buffer.atomically(setattr, self._learner.schema, "markers_decide", is_on)
+
     def checker(self, limits: Limits = NO_LIMITS) -> Checker:
         """Tells whether rows and labels could be learnt one after another, and changes nothing."""
         return Checker(self._learner.schema, limits)

@@ -10,7 +10,7 @@ import numpy as np
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.batch import Batch, CheckedBatch, SingleRows
-from tsdt_stream._data.checker import Checker, Limits
+from tsdt_stream._data.checker import Checker, Limits, WeightlessChecker
 from tsdt_stream._data.packing import new_packer
 from tsdt_stream._data.scalars import Name, Row, Scalar, clean_weight
 from tsdt_stream._stream.contract import StreamLearner
@@ -49,7 +49,7 @@ class RowBuffer:
         weight = w if type(w) is float and w == 1.0 else clean_weight(w)
         packed = self._packer.pack_fast(x, y, weight)
         if packed is None:
-            checker = Checker(self.learner.schema)
+            checker = (Checker if weight else WeightlessChecker)(self.learner.schema)
             self._learn_clean(checker.check_row(x), checker.check_label(y), weight)
             return True
         if weight:
@@ -72,8 +72,7 @@ class RowBuffer:
             if w != 1.0 or not pack(x, y, w):
                 pause()
                 try:
-                    # A row with no weight decides no feature's kind.
-                    row_checker = checker if clean_weight(w) else Checker(schema, limits)
+                    row_checker = checker if clean_weight(w) else WeightlessChecker(schema, limits)
                     row_checker.check_row(x)
                     row_checker.check_label(y)
                 except InvalidRowError as error:

@@ -14,8 +14,8 @@ from tsdt_stream._data.batch import Batch, SingleRows, encode
 from tsdt_stream._data.checker import Checker
 from tsdt_stream._data.columns import Coded, Column, as_list
 from tsdt_stream._data.frames import read_frame
-from tsdt_stream._data.nesting import flatten_columns
-from tsdt_stream._data.scalars import Name, Row
+from tsdt_stream._data.nesting import flatten_columns, is_nested
+from tsdt_stream._data.scalars import Name, Row, show
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._tree.predictor import find_leaves_by_column, make_predictor
 from tsdt_stream._tree.structure import Structure
@@ -58,7 +58,10 @@ class _Router:
 def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
     """The leaf of each row, with a warning where the frame seems spelt unlike the tree."""
     router = _Router(structure)
-    flat = flatten_columns(read_frame(frame, router.is_wanted), router.is_wanted)
+    read = read_frame(frame, router.is_wanted)
+    for name in (name for name in structure.features if is_nested(read.get(name))):
+        raise InvalidRowError(f"feature {show(name)} is tested whole, but has nested values")
+    flat = flatten_columns(read, router.is_wanted)
     columns = router.checked(router.given(flat))
     for sentence in _misspellings(structure, [*flat, *columns], columns) if len(frame) else ():
         warnings.warn(sentence, UserWarning, stacklevel=3)

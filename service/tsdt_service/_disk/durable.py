@@ -10,7 +10,14 @@ from typing import Any, Self
 
 from pydantic_core import from_json
 
-from tsdt_service._api.errors import ConflictError, RefusalError, no_release, no_version, not_found
+from tsdt_service._api.errors import (
+    BadInputError,
+    ConflictError,
+    RefusalError,
+    no_release,
+    no_version,
+    not_found,
+)
 from tsdt_service._api.messages import Description, Receipt, ReleaseItem
 from tsdt_service._api.parameters import PARAMETERS
 from tsdt_service._disk.faults import on_disk, rebuilding
@@ -58,9 +65,11 @@ class DurableModel:
             with rebuilding(name):
                 model, log = restore_snapshot(name, snapshot), LogCost(snapshot)
                 restored = thread_time()
-                for entry in _logged(name, file):
-                    model.apply(entry)
-                    log.n_bytes += len(entry.body.data)
+                try:
+                    log.n_bytes = _replay(model, file, markers_decide=False)
+                except BadInputError:  # Only an earlier release can have logged such a write.
+                    model = restore_snapshot(name, snapshot)
+                    log.n_bytes = _replay(model, file, markers_decide=True)
                 log.seconds = thread_time() - restored
                 self = cls(folder, model)
         except BaseException:
@@ -263,6 +272,17 @@ def read_description(name: str, file: ModelFile) -> Description | None:
     except (ValueError, TypeError, LookupError, AttributeError):
         return None  # No checksum has been tested, so loading must say what is wrong.
     return description | {"recovering": True} if has_log or is_older else description
+
+
+def _replay(model: HostedModel, file: ModelFile, *, markers_decide: bool) -> int:
+    """Apply the log, and return its size in bytes."""
+    model.engine.let_markers_decide(is_on=markers_decide)
+    n_bytes = 0
+    for entry in _logged(model.name, file):
+        model.apply(entry)
+        n_bytes += len(entry.body.data)
+    model.engine.let_markers_decide(is_on=False)
+    return n_bytes
 
 
 def _logged(name: str, file: ModelFile) -> Iterator[Entry]:

@@ -1,7 +1,6 @@
 """A write, as it is applied to a model and kept in its log."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -90,9 +89,12 @@ class Entry:
             return Entry(self.kind, self.time, Body(data), _events=events)
         items = [asdict(item) if self.kind == "events" else copy(item) for item in self.parse()]
         n_bytes = 0
-        for item in filter(None, items):
+        for position, item in ((at, item) for at, item in enumerate(items) if item):
             pause()
-            item["x"] = withheld(item["x"], excluded)
+            try:
+                item["x"] = withheld(item["x"], excluded)
+            except InvalidRowError as error:
+                raise BadInputError(error.cause, position) from None
             # A nested value's parts now each spell out its name, which the body gave once.
             if (n_bytes := n_bytes + sum(map(len, item["x"]))) > MAX_UNPACKED_BYTES:
                 raise TooLargeError(f"the features' names take over {MAX_UNPACKED_BYTES >> 20} MiB")
@@ -108,8 +110,7 @@ def by_row(events: Sequence[Event]) -> Events:
 
 
 def withheld(x: dict[Any, Any], excluded: Collection[str]) -> dict[Any, Any]:
-    with suppress(InvalidRowError):  # The learner refuses such a row, with its position.
-        x = dict(flatten(x, lambda name: name not in excluded))
+    x = dict(flatten(x, lambda name: name not in excluded))
     return x | dict.fromkeys(x.keys() & excluded)
 
 

@@ -25,6 +25,7 @@ from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.batch import Batch, SingleRows
 from tsdt_stream._data.columns import as_list
+from tsdt_stream._data.scalars import clean_label
 from tsdt_stream._engine import Engine, RootSplit
 from tsdt_stream._metrics.recorder import Forecast, Recorder
 from tsdt_stream._metrics.scoreboard import Board, board_for
@@ -173,7 +174,9 @@ class HostedModel:
             order = sorted(joined, key=lambda at: self.pending.turn_of(ids[at]))
             fitting_part, made = self.engine.checker().fitting_part, [joined[at] for at in order]
             pairs = zip(made, (labels[at] for at in order), strict=True)
-            events = [Event(fitting_part(p["x"]), a.y, a.id, a.w) for p, a in pairs]
+            events = [
+                Event(fitting_part(p["x"]) if a.w else p["x"], a.y, a.id, a.w) for p, a in pairs
+            ]
             self._learn(by_row(events), order, made)
         return {
             "accepted": len(joined),
@@ -239,7 +242,7 @@ class HostedModel:
         ):
             if event_id in self.pending:
                 self.pending.discard(event_id)
-                self._additions.append(Labelled(event_id, y))
+                self._additions.append(Labelled(event_id, clean_label(y)))
 
     def _remember(self, entry: Entry) -> None:
         """Check now that each row can be learnt, while the client can still mend it."""
