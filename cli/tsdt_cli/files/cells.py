@@ -1,6 +1,6 @@
-"""The cells that a plain cast could not read: numbers after all, missing values, or faults."""
+"""A column's cells as values. What a cast cannot read is a number after all, or a fault."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from reprlib import repr as show
 
 import pyarrow as pa
@@ -22,21 +22,26 @@ _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
 
 class CellReader:
-    def __init__(self, name: str, kind: CellKind, mark: str | None, markers: list[str]) -> None:
-        """`markers` are the user's, which take the place of the usual ones."""
-        self.name, self._kind, self._mark, self._markers = name, kind, mark, markers
+    def __init__(
+        self,
+        name: str,
+        kind: CellKind,
+        cast: Callable[[pa.Array], pa.Array],
+        mark: str | None,
+        layout: Layout,
+    ) -> None:
+        self.name, self._kind, self._cast, self._mark = name, kind, cast, mark
+        self._markers = markers = layout.user_markers  # which take the place of the usual ones
+        self._all_markers = pa.array(markers_of(layout))
+        self._is_tidy = not markers  # Most columns need only the cast.
         # As a number, -999 also marks -999.0.
         numbers = (read_number(marker, mark or ".") for marker in markers)
         self._missing = [number.value for number in numbers if number and kind == "number"]
         self._unit = ""
         self.faults: dict[str, str | None] = {}  # the first few bad texts, with any special cure
 
-    def complete(self, values: pa.Array, rest: pa.Array) -> pa.Array:
-        """`rest` has the text of each cell that is not missing, and yet has no value."""
-        if rest.null_count < len(rest):
-            coded = rest.dictionary_encode()
-            read = pa.array(map(self._read, coded.dictionary.to_pylist()), values.type)
-            values = pc.coalesce(values, read.take(coded.indices))
+    def values(self, cells: pa.Array) -> pa.Array:
+        values = self._parse(cells) if pa.types.is_string(cells.type) else cells
         if self._missing:
             values = pc.if_else(pc.is_in(values, pa.array(self._missing)), None, values)
         return values
@@ -51,6 +56,19 @@ class CellReader:
             f"holds {self._kind}s, but also" if is_feature else f"must hold {self._kind}s, but has"
         )
         return f"{place_of(self.name, first)}: column {show(self.name)} {holds} {values}; {cure}"
+
+    def _parse(self, texts: pa.Array) -> pa.Array:
+        if self._is_tidy:
+            if (values := self._cast(texts)).null_count == texts.null_count:
+                return values
+            self._is_tidy = False
+        texts = tidied(texts, self._all_markers)
+        values = self._cast(texts)
+        if values.null_count == texts.null_count:
+            return values
+        rest = pc.if_else(values.is_null(), texts, None).dictionary_encode()
+        read = pa.array(map(self._read, rest.dictionary.to_pylist()), values.type)
+        return pc.coalesce(values, read.take(rest.indices))
 
     def _read(self, text: str) -> float | None:
         if not text.strip() or (is_marker(text) and not self._markers):
@@ -79,16 +97,18 @@ def markers_of(layout: Layout) -> list[str]:
     return list(dict.fromkeys(("", *(layout.user_markers or MISSING_MARKERS), *_ERROR_CELLS)))
 
 
-def tidied(texts: pa.Array, markers: list[str]) -> pa.Array:
+def tidied(texts: pa.Array, markers: pa.Array) -> pa.Array:
     """The texts without the spaces around them, and with null for each marker."""
-    coded = texts.dictionary_encode()
-    trimmed = pc.utf8_trim(coded.dictionary, SPACES)
-    tidy = pc.if_else(pc.is_in(trimmed, pa.array(markers)), None, trimmed)
-    return texts if tidy.equals(coded.dictionary) else tidy.take(coded.indices)
+    trimmed = pc.utf8_trim(texts, SPACES)
+    is_missing = pc.is_in(trimmed, markers)
+    return pc.if_else(is_missing, None, trimmed) if is_missing.true_count else trimmed
 
 
-def refusal(lines: list[str]) -> ValueError:
-    n_more = len(lines) - _MOST_COLUMNS
-    return ValueError(
-        "\n".join(lines[:_MOST_COLUMNS] + [f"and {n_more:,} more columns"] * (n_more > 0))
-    )
+def refusal(
+    faulty: list[CellReader], place_of: Callable[[str, str], str], outcomes: Collection[str]
+) -> ValueError:
+    lines = [
+        r.describe(place_of, is_feature=r.name not in outcomes) for r in faulty[:_MOST_COLUMNS]
+    ]
+    n_more = len(faulty) - _MOST_COLUMNS
+    return ValueError("\n".join(lines + [f"and {n_more:,} more columns"] * (n_more > 0)))

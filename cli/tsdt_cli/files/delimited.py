@@ -18,6 +18,7 @@ from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.quoting import identifier, literal
 
 _LONGEST_TITLE, _CHUNK_CHARACTERS = 10, 2**22
+_TELLING_NAMES = 8  # So many tell a header from a row, and each costs DuckDB memory.
 _DELIMITERS = ";\t,|"
 # Left free, the sniffer may take an apostrophe for a quote, or a "#" in a value for a comment.
 _QUOTING = {"quote": '"', "escape": '"', "comment": ""}
@@ -136,7 +137,7 @@ def _is_header(names: Iterable[str]) -> str:
         for name in names
         if not re.fullmatch(r"column\d+", name)
     )
-    return " AND ".join(tests) or "false"
+    return " AND ".join(islice(tests, _TELLING_NAMES)) or "false"
 
 
 def _may_be_untidy(file: Path) -> bool:

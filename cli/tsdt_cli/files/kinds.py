@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tsdt_cli.files.casts import PLAIN
 from tsdt_cli.files.numbers import MARKS, looks_like_number, read_number
 from tsdt_stream._data.kinds import kind_for
 from tsdt_stream._data.schema import Features
@@ -19,7 +20,6 @@ _NUMBER_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|D
 _DATE_TYPES = re.compile(r"(DATE|TIME|INTERVAL)[A-Z_ ]*")
 _NESTED_TYPES = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]|BLOB", re.DOTALL)
 _WHOLE = r"(?i)^([-+]?(\d+(e[-+]?\d+)?|inf(inity)?)|\s*)$"
-_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _WITHIN = re.compile(r"[^\d]{0,6}\d[\d ,.]*[.,]\d\d[^\d]{0,6}")
 _CODE = r"^[-+]?(0\d+|\d{16,})$"
@@ -79,7 +79,7 @@ def weigh(texts: pa.Array) -> Evidence:
     others = _without(texts, _WHOLE)
     if not len(others):
         return Evidence("number")
-    if not len(_without(others, _PLAIN)):
+    if not len(_without(others, PLAIN)):
         is_settled = len(_without(others, _THOUSANDS))
         return (
             Evidence("number", ".") if is_settled else Evidence("number", None, others[0].as_py())
@@ -110,7 +110,7 @@ def _weigh_written(texts: pa.Array, others: pa.Array) -> Evidence:
         "number",
         best[0] if len(best) == 1 else None,
         next(differing, None),
-        is_plain=not len(_without(pc.replace_substring(others, ",", "."), _PLAIN)),
+        is_plain=not len(_without(pc.replace_substring(others, ",", "."), PLAIN)),
         unit=min(units, default=""),
     )
 
@@ -163,7 +163,7 @@ def spoiler_in(counts: Mapping[str, int]) -> str | None:
     The result is "" for numbers that no one text spoils, and None for values that are no numbers.
     """
     words = set(_words(counts, len(counts)))
-    odd = words or {value for value in counts if not re.match(_PLAIN, value)}
+    odd = words or {value for value in counts if not re.match(PLAIN, value)}
     if odd and sum(counts[word] for word in words) < 0.2 * sum(counts.values()):
         return max(sorted(odd), key=counts.__getitem__)
     n_amounts = sum(bool(_WITHIN.fullmatch(value)) for value in counts)
@@ -179,7 +179,7 @@ def _are_outweighed(words: Collection[str], n_distinct: int) -> bool:
 
 def _words(values: Collection[str], enough: int = _FEW_WORDS + 1) -> list[str]:
     """Enough of the values that are no number in any spelling."""
-    words = (v for v in values if not (looks_like_number(v) or re.match(_PLAIN, v)))
+    words = (v for v in values if not (looks_like_number(v) or re.match(PLAIN, v)))
     return list(islice(words, enough))
 
 

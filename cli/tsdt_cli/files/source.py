@@ -22,7 +22,8 @@ _FOREIGN = {".zip", ".tar", ".feather", ".sav", ".dta", ".pkl"}
 _JSON, _PARQUET, _CSV = {".jsonl", ".ndjson", ".json"}, {".parquet", ".pq"}, {".csv", ".tsv"}
 _WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".ods"}  # Programs also save plain text as .xls.
 _HEAD_BYTES = 2**16  # An ARFF file may begin with a long comment.
-_DUCKDB: dict[str, Any] = {"memory_limit": "512MB", "autoinstall_known_extensions": False}
+_MEGABYTES, _MEGABYTES_A_COLUMN, _COLUMNS_AT_ONCE = 512, 3, 512
+_DUCKDB: dict[str, Any] = {"memory_limit": f"{_MEGABYTES}MB", "autoinstall_known_extensions": False}
 
 
 class Source(NamedTuple):
@@ -65,13 +66,22 @@ def open_source(layout: Layout, landmark: str | None) -> Iterator[Source]:
             raise ValueError("the file is empty")
         source = Source(db, file, layout, {})
         if suffixes & _WORKBOOK or head.startswith(workbook.SIGNATURES):
-            yield _of_workbook(source, landmark)
+            source = _of_workbook(source, landmark)
         elif layout.sheet is not None:
             raise ValueError("--sheet is for a workbook, and this file is not one")
         elif ".arff" in suffixes or weka.START.match(head):
-            yield _of_arff(source)
+            source = _of_arff(source)
         else:
-            yield _of_typed(source, suffixes) or _of_delimited(source, file, landmark)
+            source = _of_typed(source, suffixes) or _of_delimited(source, file, landmark)
+        _fit_to_width(db, len(source.types))
+        yield source
+
+
+def _fit_to_width(db: duckdb.DuckDBPyConnection, n_columns: int) -> None:
+    """Each of DuckDB's threads holds thousands of rows, or a page of Parquet, for every column."""
+    n_threads = max(1, _COLUMNS_AT_ONCE // n_columns)
+    db.execute(f"SET threads = least(current_setting('threads'), {n_threads})")
+    db.execute(f"SET memory_limit = '{_MEGABYTES + _MEGABYTES_A_COLUMN * n_columns}MB'")
 
 
 def _plain_file(layout: Layout, target: Path) -> Path:

@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from reprlib import repr as show
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_cli.files.cells import CellReader, markers_of, refusal, tidied
-from tsdt_cli.files.faults import explain, explaining
+from tsdt_cli.files.casts import as_booleans, as_numbers, stay_distinct
+from tsdt_cli.files.cells import CellReader, markers_of, refusal
+from tsdt_cli.files.faults import explaining
 from tsdt_cli.files.kinds import (
     CellKind,
     Evidence,
@@ -22,10 +25,11 @@ from tsdt_cli.files.kinds import (
     weigh,
 )
 from tsdt_cli.files.layout import Layout
-from tsdt_cli.files.queries import SQL_TYPES, Columns, Queries
+from tsdt_cli.files.queries import Columns, Queries
+from tsdt_cli.files.shuffling import shuffled
 from tsdt_cli.files.source import Source, open_source
 
-_SAMPLE_ROWS, _BATCH_ROWS, _MAX_CELLS = 20_000, 65_536, 2**21
+_CAST_KINDS = ("number", "boolean")
 
 
 class Table:
@@ -35,12 +39,13 @@ class Table:
         self.names = list(source.types)
         self.queries = Queries(source)
         self._numeric: dict[str, Evidence] = {}  # of the columns of text that hold numbers
+        self._marks: Mapping[str, str | None] = {}  # the decimal marks, by column
 
     @property
     def rules(self) -> dict[str, Any]:
         """What a later file needs in order to be read alike, as JSON."""
         shown = [name for name, found in self._numeric.items() if found.mark or found.ambiguous]
-        marks = self.queries.marks
+        marks = self._marks
         rules = {
             "missing": self._layout.user_markers,
             "marks": {name: marks[name] for name in (marks if self._layout.decimal else shown)},
@@ -68,8 +73,8 @@ class Table:
 
     def sample(self, names: Collection[str], outcomes: Collection[str] = ()) -> pa.Table:
         """The first rows, as text. `outcomes` has the label and any weight."""
-        self.queries.outcomes = outcomes
-        return self.queries.sample(names, min(_SAMPLE_ROWS, _MAX_CELLS // len(names)))
+        self.queries.outcomes = list(outcomes)
+        return self.queries.sample(names)
 
     def kinds(
         self,
@@ -90,7 +95,8 @@ class Table:
             if ((self.source.is_csv or types[name] == "JSON") and kind != "date")
             or (known.get(name) == "number" and kind == "text")
         }
-        texts |= self.queries.ends([name for name, distinct in texts.items() if not len(distinct)])
+        late = [name for name, distinct in texts.items() if not len(distinct)]
+        texts |= self.queries.distinct(late, is_sample=True)
         markers = pa.array(markers_of(self._layout))
         for name, distinct in texts.items():
             if not (len(distinct) or name in outcomes or re.fullmatch(r"column\d+", name)):
@@ -111,9 +117,11 @@ class Table:
             if kinds[name] == "number" and (name not in categorical or name in known):
                 self._numeric[name] = evidence
         self._settle_numbers(texts, known)
-        for name in (name for name in categorical if name not in known):
-            kind = kinds[name]
-            if kind == "date" or (kind in SQL_TYPES and self.queries.has_misfit(name, kind)):
+        named = [name for name in categorical if name not in known]
+        kinds |= {name: "text" for name in named if kinds[name] == "date"}
+        cast = [name for name in named if kinds[name] in _CAST_KINDS]
+        for name, distinct in self.queries.distinct(cast).items():
+            if not stay_distinct(distinct, self._cast(name, kinds[name])(distinct)):
                 kinds[name] = "text"
         return kinds | dict(known)
 
@@ -121,32 +129,50 @@ class Table:
         self, columns: Columns, shuffle_seed: int | None = None, *, is_numbered: bool = False
     ) -> Iterator[list[pa.Array]]:
         """Each batch has the columns and then, if `is_numbered`, each row's place in the file."""
-        marks, layout = self.queries.marks, self._layout
+        batches = self._cleaned(columns, is_numbered)
+        if shuffle_seed is not None:
+            batches = shuffled(batches, shuffle_seed)
+        coming = self._ahead.submit(next, batches, None)
+        try:
+            while (batch := coming.result()) is not None:
+                coming = self._ahead.submit(next, batches, None)
+                yield batch
+        finally:
+            wait([coming])
+
+    def _cleaned(self, columns: Columns, is_numbered: bool) -> Iterator[list[pa.Array]]:
+        queries, layout, n_rows = self.queries, self._layout, 0
         readers = {
-            at: CellReader(name, kind, marks.get(name) or layout.decimal, layout.user_markers)
-            for at, (name, kind) in enumerate(columns)
-            if kind in SQL_TYPES
-        }
-        query, is_faulty = self.queries.rows(columns, readers, shuffle_seed, is_numbered), False
-        for batch in self._read(query, len(columns)):
-            read = batch.columns[: len(columns)]
-            for at, (_, kind) in enumerate(columns):
-                if kind == "text" and self.source.is_csv:
-                    read[at] = tidied(read[at], markers_of(self._layout))
-            for at, reader in readers.items():
-                read[at] = reader.complete(read[at], batch[f"rest{at}"])
-            # Reading goes on after a fault, so that one message can name every bad column.
-            is_faulty = any(reader.faults for reader in readers.values())
-            if not is_faulty:
-                yield [*read, batch["place"]] if is_numbered else read
-        if is_faulty:
-            faulty, outcomes = (r for r in readers.values() if r.faults), self.queries.outcomes
-            raise refusal(
-                [
-                    r.describe(self.queries.place_of, is_feature=r.name not in outcomes)
-                    for r in faulty
-                ]
+            at: CellReader(
+                name, kind, self._cast(name, kind), self._marks.get(name) or layout.decimal, layout
             )
+            for at, (name, kind) in enumerate(columns)
+            if kind in _CAST_KINDS
+        }
+        label = [at for at, (name, _) in enumerate(columns) if name in queries.outcomes[:1]][:1]
+        for read in queries.rows(columns):
+            for at, (name, kind) in enumerate(columns):
+                if kind and at not in readers:
+                    read[at] = queries.tidy(name, read[at])
+                elif at in label:
+                    read[at] = readers[at].values(read[at])
+            for at, reader in readers.items():
+                # A row with no label, such as a total, is left out, so nothing in it is a fault.
+                if label and read[label[0]].null_count:
+                    read[at] = pc.if_else(read[label[0]].is_valid(), read[at], None)
+                read[at] = reader.values(read[at])
+            first, n_rows = n_rows + 1, n_rows + len(read[0])
+            # Reading goes on after a fault, so that one message can name every bad column.
+            if not any(reader.faults for reader in readers.values()):
+                yield [*read, pa.array(np.arange(first, n_rows + 1))] if is_numbered else read
+        if faulty := [reader for reader in readers.values() if reader.faults]:
+            raise refusal(faulty, queries.place_of, queries.outcomes)
+
+    def _cast(self, name: str, kind: CellKind) -> Callable[[pa.Array], pa.Array]:
+        if kind == "boolean":
+            return as_booleans
+        usual = None if self.source.delimiter == ";" else "."
+        return partial(as_numbers, mark=self._marks.get(name) or usual)
 
     def _settle_numbers(self, texts: Mapping[str, pa.Array], known: Collection[str]) -> None:
         remembered, decimal = self._layout.remembered, self._layout.decimal
@@ -156,7 +182,7 @@ class Table:
         else:
             earlier, place_of = remembered.get("marks", {}), self.queries.place_of
             marks = settle_marks(self._numeric, self.source.delimiter, earlier, place_of)
-        self.queries.marks = marks
+        self._marks = marks
         for name, (*_, unit) in self._numeric.items():
             before = remembered.get("units", {}).get(name, "" if name in known else unit)
             if (unit == "%" != before) or ("%" in (unit, before) and _has_fractions(texts[name])):
@@ -166,21 +192,6 @@ class Table:
                 )
             elif unit and before and unit != before:
                 self._warn(f"column {show(name)} is in {unit}, but was learnt in {before}")
-
-    def _read(self, query: str, n_columns: int) -> Iterator[pa.RecordBatch]:
-        try:
-            reader = self.source.db.sql(query).to_arrow_reader(
-                min(_BATCH_ROWS, _MAX_CELLS // n_columns)
-            )
-            coming = self._ahead.submit(next, reader, None)
-            try:
-                while (batch := coming.result()) is not None:
-                    coming = self._ahead.submit(next, reader, None)
-                    yield batch
-            finally:
-                wait([coming])
-        except (OSError, pa.ArrowException) as error:  # Arrow wraps DuckDB's errors.
-            raise ValueError(explain(error)) from None
 
 
 def _has_fractions(texts: pa.Array) -> bool:
