@@ -20,10 +20,9 @@ ARFF = """% Customers
 @attribute member {True, False}
 @attribute visits integer
 @attribute Churn {Yes, No}
-@attribute day date "yyyy-MM-dd"
 
 @data
-""" + TABLE.assign(day="2026-01-31").to_csv(index=False, header=False, na_rep="?", quotechar="'")
+""" + TABLE.to_csv(index=False, header=False, na_rep="?", quotechar="'")
 SAME = {
     "plain.csv": CSV,
     "tabs.tsv": TABLE.to_csv(index=False, sep="\t"),
@@ -36,10 +35,6 @@ SAME = {
     "padded title.csv": f"Customers;;;;\n;;;;\n{EUROPEAN}",
     "spaces.csv": TABLE.to_csv(index=False, sep=";", na_rep="NA").replace(";", " ; "),
     "capitals.csv": CSV.replace("True", "TRUE").replace("False", "FALSE").replace("Churn", "CHURN"),
-    "dates.csv": TABLE.assign(day=pd.date_range("2026-01-13", periods=600)).to_csv(index=False),
-    "british dates.csv": TABLE.assign(day="31/01/2026").to_csv(index=False),
-    "named months.csv": TABLE.assign(day="31 Jan 2026").to_csv(index=False),
-    "dates.jsonl": TABLE.assign(day="31.01.2026").to_json(orient="records", lines=True),
     "[pattern]*'.csv": CSV,
     "rows.csv.gz": gzip.compress(CSV.encode()),
     "rows.csv.bz2": bz2.compress(CSV.encode()),
@@ -56,9 +51,7 @@ SAME = {
     "lines of spaces.csv": f"{HEADER}\n   \n{BODY}\t\n \r\n",
     "mixed line ends.csv": CSV.replace("\n", "\r\n", 200).replace("Yes\n", "Yes\r", 9),
     "joined.csv": TABLE[:9].to_csv(index=False) + "\ufeff" + TABLE[9:].to_csv(index=False),
-    "pages.csv": "".join(
-        TABLE[at : at + 50].assign(day="2026-01-31").to_csv(index=False) for at in range(0, 600, 50)
-    ),
+    "pages.csv": "".join(TABLE[at : at + 50].to_csv(index=False) for at in range(0, 600, 50)),
     "hint.csv": f"sep=;\n{EUROPEAN}",
     "book.xlsx": workbook(Data=TABLE),
     "book.csv": workbook(Data=TABLE),

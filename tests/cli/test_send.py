@@ -1,11 +1,15 @@
+import subprocess
+import sys
 from itertools import count
 from unittest.mock import Mock
 
 import httpx2
+import pandas as pd
 import pytest
 
 from loadtests.servers import serving
 from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
+from tests.cli.test_times import AT, NIGHTS, graded
 from tests.streams import rentals
 from tsdt_stream import TSDTRegressor
 
@@ -127,6 +131,29 @@ def test_a_regression_is_created_by_its_task_and_then_needs_none(server, send, w
     model.learn_many(X, table.Churn)
     assert tree(server, "rides") == model.to_dict()
     assert "task is regression" in refusal(*send(first, "rides"), "--task", "classification")
+
+
+@pytest.mark.parametrize("flags", [[], ["--follow"]])
+def test_times_are_sent_as_times(server, send, write, flags):
+    table = NIGHTS.assign(seen=AT + pd.Timedelta(days=1)).rename(columns={"y": "Churn"})
+    file, name = write(table.to_csv(index=False, date_format="%d/%m/%Y %H:%M")), f"t{len(flags)}"
+    command = [sys.executable, "-m", "tsdt_cli", *send("-", name), *flags]
+    for more, said in (
+        ([], "left out 'seen'"),
+        (["--model=both", "--set=time_attributes=seen"], ""),
+    ):
+        run = subprocess.run(
+            command + more, input=file.read_text(), capture_output=True, text=True, check=True
+        )
+        assert (said in run.stderr, "left out" in run.stderr) == (True, bool(said))
+    assert tree(server, name) == tree_of(table.drop(columns="seen"), is_concluded=False)
+    assert tree(server, name)["root"]["feature"] == "at.hour"
+
+
+def test_ordered_categories_are_sent_in_their_order(server, send, write):
+    table = graded().rename(columns={"y": "Churn"})
+    assert tsdt(*send(write(table.to_parquet(), "a.parquet"), "graded")).exit_code == 0
+    assert "critical" in tree(server, "graded")["root"]["categories"][1]
 
 
 def through_a_proxy(monkeypatch, answer):

@@ -2,20 +2,20 @@
 
 import codecs
 import hashlib
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from reprlib import repr as show
-from typing import Any
 
-import numpy as np
+import pyarrow as pa
 from pydantic_core import to_json
 
 from tsdt_cli.commands.terminal import warn
-from tsdt_cli.files.examples import Examples, NoLabelError, Roles
+from tsdt_cli.files.examples import Examples, LabelledRows, NoLabelError, Roles
 from tsdt_cli.files.kinds import CellKind
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.table import Table, open_table
+
+_RULES = {"marks": "decimal mark", "units": "unit", "date_orders": "date order", "zones": "zone"}
 
 
 class BatchReader:
@@ -28,7 +28,7 @@ class BatchReader:
         self._warn_once = cache(warn)
         self.categorical: set[str] = set()  # the columns whose numbers are categories
 
-    def read(self, lines: list[bytes]) -> list[dict[str, Any]]:
+    def read(self, lines: list[bytes]) -> list[LabelledRows]:
         if self._header is None:
             is_json = lines[0].removeprefix(codecs.BOM_UTF8).startswith(b"{")
             self._header = b""
@@ -37,22 +37,26 @@ class BatchReader:
                 self._layout = replace(self._layout, header=True, skip=0)
         self._layout.path.write_bytes(self._header + b"".join(lines))
         try:
-            events = self._events() if lines else []
+            batches = self._batches() if lines else []
         except NoLabelError:
             warn(f"left out {len(lines):,} row(s) with no value in {show(self._roles.label)}")
-            events = []
+            batches = []
         except ValueError as error:
             rows = f"rows {self._n_read + 1:,} to {self._n_read + len(lines):,}"
             raise ValueError(f"{rows} were not sent; read as a file, they give: {error}") from None
         self._n_read += len(lines)
-        # An id is a hash of all the rows so far, so only a stream that is sent again repeats one.
-        for event in () if self._roles.id else events:
-            present = sorted(pair for pair in event["x"].items() if pair[1] is not None)
-            self._chain.update(to_json([present, event["y"]]))
-            event["id"] = self._chain.hexdigest()[:32]
-        return events
+        return batches if self._roles.id else [b._replace(ids=self._ids(b)) for b in batches]
 
-    def _events(self) -> list[dict[str, Any]]:
+    def _ids(self, rows: LabelledRows) -> pa.Array:
+        """An id is a hash of all the rows so far, so only a stream sent again repeats one."""
+        ids, labels = [], rows.y if isinstance(rows.y, list) else rows.y.tolist()
+        for x, label in zip(rows.X.to_pylist(), labels, strict=True):
+            present = sorted(pair for pair in x.items() if pair[1] is not None)
+            self._chain.update(to_json([present, label]))
+            ids.append(self._chain.hexdigest()[:32])
+        return pa.array(ids)
+
+    def _batches(self) -> list[LabelledRows]:
         with open_table(self._layout, self._roles.label, self._say) as table:
             label, known = table.find(self._roles.label), dict(self._kinds)
             if known.get(label) == "number":  # Held to numbers, the label 2+ would be read as 2.
@@ -63,11 +67,11 @@ class BatchReader:
                     raise ValueError(f"column {show(name)} held numbers, but now has {kind}")
             self._remember(table)
             self.categorical = examples.numbers_as_categories
-            return list(_as_events(examples))
+            return list(examples.batches(None, with_ids=True))
 
     def _remember(self, table: Table) -> None:
         remembered = dict(self._layout.remembered)
-        for rule, meaning in (("marks", "decimal mark"), ("units", "unit")):
+        for rule, meaning in _RULES.items():
             before = remembered.get(rule, {})
             for name, now in table.rules.get(rule, {}).items():
                 if now and before.setdefault(name, now) != now:
@@ -80,13 +84,3 @@ class BatchReader:
     def _say(self, warning: str) -> None:
         if not warning.endswith("has no values"):  # An empty column is normal in a few rows.
             self._warn_once(warning)
-
-
-def _as_events(examples: Examples) -> Iterator[dict[str, Any]]:
-    for X, y, w, ids in examples.batches(None, with_ids=True):
-        labels, weights = y if isinstance(y, list) else y.tolist(), np.broadcast_to(w, len(X))
-        for x, label, weight, event_id in zip(
-            X.to_pylist(), labels, weights.tolist(), ids.to_pylist(), strict=True
-        ):
-            event = {"x": x, "y": label, "id": event_id}
-            yield event if weight == 1 else event | {"w": weight}

@@ -29,6 +29,8 @@ _OPEN_CELL = re.compile(rb'(?:(?:%b"|(?!"))[^,;\t|]*+[,;\t|])*+%b' % (_QUOTED, _
 
 def follow(model: Model, layout: Layout, roles: Roles, task: str | None, batch_size: int) -> None:
     """Send lines until the pipe ends, or until Ctrl-C."""
+    if layout.others or not (layout.path == STDIN or layout.path.exists()) or layout.path.is_dir():
+        raise ValueError("--follow takes one file, or a pipe")
     is_regression = (task or model._parameters().get("task")) == REGRESSION
     totals = {"accepted": 0, "duplicates": 0}
     with tempfile.TemporaryDirectory(prefix="tsdt-") as folder:
@@ -37,13 +39,13 @@ def follow(model: Model, layout: Layout, roles: Roles, task: str | None, batch_s
         )
         try:
             for lines in _batches(layout.path, layout.skip or 0, batch_size):
-                events = reader.read(lines)
-                if events and not any(totals.values()) and (task or reader.categorical):
-                    model._expect(reader.categorical, task)
-                receipt = model.send(events)
-                totals = {key: total + receipt[key] for key, total in totals.items()}
-                for warning in receipt.get("warnings", ()):
-                    warn(warning)
+                for X, y, w, ids, *_ in reader.read(lines):
+                    if not any(totals.values()) and (task or reader.categorical):
+                        model._expect(reader.categorical, task)
+                    receipt = model.learn_many(X, y, w=w, ids=ids.to_pylist())
+                    totals = {key: total + receipt[key] for key, total in totals.items()}
+                    for warning in receipt.get("warnings", ()):
+                        warn(warning)
         except KeyboardInterrupt:
             warn("stopped, so the latest lines may not have been sent")
         finally:

@@ -30,7 +30,9 @@ def new_agent(solver: Any, seed: int, assignments: Sequence[str]) -> RLTreeClass
 
 def grow_on_file(agent: RLTreeClassifier, layout: Layout, roles: Roles) -> FittedTree:
     with open_table(layout, roles.label, warn) as table:
-        examples = Examples(table, roles, warn)
+        if table.source.declared.weight:
+            raise ValueError("the file's rows have weights, which this learner does not take")
+        examples = Examples(table, roles._replace(reads_times=False), warn)
         examples.advise()
         batches, n_cells = [], 0
         for batch in examples.batches(None):

@@ -95,7 +95,7 @@ def learn_file(
         model.notes = {**model.notes, **table.rules}
         recorder, order, n_before = Recorder(board_for(model.task)()), LabelOrder(), model.n_seen
         model.listen(recorder)
-        for X, y, w, _ in examples.batches(shuffle_seed):
+        for X, y, w, *_ in examples.batches(shuffle_seed):
             for name in set(excluded.values()):  # The model notes only that the column came.
                 X = X.append_column(name, pa.nulls(len(X)))  # noqa: PLW2901
             try:

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tsdt_cli.files.layout import Layout
+from tsdt_cli.files.layout import STDIN, Layout
+from tsdt_cli.files.parts import matches
 
 
 def _column(meaning: str, *names: str) -> Any:
@@ -30,12 +31,19 @@ def _encoding(name: str) -> str:
     return name
 
 
+def _existing(paths: list[Path]) -> list[Path]:
+    for path in paths:
+        if not (paths == [STDIN] or matches(path)):
+            raise typer.BadParameter(f"{str(path)!r} does not exist.")
+    return paths
+
+
 _File = Annotated[
-    Path,
+    list[Path],
     typer.Argument(
-        help="CSV, TSV, JSON, Parquet, ARFF or a workbook; - for standard input.",
-        exists=True,
-        dir_okay=False,
+        help="CSV, TSV, JSON, Parquet, ARFF or a workbook; - for standard input. "
+        "A folder, a pattern or several files of Parquet are one table.",
+        callback=_existing,
         allow_dash=True,
     ),
 ]
@@ -72,6 +80,9 @@ _READING = {
     ],
     "delimiter": Annotated[str | None, _sniffed("What parts the cells.")],
     "decimal": Annotated[Literal[".", ","] | None, _sniffed("The decimal mark.")],
+    "date_order": Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, _sniffed("Of day, month and year, as in 01/02/26.")
+    ],
     "header": Annotated[bool | None, _sniffed("Whether the first row names the columns.")],
     "skip": Annotated[int | None, _sniffed("Lines above the table.", min=0)],
     "sheet": Annotated[
@@ -85,8 +96,8 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
     """Offer a command's `layout` as a file and the options for reading it: Typer has no groups."""
 
     @wraps(command)
-    def run(file: Path, **given: Any) -> None:
-        layout = Layout(file, **{name: given.pop(name) for name in _READING})
+    def run(file: list[Path], **given: Any) -> None:
+        layout = Layout(file[0], others=file[1:], **{name: given.pop(name) for name in _READING})
         command(layout=layout, **given)
 
     declared = dict(signature(command).parameters)

@@ -42,6 +42,10 @@ def predict_file(
         ) as advance,
     ):
         features = {name: (table.find(str(name)), kinds[name]) for name in tested}
+        if len(dict(features.values())) < len(features):
+            raise ValueError(
+                "the tree tests names that differ only in case, and the file lacks one"
+            )
         kept = [part for name in keep for part in table.find_all(name)]
         if clash := as_json and {"prediction", "classes", "proba"}.intersection(kept):
             raise ValueError(f"{show(min(clash))} cannot be kept, since the output has that key")
@@ -50,7 +54,9 @@ def predict_file(
             (name, None) for name in kept or table.names[:1]
         ]
         if features:
-            table.kinds(table.sample(dict(features.values())), dict(features.values()))
+            columns = dict(features.values())
+            table.kinds(sample := table.sample(columns), columns)
+            table.times.settle(sample, [name for name in columns if columns[name] == "time"])
         write = _json_writer(tree, kept) if as_json else _csv_writer(tree, kept, with_proba)
         n_rows = 0
         for read in table.batches([*features.values(), *texts]):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -42,15 +43,14 @@ def send_file(
         if order.is_sorted and shuffle_seed is None:
             warn(SORTED)
         examples.check_ids()
-        with table.source.file.open("rb") as file:
-            prefix = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        prefix = _digest(table.source.files)[:16]
         if task or examples.numbers_as_categories:
             model._expect(examples.numbers_as_categories, task)
         parts = _parts_of(examples.batches(shuffle_seed, with_ids=True), n_done, batch_size)
         totals = {"accepted": 0, "duplicates": 0}
         with progress_bar("Sending", lambda: n_rows) as advance:
             try:
-                for X, y, w, ids in parts:
+                for X, y, w, ids, *_ in parts:
                     receipt = model.learn_many(X, y, w=w, ids=_event_ids(ids, prefix))
                     totals = {key: total + receipt[key] for key, total in totals.items()}
                     n_done += len(X)
@@ -64,10 +64,18 @@ def send_file(
     output.print(TOTALS.format(**totals))
 
 
+def _digest(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
 def _parts_of(
     batches: Iterable[LabelledRows], n_skipped: int, most_rows: int
 ) -> Iterator[LabelledRows]:
-    for X, y, w, ids in batches:
+    for X, y, w, ids, *_ in batches:
         for start in range(n_skipped, len(X), most_rows):
             part = slice(start, start + most_rows)
             yield LabelledRows(X[part], y[part], w if np.isscalar(w) else w[part], ids[part])

@@ -26,6 +26,15 @@ def _port(given: str | int) -> int:
     return int(given)
 
 
+def _times(assignments: list[str]) -> list[str]:
+    names: list[str] = []
+    for parameter, _, text in (assignment.partition("=") for assignment in assignments):
+        if parameter != "time_attributes":
+            raise typer.BadParameter("send takes only time_attributes=NAME", param_hint="--set")
+        names += text.split(",")
+    return names
+
+
 DataDir = Annotated[Path, _setting("data-dir", "Where the models are kept.", file_okay=False)]
 Url = Annotated[str, _setting("url", "The server.")]
 Token = Annotated[str | None, typer.Option(envvar="TSDT_WRITE_TOKEN", help="The write token.")]
@@ -52,6 +61,10 @@ def send(
     categorical: options.Categorical = None,
     weight: options.Weight = None,
     id: options.Id = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="time_attributes=NAME", help="Use a further time too."),
+    ] = None,
     seed: options.Seed = 0,
     shuffle: options.Shuffle = False,
 ) -> None:
@@ -61,7 +74,9 @@ def send(
     from tsdt_cli.commands.sending import send_file
     from tsdt_cli.files.examples import Roles
 
-    roles = Roles(label, ignore or (), categorical or (), id, weight)
+    roles = Roles(
+        label, ignore or (), categorical or (), id, weight, times=_times(assignments or [])
+    )
     with (
         failing_plainly(),
         reaching(url, model, token, retries=retries, batch_size=batch_size) as remote,

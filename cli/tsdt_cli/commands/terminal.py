@@ -1,5 +1,7 @@
 """Results go to standard output; notes, progress and errors to standard error."""
 
+import io
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -45,6 +47,7 @@ def progress_bar(
 
 @contextmanager
 def failing_plainly() -> Iterator[None]:
+    _allow_any_output()
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
@@ -54,6 +57,15 @@ def failing_plainly() -> Iterator[None]:
     except (ModuleNotFoundError, OSError, ValueError) as error:
         notes.print(Text.assemble(("tsdt: ", "red"), _inert(str(error))))
         raise typer.Exit(1) from None
+
+
+def _allow_any_output() -> None:
+    """Windows gives a file or a pipe a code page, which has neither a tree's lines nor all text."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout.isatty():
+            sys.stdout.reconfigure(errors="replace")
+        else:
+            sys.stdout.reconfigure(encoding="utf-8")
 
 
 def _inert(text: str) -> str:

@@ -18,6 +18,7 @@ _ERROR_CELLS = (
     "#ERROR!", "Err:502", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!",
     "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#VALORE!", "#RIF!", "#NOME?",
 )  # fmt: skip
+_AS_CODES = "; only if the values are codes and not amounts, pass the column as --categorical"
 _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
 
@@ -41,21 +42,27 @@ class CellReader:
         self.faults: dict[str, str | None] = {}  # the first few bad texts, with any special cure
 
     def values(self, cells: pa.Array) -> pa.Array:
-        values = self._parse(cells) if pa.types.is_string(cells.type) else cells
+        values = self._parse(cells) if pa.types.is_string(cells.type) else self._typed(cells)
         if self._missing:
             values = pc.if_else(pc.is_in(values, pa.array(self._missing)), None, values)
         return values
 
-    def describe(self, place_of: Callable[[str, str], str], *, is_feature: bool) -> str:
+    def describe(self, place: str, *, is_feature: bool) -> str:
         (first, cure), *others = self.faults.items()
         if cure is None:
             cure = "if that means missing, pass it as --missing"
-            cure += ", or else pass the column as --categorical" * is_feature
+            if self._kind == "time":
+                cure += ", or else write it as the others are, in their order and with their parts"
+            elif is_feature:
+                cure += _AS_CODES
         values = ", ".join(repr(text[:_LONGEST_SHOWN]) for text in (first, *dict(others)))
         holds = (
             f"holds {self._kind}s, but also" if is_feature else f"must hold {self._kind}s, but has"
         )
-        return f"{place_of(self.name, first)}: column {show(self.name)} {holds} {values}; {cure}"
+        return f"{place}: column {show(self.name)} {holds} {values}; {cure}"
+
+    def _typed(self, cells: pa.Array) -> pa.Array:
+        return self._cast(cells) if self._kind == "time" else cells
 
     def _parse(self, texts: pa.Array) -> pa.Array:
         if self._is_tidy:
@@ -86,7 +93,7 @@ class CellReader:
                 return number.value
             cure = f"the others are in {self._unit}, so give them all in one unit"
         elif is_number and not cure and looks_like_number(text):
-            cure = "save it with no unit but a currency or %, or pass the column as --categorical"
+            cure = f"save it with no unit but a currency or %{_AS_CODES}"
         if len(self.faults) < _MOST_FAULTS:
             self.faults.setdefault(text, cure)
         return None
@@ -105,10 +112,26 @@ def tidied(texts: pa.Array, markers: pa.Array) -> pa.Array:
 
 
 def refusal(
-    faulty: list[CellReader], place_of: Callable[[str, str], str], outcomes: Collection[str]
+    faulty: list[CellReader],
+    place_of: Callable[[str, str], str],
+    first_place: str | None,
+    outcomes: Collection[str],
 ) -> ValueError:
-    lines = [
-        r.describe(place_of, is_feature=r.name not in outcomes) for r in faulty[:_MOST_COLUMNS]
-    ]
-    n_more = len(faulty) - _MOST_COLUMNS
+    shown, n_more = faulty[:_MOST_COLUMNS], len(faulty) - _MOST_COLUMNS
+    words: dict[str, set[str]] = {}  # by place
+    lines = []
+    for reader in shown:
+        place = place_of(reader.name, text := next(iter(reader.faults)))
+        if len(reader.faults) < _MOST_FAULTS:
+            words.setdefault(place, set()).add(text)
+        lines.append(reader.describe(place, is_feature=reader.name not in outcomes))
+    # To pass a header's words as missing, or its columns as categories, would spoil the model.
+    odd = [place for place, texts in words.items() if place == first_place or len(texts) > 1]
+    if first_place and odd:
+        lines.insert(
+            0,
+            f"{odd[0]} may not be a row of the table. If it holds units, a note or a second "
+            "header, delete it; if it is the only header, pass --header, with the number of lines "
+            "above it as --skip. Only if it is a row:",
+        )
     return ValueError("\n".join(lines + [f"and {n_more:,} more columns"] * (n_more > 0)))

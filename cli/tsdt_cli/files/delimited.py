@@ -1,27 +1,29 @@
-"""CSV and its kin as a view in DuckDB, which works out the dialect, the header and the dates."""
+"""CSV and its kin as a view in DuckDB."""
 
 import csv
 import mmap
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from reprlib import repr as show
 from typing import Any, NamedTuple
 
 import duckdb
 
+from tsdt_cli.files import aligned
 from tsdt_cli.files.cells import markers_of
+from tsdt_cli.files.header import HEAD_LINES, LONGEST_TITLE, Form, find_header, names_for
 from tsdt_cli.files.layout import Layout
-from tsdt_cli.files.quoting import identifier, literal
+from tsdt_cli.files.quotes import with_regular_quotes
+from tsdt_cli.files.quoting import column_at, literal, pattern_for
 
-_LONGEST_TITLE, _CHUNK_CHARACTERS = 10, 2**22
+_CHUNK_CHARACTERS = 2**22
 _TELLING_NAMES = 8  # So many tell a header from a row, and each costs DuckDB memory.
-_DELIMITERS = ";\t,|"
 # Left free, the sniffer may take an apostrophe for a quote, or a "#" in a value for a comment.
-_QUOTING = {"quote": '"', "escape": '"', "comment": ""}
+_QUOTING: dict[str, Any] = {"quote": '"', "escape": '"', "comment": ""}
 _SNIFFED_TYPES = ["BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIME", "VARCHAR"]
 _BLANK_LINE = re.compile(r"(?m)^[ \t]+$")
 
@@ -31,46 +33,55 @@ class Dialect(NamedTuple):
     delimiter: str
     n_skipped: int
     has_header: bool
-    types: dict[str, str]
+    names: list[str]
 
 
 def open_delimited(
-    db: duckdb.DuckDBPyConnection, file: Path, layout: Layout, landmark: str | None
+    db: duckdb.DuckDBPyConnection, file: Path, layout: Layout, landmark: str | None, is_own: bool
 ) -> tuple[Dialect, list[str]]:
-    """Make the view `source`, all of text. Return its dialect, and any notes for the user."""
-    given = {"delim": layout.delimiter, "header": layout.header, "skip": layout.skip}
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    options["nullstr"] = markers_of(layout)
+    """Make the view `source`, all of text. Return its dialect, and any notes for the user.
+
+    `is_own` marks a file that was converted from another format, and so has no stray quotes.
+    """
     if _may_be_untidy(file):
         file = _tidy_copy(file)
-    dialect = _find_dialect(db, file, options, landmark)
-    notes = [f"skipped {dialect.n_skipped:,} line(s) above the table"] * bool(dialect.n_skipped)
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        head = list(islice(text, (layout.skip or 0) + HEAD_LINES))
+    found = find_header(head, landmark, layout) if landmark else None
+    form, given = found or _find_form(db, file, head, layout, landmark), file
+    notes: list[str] = []
+    if form.delimiter in aligned.GAPS:
+        file = aligned.with_tabs(file, form.delimiter, form.n_skipped, form.width)
+        form = form._replace(delimiter="\t")
+    elif not is_own:
+        file, notes = with_regular_quotes(file, form)
+    if file != given and not found:  # What was mended may have misled the sniffer.
+        form = _find_form(db, file, [], replace(layout, delimiter=form.delimiter), landmark)
     read = partial(
         db.read_csv,
-        str(file),
+        pattern_for(file),
         auto_detect=False,
-        columns=dict.fromkeys(dialect.types, "VARCHAR"),
-        delimiter=dialect.delimiter,
-        skiprows=dialect.n_skipped,
+        hive_partitioning=False,
+        columns=dict.fromkeys(map(column_at, range(form.width)), "VARCHAR"),
+        delimiter=form.delimiter,
+        skiprows=form.n_skipped,
         quotechar=_QUOTING["quote"],
         escapechar=_QUOTING["escape"],
     )
-    rows = read(header=dialect.has_header)
-    if dialect.has_header and len(dialect.types) > 1:
-        rows = rows.filter(f"NOT ({_is_header(dialect.types)})")
+    first = read(header=False).limit(1).fetchall() if form.has_header else []
+    cells = [(cell or "").strip() for cell in (first[0] if first else [None] * form.width)]
+    rows = read(header=form.has_header)
+    if form.width > 1 and any(cells):
+        rows = rows.filter(f"NOT ({_is_header(cells)})")
     rows.create_view("source")
-    for written in read(header=False).limit(1).fetchall() if dialect.has_header else ():
-        notes += (
-            f"a second column named {show(cell)} is read as {show(name)}"
-            for cell, name in zip(written, dialect.types, strict=True)
-            if cell and name.startswith(f"{cell.strip()}_")
-        )
-    return dialect, notes
+    names, repeats = names_for(cells)
+    notes += [f"skipped {form.n_skipped:,} line(s) above the table"] * bool(form.n_skipped)
+    return Dialect(file, form.delimiter, form.n_skipped, form.has_header, names), notes + repeats
 
 
 def find_line(dialect: Dialect, name: str, text: str) -> int | None:
     """The number of the first line on which a column has this text."""
-    position = list(dialect.types).index(name)
+    position = dialect.names.index(name)
     with (
         dialect.file.open(encoding="utf-8-sig", errors="replace", newline="") as lines,
         suppress(csv.Error, TypeError),
@@ -83,61 +94,53 @@ def find_line(dialect: Dialect, name: str, text: str) -> int | None:
     return None
 
 
-def _find_dialect(
-    db: duckdb.DuckDBPyConnection, file: Path, options: dict[str, Any], landmark: str | None
-) -> Dialect:
-    dialect = _sniff(db, file, options)
+def _find_form(
+    db: duckdb.DuckDBPyConnection, file: Path, head: list[str], layout: Layout, landmark: str | None
+) -> Form:
+    """The form of a file in which no header has the landmark, as DuckDB sniffs it."""
+    given = {"delim": layout.delimiter, "header": layout.header, "skip": layout.skip}
+    options = _QUOTING | {name: value for name, value in given.items() if value is not None}
+    options["nullstr"] = markers_of(layout)
     lenient = options | {"ignore_errors": True}
+    unquoted = lenient | {"quote": "", "escape": ""}
+    try:
+        form = _sniff(db, file, options)
+    except duckdb.InvalidInputException:
+        form = _sniff(db, file, unquoted)
     # The sniffer takes all the rows above one with an extra cell for a title.
-    if "skip" not in options and dialect.n_skipped > _LONGEST_TITLE:
-        dialect = _sniff(db, file, lenient)
-    if len(dialect.types) == 1:  # ragged rows fit no delimiter; reading them will name the line
-        dialect = max(dialect, _sniff(db, file, lenient), key=lambda guess: len(guess.types))
-    if not landmark or _has_column(dialect, landmark):
-        return dialect
-    # A padded title, a blank or numeric name, or decimal commas can mislead the sniffer.
-    with file.open(encoding="utf-8-sig", errors="replace") as text:
-        head = list(islice(text, 4 * _LONGEST_TITLE))
-    for delimiter in _DELIMITERS:
-        if (n_skipped := _lines_above(head, delimiter, landmark)) is not None:
-            guess = {"delim": delimiter, "skip": n_skipped, "header": True}
-            if _has_column(found := _sniff(db, file, guess | lenient), landmark):
-                return found
-    return dialect
+    if "skip" not in options and form.n_skipped > LONGEST_TITLE:
+        form = _sniff(db, file, lenient)
+    # Ragged rows and stray quotes fit no delimiter. Reading will name the one and mend the other.
+    for looser in (lenient, unquoted):
+        with suppress(duckdb.InvalidInputException):
+            if form.width == 1 and (guess := _sniff(db, file, looser)).width > 1:
+                form = guess
+    lines = head[layout.skip or 0 :]
+    is_alone = str(landmark).casefold() in (line.strip(' "\n').casefold() for line in lines)
+    may_be_aligned = layout.delimiter == " " or (form.width == 1 and not layout.delimiter)
+    if may_be_aligned and not is_alone and (width := aligned.common_width(lines) or 0) > 1:
+        return Form(aligned.GAPS[0], layout.skip or 0, form.has_header, width)
+    return form
 
 
-def _lines_above(head: list[str], delimiter: str, name: str) -> int | None:
-    """The number of lines above the first row that has this name among other cells."""
-    reader, n_lines = csv.reader(head, delimiter=delimiter, skipinitialspace=True), 0
-    with suppress(csv.Error):
-        for cells in islice(reader, 1 + _LONGEST_TITLE):
-            if len(cells) > 1 and name.strip().casefold() in (c.strip().casefold() for c in cells):
-                return n_lines
-            n_lines = reader.line_num
-    return None
-
-
-def _sniff(db: duckdb.DuckDBPyConnection, file: Path, options: dict[str, Any]) -> Dialect:
-    options = options | _QUOTING | {"auto_type_candidates": _SNIFFED_TYPES}
+def _sniff(db: duckdb.DuckDBPyConnection, file: Path, options: dict[str, Any]) -> Form:
+    options = options | {"auto_type_candidates": _SNIFFED_TYPES}
     arguments = ", ".join(f"{name} = ${name}" for name in options)
-    query = f"SELECT Delimiter, SkipRows, HasHeader, Columns FROM sniff_csv($file, {arguments})"
-    [(*form, columns)] = db.execute(query, options | {"file": str(file)}).fetchall()
-    return Dialect._make([file, *form, {column["name"]: column["type"] for column in columns}])
+    query = (
+        f"SELECT Delimiter, SkipRows, HasHeader, len(Columns) FROM sniff_csv($file, {arguments})"
+    )
+    return Form._make(db.execute(query, options | {"file": pattern_for(file)}).fetchall()[0])
 
 
-def _has_column(dialect: Dialect, name: str) -> bool:
-    return name.strip().casefold() in map(str.casefold, dialect.types)
-
-
-def _is_header(names: Iterable[str]) -> str:
+def _is_header(cells: Iterable[str]) -> str:
     """SQL for a row that is the header again, as where files were joined, however it is quoted."""
     margins = literal(' "\ufeff')
     tests = (
-        f"coalesce(lower(trim({identifier(name)}, {margins})) = lower({literal(name)}), false)"
-        for name in names
-        if not re.fullmatch(r"column\d+", name)
+        f"coalesce(lower(trim({column_at(at)}, {margins})) = lower({literal(cell)}), false)"
+        for at, cell in enumerate(cells)
+        if cell
     )
-    return " AND ".join(islice(tests, _TELLING_NAMES)) or "false"
+    return " AND ".join(islice(tests, _TELLING_NAMES))
 
 
 def _may_be_untidy(file: Path) -> bool:

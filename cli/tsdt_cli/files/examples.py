@@ -1,7 +1,7 @@
 """A table as features and labels, with notes on whatever a person should know about them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from reprlib import repr as show
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from tsdt_cli.files.kinds import CellKind, spoiler_in
 from tsdt_cli.files.table import Table
+from tsdt_cli.files.time_choice import earliest, has_dates, own_clocks
 from tsdt_stream._core.limits import MAX_FEATURES
 from tsdt_stream._diagnostics import columns as advice
 
@@ -28,6 +29,10 @@ class Roles(NamedTuple):
     id: str | None = None
     weight: str | None = None
     is_regression: bool = False
+    time: str | None = None  # when each row came
+    known_at: str | None = None  # when its label was known
+    times: Sequence[str] = ()  # further times that are features
+    reads_times: bool = True  # Otherwise times are left out, and ordered categories are plain text.
 
 
 class LabelledRows(NamedTuple):
@@ -35,6 +40,8 @@ class LabelledRows(NamedTuple):
     y: Any
     w: Any  # an array, or 1.0 for all
     ids: pa.Array  # None unless asked for
+    at: pa.Array = None  # the `time` column, or else the earliest with dates, if there is one
+    known_at: pa.Array = None
 
 
 class Examples:
@@ -51,31 +58,40 @@ class Examples:
         self._weight = [table.find(roles.weight)] if roles.weight else []
         if self._label in self._weight:
             raise ValueError(f"{show(self._label)} cannot be both the label and the weight")
-        unused = {self._label, self._id, *self._weight, *chain(*map(table.find_all, roles.ignore))}
-        features = [name for name in table.names if name not in unused]
-        if not 0 < len(features) <= MAX_FEATURES:
-            raise ValueError(f"the file has {len(features):,} features; 1 to {MAX_FEATURES:,} fit")
+        declared = table.source.declared
+        if declared.weight and declared.weight not in self._weight:
+            self._weight.append(declared.weight)
+        self._at, self._known_at = (n and table.find(n) for n in (roles.time, roles.known_at))
+        moments = [name for name in (self._at, self._known_at) if name]
+        if self._label in moments:
+            raise ValueError(f"{show(self._label)} cannot be both the label and a row's time")
+        times, categorical = (
+            [*map(table.find, names)] for names in (roles.times, roles.categorical)
+        )
+        if self._known_at in times:
+            raise ValueError(f"{show(self._known_at)} comes with the label, so it is no feature")
+        learnt = self._match(known or {}, roles.label)
+        features = self._find_features(roles, {*learnt, *times, *categorical, self._at})
         outcomes = [self._label, *self._weight]
-        self._sample = table.sample([*features, *outcomes], outcomes)
-        in_use = set(self._sample.column_names)
-        categorical = [*map(table.find, roles.categorical), *table.source.nominal]
-        categorical = [name for name in categorical if name in in_use]
-        spelled = {name.casefold(): name for name in self._sample.column_names}
-        self._names = {name: name for name in features}  # the model's names, by the file's
-        kinds: dict[str, CellKind] = {}
-        for name, kind in (known or {}).items():
-            if column := name if name in in_use else spelled.get(name.casefold()):
-                kinds[column], self._names[column] = kind, name
+        self._sample = table.sample(dict.fromkeys([*features, *outcomes, *moments]), outcomes)
+        in_use = {*features, *outcomes}
+        self._categorical = {name for name in (*categorical, *declared.nominal) if name in in_use}
+        self._names = {name: learnt.get(name, name) for name in (*features, self._label)}
+        kinds: dict[str, CellKind] = {
+            name: "time" for name in (*times, *moments) if name not in self._categorical
+        }
+        kinds |= {name: (known or {})[learnt[name]] for name in learnt if name in in_use}
         self._is_regression = roles.is_regression
         kinds |= dict.fromkeys(self._weight + [self._label] * roles.is_regression, "number")
-        self._kinds = table.kinds(self._sample, kinds, categorical)
-        self._features = [name for name in features if self._kinds[name] != "date"]
-        numbers = (name for name in categorical if self._kinds[name] == "number")
-        self.numbers_as_categories = {self._names[name] for name in numbers if name != self._label}
-        self._categorical = categorical
-        for name in features:
-            if self._kinds[name] == "date":
-                warn(f"column {show(name)} holds dates or times: left out, unless --categorical")
+        self._kinds = table.kinds(self._sample, kinds, self._categorical)
+        found = [name for name in features if self._kinds[name] == "time"]
+        has_features = any(name != roles.label for name in known or ())
+        saved = [n for n in found if n in learnt or n in times] if has_features else None
+        left_out = set(found).difference(self._choose_times(found, times, saved, roles.reads_times))
+        self._features = [name for name in features if name not in left_out]
+        self._ordered = set(declared.levels).difference(categorical) if roles.reads_times else set()
+        numbers = (name for name in features if self._kinds[name] == "number")
+        self.numbers_as_categories = {self._names[n] for n in numbers if n in self._categorical}
         if not self._features:
             raise ValueError("no column is left to learn from")
 
@@ -83,24 +99,30 @@ class Examples:
         self, shuffle_seed: int | None, *, with_ids: bool = False
     ) -> Iterator[LabelledRows]:
         """Rows with no label are left out. With no column of ids, an id is the row's place."""
-        names = [self._names[name] for name in self._features]
-        columns = [
-            (name, self._kinds[name]) for name in (*self._features, self._label, *self._weight)
-        ]
-        if with_ids and self._id:
-            columns.append((self._id, "text"))
+        names, kinds = [self._names[name] for name in self._features], self._kinds
+        columns = [(name, kinds[name]) for name in (*self._features, self._label, *self._weight)]
+        columns += [(name, "time") for name in (self._at, self._known_at) if name]
+        columns += [(self._id, "text")] if with_ids and self._id else []
+        columns = list(dict.fromkeys(columns))
         n_rows = n_kept = 0
         for read in self._table.batches(columns, shuffle_seed, is_numbered=with_ids):
             has_label = pc.invert(pc.is_null(read[len(names)], nan_is_null=True))
             n_rows, n_kept = n_rows + len(has_label), n_kept + has_label.true_count
             kept = [column.filter(has_label) for column in read] if has_label.false_count else read
             if has_label.true_count:
-                X, (y, *ids) = pa.table(kept[: len(names)], names), kept[len(names) :]
-                w = _weights(self._weight[0], ids.pop(0)) if self._weight else 1.0
-                if self._id and ids and ids[0].null_count:
+                cells: dict[Any, pa.Array] = dict(zip(columns, kept, strict=False))
+                X = [
+                    self._table.in_order(name, column) if name in self._ordered else column
+                    for name, column in zip(self._features, kept, strict=False)
+                ]
+                y = kept[len(names)]
+                w = math.prod((_weights(n, cells[n, "number"]) for n in self._weight), start=1.0)
+                ids = cells.get((self._id, "text"), kept[-1]) if with_ids else None
+                if ids is not None and ids.null_count:
                     raise ValueError(f"a row has no id in {show(self._id)}")
                 labels = _targets(self._label, y) if self._is_regression else _classes(y)
-                yield LabelledRows(X, labels, w, ids[0] if ids else None)
+                at, known_at = (cells.get((name, "time")) for name in (self._at, self._known_at))
+                yield LabelledRows(pa.table(X, names), labels, w, ids, at, known_at)
         if not n_kept:
             raise NoLabelError(f"no row has a value in {show(self._label)}")
         if n_kept < n_rows and not self._has_warned:
@@ -124,10 +146,62 @@ class Examples:
     def advise(self, *, is_regression: bool = False) -> None:
         sample, kinds = self._sample, self._kinds
         notes = [] if is_regression else self.advice_on_label()
-        for name in (name for name in self._features if name not in self._categorical):
-            notes += advice.on_feature(name, sample[name], kinds[name], spoiler_in)
+        for name in self._features:
+            if not (name in self._categorical or name in self._ordered or kinds[name] == "time"):
+                notes += advice.on_feature(name, sample[name], kinds[name], spoiler_in)
         for note in notes:
             self._warn(note)
+
+    def _match(self, known: Collection[str], label: str) -> dict[str, str]:
+        """A model's names, by the file's. An exact name wins."""
+        in_file = self._table.source.types
+        names = sorted(known, key=lambda name: (name == label, name in in_file))
+        return {column: name for name in names if (column := self._table.match(name))}
+
+    def _find_features(self, roles: Roles, named: Collection[str | None]) -> list[str]:
+        table = self._table
+        unused = {self._label, self._id, self._known_at, *self._weight}
+        unused.update(*map(table.find_all, roles.ignore))
+        for name in table.source.declared.frame_index:
+            if not (name in named or name in unused or name.startswith("__")):
+                self._warn(
+                    f"column {show(name)} is the saved frame's index, and so no feature; to make "
+                    "it one, save the frame after reset_index()"
+                )
+            if name not in named:
+                unused.add(name)
+        features = [name for name in table.names if name not in unused]
+        if not 0 < len(features) <= MAX_FEATURES:
+            raise ValueError(f"the file has {len(features):,} features; 1 to {MAX_FEATURES:,} fit")
+        return features
+
+    def _choose_times(
+        self, found: list[str], named: list[str], saved: list[str] | None, reads_times: bool
+    ) -> list[str]:
+        """The times that are features, among those `found`. `saved` has a saved model's."""
+        moments = [name for name in (self._at, self._known_at) if name]
+        times = self._table.times.settle(self._sample, [*found * reads_times, *moments])
+        if clocks := [name for name in moments if not has_dates(times[name])]:
+            raise ValueError(f"column {show(clocks[0])} has only times of day, and needs dates")
+        if not reads_times:
+            for name in found:
+                self._warn(f"column {show(name)} holds dates or times: left out by this learner")
+            return []
+        times = {name: times[name] for name in found}
+        self._at = self._at or earliest(times)
+        if saved is None:
+            used = [name for name in found if name == self._at or name in named]
+            used += own_clocks(times, used)
+            cause = "a second time may be known only with the label"
+            cure = "; if it is known when you predict, --set time_attributes=NAME uses it"
+        else:
+            used, cause, cure = saved, "the model has no such time", ""
+        if left_out := [name for name in found if name not in used and has_dates(times[name])]:
+            self._warn(f"left out {', '.join(map(show, left_out))}, since {cause}{cure}")
+        for name in (name for name in found if name not in used and name not in left_out):
+            why = "it repeats the clock of another column" if saved is None else cause
+            self._warn(f"left out {show(name)}, since {why}")
+        return used
 
 
 def _weights(name: str, column: pa.Array) -> Any:

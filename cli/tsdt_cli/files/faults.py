@@ -43,7 +43,5 @@ def explain(error: Exception) -> str:
         )
     if "maximum recursion depth" in message:
         return f"a value is nested over {MAX_NESTING} deep"
-    if "cannot keep the schema" in message:
-        return "two keys differ only in letter case; spell each key one way"
     cause = _TEMPORARY_FILE.sub("", _ADVICE.sub("", _PREFIX.sub("", message)))
     return "; ".join(line[:300] for line in cause.splitlines() if line.strip())

@@ -14,19 +14,15 @@ from tsdt_cli.files.numbers import MARKS, looks_like_number, read_number
 from tsdt_stream._data.kinds import kind_for
 from tsdt_stream._data.schema import Features
 
-CellKind = Literal["number", "boolean", "text", "date"]
+CellKind = Literal["number", "boolean", "text", "time"]
 
 _NUMBER_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
-_DATE_TYPES = re.compile(r"(DATE|TIME|INTERVAL)[A-Z_ ]*")
+_TIME_TYPES = re.compile(r"(DATE|TIME)[A-Z_ ]*")
 _NESTED_TYPES = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]|BLOB", re.DOTALL)
 _WHOLE = r"(?i)^([-+]?(\d+(e[-+]?\d+)?|inf(inity)?)|\s*)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _WITHIN = re.compile(r"[^\d]{0,6}\d[\d ,.]*[.,]\d\d[^\d]{0,6}")
 _CODE = r"^[-+]?(0\d+|\d{16,})$"
-_DATE_FORMS = (
-    "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y",
-    "%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M", "%d.%m.%Y %H:%M",
-)  # fmt: skip
 _FEW_WORDS, _MANY_NUMBERS, _MOST_READ = 3, 10, 500
 
 
@@ -43,8 +39,8 @@ class Evidence(NamedTuple):
 def feature_kinds(features: Features) -> dict[Hashable, CellKind]:
     """A file must be read as a model's rows were, or "1" would be another category than 1."""
     return {
-        name: "number" if categories is None else kind_of_values(categories)
-        for name, categories in features.items()
+        name: "number" if known is None else "time" if known == "time" else kind_of_values(known)
+        for name, known in features.items()
     }
 
 
@@ -56,22 +52,20 @@ def kind_of_values(values: Iterable[Any]) -> CellKind:
 def kind_of_type(name: str, sql_type: str) -> CellKind:
     if _NESTED_TYPES.fullmatch(sql_type):
         raise ValueError(f"column {show(name)} holds lists or bytes; to leave it out, --ignore it")
-    if _DATE_TYPES.fullmatch(sql_type):
-        return "date"
+    if is_time_type(sql_type):
+        return "time"
     if _NUMBER_TYPES.fullmatch(sql_type):
         return "number"
     return "boolean" if sql_type == "BOOLEAN" else "text"
 
 
-def are_dates(texts: pa.Array) -> bool:
-    """Whether texts are dates, in a spelling that DuckDB does not find in every file format."""
+def is_time_type(sql_type: str) -> bool:
+    return bool(_TIME_TYPES.fullmatch(sql_type))
 
-    def fit(values: pa.Array, form: str) -> bool:
-        return not pc.strptime(values, form, "s", error_is_null=True).null_count
 
-    # A year has four digits, or else versions such as 1.2.3 would pass.
-    has_years = len(texts) > 0 and not len(_without(texts[:100], r"(^|\D)(19|20)\d\d($|\D)"))
-    return has_years and any(fit(texts[:1], f) and fit(texts, f) for f in _DATE_FORMS)
+def are_flags(texts: pa.Array) -> bool:
+    """Whether texts are booleans as PostgreSQL writes them."""
+    return 0 < len(texts) <= 2 and {"t", "f"}.issuperset(texts.to_pylist())
 
 
 def weigh(texts: pa.Array) -> Evidence:

@@ -20,6 +20,8 @@ class Layout:
     header: bool | None = None
     skip: int | None = None
     sheet: str | None = None
+    date_order: str | None = None
+    others: Sequence[Path] = ()  # further Parquet files of the same table
     # How the file was read from which a saved model was learnt, as `Table.rules` gives it.
     remembered: Mapping[str, Any] = field(default_factory=dict)
 

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from tsdt_cli.files.cells import SPACES, markers_of, tidied
 from tsdt_cli.files.delimited import find_line
 from tsdt_cli.files.faults import explain
-from tsdt_cli.files.kinds import CellKind, kind_of_type
-from tsdt_cli.files.quoting import identifier
+from tsdt_cli.files.kinds import CellKind, is_time_type, kind_of_type
+from tsdt_cli.files.quoting import column_at
 from tsdt_cli.files.source import Source
 
 _SQL_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
@@ -22,6 +22,7 @@ class Queries:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.outcomes: Sequence[str] = ()  # the label, and then any weight
+        self._columns = {name: column_at(at) for at, name in enumerate(source.types)}
         self._markers = pa.array(markers_of(source.layout))
 
     def rows(self, columns: Columns, most: int = _BATCH_ROWS) -> Iterator[list[pa.Array]]:
@@ -94,18 +95,26 @@ class Queries:
             n_above += len(texts)
         return "in a row"
 
+    @property
+    def first_place(self) -> str | None:
+        """Where the rows begin, in a file that may have lines that are no rows."""
+        dialect, word = self.source.dialect, self.source.line_word
+        return f"{word} {dialect.n_skipped + dialect.has_header + 1}" if dialect and word else None
+
     def _all_names(self) -> str:
-        return ", ".join(map(identifier, self.source.types))
+        return ", ".join(self._columns.values())
 
     def _text(self, name: str) -> str:
-        column = identifier(name)
+        column = self._columns[name]
         return f"({column} ->> '$')" if self.source.types[name] == "JSON" else f"{column}::VARCHAR"
 
     def _value(self, name: str, kind: CellKind | None) -> str:
-        column, sql_type = identifier(name), self.source.types[name]
+        column, sql_type = self._columns[name], self.source.types[name]
         if self.source.is_csv:
             return column
         if kind in _SQL_TYPES and kind_of_type(name, sql_type) in _SQL_TYPES:
             return f"{column}::{_SQL_TYPES[kind]}"
+        if kind == "time" and is_time_type(sql_type):
+            return column if sql_type.startswith(("DATE", "TIMESTAMP")) else f"{column}::TIME"
         is_kept = kind is None and sql_type in ("BOOLEAN", "INTEGER", "BIGINT")
         return column if is_kept else self._text(name)

@@ -4,8 +4,8 @@ import io
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import duckdb
 from xopen import xopen
 
-from tsdt_cli.files import weka, workbook
+from tsdt_cli.files import parquet, parts, records, weka, workbook
 from tsdt_cli.files.delimited import Dialect, open_delimited
 from tsdt_cli.files.layout import STDIN, Layout
-from tsdt_cli.files.typed import open_json, open_parquet
+from tsdt_cli.files.parquet import Declared, open_parquet
 
 _FOREIGN = {".zip", ".tar", ".feather", ".sav", ".dta", ".pkl"}
 _JSON, _PARQUET, _CSV = {".jsonl", ".ndjson", ".json"}, {".parquet", ".pq"}, {".csv", ".tsv"}
@@ -28,12 +28,12 @@ _DUCKDB: dict[str, Any] = {"memory_limit": f"{_MEGABYTES}MB", "autoinstall_known
 
 class Source(NamedTuple):
     db: duckdb.DuckDBPyConnection  # has the view `source`
-    file: Path  # as it was given, but decompressed
+    files: Sequence[Path]  # as they were given, but decompressed
     layout: Layout  # with what the format settles
-    types: dict[str, str]  # by column
+    types: dict[str, str]  # by name, in the order of the view's columns
     dialect: Dialect | None = None  # if the view reads CSV, and so gives all its columns as text
     notes: Sequence[str] = ()  # for the user
-    nominal: Sequence[str] = ()  # the columns that the file itself declares to be categories
+    declared: Declared = Declared()
     line_word: str | None = "line"  # for a line of the CSV, if the user's file has such lines
 
     @property
@@ -48,33 +48,68 @@ class Source(NamedTuple):
 @contextmanager
 def open_source(layout: Layout, landmark: str | None) -> Iterator[Source]:
     """`landmark` is a column that the header should have."""
+    with (
+        tempfile.TemporaryDirectory(prefix="tsdt-") as folder,
+        duckdb.connect(config=_DUCKDB | {"temp_directory": folder}) as db,
+    ):
+        db.execute("SET enable_progress_bar = false")
+        given = [layout.path, *layout.others]
+        paths = given if given == [STDIN] else [m for path in given for m in parts.matches(path)]
+        if len(paths) == 1 and not paths[0].is_dir():
+            source = _of_file(db, replace(layout, path=paths[0]), Path(folder), landmark)
+        else:
+            source = _of_parts(db, layout, paths)
+        _fit_to_width(db, len(source.types))
+        yield source
+
+
+def _of_file(
+    db: duckdb.DuckDBPyConnection, layout: Layout, folder: Path, landmark: str | None
+) -> Source:
     suffixes = {suffix.lower() for suffix in layout.path.suffixes[-2:]}
     if foreign := suffixes & _FOREIGN if not suffixes & (_CSV | _JSON | _PARQUET) else None:
         raise ValueError(
             f"{min(foreign)} is not a format that tsdt reads; "
             "save the table as CSV, TSV, JSON Lines, Parquet, ARFF or a workbook"
         )
-    with (
-        tempfile.TemporaryDirectory(prefix="tsdt-") as folder,
-        duckdb.connect(config=_DUCKDB | {"temp_directory": folder}) as db,
-    ):
-        db.execute("SET enable_progress_bar = false")
-        file = _plain_file(layout, Path(folder) / "rows")
-        with file.open("rb") as opened:
-            head = opened.read(_HEAD_BYTES)
-        if not head:
-            raise ValueError("the file is empty")
-        source = Source(db, file, layout, {})
-        if suffixes & _WORKBOOK or head.startswith(workbook.SIGNATURES):
-            source = _of_workbook(source, landmark)
-        elif layout.sheet is not None:
-            raise ValueError("--sheet is for a workbook, and this file is not one")
-        elif ".arff" in suffixes or weka.START.match(head):
-            source = _of_arff(source)
-        else:
-            source = _of_typed(source, suffixes) or _of_delimited(source, file, landmark)
-        _fit_to_width(db, len(source.types))
-        yield source
+    file = _plain_file(layout, folder / "rows")
+    if not (head := _head(file)):
+        raise ValueError("the file is empty")
+    source = Source(db, [file], layout, {})
+    if suffixes & _WORKBOOK or head.startswith(workbook.SIGNATURES):
+        return _of_workbook(source, landmark)
+    if layout.sheet is not None:
+        raise ValueError("--sheet is for a workbook, and this file is not one")
+    if ".arff" in suffixes or weka.START.match(head):
+        return _of_arff(source)
+    if suffixes & _PARQUET or (not suffixes & _CSV and head.startswith(parquet.SIGNATURE)):
+        return _of_parquet(source, {file: {}})
+    if suffixes & _JSON or (not suffixes & _CSV and records.START.match(head)):
+        notes = _unheeded(layout, "JSON", "delimiter", "header", "skip")
+        return source._replace(types=records.open_json(db, file), notes=notes)
+    return _of_delimited(source, file, landmark)
+
+
+def _of_parts(db: duckdb.DuckDBPyConnection, layout: Layout, paths: list[Path]) -> Source:
+    found = parts.files_in(paths) if paths else {}
+    files = {
+        file: values
+        for file, values in found.items()
+        if file.suffix.lower() in _PARQUET or _head(file).startswith(parquet.SIGNATURE)
+    }
+    others = [file.name for file in found if file not in files]
+    if not files or (others and not any(path.is_dir() for path in paths)):
+        cause = f"{others[0]} is not Parquet" if others else f"{layout.path} has no files"
+        raise ValueError(f"{cause}; only Parquet files are read together as one table")
+    notes = [
+        f"left out {len(others):,} file(s) that are not Parquet, such as {n}" for n in others[:1]
+    ]
+    return _of_parquet(Source(db, list(files), layout, {}, notes=notes), files)
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(_HEAD_BYTES)
 
 
 def _fit_to_width(db: duckdb.DuckDBPyConnection, n_columns: int) -> None:
@@ -85,7 +120,7 @@ def _fit_to_width(db: duckdb.DuckDBPyConnection, n_columns: int) -> None:
 
 
 def _plain_file(layout: Layout, target: Path) -> Path:
-    """A link or a plain copy, since DuckDB reads a file twice and takes its name for a pattern."""
+    """A link or a plain copy, since DuckDB reads a file twice and goes by its suffix."""
     given: Any = sys.stdin.buffer if layout.path == STDIN else layout.path.open("rb")
     with given, xopen(given, "rb", threads=0) as plain:
         if layout.encoding:
@@ -101,8 +136,8 @@ def _plain_file(layout: Layout, target: Path) -> Path:
 
 
 def _of_workbook(source: Source, landmark: str | None) -> Source:
-    layout, target = source.layout, source.file.with_name("rows.sheet")
-    note = workbook.convert(source.file, target, layout.sheet, landmark)
+    layout, target = source.layout, source.files[0].with_name("rows.sheet")
+    note = workbook.convert(source.files[0], target, layout.sheet, landmark)
     if not target.stat().st_size:
         raise ValueError("the sheet is empty")
     notes = [*filter(None, [note]), *_unheeded(layout, "a workbook", "delimiter")]
@@ -111,30 +146,32 @@ def _of_workbook(source: Source, landmark: str | None) -> Source:
 
 
 def _of_arff(source: Source) -> Source:
-    given, target = source.layout, source.file.with_name("rows.data")
-    nominal = weka.convert(source.file, target)
+    given, target = source.layout, source.files[0].with_name("rows.data")
+    nominal, is_weighted = weka.convert(source.files[0], target)
     # Only ? is missing in ARFF, so that NA may be a category.
     layout = replace(
         given, missing=given.user_markers or ["?"], delimiter=",", decimal=".", header=True, skip=0
     )
     notes = _unheeded(given, "ARFF", "delimiter", "decimal", "header", "skip")
-    source = source._replace(layout=layout, notes=notes, nominal=nominal, line_word=None)
-    return _of_delimited(source, target, None)
+    source = source._replace(layout=layout, notes=notes, line_word=None)
+    source = _of_delimited(source, target, None)
+    *names, weight = source.types
+    if is_weighted:
+        return source._replace(declared=Declared(nominal, weight=weight))
+    return source._replace(types=dict.fromkeys(names, "VARCHAR"), declared=Declared(nominal))
 
 
-def _of_typed(source: Source, suffixes: set[str]) -> Source | None:
-    """A file with no telling name is offered to each reader, which refuses other formats."""
-    named = [open_parquet] if suffixes & _PARQUET else [open_json] if suffixes & _JSON else []
-    for read in named or ([] if suffixes & _CSV else [open_parquet, open_json]):
-        with suppress(*[] if named else [duckdb.Error]):
-            notes = _unheeded(source.layout, "JSON or Parquet", "delimiter", "header", "skip")
-            return source._replace(types=read(source.db, source.file), notes=notes)
-    return None
+def _of_parquet(source: Source, files: Mapping[Path, Mapping[str, str | None]]) -> Source:
+    types, declared, notes = open_parquet(source.db, files)
+    notes += _unheeded(source.layout, "Parquet", "delimiter", "header", "skip", "sheet")
+    return source._replace(types=types, declared=declared, notes=[*source.notes, *notes])
 
 
 def _of_delimited(source: Source, file: Path, landmark: str | None) -> Source:
-    dialect, notes = open_delimited(source.db, file, source.layout, landmark)
-    return source._replace(types=dialect.types, dialect=dialect, notes=[*source.notes, *notes])
+    is_own = file not in source.files
+    dialect, notes = open_delimited(source.db, file, source.layout, landmark, is_own)
+    types = dict.fromkeys(dialect.names, "VARCHAR")
+    return source._replace(types=types, dialect=dialect, notes=[*source.notes, *notes])
 
 
 def _unheeded(layout: Layout, format: str, *options: str) -> list[str]:

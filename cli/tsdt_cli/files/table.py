@@ -1,6 +1,7 @@
 """A source's columns, cleaned and typed, in batches of Arrow rows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -12,14 +13,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_cli.files.casts import as_booleans, as_numbers, stay_distinct
+from tsdt_cli.files.casts import are_durations, as_booleans, as_numbers, as_seconds, stay_distinct
 from tsdt_cli.files.cells import CellReader, markers_of, refusal
 from tsdt_cli.files.faults import explaining
 from tsdt_cli.files.kinds import (
     CellKind,
     Evidence,
     are_codes,
-    are_dates,
+    are_flags,
     kind_of_type,
     settle_marks,
     weigh,
@@ -28,8 +29,18 @@ from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.queries import Columns, Queries
 from tsdt_cli.files.shuffling import shuffled
 from tsdt_cli.files.source import Source, open_source
+from tsdt_cli.files.time_columns import TimeColumns
 
-_CAST_KINDS = ("number", "boolean")
+_CAST_KINDS = ("number", "boolean", "time")
+
+_WRONG_HEADER = (
+    "\nIf those are values, pass --no-header. If they are a title, pass the number of lines "
+    "above the header as --skip."
+)
+_NO_HEADER = (
+    "\nNo header was found, so the columns are numbered. If there is one, pass --header, with "
+    "the number of lines above it as --skip."
+)
 
 
 class Table:
@@ -38,6 +49,11 @@ class Table:
         self._ahead = ahead  # a thread that reads the next batch while this one is used
         self.names = list(source.types)
         self.queries = Queries(source)
+        self.times = TimeColumns(self.queries, warn)
+        self._alike = defaultdict[str, list[str]](list)  # the names, by their case-folded form
+        for name in self.names:
+            self._alike[name.casefold()].append(name)
+        self._durations: set[str] = set()
         self._numeric: dict[str, Evidence] = {}  # of the columns of text that hold numbers
         self._marks: Mapping[str, str | None] = {}  # the decimal marks, by column
 
@@ -50,26 +66,46 @@ class Table:
             "missing": self._layout.user_markers,
             "marks": {name: marks[name] for name in (marks if self._layout.decimal else shown)},
             "units": {name: found.unit for name, found in self._numeric.items() if found.unit},
+            "exact_names": [n for names in self._alike.values() if len(names) > 1 for n in names],
+            **self.times.rules,
         }
         return {name: rule for name, rule in rules.items() if rule}
 
     def find_all(self, name: str) -> list[str]:
         """A column, or all the parts of a nested one."""
         parts = [part for part in self.names if part.casefold().startswith(f"{name.casefold()}.")]
-        is_column = name.strip().casefold() in map(str.casefold, self.names)
+        is_column = name.strip().casefold() in self._alike
         return parts if parts and not (is_column or self.source.is_csv) else [self.find(name)]
 
+    def match(self, name: str) -> str | None:
+        """A column's name as the file spells it. Case counts only where it tells columns apart."""
+        if exact := [n for n in (name, name.strip()) if n in self.source.types]:
+            return exact[0]
+        alike = self._alike.get(name.strip().casefold(), [])
+        if len(alike) > 1:
+            raise ValueError(f"{show(name)} could be {' or '.join(map(show, alike))}; say which")
+        is_exact = name in self._layout.remembered.get("exact_names", ())
+        return alike[0] if alike and not is_exact else None
+
     def find(self, name: str) -> str:
-        """A column's name as the file spells it."""
-        for spelled in (name, *self.names):
-            if spelled in self.names and spelled.casefold() == name.strip().casefold():
-                return spelled
+        if found := self.match(name):
+            return found
         listed = ", ".join((repr(n) if "," in n else n)[:60] for n in self.names[:200])
-        hint = (
-            "\nIf those are not its columns, see --skip, --delimiter and --header."
-            * self.source.is_csv
-        )
+        hint = ""
+        if (dialect := self.source.dialect) and self.source.line_word:
+            hint = _WRONG_HEADER if dialect.has_header else _NO_HEADER
+            hint += " If the cells are not parted, pass --delimiter." * (len(self.names) == 1)
         raise ValueError(f"there is no column {show(name)}; the file has: {listed}{hint}")
+
+    def in_order(self, name: str, texts: pa.Array) -> pa.Array:
+        """Ordered categories as a dictionary with all their levels; other columns as they are."""
+        if name not in self.source.declared.levels or not pa.types.is_string(texts.type):
+            return texts
+        levels = pc.unique(self.queries.tidy(name, self.source.declared.levels[name]).drop_null())
+        codes = pc.index_in(texts, levels)
+        if codes.null_count > texts.null_count:
+            raise ValueError(f"column {show(name)} has ordered categories in only some files")
+        return pa.DictionaryArray.from_arrays(codes, levels, ordered=True)
 
     def sample(self, names: Collection[str], outcomes: Collection[str] = ()) -> pa.Table:
         """The first rows, as text. `outcomes` has the label and any weight."""
@@ -85,18 +121,26 @@ class Table:
         """Decide the kinds of a sample's columns, beyond those known, and their decimal marks."""
         types, outcomes = self.source.types, self.queries.outcomes
         kinds = {name: kind_of_type(name, types[name]) for name in sample.column_names}
-        for name in (name for name in kinds if name not in outcomes):
-            if kinds[name] == "text" and are_dates(sample[name].drop_null().combine_chunks()):
-                kinds[name] = "date"
-        # JSON is DuckDB's type for a column of mixed values.
-        texts = {
-            name: pc.unique(sample[name].drop_null())
-            for name, kind in kinds.items()
-            if ((self.source.is_csv or types[name] == "JSON") and kind != "date")
-            or (known.get(name) == "number" and kind == "text")
-        }
-        late = [name for name, distinct in texts.items() if not len(distinct)]
-        texts |= self.queries.distinct(late, is_sample=True)
+        texts = {n: pc.unique(sample[n].drop_null()) for n in kinds if kinds[n] == "text"}
+        # A column may begin late, or have only "f" at first and then "m".
+        unsure = [n for n, distinct in texts.items() if not len(distinct) or are_flags(distinct)]
+        texts |= self.queries.distinct(unsure, is_sample=True)
+        as_text = {*categorical, *outcomes, *self.source.declared.levels}
+        for name, distinct in list(texts.items()):
+            is_free = name not in known and name not in as_text
+            is_number = known.get(name) == "number"
+            # JSON is DuckDB's type for a column of mixed values.
+            is_untyped = self.source.is_csv or types[name] == "JSON"
+            if (is_free or is_number) and are_durations(distinct, may_be_clocks=is_free):
+                kinds[name] = "number"
+                self._durations.add(name)
+            elif is_free and self.times.are_times(distinct):
+                kinds[name] = "time"
+            elif is_untyped and are_flags(distinct) and name not in categorical:
+                kinds[name] = "boolean"
+            elif (is_untyped or is_number) and known.get(name) != "time":
+                continue
+            del texts[name]
         markers = pa.array(markers_of(self._layout))
         for name, distinct in texts.items():
             if not (len(distinct) or name in outcomes or re.fullmatch(r"column\d+", name)):
@@ -118,7 +162,7 @@ class Table:
                 self._numeric[name] = evidence
         self._settle_numbers(texts, known)
         named = [name for name in categorical if name not in known]
-        kinds |= {name: "text" for name in named if kinds[name] == "date"}
+        kinds |= {name: "text" for name in (*named, *outcomes) if kinds[name] == "time"}
         cast = [name for name in named if kinds[name] in _CAST_KINDS]
         for name, distinct in self.queries.distinct(cast).items():
             if not stay_distinct(distinct, self._cast(name, kinds[name])(distinct)):
@@ -166,11 +210,15 @@ class Table:
             if not any(reader.faults for reader in readers.values()):
                 yield [*read, pa.array(np.arange(first, n_rows + 1))] if is_numbered else read
         if faulty := [reader for reader in readers.values() if reader.faults]:
-            raise refusal(faulty, queries.place_of, queries.outcomes)
+            raise refusal(faulty, queries.place_of, queries.first_place, queries.outcomes)
 
     def _cast(self, name: str, kind: CellKind) -> Callable[[pa.Array], pa.Array]:
         if kind == "boolean":
             return as_booleans
+        if kind == "time":
+            return partial(self.times.cast, name)
+        if name in self._durations:
+            return as_seconds
         usual = None if self.source.delimiter == ";" else "."
         return partial(as_numbers, mark=self._marks.get(name) or usual)
 

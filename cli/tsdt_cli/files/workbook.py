@@ -4,15 +4,18 @@ import csv
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import python_calamine as calamine
 
+from tsdt_cli.files.header import HEAD_LINES
+from tsdt_cli.files.opendocument import Merge, merged_cells
+
 MAX_UNPACKED_BYTES, _MAX_CELLS = 2**30, 50_000_000
 SIGNATURES = b"PK\3\4", bytes.fromhex("d0cf11e0a1b11ae1")  # of a zip file, and of old Excel
-_TITLE_ROWS = 11
 _TOO_LARGE = "save the sheet as CSV, which has no limit"
 
 
@@ -28,18 +31,19 @@ def convert(file: Path, target: Path, wanted: str | None, landmark: str | None) 
         raise ValueError(
             f"the sheet spans over {_MAX_CELLS:,} cells; clear stray ones, or {_TOO_LARGE}"
         )
+    merged = sheet.merged_cell_ranges or merged_cells(file, sheet.name)
     with target.open("w", encoding="utf-8", newline="") as text:
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerows(cells if any(cells) else () for cells in _rows(sheet))
+        writer.writerows(cells if any(cells) else () for cells in _rows(sheet, merged))
     return note
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: Any, merged: list[Merge]) -> Iterator[list[str]]:
     """A cell that is merged downwards holds for each of its rows."""
     if sheet.start is None:
         return
     ends = defaultdict[int, dict[int, int]](dict)  # by first row, then by column: the last row
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         ends[top][left - sheet.start[1]] = bottom
     carried: dict[int, tuple[int, str]] = {}
     for number, row in enumerate(sheet.iter_rows()):
@@ -77,8 +81,17 @@ def _choose(book: Any, wanted: str | None, landmark: str | None) -> tuple[Any, s
         return book.get_sheet_by_name(by_key[wanted.strip().casefold()]), ""
     shown = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
     fitting = [name for name in shown if len(names) == 1 or _has_column(book, name, landmark)]
-    if len(fitting) != 1:
-        raise ValueError(f"choose one of the workbook's sheets with --sheet: {listed}")
+    if not fitting:
+        raise ValueError(
+            f"no visible sheet has a column {landmark!r}; the workbook has {listed}, and --sheet "
+            "chooses one"
+        )
+    if len(fitting) > 1:
+        raise ValueError(
+            f"several sheets have {landmark!r}, and only one is read. If they are parts of one "
+            "table, copy their rows into one sheet; or else choose the table with --sheet: "
+            + ", ".join(map(repr, fitting[:50]))
+        )
     note = f"read the sheet {fitting[0]!r}; --sheet chooses another" * (len(names) > 1)
     return book.get_sheet_by_name(fitting[0]), note
 
@@ -87,13 +100,13 @@ def _has_column(book: Any, name: str, landmark: str | None) -> bool:
     sheet = book.get_sheet_by_name(name)
     if sheet.start is None or not landmark:
         return sheet.start is not None
-    cells = (
-        cell for row in islice(sheet.iter_rows(), sheet.start[0] + _TITLE_ROWS) for cell in row
-    )
+    cells = (cell for row in islice(sheet.iter_rows(), sheet.start[0] + HEAD_LINES) for cell in row)
     return landmark.strip().casefold() in (str(cell).strip().casefold() for cell in cells)
 
 
 def _spell(cell: Any) -> str:
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     if not isinstance(cell, float):
         return str(cell)
     # A fourth decimal keeps 1.234 from being taken for a thousand.
