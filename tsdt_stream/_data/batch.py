@@ -68,6 +68,14 @@ class CheckedBatch:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def new_classes(self) -> list[Scalar]:
+        labels, is_new = self._labels, self._schema.is_new_label
+        if not isinstance(labels, Coded):
+            return []
+        return list(
+            map(labels.item, labels.firsts(lambda y: y is not None and is_new(y), 0, len(self)))
+        )
+
     def row(self, position: int) -> tuple[dict[Name, Scalar], Any, float]:
         values = ((name, column.item(position)) for name, column in self.columns.items())
         x = {name: value for name, value in values if value is not None and value == value}

@@ -8,61 +8,123 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._core.bits import GOLDEN, scramble
-from tsdt_stream._core.jit import Floats, Longs, Words, uncompiled
+from tsdt_stream._core.jit import Floats, Ints, Longs, Words, uncompiled
 from tsdt_stream._data.batch import CheckedBatch
 from tsdt_stream._data.columns import Coded, Column
+from tsdt_stream._data.copies import are_copied, are_counts
 from tsdt_stream._data.kinds import kind_of
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.window import Rows
 
-# Copies are worth merging once they are this share of the rows. A row with more of them than this
-# is a usual case, such as one of all zeros, and its copies are real evidence.
-_LEAST_COPIED, _MOST_COPIES = 0.1, 10
-_MOST_BY_CHANCE = 0.01  # the equal pairs expected, were the features independent
+_LEAST_COPIED = 0.1  # Copies are worth merging once they are this share of the rows.
+_MOST_SPELT_OUT, _MOST_CASES = 2**18, 2**31 - 1  # of an aggregated table's cases
+NO_DAY = np.iinfo(np.int64).min  # NaT, as an integer
+
+
+class Cases(NamedTuple):
+    """Encoded rows."""
+
+    values: Floats
+    labels: NDArray[Any]  # the classes' codes, or a regression's targets
+    weights: Floats  # These include the sizes.
+    sizes: Ints  # the rows that each stands for
+    days: Longs
+
+    def take(self, places: Longs) -> "Cases":
+        return Cases._make(part[places] for part in self)
 
 
 class Table(NamedTuple):
-    values: Floats
-    labels: NDArray[Any]  # the classes' codes, or a regression's targets
-    weights: Floats
+    cases: Cases
+    groups: Longs  # Rows that share a number are not independent. The numbers are in random order.
     # Where copies were merged, the rows as given: each one's place in this table, and its weight.
-    unmerged: tuple[Longs, Floats] | None
+    unmerged: tuple[Longs, Floats] | None = None
 
 
-def encode_table(rows: CheckedBatch, schema: Schema, seed: int, *, may_merge: bool) -> Table:
-    """Fill a schema that has only its classes, and encode the rows."""
+def most_rows_for(weights: Floats) -> int:
+    """The most rows that a table may have once it is arranged."""
+    n_cases = min(weights.sum(), _MOST_SPELT_OUT) if _are_whole(weights) else 0
+    return len(weights) + int(n_cases) * bool(n_cases > len(weights))
+
+
+def encode_table(
+    rows: CheckedBatch, schema: Schema, sizes: Ints | None = None, days: Longs | None = None
+) -> Cases:
+    """Add the rows' features and categories to a schema that has their classes."""
     schema.declare(rows.declared)
     for name in sorted(rows.columns, key=repr):
         counts = value_counts(rows.columns[name])
         # Not all categories may fit, so the commonest come first.
         add_column(schema, name, counts, sorted(counts, key=lambda v: (-counts[v], repr(v))))
     values, labels, weights = rows.block(0, len(rows))
-    values = np.ascontiguousarray(values)
+    sizes = np.ones(len(rows), np.int32) if sizes is None else sizes
+    days = np.full(len(rows), NO_DAY) if days is None else days
+    return Cases(np.ascontiguousarray(values), labels, weights * sizes, sizes, days)
+
+
+def after(earlier: Rows, cases: Cases) -> Cases:
+    """A model's rows, and then these, which may have more columns."""
+    values = np.full((len(earlier), cases.values.shape[1]), np.nan)
+    for place, block in earlier.values.blocks():
+        values[place, : block.shape[1]] = block[:, : values.shape[1]]
+    held = values, earlier.y, earlier.weights, earlier.sizes, np.full(len(earlier), NO_DAY)
+    return Cases._make(map(np.concatenate, zip(held, cases, strict=True)))
+
+
+def arrange(cases: Cases, seed: int, *, is_regression: bool, may_merge: bool) -> Table:
+    """Shuffle the rows, with copies merged, or an aggregated table's cases spelt out."""
+    values, labels, weights, sizes, days = cases
     # Targets only break ties, so that their unit has no part in the order.
-    keys = _hash(values, np.zeros(len(labels)) if schema.is_regression else labels)
-    has_ties = schema.is_regression or np.ptp(weights)
-    order = np.lexsort((weights, labels, keys)) if has_ties else np.argsort(keys)
+    keys = _hash(values, np.zeros(len(labels)) if is_regression else labels)
+    has_ties = is_regression or np.ptp(weights) or days.max() > NO_DAY
+    order = np.lexsort((days, weights, labels, keys)) if has_ties else np.argsort(keys)
     is_new = (np.diff(keys[order]) != 0) | (np.diff(labels[order]) != 0)
     starts = np.flatnonzero(np.append(True, is_new))
     n_copies, deal = np.diff(starts, append=len(order)), np.random.RandomState(seed).permutation
-    if not (may_merge and _are_resampled(values, order[starts], n_copies)):
-        order = order[deal(len(order))]
-        return Table(values[order], labels[order], weights[order], None)
+    if is_new.all():
+        is_plain = sizes.max() == 1 and _are_whole(weights) and weights.sum() <= _MOST_CASES
+        if is_plain and np.ptp(weights) and are_counts(values, labels, weights):
+            cases = _spelt_out(cases.take(order))
+            order = np.arange(len(cases.labels))
+        return _grouped(cases.take(order[deal(len(order))]), np.arange(len(order)))
+    distinct = values[order[starts]]
+    n_contradicted = len(starts) - len(np.unique(_hash(distinct, np.zeros(len(starts)))))
+    is_copied = are_copied(distinct, n_copies, n_contradicted)
+    is_worth = len(starts) <= (1 - _LEAST_COPIED) * len(order) and sizes.max() == 1
+    if not (may_merge and is_worth and is_copied.all()):
+        originals = np.where(is_copied.repeat(n_copies), starts.repeat(n_copies), range(len(order)))
+        dealt = deal(len(order))
+        return _grouped(cases.take(order[dealt]), originals[dealt])
     dealt = deal(len(starts))
     places = np.repeat(np.argsort(dealt), n_copies)
-    in_turn, firsts = np.argsort(places, kind="stable"), order[starts[dealt]]
-    totals = np.add.reduceat(weights[order], starts)[dealt]
-    return Table(values[firsts], labels[firsts], totals, (places[in_turn], weights[order[in_turn]]))
+    in_turn, totals = np.argsort(places, kind="stable"), np.add.reduceat(weights[order], starts)
+    merged = cases.take(order[starts[dealt]])._replace(weights=totals[dealt])
+    table = _grouped(merged, np.arange(len(starts)))
+    return table._replace(unmerged=(places[in_turn], weights[order[in_turn]]))
 
 
-def _are_resampled(values: Floats, distinct: Longs, n_copies: Longs) -> bool:
-    """Whether equal rows are copies, as in a bootstrap, and so no more evidence than a weight."""
-    if len(distinct) > (1 - _LEAST_COPIED) * len(values) or n_copies.max() > _MOST_COPIES:
-        return False
-    by_chance = len(distinct) ** 2 / 2
-    for column in values[distinct].T:
-        by_chance *= np.square(np.unique(column, return_counts=True)[1] / len(distinct)).sum()
-    return by_chance < _MOST_BY_CHANCE
+def _grouped(cases: Cases, originals: Longs) -> Table:
+    """A group is a day's rows or, where that leaves only one, a row's copies."""
+    days = cases.days
+    if len(known := days[days > NO_DAY]) and np.ptp(known):
+        originals = np.where(days > NO_DAY, known.min() - 1 - days, originals)
+    _, firsts, groups = np.unique(originals, return_index=True, return_inverse=True)
+    return Table(cases, np.argsort(np.argsort(firsts))[groups])
+
+
+def _are_whole(weights: Floats) -> bool:
+    return bool(np.all(weights == weights.round()))
+
+
+def _spelt_out(cases: Cases) -> Cases:
+    """A row for each case that the weights count or, if they are too many, for each few."""
+    counts = cases.weights.astype(np.int64)
+    n_rows = np.ceil(counts * min(_MOST_SPELT_OUT / counts.sum(), 1.0)).astype(np.int64)
+    places = np.repeat(np.arange(len(counts)), n_rows)
+    turns = np.arange(len(places)) - (n_rows.cumsum() - n_rows)[places]
+    sizes = (counts[places] + turns) // n_rows[places]
+    return cases.take(places)._replace(weights=sizes.astype(float), sizes=sizes.astype(np.int32))
 
 
 def value_counts(column: Column) -> dict[Scalar, int]:
@@ -79,7 +141,8 @@ def add_column(
     schema: Schema, name: Name, distinct: Collection[Scalar], categories: Iterable[Scalar]
 ) -> None:
     """Give a feature its kind. Text counts first, so that the rows' order does not matter."""
-    if distinct := sorted(distinct, key=lambda v: (not isinstance(v, str), isinstance(v, bool))):
+    distinct = sorted(distinct, key=lambda v: (not isinstance(v, str), isinstance(v, bool)))
+    if distinct and name not in schema.columns:
         is_declared = schema.is_nominal(name) or name in {*schema.monotone, *schema.orders}
         schema.add_feature(name, schema.kind_with(name, 0.0) if is_declared else kind_of(distinct))
     for category in categories if name in schema.vocabularies else ():

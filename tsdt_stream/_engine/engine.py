@@ -3,10 +3,11 @@
 import dataclasses
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, cast
 
+from tsdt_stream._core.jit import Ints, Longs
 from tsdt_stream._core.parameters import Parameter, declared, values_of
 from tsdt_stream._data.batch import Batch, SingleRows
 from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits
@@ -24,10 +25,12 @@ from tsdt_stream._learners import (
     read_learner,
     write_learner,
 )
+from tsdt_stream._metrics.held_out import held_out_scores
+from tsdt_stream._metrics.scoreboard import Scores
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.retuning import FIXED, retune
 from tsdt_stream._online.state import check_monitor
-from tsdt_stream._online.table import Frontier, conclude, fit_table
+from tsdt_stream._online.table import Frontier, conclude, fit_scored_table, fit_table
 from tsdt_stream._storage.archive import replacing, reporting_damage
 from tsdt_stream._storage.sizes import check_sizes
 from tsdt_stream._stream.buffer import RowBuffer
@@ -92,6 +95,23 @@ class Engine:
         learner, frontier = fit_table(as_frame(X), y, classes, weights, parameters)
         engine._host(learner)
         return engine, frontier
+
+    def with_table(
+        self,
+        batch: Batch,
+        sizes: Ints,
+        days: Longs | None,
+        on_progress: Callable[[float], None],
+        *,
+        with_frontier: bool,
+    ) -> tuple[Self, Frontier, Scores | None]:
+        """A copy fitted to its rows and these as one table; and its scores on unseen rows."""
+        earlier, engine = self._searcher("a table's search"), type(self).__new__(type(self))
+        learner, frontier, held = fit_scored_table(
+            earlier, batch, sizes, days, on_progress, with_frontier=with_frontier
+        )
+        engine._host(learner)
+        return engine, frontier, held and held_out_scores(held)
 
     def dump(self, file: IO[bytes]) -> None:
         write_learner(self._flushed(), file)

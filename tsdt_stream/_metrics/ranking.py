@@ -29,8 +29,7 @@ class Ranking:
         n_known, n_classes = self.recent.shape[1] - 1, proba.shape[1]
         if not n_classes:
             return Ranking()
-        levels = np.clip(logit(proba) * _LEVELS_PER_NAT + _N_LEVELS / 2, 0, _N_LEVELS - 1)
-        rows = np.column_stack([labels, levels]).astype(np.int16)
+        rows = _levels(labels, proba)
         tallies = _tally(rows)
         tallies.flat[self.cells] += self.counts
         # A class that had not been seen had no chance.
@@ -76,8 +75,19 @@ def rank_scores(tallies: Longs) -> tuple[float | None, float | None, float | Non
     return float(roc_auc.mean()), float(precision.mean()), float(np.mean(n_positives / sizes.sum()))
 
 
-def _tally(rows: NDArray[np.int16]) -> Longs:
+def counted_tallies(labels: Longs, proba: Floats, sizes: Floats) -> Longs:
+    return _tally(_levels(labels, proba), sizes.repeat(proba.shape[1]))
+
+
+def _levels(labels: Longs, proba: Floats) -> NDArray[np.int16]:
+    levels = np.clip(logit(proba) * _LEVELS_PER_NAT + _N_LEVELS / 2, 0, _N_LEVELS - 1)
+    return np.column_stack([labels, levels]).astype(np.int16)
+
+
+def _tally(rows: NDArray[np.int16], sizes: Floats | None = None) -> Longs:
     classes = np.arange(rows.shape[1] - 1)
     cells = (2 * classes + (rows[:, :1] == classes)) * _N_LEVELS + rows[:, 1:]
-    counts = np.bincount(cells.ravel(), minlength=2 * _N_LEVELS * len(classes))
+    counts = np.bincount(cells.ravel(), sizes, 2 * _N_LEVELS * len(classes)).astype(
+        np.int64, copy=False
+    )
     return counts.reshape(len(classes), 2, _N_LEVELS)

@@ -13,7 +13,7 @@ from tsdt_stream._core.jit import Floats, Ints, Longs
 from tsdt_stream._data.order import are_sorted
 from tsdt_stream._metrics.curve import Curve
 from tsdt_stream._metrics.error_board import RECENT, ErrorBoard
-from tsdt_stream._metrics.ranking import Ranking, rank_scores
+from tsdt_stream._metrics.ranking import Ranking, counted_tallies, rank_scores
 from tsdt_stream._metrics.standing import Losses, Metric
 from tsdt_stream._tree.document import REGRESSION
 
@@ -124,6 +124,14 @@ class LazyScoreboard:
 
     def figures(self) -> dict[str, Any]:
         return {"overall": self.board.overall_scores(), "recent": self.board.recent_scores()}
+
+
+def counted_scores(labels: Longs, guesses: Longs, proba: Floats, sizes: Floats) -> Scores:
+    """The scores of answers, each of which was given to `sizes` rows."""
+    confusion = np.zeros((proba.shape[1],) * 2, np.int64)
+    np.add.at(confusion, (labels, guesses), sizes.astype(np.int64))
+    loss = sizes @ log_losses(proba[np.arange(len(labels)), labels]) / _NATS
+    return _scores(confusion, int(loss), counted_tallies(labels, proba, sizes))
 
 
 def log_losses(chances: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Grows the served tree: each round searches some rows, and puts the best tree found in service."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,7 +8,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._core.jit import Flags, Floats, Ints
+from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
@@ -76,6 +78,19 @@ class Grower:
     def serve_a_leaf(self, rows: Rows | None) -> None:
         """Drop the served tree. The leaf that takes its place counts these rows, if any."""
         self.served = self.counted(Structure(), rows) if rows else self.uncounted(Structure())
+
+    def take_tree(self, structure: Structure, rows: Rows) -> None:
+        """Serve a tree that another grower has found."""
+        self.served = self.counted(structure, rows)
+        self.planner.renew_bins(rows, self.served, [structure], 0, sampled=True)
+
+    def state_accuracy(self, leaf_ids: Ints, hits: Flags, sizes: Ints, std: float) -> None:
+        """Replace the served tree's scores with those of answers to rows that were held out."""
+        scores = cast(ClassTree, self.served).statistics.scores
+        scores.fill(0.0)
+        np.add.at(scores, (leaf_ids, 1 - hits), sizes / sizes.mean())
+        variance = beta_moments(*scores.sum(axis=0).tolist())[1]
+        self.slack = math.sqrt(max(std**2 - variance, variance)) * (len(hits) + 2)
 
     def count_latest(self, n_rows: int) -> None:
         self.n_counted = n_rows

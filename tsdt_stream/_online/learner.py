@@ -45,13 +45,13 @@ _NO_FORECASTS = np.empty((1, 0))
 class OnlineLearner:
     """The default `StreamLearner`."""
 
-    def __init__(self, parameters: OnlineParameters) -> None:
+    def __init__(self, parameters: OnlineParameters, schema: Schema | None = None) -> None:
         self.parameters = parameters
         is_regression = parameters._first_loss == SQUARED_ERROR
         self.budget = OnlineBudget(
             parameters.max_size, parameters.window_size, has_targets=is_regression
         )
-        self.schema = (TargetSchema if is_regression else Schema)(
+        self.schema = schema or (TargetSchema if is_regression else Schema)(
             parameters.nominal_attributes,
             self.budget,
             parameters.monotone,

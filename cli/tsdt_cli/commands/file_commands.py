@@ -65,7 +65,19 @@ def learn(
         typer.Option("--set", metavar="NAME=VALUE", help="Another parameter, such as max_depth=3."),
     ] = None,
     seed: options.Seed = 0,
-    shuffle: options.Shuffle = False,
+    shuffle: Annotated[
+        bool, typer.Option("--shuffle", help="A table: all rows, in no order. The default.")
+    ] = False,
+    in_order: Annotated[
+        bool, typer.Option("--in-order", help="A stream, in the file's order.")
+    ] = False,
+    time: Annotated[
+        str | None, typer.Option(help="A stream, in the order of this time.", metavar="COLUMN")
+    ] = None,
+    known_at: Annotated[
+        str | None,
+        typer.Option(help="With --time, learn each label only from this time.", metavar="COLUMN"),
+    ] = None,
 ) -> None:
     """Learn a tree from a file, and print it."""
     if resume and (learner or assignments or costs or max_leaves or split_penalty is not None):
@@ -76,6 +88,8 @@ def learn(
     check_offered(learner, {"--cost": costs, "--max-leaves": max_leaves, "--frontier": frontier})
     check_offered(learner, {"--task regression": task == "regression"})
     check_offered(learner, {"--weight": is_agent and weight})
+    check_offered(learner, {"--time": time})
+    _check_one_way(time, known_at, n_others=shuffle + in_order)
     if frontier and as_json:
         raise typer.BadParameter("--json prints only the tree", param_hint="--frontier")
     from tsdt_cli.commands import learning, report
@@ -103,16 +117,12 @@ def learn(
                 model = learning.load_model(resume, task)
             else:
                 model = learning.new_model(learner, task, flags, assignments or ())
-            order = seed if shuffle else None
-            model, scores = learning.learn_file(model, layout, roles, order, is_new=not resume)
-            trees = (
-                model.conclude(with_frontier=frontier)
-                if frontier or model.learner != "classic"
-                else {}
-            )
+            way = learning.Way(not shuffle, time, known_at)
+            way = way if shuffle or in_order or time else learning.way_of(model)
+            learnt = learning.learn_file(model, layout, roles, way, seed, with_frontier=frontier)
+            model, verdict = learnt.model, report.verdict(learnt)
             report.print_warnings(model)
-            verdict = report.verdict(model, scores)
-            verdict += f"\n\n{report.frontier_table(trees)}" if frontier else ""
+            verdict += f"\n\n{report.frontier_table(learnt.frontier)}" if frontier else ""
         if save:
             model.save(save)
         if as_json:
@@ -122,6 +132,13 @@ def learn(
             output.print(f"\n{verdict}")
         if save:
             notes.print(f"Saved to {save}")
+
+
+def _check_one_way(time: str | None, known_at: str | None, *, n_others: int) -> None:
+    if n_others + bool(time) > 1:
+        raise typer.BadParameter("give only one of --shuffle, --in-order and --time")
+    if known_at and not time:
+        raise typer.BadParameter("name each row's own time with --time", param_hint="--known-at")
 
 
 @commands.command(epilog="Example: tsdt predict churn.tsdt new.csv --keep id --proba > scores.csv")

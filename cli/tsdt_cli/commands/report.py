@@ -7,16 +7,15 @@ from typing import Any
 from rich.table import Column, Table
 from rich.text import Text
 
+from tsdt_cli.commands.learning import Learnt
 from tsdt_cli.commands.terminal import output, warn
 from tsdt_stream import Tree
 from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._engine import Engine
 from tsdt_stream._metrics.in_sample import in_sample_scores
-from tsdt_stream._metrics.scoreboard import Scores
 from tsdt_stream._tree.document import REGRESSION
 
 _MOST_CLASSES = 10
-_UNSEEN = "While learning, on unseen rows"
 _TITLES = {"roc_auc": "ROC AUC", "average_precision": "average precision", "log_loss": "log loss"}
 
 
@@ -25,39 +24,50 @@ def describe_size(tree: Tree) -> str:
     return f"{leaves} from {tree.n_seen:,} rows."
 
 
-def verdict(model: Engine, scores: Scores | None) -> str:
-    if scores is None:
-        return describe_size(model.tree)
+def verdict(learnt: Learnt) -> str:
+    model, _, scores, way = learnt
+    size = describe_size(model.tree)
+    if not (scores and scores["n"]):
+        return size
+    if way.known_at:
+        size += f" Labels came {model.parameters['label_delay']:,} rows late."
+        heading = "The answers given at the time"
+    elif way.is_stream:
+        heading = "While learning, on unseen rows"
+    else:
+        heading = f"The same search, on {scores['n']:,} unseen rows"
     if model.task == REGRESSION:
-        return describe_size(model.tree) + (f"\n\n{_error_table(scores)}" if scores["n"] else "")
+        if "r2_std" in scores:
+            size += f" R² on new rows: {scores['r2']:z.3f} ± {2 * scores['r2_std']:.3f}."
+        baseline = "running mean" if way.is_stream else "mean"
+        return f"{size}\n\n{_error_table(heading, scores, baseline)}"
     accuracy = model.tree.to_dict()["accuracy"]
-    headline = (
-        f"{describe_size(model.tree)} Accuracy on new rows: {accuracy['mean']:.1%} "
-        f"± {200 * accuracy['std']:.1f}."
-    )
-    return f"{headline}\n\n{_score_table(model, scores)}" if scores["n"] else headline
+    if not way.known_at:
+        size += f" Accuracy on new rows: {accuracy['mean']:.1%} ± {200 * accuracy['std']:.1f}."
+    scores = scores if way.is_stream else scores | {"accuracy": accuracy["mean"]}
+    return f"{size}\n\n{_score_table(heading, scores, scores.get('classes', model.classes))}"
 
 
-def _error_table(scores: Any) -> str:
+def _error_table(heading: str, scores: Any, baseline_name: str) -> str:
     rows = []
     for title, name in (("MAE", "mae"), ("RMSE", "rmse")):
         error, baseline = scores[name], scores[f"{name}_baseline"]
         rows.append((title, amount(error, error), amount(baseline, baseline)))
     if scores["r2"] is not None:
         rows.append(("R²", f"{scores['r2']:z.3f}", f"{scores['r2_baseline']:z.3f}"))
-    return _drawn([Column(_UNSEEN), *_figures("tree", "running mean")], rows)
+    return _drawn([Column(heading), *_figures("tree", baseline_name)], rows)
 
 
-def _score_table(model: Engine, scores: Any) -> str:
+def _score_table(heading: str, scores: Any, classes: Sequence[Any]) -> str:
     rows = [("accuracy", scores["accuracy"], scores["majority_baseline"])]
     rows += [(title, scores[name], scores[f"{name}_baseline"]) for name, title in _TITLES.items()]
     shares = scores["precision_baseline"]
     for code in sorted(range(len(shares)), key=shares.__getitem__)[-_MOST_CLASSES:]:
         for name in ("precision", "recall"):
-            title = f"{name} of {spell(model.classes[code])[:40]}"
+            title = f"{name} of {spell(classes[code])[:40]}"
             rows.append((title, scores[name][code], scores[f"{name}_baseline"][code]))
     cells = [(t, *("-" if n is None else f"{n:.3f}" for n in numbers)) for t, *numbers in rows]
-    return _drawn([Column(_UNSEEN), *_figures("tree", "baseline")], cells)
+    return _drawn([Column(heading), *_figures("tree", "baseline")], cells)
 
 
 def frontier_table(trees: dict[int, Tree]) -> str:
@@ -90,7 +100,7 @@ def print_warnings(model: Engine) -> None:
     if summary["n_drifts"] and n_held < min(summary["n_seen"], n_wanted):
         warn(
             f"the rows changed on the way, so the tree is for the last {n_held:,}; "
-            "if their order means nothing, pass --shuffle"
+            "if their order means nothing, learn them as a table, with --shuffle"
         )
     for warning in summary["warnings"]:
         warn(warning)

@@ -1,0 +1,97 @@
+"""Cross-validation: which of a table's rows to hold out, and the scores on them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from tsdt_stream._core.jit import Flags, Floats, Ints, Longs
+from tsdt_stream._metrics.errors import ErrorSums
+from tsdt_stream._metrics.scoreboard import Scores, counted_scores
+from tsdt_stream._tree.flat import FlatTree
+
+_N_FOLDS = 5
+_ENOUGH_ROWS, _ENOUGH_GROUPS = 10_000, 100  # Further folds would hardly narrow the interval.
+_ENOUGH_OF_A_CLASS = 200
+_TWO_SIGMAS = 0.97725  # the share of a normal distribution below them
+
+
+class Fold(NamedTuple):
+    """Some rows, and a tree that was found without them."""
+
+    tree: FlatTree
+    places: Longs  # in the table
+    leaf_ids: Ints
+
+
+class HeldOut(NamedTuple):
+    folds: Sequence[Fold]
+    y: Floats | Ints  # of the whole table, as are the next two
+    sizes: Ints
+    groups: Longs
+
+    @property
+    def places(self) -> Longs:
+        return np.concatenate([fold.places for fold in self.folds])
+
+    def hits(self) -> Flags:
+        answers = np.concatenate([tree.codes[leaf_ids] for tree, _, leaf_ids in self.folds])
+        return np.asarray(answers == self.y[self.places])
+
+    def predictions(self) -> Floats:
+        return np.concatenate(
+            [t.estimates.predictions[ids] for t, _, ids in self.folds if t.estimates]
+        )
+
+    def spread(self, terms: Floats | Flags) -> float:
+        """The standard deviation of a mean over these rows, less that over as many new ones.
+
+        A group's rows rise and fall together, so each group counts as one draw.
+        """
+        sizes, groups = self.sizes[self.places], self.groups[self.places]
+        shares = sizes / sizes.sum()
+        totals = np.bincount(groups, shares * (terms - shares @ terms))
+        n_others = max(len(np.unique(groups)) - 1, 1)
+        variance = (totals @ totals) * (n_others + 1) / n_others
+        return float(np.sqrt(2 * variance) * stdtrit(n_others, _TWO_SIGMAS) / 2)
+
+
+def choose_folds(groups: Longs, labels: Ints) -> list[Flags]:
+    """The rows to hold out in each turn. The groups are numbered from 0, in random order."""
+    n_groups, n_rarest = int(groups.max()) + 1, np.unique(labels, return_counts=True)[1].min()
+    if n_groups < 2:
+        return []
+    share = max(_ENOUGH_ROWS / len(groups), _ENOUGH_GROUPS / n_groups)
+    if len(groups) < _N_FOLDS**2 * _ENOUGH_ROWS:  # In a larger table, each fold costs too much.
+        share = max(share, _ENOUGH_OF_A_CLASS / n_rarest)
+    n_folds = min(_N_FOLDS, n_groups)
+    return [groups % n_folds == fold for fold in range(min(int(np.ceil(share * n_folds)), n_folds))]
+
+
+def held_out_scores(held: HeldOut) -> Scores:
+    """`n` is the rows that were tried. A regression's also have `r2_std`."""
+    scores = _of_numbers(held) if held.folds[0].tree.estimates else _of_classes(held)
+    return scores | {"n": len(held.places)}
+
+
+def _of_classes(held: HeldOut) -> Scores:
+    parts = []
+    for tree, places, leaf_ids in held.folds:
+        n_classes = len(tree.classes)
+        sizes = np.bincount(leaf_ids * n_classes + held.y[places], held.sizes[places])
+        leaves, labels = np.divmod(np.flatnonzero(sizes), n_classes)
+        parts.append((labels, tree.codes[leaves], tree.probabilities[leaves], sizes[sizes > 0]))
+    return counted_scores(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _of_numbers(held: HeldOut) -> Scores:
+    targets, predictions = held.y[held.places], held.predictions()
+    means = np.full(len(targets), targets.mean())
+    scores = ErrorSums().plus(np.column_stack([targets, predictions, means])).scores()
+    if (r2 := scores["r2"]) is None:
+        return scores
+    spreads = np.square(targets - means)
+    # R² is a ratio of two means, and these terms are its change with each row.
+    terms = (np.square(targets - predictions) - (1 - r2) * spreads) / spreads.mean()
+    return scores | {"r2_std": held.spread(terms)}
