@@ -287,11 +287,20 @@ class Schema:
                 elif name in self.excluded:
                     if name not in self.withheld:
                         return None
+                elif name in self.zones:
+                    self._encode_time(name, value, row)
                 elif value is not None and value == value:
                     row[self.columns[name]] = self.lookups[name][value]
         except (KeyError, TypeError, ValueError, ArithmeticError, AttributeError):
             return None
         return row
+
+    def _encode_time(self, name: Name, value: object, row: list[float]) -> None:
+        time = read_time(name, value)
+        for part, number in () if time is None else parts_of(time, self.zones[name]).items():
+            if (feature := f"{name}.{part}") not in self.withheld:
+                known = self.lookups.get(feature)
+                row[self.columns[feature]] = float(number) if known is None else known[number]
 
     def encode(self, x: dict[Name, Scalar]) -> list[float]:
         """Encode a clean row. What the schema has no place for is missing or unnamed."""

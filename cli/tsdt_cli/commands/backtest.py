@@ -16,6 +16,8 @@ from tsdt_stream._metrics.scoreboard import Scores, board_for
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES
 
 _BLOCK_ROWS = 4096
+# The share of labels that `label_delay` covers. Too short a delay does harm, and too long little.
+_IN_TIME = 0.99
 
 
 class Timeline(NamedTuple):
@@ -24,7 +26,7 @@ class Timeline(NamedTuple):
     file: Gathered
     by_knowledge: Longs  # the rows, in the order in which they are learnt
     n_known: Longs  # the labels that were known when each row came
-    delay: int  # the median of the rows between a row and its label
+    delay: int  # the labels that are learnt between a row and its own, for all but stragglers
 
 
 def in_time_order(file: Gathered, seed: int, warn: Callable[[str], None]) -> Gathered:
@@ -55,9 +57,9 @@ def timeline_of(file: Gathered) -> Timeline:
         )
     # The last labels to come may all be of one class, so they are learnt in their rows' order.
     by_knowledge = np.argsort(np.minimum(known, at[-1]), kind="stable")
-    delays = np.searchsorted(at, known, "right") - np.arange(len(at)) - 1
     n_known = np.searchsorted(known[by_knowledge], at)
-    return Timeline(file, by_knowledge, n_known, int(np.median(delays)))
+    delay = np.quantile(np.argsort(by_knowledge) - n_known, _IN_TIME, method="lower")
+    return Timeline(file, by_knowledge, n_known, int(delay))
 
 
 def replay(model: Engine, timeline: Timeline, advance: Callable[[int], None]) -> Scores:

@@ -30,7 +30,7 @@ def verdict(learnt: Learnt) -> str:
     if not (scores and scores["n"]):
         return size
     if way.known_at:
-        size += f" Labels came {model.parameters['label_delay']:,} rows late."
+        size += f" Its label_delay is {model.parameters['label_delay']:,} rows."
         heading = "The answers given at the time"
     elif way.is_stream:
         heading = "While learning, on unseen rows"
