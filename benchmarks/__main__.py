@@ -133,6 +133,12 @@ def fit_tables(
 
 
 @app.command()
+def printed(data: Folder = None, splits: Annotated[int, typer.Option(min=1)] = 3) -> None:
+    """Whether the score that `tsdt learn` prints holds on fresh rows."""
+    files.cover(data, range(splits))
+
+
+@app.command()
 def published(tables: Tables) -> None:
     """The authors' six results with TSDT, run again."""
     classic.reproduce(tables)
@@ -189,7 +195,9 @@ app.command(help="The rows until a quiet change is served.")(change.freshness)
 app.command("intervals", help="Whether rules' intervals cover their rates.")(
     reliability.cover_rates
 )
-app.command("files", help="`tsdt learn` on a million-row CSV.")(files.race)
+app.command("files", help="`tsdt learn` on a million-row CSV, beside `fit`.")(files.race)
+app.command("shapes", help="`tsdt learn` on longer and on wider files.")(files.grow)
+app.command("times", help="`tsdt learn` on the two files with times.")(files.use_times)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)
 app.command(help="The time to a first prediction.")(speed.start_up)
 app.command("calibration", help="Whether the reported accuracy is honest.")(reliability.calibrate)
