@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.cli.conftest import CSV, TABLE, learn, refusal, tree_of, tsdt, workbook
+from tests.cli.conftest import CSV, learn, refusal, tsdt, workbook
 from tests.cli.reading import batches_of, features_of
 
 RNG = np.random.default_rng(0)
@@ -191,7 +191,7 @@ def test_a_tree_is_printed_where_output_has_a_code_page(write):
 
 
 def test_postgresqls_booleans_are_booleans(write):
-    assert learn(write(CSV.replace("True", "t").replace("False", "f"))) == tree_of(TABLE)
+    assert learn(write(CSV.replace("True", "t").replace("False", "f"))) == learn(write(CSV))
     for late, value in (("t", True), ("m", "m")):
         assert read(write("a,y\n" + "f,0\n" * 21_000 + f"{late},1\n"))["a"][-1] == value
 
@@ -204,6 +204,10 @@ def test_a_row_of_units_or_a_header_is_not_advised_into_the_model(write):
         label = "column2" if options else "y"
         advice = refusal("learn", write(text), "-l", label, *options).splitlines()[0]
         assert "may not be a row of the table" in advice
+
+
+def test_a_row_may_have_the_numbers_that_name_the_columns(write):
+    assert read(write("0,1,2\n1,2,2\n0,1,2\n2,2,2\n"), "2")["0"] == [1, 0, 2]
 
 
 def test_a_value_is_not_taken_for_the_labels_name(write):

@@ -41,5 +41,11 @@ def with_tabs(file: Path, gap: str, n_skipped: int, width: int) -> Path:
             # Where one space parts the cells, two stand around an empty one.
             if 0 < len(cells) < width and not is_padded:
                 cells = next(csv.reader([line], delimiter=" "))
+            if cells and len(cells) != width:
+                raise ValueError(
+                    f"line {n_above + 1:,} has {len(cells)} cell(s) between its spaces, and the "
+                    f"table has {width} columns; write NA in an empty cell, and put quotes around "
+                    "a value that has spaces"
+                )
             writer.writerow(cells)
     return target

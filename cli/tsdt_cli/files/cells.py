@@ -130,8 +130,8 @@ def refusal(
     if first_place and odd:
         lines.insert(
             0,
-            f"{odd[0]} may not be a row of the table. If it holds units, a note or a second "
-            "header, delete it; if it is the only header, pass --header, with the number of lines "
-            "above it as --skip. Only if it is a row:",
+            f"{odd[0]} may not be a row of the table. If it holds units or a note, delete it. If "
+            "it begins a second table, give each table a file. If it is the only header, pass "
+            "--header, with the number of lines above it as --skip. Only if it is a row:",
         )
     return ValueError("\n".join(lines + [f"and {n_more:,} more columns"] * (n_more > 0)))

@@ -71,7 +71,7 @@ def open_delimited(
     first = read(header=False).limit(1).fetchall() if form.has_header else []
     cells = [(cell or "").strip() for cell in (first[0] if first else [None] * form.width)]
     rows = read(header=form.has_header)
-    if form.width > 1 and any(cells):
+    if form.width > 1 and any(map(str.isalpha, "".join(cells))):  # A row may well be 0,1,2.
         rows = rows.filter(f"NOT ({_is_header(cells)})")
     rows.create_view("source")
     names, repeats = names_for(cells)

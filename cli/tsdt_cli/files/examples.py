@@ -183,6 +183,11 @@ class Examples:
         times = self._table.times.settle(self._sample, [*found * reads_times, *moments])
         if clocks := [name for name in moments if not has_dates(times[name])]:
             raise ValueError(f"column {show(clocks[0])} has only times of day, and needs dates")
+        if len({bool(getattr(times[name].type, "tz", None)) for name in moments}) > 1:
+            raise ValueError(
+                f"only one of {' and '.join(map(show, moments))} has a zone or an offset, so they "
+                "cannot be compared; write both in the same way"
+            )
         if not reads_times:
             for name in found:
                 self._warn(f"column {show(name)} holds dates or times: left out by this learner")

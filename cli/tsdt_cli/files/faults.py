@@ -43,5 +43,7 @@ def explain(error: Exception) -> str:
         )
     if "maximum recursion depth" in message:
         return f"a value is nested over {MAX_NESTING} deep"
+    if "non-record JSON" in message:
+        return "the JSON must be an array of objects, or have an object on each line"
     cause = _TEMPORARY_FILE.sub("", _ADVICE.sub("", _PREFIX.sub("", message)))
     return "; ".join(line[:300] for line in cause.splitlines() if line.strip())

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 ORDERS = ("dmy", "mdy", "ymd")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTH_END = "tember|ember|ruary|uary|ober|ust|ch|il|e|y|t"  # The first that fits is taken.
 _HINT = re.compile(rf"(?i)\d[-/.]\d\d?[-/.]\d|\d:\d\d|\d ?[ap]\.?m|\dT\d|({_MONTH}).*\d")
 _HALF = r"\s?[ap]\.?m\.?"
 _PARTS = (
@@ -17,9 +18,10 @@ _PARTS = (
     r"(?:(?:^|,? at |[T ,_:]+)"
     rf"(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF})?|\d\d?(?:\.\d\d)?{_HALF})"
     r" ?(?P<offset>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|Z|UTC)?"
-    r"(?: ?(?-i:[A-Z]{2,4}T|UTC)| ?\[[\w/+-]+\]| \([\w ]+\))?(?P<year> \d{4})?)?$"
+    r"(?: ?(?-i:[A-Z]{2,4}T|UTC)| ?\[[\w/+-]+\]| \([\w ]+\)| \w+/[\w/]+)?"
+    r"(?P<year> \d{4})?)?$"
 )
-_YEAR = r"(1[6-9]|2[01])\d\d"
+_YEAR = r"((1[6-9]|2[01])\d\d|0001|9999)"  # Databases write the last two for "never".
 # Codes and versions, such as 1101.1.5 and 1.2.10, are not in the shape of a date.
 _DATE_SHAPE = (
     rf"(?i)^({_YEAR}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?{_YEAR}\.?|\d\d?[-/]\d\d?[-/]\d\d"
@@ -29,17 +31,17 @@ _UNORDERED = r"^\d\d?[-/.] ?\d\d?[-/.]"
 _NAMED = "'%d %b %y', '%d %b %Y', '%b %d %y', '%b %d %Y'"
 _NUMBERED = {"dmy": "'%d %m %y', '%d %m %Y'", "mdy": "'%m %d %y', '%m %d %Y'", "ymd": "'%y %m %d'"}
 _TIDY_DAY = (
-    (rf"({_MONTH})[a-z]*", r" \1 "),
+    (rf"({_MONTH})(?:{_MONTH_END})?", r" \1 "),
     (r"(\d)(st|nd|rd|th)( of)?", r"\1"),
     (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
     (r"[-/., ]+", " "),
     (r"^ | $", ""),
 )
 _TIDY_CLOCK = ((r"\s?([ap])\.?m\.?", r" \1m"), (",", "."), (r"^(\d+)\.", r"\1:"))
-_CLOCK_SQL = """epoch_us(try_strptime(
+_CLOCK_SQL = """CASE WHEN text IN ('24:00', '24:00:00') THEN 86400000000 ELSE epoch_us(try_strptime(
     regexp_replace(text, '(\\.\\d{6})\\d+', '\\1'),
     ['%H:%M:%S', '%H:%M', '%H:%M:%S.%f', '%I:%M:%S %p', '%I:%M %p', '%I %p', '%I:%M:%S.%f %p']
-) - TIMESTAMP '1900-01-01')"""
+) - TIMESTAMP '1900-01-01') END"""
 _OFFSET = re.compile(r"([-+])(\d\d?):?(\d\d)?$")
 _DAY = 86_400 * 10**6  # microseconds
 
