@@ -2,11 +2,13 @@ import io
 import json
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from tsdt_cli.commands import app
+from tsdt_stream._data.frames import read_batch
 from tsdt_stream._engine import Engine
 
 
@@ -34,11 +36,13 @@ def workbook(startrow=0, startcol=0, **sheets):
 
 
 def tree_of(table, w=1.0, *, is_concluded=True, **parameters):
-    """As `tsdt learn` finds it or, without its last search, as the service does."""
-    model = Engine(seed=0, **parameters)
-    model.learn_frame(table.iloc[:, :-1], table.iloc[:, -1], w)
+    """As `tsdt learn` finds it or, as a stream without a last search, as the service does."""
+    model, X, y = Engine(seed=0, **parameters), table.iloc[:, :-1], table.iloc[:, -1]
     if is_concluded:
-        model.conclude()
+        batch, sizes = read_batch(X, y, w, lambda _: True), np.ones(len(table), np.int32)
+        model, *_ = model.with_table(batch, sizes, None, lambda _: None, with_frontier=False)
+    else:
+        model.learn_frame(X, y, w)
     return model.tree.to_dict()
 
 

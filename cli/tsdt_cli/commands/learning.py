@@ -106,12 +106,12 @@ def learn_file(
     is_new, is_default = not model.n_seen, "time_attributes" in model.parameters
     kinds = feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
-    if roles.label.casefold() in map(str.casefold, known):
-        raise ValueError(f"{show(roles.label)} is a feature of the saved model, not its label")
     is_regression = model.task == REGRESSION
-    if model.classes:
-        known[roles.label] = kind_of_values(model.classes)
     with open_table(replace(layout, remembered=model.notes), roles.label, warn) as table:
+        if table.find(roles.label) in map(table.match, known):
+            raise ValueError(f"{show(roles.label)} is a feature of the saved model, not its label")
+        if model.classes:
+            known[roles.label] = kind_of_values(model.classes)
         model = _spelt_as_in(table, roles, model) if is_new else model
         excluded = _excluded_columns(table, model)
         roles = roles._replace(
@@ -252,8 +252,8 @@ def _spelt_as_in(table: Table, roles: Roles, model: Engine) -> Engine:
 def _excluded_columns(table: Table, model: Engine) -> dict[str, str]:
     """The model's name for each excluded column, by the file's name."""
     excluded = model.parameters.get("exclude") or ()
-    spelled = {name.casefold(): name for name in excluded if isinstance(name, str)}
-    return {name: spelled[name.casefold()] for name in table.names if name.casefold() in spelled}
+    names = (name for name in excluded if isinstance(name, str))
+    return {column: name for name in names if (column := table.match(name))}
 
 
 def _with_categories(model: Engine, names: set[str], *, is_new: bool) -> Engine:
