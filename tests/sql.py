@@ -4,12 +4,14 @@ import math
 import random
 import sys
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
 from tests.naive import splits
 from tests.streams import learnt, mixed, rentals
-from tsdt_stream import Tree, TSDTRegressor
+from tsdt_stream import Tree, TSDTClassifier, TSDTRegressor
 
 TEXTS = [
     "a",
@@ -29,11 +31,11 @@ TEXTS = [
     "NaN",
     "--",
 ]
-NUMBERS = [0.0, -0.0, -1.5, 0.1, 0.1 + 0.2, 5e-300, -1e300, 1.7e9 + 1 / 7, 2.0**53]
+NUMBERS = [25.678979, 0.5, 0.0, -0.0, -1.5, 0.1, 0.1 + 0.2, 5e-300, -1e300, 1.7e9 + 1 / 7, 2.0**53]
 NAMES = {"age": 'A"ge\\', "plan": "it's; -- `", "spend": "select", "visits": "user.é"}
 
 
-def _tree(root, classes):
+def tree_of(root, classes, **fields):
     def filled(node):
         if not isinstance(node, dict):
             counts = [float(label == node) for label in classes]
@@ -41,6 +43,7 @@ def _tree(root, classes):
         return node | {"children": list(map(filled, node["children"]))}
 
     header = {"format": 1, "version": 1, "n_seen": 1, "split_penalty": 0, "optimal": False}
+    header |= fields
     return Tree.from_dict(
         header | {"classes": classes, "accuracy": {"mean": 1, "std": 0}, "root": filled(root)}
     )
@@ -50,7 +53,7 @@ def _by_category(values, labels, *, missing):
     """A leaf for each value, and one for all others."""
     groups = [*([value] for value in values), []]
     split = {"feature": "v", "categories": groups, "missing": missing, "other": len(values)}
-    return _tree(split | {"children": labels}, labels)
+    return tree_of(split | {"children": labels}, labels)
 
 
 def _around(tree, rows):
@@ -80,15 +83,26 @@ def cases():
     for name, values, labels, others in (
         ("text", TEXTS, [*reversed(TEXTS), "other"], ["b", "a  ", "À"]),
         ("codes", [0, -7, 2**62 + 1], [1, 2**62 + 1, -3, 0], [1, 2**62]),
-        ("fractions", [0.0, 0.1], [0.1, 1e300, -2.5], [math.nan, 0.2]),
+        ("fractions", [0.0, 0.1], [0.1, 1e300, -2.5], [math.nan, 0.2, 0.10000000149011612]),
         ("flags", [False], [True, False], [True]),
     ):
         xs = [{"v": value} for value in (*values, *others, None)]
         for missing in (0, len(values)):
             found[f"{name} {missing}"] = _by_category(values, labels, missing=missing), xs, None
+    flags = [{"v": value} for value in (False, True, None)]
+    ordinal = learnt([(x, bool(x["v"])) for x in flags[:2] * 50], monotone={"v": 1})
+    found["monotone flags"] = ordinal.tree, flags, None
+    gappy = learnt([(x, x["v"] is None) for x in flags * 50], monotone={"v": 1})
+    found["monotone flags with gaps"] = gappy.tree, flags, None
+    grades = pd.Categorical(["low", "mid", "high"] * 50, ["low", "mid", "high", "top"], True)
+    graded = TSDTClassifier(seed=0)
+    graded.learn_many(pd.DataFrame({"v": grades}), grades >= "high")
+    found["ordered"] = graded.tree, [{"v": v} for v in (*grades.categories, "new", None)], None
+    singles = [{"v": value} for value in (*np.float32([0.1, 0.2, 0.3, 0.5]), None)]
+    found["singles"] = _by_category([0.1, 0.2 + 1e-12, 0.5], [*"abcd"], missing=0), singles, None
     for at, cut in enumerate([*NUMBERS, -sys.float_info.max]):
         split = {"feature": "v", "threshold": cut, "missing": at % 2, "children": ["low", "high"]}
-        tree = _tree(split, ["low", "high"])
+        tree = tree_of(split, ["low", "high"])
         found[f"threshold {cut}"] = tree, _around(tree, [{"v": v} for v in NUMBERS]), None
     return found
 

@@ -1,11 +1,16 @@
 from functools import partial
 
+import psycopg
+import pyarrow as pa
+import pymysql
 import pytest
 
+from tests import sql_times
 from tests.sql import by_cursor, cases, check
 
 CASES = cases()
 TYPES = {"int64": "BIGINT", "double": "DOUBLE PRECISION", "bool": "BOOLEAN", "string": "TEXT"}
+TYPES |= {"float": "FLOAT(24)"}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -13,8 +18,34 @@ def test_postgres_agrees_with_the_model(postgres, name):
     check(CASES[name], "postgres", partial(by_cursor, postgres, "postgres", TYPES))
 
 
-def test_postgres_also_runs_the_standard_sql(postgres):
-    check(CASES["classes"], None, partial(by_cursor, postgres, "postgres", TYPES))
+@pytest.mark.parametrize("session", ["UTC", "America/New_York", "Asia/Kathmandu"])
+def test_postgres_reads_raw_times_in_any_session(postgres, session):
+    postgres.execute(f"SET TIME ZONE '{session}'")
+    types = TYPES | sql_times.types("TIMESTAMP", "TIMESTAMPTZ", "DATE", "TIME")
+    sql_times.check("postgres", partial(by_cursor, postgres, "postgres", types))
+
+
+@pytest.mark.parametrize("session", ["+00:00", "-09:30"])
+def test_mysql_reads_raw_times_in_any_session_with_no_zone_tables(mysql, session):
+    types = TYPES | sql_times.types("DATETIME(6)", "TIMESTAMP(6) NULL", "DATE", "TIME(6)")
+
+    def run(table, sql):
+        mysql.execute("SET time_zone = '+00:00'")  # The driver drops a value's offset.
+        by_cursor(mysql, "mysql", types, table, "1")
+        mysql.execute(f"SET time_zone = '{session}'")
+        mysql.execute(f"SELECT {sql} FROM t ORDER BY `at`")
+        return [value for (value,) in mysql.fetchall()]
+
+    sql_times.check("mysql", run, earliest=1970)
+
+
+def test_a_time_as_text_is_an_error_and_never_a_guess(postgres, mysql):
+    tree = sql_times.trees("CET")["hour"][0]
+    table = pa.table({"at": [0], sql_times.NAME: ["2025-01-01T10:00:00+09:00"]})
+    with pytest.raises(psycopg.Error, match="text"):
+        by_cursor(postgres, "postgres", TYPES, table, tree.export("sql", dialect="postgres"))
+    with pytest.raises(pymysql.Error, match="a column of a time type"):
+        by_cursor(mysql, "mysql", TYPES, table, tree.export("sql", dialect="mysql"))
 
 
 def test_postgres_tells_letters_apart_where_its_collation_does_not(postgres):

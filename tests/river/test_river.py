@@ -1,8 +1,11 @@
+import datetime as dt
+
+import pandas as pd
 import pytest
 from river import checks, datasets, ensemble, evaluate, metrics, preprocessing
 
 from tests.streams import learnt, signs
-from tsdt_stream import TSDTClassifier
+from tsdt_stream import ClassicTSDTClassifier, TSDTClassifier
 
 
 def accuracy(stream, model, **options):
@@ -53,3 +56,34 @@ def test_a_clone_has_the_parameters_but_no_rows(nominal):
     copy = model.clone(include_attributes=True)
     assert copy.to_dict() == model.to_dict()
     assert copy.predict_one({}) == model.predict_one({})
+
+
+def test_a_moment_is_a_time_whose_parts_are_features():
+    times = [dt.datetime(2025, 1, 1) + dt.timedelta(minutes=37 * n) for n in range(1000)]
+    stream = [({"t": time}, time.hour < 6) for time in times]
+    assert accuracy(stream, TSDTClassifier(seed=0), moment="t", delay=dt.timedelta(hours=3)) > 0.95
+
+
+def test_a_clone_with_attributes_obeys_its_new_parameters():
+    rows = [({"g": n % 2, "a": n % 5}, n % 2) for n in range(200)]
+    model = learnt(rows)
+    clone = model.clone({"exclude": ["g"]}, include_attributes=True)
+    for x, y in rows:
+        clone.learn_one(x, y)
+    assert (clone.n_leaves, clone.tree.n_seen, model.n_leaves) == (1, 400, 2)
+    assert model.clone(include_attributes=True).tree == model.tree
+    with pytest.raises(ValueError, match="seed cannot change"):
+        model.clone({"seed": 5}, include_attributes=True)
+    assert ClassicTSDTClassifier().clone({"seed": 5}, True)._engine.parameters["seed"] == 5
+
+
+@pytest.mark.parametrize(
+    "values", [[1.0, 2.0], ["a", "b"], [dt.datetime(2025, 1, 1, hour) for hour in (3, 9)]]
+)
+def test_a_tested_column_that_comes_empty_is_named(values):
+    X, model = pd.DataFrame({"v": values * 50}), TSDTClassifier(seed=0)
+    model.learn_many(X, [0, 1] * 50)
+    for empty in (X.mask(X.notna()), X.assign(v=float("nan")), X.assign(v=None)):
+        with pytest.warns(UserWarning, match="'v' is missing in every row"):
+            model.predict_proba_many(empty)
+    model.predict_many(X.shift())

@@ -14,6 +14,13 @@ def spark(tmp_path_factory):
         yield spark
 
 
+@pytest.fixture
+def new_york(spark):
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    yield
+    spark.conf.unset("spark.sql.session.timeZone")
+
+
 class Job:
     """A query on a folder of Parquet files, which keeps each key's latest report."""
 

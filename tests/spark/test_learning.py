@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from examples import spark_files
@@ -163,6 +164,46 @@ def test_awkward_names_and_types_are_learnt(spark, job):
     job.feed(table.take(list(range(101))[::-1]))
     assert (job.latest["t"].n_bad, job.latest["t"].error) == (2, "a string is not UTF-8")
     assert load_model(spark, job.checkpoint, ("t", 1)).to_dict() == learnt(rows).to_dict()
+
+
+def test_times_are_learnt_as_by_one_process_whatever_the_sessions_zone(spark, new_york, job):
+    rng, start = random.Random(0), datetime(1969, 1, 1, tzinfo=UTC)
+    times = [start + timedelta(seconds=rng.uniform(0, 2e9)) for _ in range(400)]
+    columns = {
+        "zoned": times,
+        "naive": [time.replace(tzinfo=None) for time in times],
+        "day": [time.date() for time in times],
+        "wait": [timedelta(hours=time.hour, microseconds=time.microsecond) for time in times],
+        "text": [time.isoformat() for time in times],
+    }
+    labels = [int(time.hour < 6 or time.weekday() == 6) for time in times]
+    streams = {
+        name: [({name: value if at % 40 else None}, labels[at]) for at, value in enumerate(values)]
+        for name, values in columns.items()
+    }
+    rows = [
+        {"tenant": name, "at": at, **x, "y": y}
+        for name, stream in streams.items()
+        for at, (x, y) in enumerate(stream)
+    ]
+    options = {"time_attributes": ["text"], "exclude": ["zoned.month"]}
+    job.start(
+        "tenant string, at long, zoned timestamp, naive timestamp_ntz, day date, "
+        "wait interval day to second, text string, y long",
+        **options,
+    )
+    table = pa.Table.from_struct_array(pa.array([*rows, rows[-1] | {"text": "03/04/2025"}]))
+    # Spark reads an interval from Parquet as its microseconds.
+    table = table.drop_columns("wait").append_column("wait", table["wait"].cast("int64"))
+    job.feed(table.filter(pc.field("at") < 200))
+    job.feed(table.filter(pc.field("at") >= 200))
+    for name, stream in streams.items():
+        expected = learnt(stream, **options)
+        assert expected.n_leaves > 1
+        assert json.loads(job.latest[name].tree) == expected.to_dict()
+    assert job.latest["text"].n_bad == 1
+    assert "'text' is a time" in job.latest["text"].error
+    assert load_model(spark, job.checkpoint, "zoned").to_dict()["times"][0]["zone"] == "UTC"
 
 
 def test_long_ids_stay_apart_beside_nulls(job):

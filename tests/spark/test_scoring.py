@@ -2,9 +2,12 @@ import json
 import math
 import random
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import functions
 
-from tests import sql
+from tests import sql, sql_times
 from tests.naive import splits
 from tests.streams import feed, learnt, mixed
 from tsdt_stream import ClassicTSDTClassifier
@@ -83,3 +86,21 @@ def test_the_sql_in_sparks_dialect_agrees_with_the_model(spark):
 
     for case in sql.cases().values():
         sql.check(case, "spark", run)
+
+
+@pytest.mark.parametrize("zone", [None, "Australia/Lord_Howe"])
+def test_raw_times_score_as_in_the_model_whatever_the_sessions_zone(
+    spark, new_york, tmp_path, zone
+):
+    columns = sql_times.as_typed(zone) | sql_times.as_texts(zone)
+    del columns["clock"]
+    trees = [each[at % 2] for at, each in enumerate(sql_times.trees(zone).values())]
+    written = trees[0].export("sql", dialect="spark")
+    for kind, column in columns.items():
+        pq.write_table(pa.table({sql_times.NAME: column}), path := tmp_path / f"{kind}.parquet")
+        frame = spark.read.parquet(str(path))
+        xs = [{sql_times.NAME: value} for value in column.to_pylist()]
+        scored = frame.select(*map(prediction, trees), functions.expr(written)).collect()
+        assert list(map(list, scored)) == [
+            [t.predict_one(x) for t in (*trees, trees[0])] for x in xs
+        ]

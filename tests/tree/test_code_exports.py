@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from tests import sql, sql_times
 from tests.naive import splits
 from tests.online.test_learning import edge_values
 from tests.streams import feed, learnt, mixed
@@ -106,6 +107,33 @@ def test_the_deepest_tree_runs_as_code():
     assert model.height == 60
     assert in_sqlite(model, xs) == in_duckdb(model, xs) == [y for _, y in rows]
     assert list(map(function_of(model), xs)) == [y for _, y in rows]
+
+
+@pytest.mark.parametrize("zone", sql_times.ZONES)
+def test_the_python_reads_raw_times(zone):
+    values = [v for column in sql_times.as_typed(zone).values() for v in column.to_pylist()]
+    values += [v for column in sql_times.as_texts(zone).values() for v in column.to_pylist()]
+    stamps = pd.Series(sql_times.instants())
+    values += [*stamps.dt.tz_convert("Asia/Tokyo"), *stamps.dt.tz_localize(None).to_numpy()]
+    values += [pd.NaT, np.datetime64("NaT", "s"), np.datetime64("2025-03-30")]
+    values += ["2025-03-30T06:00[Asia/Tokyo]", "2025-03-30T06:00Z[Asia/Tokyo]"]
+    xs = [{sql_times.NAME: value} for value in values]
+    for trees in sql_times.trees(zone).values():
+        for tree in trees:
+            assert list(map(function_of(tree), xs)) == list(map(tree.predict_one, xs))
+
+
+def test_the_python_reads_durations():
+    waits = pd.to_timedelta(np.arange(400) % 100, "min")
+    model = learnt(({"wait": wait}, wait > pd.Timedelta("50min")) for wait in waits)
+    for values in (waits, waits.to_pytimedelta(), waits.to_numpy(), [pd.NaT]):
+        xs = [{"wait": value} for value in values]
+        assert list(map(function_of(model), xs)) == list(map(model.predict_one, xs))
+
+
+def test_the_python_agrees_on_the_cases_of_sql():
+    for tree, xs, _ in sql.cases().values():
+        assert list(map(function_of(tree), xs)) == list(map(tree.predict_one, xs))
 
 
 def test_what_sql_cannot_hold_is_refused():

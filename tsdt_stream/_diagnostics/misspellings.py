@@ -1,13 +1,29 @@
 """Signs that a row to be predicted is not spelt as the rows were from which the tree was learnt."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
+import numpy as np
+
 from tsdt_stream._data.scalars import Name, Row, Scalar, show, suggestion
+from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.spelling import normalised_name, normalised_value
+from tsdt_stream._data.times import find_part
+from tsdt_stream._data.window import Rows
 
 _MOST_REMEMBERED = 2**16
+
+
+def of_gaps(empty: Iterable[Name], rows: Rows, schema: Schema) -> Iterator[str]:
+    """For a frame to be predicted that has no value of these features."""
+    whole = (n for n in empty if not np.isnan(rows.values.column(schema.columns[n])).any())
+    for name in dict.fromkeys(p.name if (p := find_part(n, schema.zones)) else n for n in whole):
+        yield (
+            f"feature {show(name)} is missing in every row of this frame, but the tree tests it, "
+            "and the rows that were learnt all had it, so these answers are guesses; check how "
+            "the column was made"
+        )
 
 
 class Misspellings:

@@ -15,6 +15,7 @@ from tsdt_stream._data.frames import as_frame, read_batch
 from tsdt_stream._data.scalars import Name, Row, Scalar, as_row
 from tsdt_stream._data.schema import Features
 from tsdt_stream._diagnostics.findings import Announcer, Warnings
+from tsdt_stream._diagnostics.misspellings import of_gaps
 from tsdt_stream._diagnostics.rows import on_zeros
 from tsdt_stream._diagnostics.schema import Inspector
 from tsdt_stream._learners import (
@@ -38,6 +39,7 @@ from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 from tsdt_stream._tree.exports.wording import question
+from tsdt_stream._tree.routing import empty_features
 from tsdt_stream._tree.structure import NumericSplit
 from tsdt_stream._tree.tree import Tree
 
@@ -279,6 +281,14 @@ class Engine:
             splits = (s for s in learner.structure.splits.values() if isinstance(s, NumericSplit))
             names = dict.fromkeys(s.feature for s in splits if s.child_for(0) != s.missing)
             yield from on_zeros(as_frame(X), names, learner.rows(), learner.schema)
+
+    def check_gaps(self, X: Any) -> Iterator[str]:
+        """Where a frame to be predicted has no value of a feature that the rows held all have."""
+        learner = self._flushed()
+        if isinstance(learner, OnlineLearner) and (
+            names := empty_features(as_frame(X), learner.structure)
+        ):
+            yield from of_gaps(names, learner.rows(), learner.schema)
 
     def root_splits(self) -> list[RootSplit]:
         """The search's rivals at the root.

@@ -43,6 +43,20 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
             )
         super().__setattr__(name, value)
 
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """With `include_attributes`, the clone keeps the rows, and obeys the new parameters."""
+        clone = super().clone(new_params, include_attributes)
+        own, given = values_of(self), values_of(clone)
+        changes = {name: value for name, value in given.items() if value != own[name]}
+        if include_attributes and changes:
+            engine = self._engine
+            clone._engine = (
+                engine.retuned(changes) if engine.n_seen else Engine(engine.learner, **given)
+            )
+        return clone
+
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn a row. A bad one raises `InvalidRowError` and changes nothing."""
         if self._engine.learn_one(x, y, w):
@@ -114,7 +128,7 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
         return self.export("svg") if self._engine.n_seen else str(super()._repr_html_())
 
     def _tree_for(self, X: Any) -> Tree:
-        for sentence in self._engine.check_zeros(X):
+        for sentence in (*self._engine.check_zeros(X), *self._engine.check_gaps(X)):
             warnings.warn(sentence, UserWarning, stacklevel=3)
         return self.tree
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -46,6 +47,11 @@ class _Router:
         tested = {name: column for name, column in flat.items() if name in self.schema.columns}
         return Checker(self.schema).check_columns(tested)
 
+    def is_empty(self, name: Name, column: Column) -> bool:
+        if isinstance(column, Coded):
+            column = column.encode(partial(self.schema.encode_value, name), 0, len(column))
+        return bool(np.isnan(column).all())
+
     def route(self, columns: Mapping[Name, Column], n_rows: int) -> Ints:
         predictor, leaves = make_predictor(self._structure, self.schema), np.empty(n_rows, np.int32)
         step = _BLOCK_CELLS // (1 + len(self.schema.columns))
@@ -66,6 +72,16 @@ def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
     for sentence in _misspellings(structure, [*flat, *columns], columns) if len(frame) else ():
         warnings.warn(sentence, UserWarning, stacklevel=3)
     return router.route(columns, len(frame))
+
+
+def empty_features(frame: nw.DataFrame[Any], structure: Structure) -> list[Name]:
+    """The tested features that a frame has a column for, and no value in it."""
+    router, names = _Router(structure), list[Name]()
+    for rows in (frame.head(1), frame) if len(frame) else ():  # One row mostly settles it.
+        columns = router.checked(router.given(read_frame(rows, router.is_wanted)))
+        if not (names := [n for n, column in columns.items() if router.is_empty(n, column)]):
+            break
+    return names
 
 
 def route_many(rows: Batch | SingleRows, structure: Structure) -> Ints:

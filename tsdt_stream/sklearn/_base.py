@@ -25,6 +25,8 @@ from tsdt_stream.sklearn._input import (
     unordered_categories,
 )
 
+_DEEPEST = 64  # the most that `max_depth` takes
+
 
 @dataclass(eq=False, repr=False)
 class SparseTree(BaseEstimator):  # type: ignore[misc]
@@ -34,7 +36,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
     min_leaf_rows: int = 1
     monotone: Mapping[Any, int] | None = None
     exclude: Collection[Hashable] | None = None
-    max_depth: int = OnlineParameters.max_depth
+    max_depth: int | None = OnlineParameters.max_depth
     nominal_attributes: Collection[Hashable] | None = None
     time_attributes: Collection[Hashable] | None = None
     caution: float = OnlineParameters.caution
@@ -63,8 +65,13 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _given(self) -> dict[str, Any]:
+        """The parameters, as the engine takes them."""
+        given: dict[str, Any] = self.get_params()
+        return given | {"max_depth": _DEEPEST if self.max_depth is None else self.max_depth}
 
     def _read_y(self, y: NDArray[Any], /) -> tuple[NDArray[Any], list[Any] | None]:
         """The labels and the classes, as `Engine.of_table` takes them."""
@@ -76,7 +83,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
             raise ValueError("fit requires y to be passed, but the target y is None")
         labels, classes = self._read_y(read_column(y))
         check_consistent_length(range(len(frame)), labels)
-        given = self.get_params()
+        given = self._given()
         seed = given.pop("random_state")
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
@@ -99,8 +106,12 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
 
     def _route(self, X: Any) -> NDArray[np.int32]:
         check_is_fitted(self)
+        structure = self.tree_._flat.structure
         with as_sklearn_refuses():
-            return route_frame(read_frame(self, X, self._names), self.tree_._flat.structure)
+            frame = read_frame(self, X, self._names, structure.as_given)
+            for sentence in self._stream._engine.check_gaps(frame):
+                warnings.warn(sentence, UserWarning, stacklevel=3)
+            return route_frame(frame, structure)
 
 
 def _read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:

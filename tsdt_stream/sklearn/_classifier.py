@@ -15,6 +15,7 @@ from tsdt_stream._data.schema import FOR_AMOUNTS
 from tsdt_stream._online.parameters import ClassifierParameters as Defaults
 from tsdt_stream._river.classifier import TSDTClassifier
 from tsdt_stream.sklearn._base import SparseTree
+from tsdt_stream.sklearn._ensembles import costs_as_fitted
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -67,6 +68,9 @@ class SparseTreeClassifier(ClassifierMixin, SparseTree):  # type: ignore[misc]
         directions = self.monotone.values() if isinstance(self.monotone, Mapping) else ()
         tags.classifier_tags.multi_class = not any(directions)
         return tags
+
+    def _given(self) -> dict[str, Any]:
+        return super()._given() | {"class_costs": costs_as_fitted(self.class_costs)}
 
     def _read_y(self, labels: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
         for label in set(labels.tolist()) if labels.dtype == object else ():

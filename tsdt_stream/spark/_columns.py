@@ -1,6 +1,6 @@
 """A stream's columns, under plain names and in types that reach pandas unchanged."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from reprlib import repr as show
 from typing import Any, NamedTuple
 
@@ -9,6 +9,8 @@ from pyspark.sql import Column, DataFrame, functions, types
 from tsdt_stream import TSDTClassifier, TSDTRegressor
 from tsdt_stream._core.limits import MAX_NESTING
 from tsdt_stream._data.scalars import MAX_TARGET
+from tsdt_stream._data.times import find_part
+from tsdt_stream.spark._times import ARROW_TYPES, as_seconds, microseconds
 
 LABEL, ORDER, FAULT = "label", "order", "fault"
 # By the code in the FAULT column, where 0 is a good row.
@@ -23,6 +25,8 @@ FAULTS = (
 
 _FRACTIONS = (types.FloatType, types.DoubleType, types.DecimalType)
 _SCALARS = (types.NumericType, types.StringType, types.BooleanType)
+_TIMES = tuple(map(type, ARROW_TYPES))
+_TEMPORAL = (*_TIMES, types.DayTimeIntervalType)
 
 
 class Roles(NamedTuple):
@@ -32,6 +36,7 @@ class Roles(NamedTuple):
     features: Sequence[str]
     ids: Sequence[str]  # 64-bit categories, which go as text: as floats, they would merge
     is_regression: bool = False
+    times: Mapping[str, Any] = {}  # the Arrow type of each typed time
 
 
 def column(name: str) -> Column:
@@ -76,17 +81,28 @@ def assign_roles(
     if not keys or len(set(named)) < len(named):
         raise ValueError("the key, the label and the order must be different columns")
     features = [name for name in events.columns if name not in named]
-    for parameter in ("nominal_attributes", "monotone", "exclude"):
-        if unknown := [name for name in getattr(model, parameter) or () if name not in features]:
-            raise ValueError(f"{parameter} has {show(unknown[0])}, which is not a feature")
+    kinds = {field.name: field.dataType for field in events.schema}
+    times = [name for name in features if isinstance(kinds[name], _TIMES)]
+    zones = dict.fromkeys([*times, *(model.time_attributes or ())])
+    for parameter in ("time_attributes", "nominal_attributes", "monotone", "exclude"):
+        for name in getattr(model, parameter) or ():
+            if name not in features and not find_part(name, zones):
+                raise ValueError(f"{parameter} has {show(name)}, which is not a feature")
+    for name in zones:
+        if not isinstance(kind := kinds[str(name)], (types.StringType, *_TIMES)):
+            raise ValueError(
+                f"time_attributes has {show(name)}, which is of type {kind.simpleString()}; "
+                "cast it to a timestamp"
+            )
     for name, sign in (model.monotone or {}).items():
-        if sign and isinstance(events.schema[name].dataType, types.StringType):
+        if sign and isinstance(kinds.get(name), types.StringType):
             raise ValueError(f"monotone has a direction for {show(name)}, which holds categories")
     # An excluded column never leaves the source, so it is in no shuffle file either.
     features = [name for name in features if name not in (model.exclude or ())]
     nominal = [name for name in features if name in (model.nominal_attributes or ())]
     for name in (*keys, label, *features):
-        if not isinstance(kind := events.schema[name].dataType, _SCALARS):
+        allowed = (*_SCALARS, *_TEMPORAL) if name in features else _SCALARS
+        if not isinstance(kind := kinds[name], allowed):
             raise ValueError(
                 f"column {show(name)} is of type {kind.simpleString()}; "
                 "cast it to a number, a string or a boolean, or drop it if you do not need it"
@@ -95,7 +111,8 @@ def assign_roles(
     if is_regression and not isinstance(kind := events.schema[label].dataType, types.NumericType):
         raise ValueError(f"the target {show(label)} must be a number, not {kind.simpleString()}")
     ids = [name for name in nominal if isinstance(events.schema[name].dataType, types.LongType)]
-    return Roles(keys, label, order, features, ids, is_regression)
+    typed = {name: ARROW_TYPES[kinds[name]] for name in times if name in features}
+    return Roles(keys, label, order, features, ids, is_regression, typed)
 
 
 def prepare(events: DataFrame, roles: Roles) -> DataFrame:
@@ -128,15 +145,14 @@ def prepare(events: DataFrame, roles: Roles) -> DataFrame:
 def _plain(name: str, kinds: dict[str, types.DataType]) -> Column:
     if isinstance(kinds[name], types.StringType):
         return functions.make_valid_utf8(column(name))
+    if isinstance(kinds[name], _TEMPORAL):
+        return as_seconds(column(name), kinds[name])
     return column(name)
 
 
 def _as_number(name: str, kind: types.DataType) -> Column:
-    if isinstance(kind, types.TimestampType):  # by the instant, since local clocks go back
-        return functions.unix_micros(column(name))
-    if isinstance(kind, types.TimestampNTZType | types.DateType):
-        epoch = functions.lit("1970-01-01").cast("timestamp_ntz")
-        return functions.timestamp_diff("MICROSECOND", epoch, column(name).cast("timestamp_ntz"))
+    if isinstance(kind, _TIMES):
+        return microseconds(column(name), kind)
     if not isinstance(kind, types.NumericType):
         raise ValueError(
             f"the order {show(name)} must be a number or a time, not {kind.simpleString()}"

@@ -1,72 +1,60 @@
 """A tree as a column expression, which Spark compiles and runs with no Python."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable
 from reprlib import repr as show
 from typing import Any
 
 from pyspark.sql import Column, functions
 
 from tsdt_stream import Tree
+from tsdt_stream._tree.exports.cases import Comparison, Results, Test, cases, results
+from tsdt_stream._tree.exports.dialects import find_dialect
+from tsdt_stream._tree.exports.sql import time_condition
+from tsdt_stream._tree.structure import Structure
 from tsdt_stream.spark._columns import column
-
-Node = dict[str, Any]  # of the tree's JSON
 
 
 def prediction(tree: Tree | str | dict[str, Any]) -> Column:
     """What `predict_one` gives for each row. `tree` is a `Tree`, or its JSON as text or a dict."""
-    root = _as_tree(tree).to_dict()["root"]
-    if root is None:
-        return functions.lit(None).alias("prediction")
-    _kind("the classes", {node["prediction"] for node in _nodes(root) if "prediction" in node})
-    return _expression(root, lambda leaf: leaf["prediction"]).alias("prediction")
+    flat = _as_tree(tree)._flat
+    by_leaf = results(flat, None)
+    _kind("the classes", by_leaf.values())
+    return _outcome(flat.structure, by_leaf, 0).alias("prediction")
 
 
 def probability(tree: Tree | str | dict[str, Any], label: Any) -> Column:
     """What `predict_proba_one` gives for a class, in each row. `tree` is as for `prediction`."""
-    tree = _as_tree(tree)
-    code, root = tree._flat.code_of(label), tree.to_dict()["root"]
-    return _expression(root, lambda leaf: leaf["proba"][code]).alias("probability")
+    flat = _as_tree(tree)._flat
+    by_leaf = results(flat, flat.classes[flat.code_of(label)])
+    return _outcome(flat.structure, by_leaf, 0).alias("probability")
 
 
 def _as_tree(tree: Tree | str | dict[str, Any]) -> Tree:
     return tree if isinstance(tree, Tree) else Tree.from_dict(tree)
 
 
-def _nodes(root: Node) -> list[Node]:
-    nodes = [root]
-    for node in nodes:
-        nodes += node.get("children", ())
-    return nodes
-
-
-def _expression(root: Node, result: Callable[[Node], Any]) -> Column:
-    categories = defaultdict[Any, set[Any]](set)
-    for node in _nodes(root):
-        if "categories" in node:
-            categories[node["feature"]].update(*node["categories"])
-    kinds = {name: _kind(f"the categories of {show(name)}", c) for name, c in categories.items()}
-    return _outcome(root, kinds, result)
-
-
-def _outcome(node: Node, kinds: dict[Any, type], result: Callable[[Node], Any]) -> Column:
-    if "prediction" in node:
-        return functions.lit(result(node))
-    children = [_outcome(child, kinds, result) for child in node["children"]]
-    values, missing = column(str(node["feature"])), node["missing"]
-    is_nan = functions.isnan(values.cast("double"))  # To Spark, NaN is the largest number.
-    if "threshold" in node:
-        is_low = _is_up_to(values, node["threshold"])
-        test = is_low if missing else ~is_low & ~is_nan  # Missing values fail the test.
-        return functions.when(test, children[1 - missing]).otherwise(children[missing])
-    is_missing = values.isNull() | (kinds[node["feature"]] is float and is_nan)
+def _outcome(structure: Structure, by_leaf: Results, node: int) -> Column:
+    if node not in structure.splits:
+        return functions.lit(by_leaf[node])
+    tests, other = cases(structure.splits[node])
     chain: Any = functions  # `functions.when` starts a chain, and `Column.when` extends it.
-    for child, group in enumerate(node["categories"]):
-        if child != node["other"]:
-            chain = chain.when(
-                values.isin(group) | (child == missing and is_missing), children[child]
-            )
-    return chain.otherwise(children[node["other"]])  # type: ignore[no-any-return]
+    for child, test in tests.items():
+        chain = chain.when(_condition(test, structure), _outcome(structure, by_leaf, child))
+    otherwise = _outcome(structure, by_leaf, other)
+    return chain.otherwise(otherwise) if tests else otherwise
+
+
+def _condition(test: Test, structure: Structure) -> Column:
+    if test.time:
+        return functions.expr(time_condition(test, test.time, find_dialect("spark")))
+    values = column(str(test.feature))
+    is_nan = functions.isnan(values.cast("double"))  # To Spark, NaN is the largest number.
+    if isinstance(test, Comparison):
+        is_low = _is_up_to(values, test.threshold)
+        return ~is_low & ~is_nan if test.operator == ">" else is_low
+    kind = _kind(f"the categories of {show(test.feature)}", structure.features[test.feature] or ())
+    is_missing = values.isNull() | (kind is float and is_nan)
+    return values.isin(list(test.categories)) | (test.takes_missing and is_missing)
 
 
 def _is_up_to(values: Column, threshold: float) -> Column:
@@ -75,7 +63,7 @@ def _is_up_to(values: Column, threshold: float) -> Column:
     return values.cast("double") <= threshold
 
 
-def _kind(what: str, values: set[Any]) -> type:
+def _kind(what: str, values: Iterable[Any]) -> type:
     kinds = {float if type(value) is int else type(value) for value in values}
     if len(kinds) > 1:
         raise ValueError(f"{what} are of several types, which one Spark column cannot hold")

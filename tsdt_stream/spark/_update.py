@@ -1,7 +1,7 @@
 """What an executor does with one key's share of a micro-batch."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +18,7 @@ from tsdt_stream._metrics.recorder import Recorder
 from tsdt_stream._tree.document import REGRESSION
 from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, Roles, feature_names
 from tsdt_stream.spark._state import KeyState, Tally
+from tsdt_stream.spark._times import refusals, with_times
 
 _ERROR_SCORES = tuple(name for name in ErrorSums().scores() if name != "n")
 
@@ -60,7 +61,7 @@ class Updater:
             stored.remove()
         else:
             rows = pd.concat(chunks, ignore_index=True)
-            learn_rows(state, rows, self.roles.features, self.roles.ids)
+            learn_rows(state, rows, self.roles.features, self.roles.ids, self.roles.times)
             stored.update(state.pack())
             if self.idle_ms:
                 stored.setTimeoutDuration(self.idle_ms)
@@ -69,13 +70,17 @@ class Updater:
 
 
 def learn_rows(
-    state: KeyState, rows: pd.DataFrame, features: Sequence[str], ids: Sequence[str] = ()
+    state: KeyState,
+    rows: pd.DataFrame,
+    features: Sequence[str],
+    ids: Sequence[str] = (),
+    times: Mapping[str, Any] | None = None,
 ) -> None:
     """Learn the good rows in order, and count the late and the bad."""
     engine, tally = state.engine, state.tally
     if (faults := rows[FAULT].to_numpy()).any():
         tally.error = FAULTS[faults.max()]
-    good = _in_order(rows[faults == 0])
+    good = _with_readable_times(state, _in_order(rows[faults == 0]), features)
     if engine.task == REGRESSION:
         recorder = Recorder(_board_of(tally))
         engine.listen(recorder)
@@ -83,6 +88,7 @@ def learn_rows(
         good = _with_allowed_labels(state, good)
     X = good[feature_names(len(features))].set_axis(list(features), axis=1)
     X = X.astype(dict.fromkeys(ids, "int64[pyarrow]")) if ids else X
+    X = with_times(X, times or {})
     for name in engine.parameters["exclude"] or ():  # The model notes only that the column came.
         X[name] = np.nan
     try:
@@ -135,6 +141,18 @@ def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
         copy = content.groupby(content, sort=False).cumcount().to_numpy(np.uint64)
         places = np.lexsort((pd.util.hash_array(content.to_numpy() + copy), order))
     return rows.take(places)
+
+
+def _with_readable_times(
+    state: KeyState, rows: pd.DataFrame, features: Sequence[str]
+) -> pd.DataFrame:
+    named = state.engine.parameters["time_attributes"] or ()
+    for name, plain in zip(features, feature_names(len(features)), strict=True):
+        if name in named and rows[plain].dtype.kind == "O":
+            causes = refusals(name, rows[plain].unique())
+            state.tally.error = next(reversed(causes.values()), state.tally.error)
+            rows = rows[~rows[plain].isin(list(causes))]
+    return rows
 
 
 def _with_allowed_labels(state: KeyState, rows: pd.DataFrame) -> pd.DataFrame:

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
-from tsdt_stream._data.scalars import Name, Scalar
+import numpy as np
+
+from tsdt_stream._data.scalars import Name, Scalar, as_category
+from tsdt_stream._data.times import TimePart
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.structure import NumericSplit, Split
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split
 
 
 class Comparison(NamedTuple):
@@ -13,12 +16,14 @@ class Comparison(NamedTuple):
     feature: Name
     operator: str
     threshold: float
+    time: TimePart | None
 
 
 class Membership(NamedTuple):
     feature: Name
     categories: tuple[Scalar, ...]
     takes_missing: bool
+    time: TimePart | None
 
 
 Test = Comparison | Membership
@@ -37,11 +42,26 @@ def cases(split: Split) -> tuple[dict[int, Test], int]:
     """The tests by the node that they lead to, and the node for rows that pass none."""
     first = split.first_child
     if isinstance(split, NumericSplit):
-        test = Comparison(split.feature, "<=" if split.missing else ">", split.threshold)
+        test = Comparison(
+            split.feature, "<=" if split.missing else ">", split.threshold, split.time
+        )
         return {first + 1 - split.missing: test}, first + split.missing
     tests: dict[int, Test] = {
-        first + child: Membership(split.feature, group, child == split.missing)
+        first + child: Membership(
+            split.feature, (*group, *_as_singles(split, child)), child == split.missing, split.time
+        )
         for child, group in enumerate(split.categories)
         if child != split.other and (group or child == split.missing)
     }
     return tests, first + split.other
+
+
+def _as_singles(split: CategoricalSplit, child: int) -> list[float]:
+    """What a child's fractions become in a column of float32, where that is another number."""
+    group = split.categories[child]
+    singles = (float(np.float32(c)) for c in group if isinstance(c, float) and abs(c) < 2**24)
+    return [
+        single
+        for single in dict.fromkeys(singles)
+        if single not in group and as_category(single) in group and split.child_for(single) == child
+    ]

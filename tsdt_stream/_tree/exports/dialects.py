@@ -1,14 +1,20 @@
 """Where databases differ in meaning, and not only in spelling: NaN, equal text, exact floats."""
 
+import math
+import sys
+from decimal import Decimal
+
 from sqlglot import exp
 
 from tsdt_stream._data.scalars import Scalar, show
+from tsdt_stream._tree.exports import sql_times
 
 
 class Dialect:
     """What most databases share. Each subclass adapts the SQL to agree with the model."""
 
     name: str  # as users and SQLGlot spell it
+    times: sql_times.TimeReader
 
     def write(self, expression: exp.Expr) -> str:
         text = expression.sql(self.name)
@@ -25,6 +31,10 @@ class Dialect:
 
     def number(self, column: exp.Expr) -> exp.Expr:
         return exp.cast(column, "double")
+
+    def compared(self, column: exp.Expr, threshold: float) -> exp.Expr:
+        """A column in a form that `number` takes, though it may hold booleans."""
+        return column
 
     def known_number(self, column: exp.Expr) -> exp.Expr:
         """A column's number, or NULL for NaN, which would otherwise be the largest number."""
@@ -45,7 +55,15 @@ class Dialect:
 
 
 class _Postgres(Dialect):
-    name = "postgres"
+    name, times = "postgres", sql_times.PostgresTimes()
+
+    def compared(self, column: exp.Expr, threshold: float) -> exp.Expr:
+        """A boolean has no cast to a double, and a cast to an integer would round other types."""
+        if abs(threshold) not in (0, 0.5, 1, sys.float_info.max):
+            return column  # No other threshold is learnt from booleans.
+        text = exp.cast(column, "text")
+        as_digit = exp.case(text.copy()).when("'true'", "'1'").when("'false'", "'0'")
+        return as_digit.else_(text)
 
     def fold(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")
@@ -59,11 +77,11 @@ class _Postgres(Dialect):
 
 
 class _DuckDB(Dialect):
-    name, text = "duckdb", _Postgres.text
+    name, text, times = "duckdb", _Postgres.text, sql_times.DuckDBTimes()
 
 
 class _MySQL(Dialect):
-    name = "mysql"
+    name, times = "mysql", sql_times.MySQLTimes()
 
     def known_number(self, column: exp.Expr) -> exp.Expr:
         return self.number(column)  # MySQL has no NaN.
@@ -84,7 +102,7 @@ class _MySQL(Dialect):
 
 
 class _SQLite(Dialect):
-    name, known_number = "sqlite", _MySQL.known_number
+    name, known_number, times = "sqlite", _MySQL.known_number, sql_times.SQLiteTimes()
 
     def column(self, name: str) -> exp.Expr:
         """In double quotes, a name that is no column would be taken for a string."""
@@ -93,9 +111,25 @@ class _SQLite(Dialect):
     def text(self, column: exp.Expr) -> exp.Expr:
         return exp.Collate(this=column, expression=exp.var("BINARY"))
 
+    def literal(self, value: Scalar | None) -> exp.Expr:
+        """SQLite may read a decimal as the float next to it, but its arithmetic is exact."""
+        if not isinstance(value, float):
+            return super().literal(value)
+        decimal = Decimal(repr(value))
+        n_places = -int(decimal.as_tuple().exponent)
+        digits = int(decimal.scaleb(n_places))
+        if abs(digits) < 2**53 and 0 <= n_places <= 18:
+            is_exact = decimal == Decimal(value)
+            quotient = exp.var(f"(CAST({digits} AS REAL) / {10**n_places})")
+            return super().literal(value) if is_exact else quotient
+        fraction, exponent = math.frexp(value)
+        n_whole, rest = divmod(abs(exponent - 53), 62)
+        factors = [f"CAST({int(fraction * 2**53)} AS REAL)", 2**rest, *[2**62] * n_whole]
+        return exp.var(f"({(' * ' if exponent > 53 else ' / ').join(map(str, factors))})")
+
 
 class _Spark(Dialect):
-    name = "spark"
+    name, times = "spark", sql_times.SparkTimes()
 
     def write(self, expression: exp.Expr) -> str:
         """Spark puts its variables in place of `${...}`, even within quotes."""

@@ -1,9 +1,11 @@
-"""The tree as a Python function that needs nothing else. `repr` keeps users' text as text."""
+"""The tree as a Python function for the standard library alone. `repr` keeps text as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from tsdt_stream._data.kinds import MISSING_MARKERS
+from tsdt_stream._data.kinds import MISSING_MARKERS, is_number
+from tsdt_stream._data.scalars import Scalar
 from tsdt_stream._tree.exports.cases import Comparison, Results, Test, cases, results
+from tsdt_stream._tree.exports.python_times import READ_DURATIONS, READ_TIMES
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import Structure
 
@@ -28,6 +30,10 @@ def to_python(tree: FlatTree, proba_of: object = None) -> str:
         *[_FLATTEN] * any("." in str(name) for name in structure.features),
         _DROP_MISSING,
     ]
+    if structure.zones:
+        head += [f"    zones = {structure.zones!r}", READ_TIMES]
+    if names := [name for name, known in structure.as_given.items() if _may_be_seconds(known)]:
+        head.append(READ_DURATIONS.format(names))
     if names := sorted(structure.takes_text, key=repr):
         head.append(
             f"    x = {{k: v for k, v in x.items() if not (k in {names!r} and isinstance(v, str))}}"
@@ -36,6 +42,10 @@ def to_python(tree: FlatTree, proba_of: object = None) -> str:
     if names := sorted(numeric - structure.takes_text, key=repr):
         head.append(_DROP_MARKERS.format(names, list(MISSING_MARKERS)))
     return "\n".join([*head, *_lines(structure, results(tree, proba_of), 0, "    ")])
+
+
+def _may_be_seconds(categories: Iterable[Scalar] | None) -> bool:
+    return categories is None or any(map(is_number, categories))
 
 
 def _lines(structure: Structure, by_leaf: Results, node: int, indent: str) -> Iterator[str]:
