@@ -10,6 +10,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from pyspark.sql.functions import col
 
 from examples import spark_files
 from tests.cli.conftest import tsdt
@@ -198,9 +199,14 @@ def test_times_are_learnt_as_by_one_process_whatever_the_sessions_zone(spark, ne
     job.feed(table.filter(pc.field("at") < 200))
     job.feed(table.filter(pc.field("at") >= 200))
     for name, stream in streams.items():
-        expected = learnt(stream, **options)
+        expected = learnt(stream, **{k: v for k, v in options.items() if v[0].startswith(name)})
         assert expected.n_leaves > 1
         assert json.loads(job.latest[name].tree) == expected.to_dict()
+    seconds = col("wait").cast("interval second").cast("decimal(19,6)").alias("wait")
+    waits, model = [x for x, _ in streams["wait"]], learnt(streams["wait"])
+    frame = spark.createDataFrame(waits, "wait interval day to second").select(seconds)
+    scored = frame.select(prediction(model.tree)).collect()
+    assert [row.prediction for row in scored] == list(map(model.predict_one, waits))
     assert job.latest["text"].n_bad == 1
     assert "'text' is a time" in job.latest["text"].error
     assert load_model(spark, job.checkpoint, "zoned").to_dict()["times"][0]["zone"] == "UTC"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from tsdt_stream._data.kinds import MISSING_MARKERS, is_number
 from tsdt_stream._data.scalars import Scalar
 from tsdt_stream._tree.exports.cases import Comparison, Results, Test, cases, results
-from tsdt_stream._tree.exports.python_times import READ_DURATIONS, READ_TIMES
+from tsdt_stream._tree.exports.python_times import READ_NUMBERS, READ_TIMES
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.structure import Structure
 
@@ -32,8 +32,8 @@ def to_python(tree: FlatTree, proba_of: object = None) -> str:
     ]
     if structure.zones:
         head += [f"    zones = {structure.zones!r}", READ_TIMES]
-    if names := [name for name, known in structure.as_given.items() if _may_be_seconds(known)]:
-        head.append(READ_DURATIONS.format(names))
+    if names := [name for name, known in structure.as_given.items() if _has_numbers(known)]:
+        head.append(READ_NUMBERS.format(names))
     if names := sorted(structure.takes_text, key=repr):
         head.append(
             f"    x = {{k: v for k, v in x.items() if not (k in {names!r} and isinstance(v, str))}}"
@@ -44,7 +44,7 @@ def to_python(tree: FlatTree, proba_of: object = None) -> str:
     return "\n".join([*head, *_lines(structure, results(tree, proba_of), 0, "    ")])
 
 
-def _may_be_seconds(categories: Iterable[Scalar] | None) -> bool:
+def _has_numbers(categories: Iterable[Scalar] | None) -> bool:
     return categories is None or any(map(is_number, categories))
 
 

@@ -3,13 +3,15 @@
 from tsdt_stream._data.kinds import MISSING_MARKERS
 from tsdt_stream._data.times import WEEKDAYS
 
-# It is formatted with the names of the features that may be durations.
-READ_DURATIONS = """\
+# It is formatted with the names of the features that hold numbers, as a duration does.
+READ_NUMBERS = """\
     for k in x.keys() & {!r}:
         if hasattr(x[k], "total_seconds"):
             x[k] = x[k] / type(x[k])(seconds=1)
         elif type(x[k]).__name__ == "timedelta64":
-            x[k] = x[k] / type(x[k])(1, "s")"""
+            x[k] = x[k] / type(x[k])(1, "s")
+        elif type(x[k]).__name__ in ("float16", "float32", "Decimal"):
+            x[k] = float(x[k])"""
 
 # It follows a line that sets `zones`.
 READ_TIMES = f"""\

@@ -161,6 +161,8 @@ class SparkTimes(TimeReader):
         bare = f"SUBSTRING_INDEX({text}, '[', 1)"
         # Spark takes a zone's name after a space, where RFC 9557 has it in brackets.
         zoned = f"IF({bare} RLIKE ':.*[Z+-]', {bare}, TRANSLATE({text}, '[]', ' '))"
+        # It also takes no zone straight after the minutes.
+        zoned = f"REGEXP_REPLACE({zoned}, '([T ][0-9]+:[0-9]+)([Z+ -])', '$1:00$2')"
         has_zone = f"{text} RLIKE '{':.*[Z+/-]' if zone else ':.*[Z+-][0-9:]*$'}'"
         has_date, has_clock = f"{text} RLIKE '^[0-9]{{4}}-[0-9]{{2}}-'", f"{text} LIKE '%:%'"
         written = f"CAST(CONCAT(IF({has_date}, '', '1970-01-01 '), {bare}) AS TIMESTAMP_NTZ)"
