@@ -15,8 +15,9 @@ from tsdt_stream._data.batch import Batch, SingleRows, encode
 from tsdt_stream._data.checker import Checker
 from tsdt_stream._data.columns import Coded, Column, as_list
 from tsdt_stream._data.frames import read_frame
+from tsdt_stream._data.kinds import is_marker
 from tsdt_stream._data.nesting import flatten_columns, is_nested
-from tsdt_stream._data.scalars import Name, Row, show
+from tsdt_stream._data.scalars import Name, Row, is_missing, show
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._tree.predictor import find_leaves_by_column, make_predictor
 from tsdt_stream._tree.structure import Structure
@@ -76,12 +77,21 @@ def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
 
 def empty_features(frame: nw.DataFrame[Any], structure: Structure) -> list[Name]:
     """The tested features that a frame has a column for, and no value in it."""
-    router, names = _Router(structure), list[Name]()
-    for rows in (frame.head(1), frame) if len(frame) else ():  # One row mostly settles it.
-        columns = router.checked(router.given(read_frame(rows, router.is_wanted)))
-        if not (names := [n for n, column in columns.items() if router.is_empty(n, column)]):
-            break
-    return names
+    if not len(frame) or _has_every_value(frame, structure):
+        return []
+    router = _Router(structure)
+    columns = router.checked(router.given(read_frame(frame, router.is_wanted)))
+    return [name for name, column in columns.items() if router.is_empty(name, column)]
+
+
+def _has_every_value(frame: nw.DataFrame[Any], structure: Structure) -> bool:
+    """Whether the first row plainly has them, which saves reading the frame twice."""
+    places: dict[Name, int] = {name: place for place, name in enumerate(frame.columns)}
+    firsts = (frame.item(0, places[n]) if n in places else None for n in structure.as_given)
+    try:
+        return not any(is_missing(value) or is_marker(value) for value in firsts)
+    except (ValueError, OverflowError):  # Python cannot hold some of Arrow's values.
+        return False
 
 
 def route_many(rows: Batch | SingleRows, structure: Structure) -> Ints:
