@@ -128,7 +128,7 @@ def test_labels_keep_their_kind(write):
     kinds = [(1, 0), (0.5, 2), (True, False), ("yes", "no"), ("1", "x")]
     for classes in kinds:
         tree = learn(write("a,Churn\n" + "1,{}\n2,{}\n".format(*classes)))
-        assert repr(tree["classes"]) == repr(list(classes))
+        assert repr(tree["classes"]) == repr(sorted(classes))
 
 
 def test_a_number_may_mark_missing_values(write):

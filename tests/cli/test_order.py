@@ -17,7 +17,10 @@ def is_sorted(labels, n_batches=1):
 @pytest.mark.parametrize("n_rows", [600, 50_000])  # The longer has one class in its first 20,000.
 def test_a_sorted_file_gets_a_warning_in_place_of_its_scores(write, n_rows):
     file = write(customers(n_rows).sort_values("Churn").to_csv(index=False))
-    as_it_is, shuffled = (tsdt("learn", file, "-l", "Churn", *more) for more in ([], ["--shuffle"]))
+    as_it_is, shuffled = (
+        tsdt("learn", file, "-l", "Churn", *more)
+        for more in (["--in-order"], ["--set", "effort=0"])
+    )
     assert "sorted by label" in as_it_is.stderr
     assert as_it_is.stdout.endswith(f"from {n_rows:,} rows.\n")
     assert "ROC AUC" in shuffled.stdout

@@ -16,7 +16,7 @@ def test_a_file_is_learnt_saved_scored_and_resumed(write, tmp_path):
     file, saved = write(CSV), tmp_path / "rides.tsdt"
     result = tsdt("learn", file, *REGRESSION, "--frontier", "--save", saved)
     assert "warning" not in result.stderr
-    for words in ("running mean", "MAE", "RMSE", "R²", " ± "):
+    for words in ("unseen rows", "MAE", "RMSE", "R²", " ± "):
         assert words in result.stdout
     expected = TSDTRegressor.load(saved).predict_many(X).tolist()
     assert list(map(float, tsdt("predict", saved, file).stdout.split()[1:])) == expected
@@ -42,13 +42,15 @@ def test_a_target_that_is_no_finite_number_is_named(write, cell):
 
 
 def test_a_sorted_file_is_learnt_whole_and_gets_no_scores(write):
-    result = tsdt("learn", write(TABLE.sort_values("rides").to_csv(index=False)), *REGRESSION)
+    result = tsdt(
+        "learn", write(TABLE.sort_values("rides").to_csv(index=False)), *REGRESSION, "--in-order"
+    )
     assert "sorted order" in result.stderr
     assert result.stdout.endswith("from 800 rows.\n")
 
 
 def test_without_the_task_it_says_how_to_ask_for_it(write):
-    assert "--task regression" in tsdt("learn", write(CSV), "-l", "rides", "--json").stderr
+    assert "--task regression" in tsdt("learn", write(CSV), "-l", "rides", "--in-order").stderr
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ def test_a_narrow_terminal_cuts_nothing_and_text_is_not_markup(write, monkeypatc
     command = [sys.executable, "-m", "tsdt_cli", *arguments]
     assert subprocess.check_output(command, encoding="utf-8") == printed
     _, _, scores, frontier = (part.splitlines() for part in printed.split("\n\n"))
-    assert scores[0] == "While learning, on unseen rows    tree  baseline"
+    assert scores[0] == "The same search, on 600 unseen rows    tree  baseline"
     assert {len(line) for line in scores} == {len(scores[0])}
     assert any(line.startswith(f"recall of {label}  ") for line in scores)
     assert frontier[1] == "leaves  accuracy  log loss  features"

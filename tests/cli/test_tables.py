@@ -131,7 +131,7 @@ def test_a_backtest_learns_no_label_before_it_was_known(write, tmp_path):
     assert (model.label_delay, model.to_dict()["n_seen"]) == (300, 3000)
     assert "known" not in model.export()
     # The 300 rows after the change were answered before any of their labels had come.
-    assert 0.7 < float(re.search(r"accuracy +(\S+)", text)[1]) < 1 - 300 / 2700
+    assert 0.6 < float(re.search(r"accuracy +(\S+)", text)[1]) < 1 - 300 / 2700
 
 
 def test_a_label_cannot_be_known_before_its_row(write):

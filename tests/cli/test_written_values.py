@@ -183,7 +183,7 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(write):
 def test_arff_declares_its_categories_and_may_be_sparse(write):
     head = "@relation a\n@attribute code {0,1,2}\n@attribute Churn {NA,EU}\n@data\n"
     tree = learn(write(head + "{}\n{0 1, 1 EU}\n{0 2}\n" * 20, "a.arff"))
-    assert (tree["classes"], tree["root"]["categories"]) == (["NA", "EU"], [[0, 2], [1]])
+    assert (tree["classes"], tree["root"]["categories"]) == (["EU", "NA"], [[0, 2], [1]])
     assert "line 6" in refusal("learn", write(head + "0,NA\n7,EU\n", "a.arff"), "-l", "Churn")
 
 

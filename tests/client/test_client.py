@@ -183,3 +183,22 @@ def test_a_followed_column_never_changes_its_meaning(client, text, cause):
     assert (run.returncode, run.stdout[:15]) == (1, "Learnt 2 events")
     assert run.stderr.startswith("tsdt: rows 3 to 3 were not sent")
     assert cause in run.stderr
+
+
+def test_times_and_ordered_categories_give_the_librarys_tree(client):
+    at = pd.date_range("2025-03-25", periods=500, freq="37min", tz="Europe/Paris")
+    grade = pd.Categorical.from_codes(np.arange(500) % 3, ["low", "mid", "high", "top"], True)
+    frame, y = pd.DataFrame({"at": at, "grade": grade}), (at.hour < 6) | (grade > "mid")
+    by_arrow, by_json = client.model("arrow"), client.model("json")
+    by_arrow.learn_many(frame, y)
+    by_json.learn_many(frame[["at"]].to_dict("records"), y)
+    for remote, columns in ((by_arrow, frame), (by_json, frame[["at"]])):
+        local = TSDTClassifier(seed=0)
+        local.learn_many(columns, y)
+        assert remote.tree().to_dict() == local.to_dict()
+        answers = [answer["prediction"] for answer in remote.predict_many(columns)]
+        assert answers == local.predict_many(columns).tolist()
+    late = client.model("late")
+    late.predict_one({"at": at[0]}, id=1)
+    late.label_one(1, True)
+    assert late.describe()["n_features"] == 3

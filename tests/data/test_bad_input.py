@@ -1,4 +1,3 @@
-import datetime
 import math
 import pickle
 
@@ -26,7 +25,7 @@ def model():
         ({"a": "1.5"}, True, 1.0, "feature 'a' is numeric"),
         ({"a": 1.0, "tags": [1, 2]}, "new", 1.0, "feature 'tags' has a value of type list"),
         ({"a": np.zeros(2)}, True, 1.0, "feature 'a' has a value of type ndarray"),
-        ({"day": datetime.date.min}, True, 1.0, "feature 'day' has a value of type date"),
+        ({"raw": b"a"}, True, 1.0, "feature 'raw' has a value of type bytes"),
         ({"a": 10**400}, True, 1.0, "feature 'a' has a number too large"),
         ({None: 1}, True, 1.0, "a feature's name"),
         ([1.0], True, 1.0, "x must be a dict"),

@@ -1,6 +1,5 @@
 """Each kind of column that pandas, polars and Arrow have, against the same values in dicts."""
 
-import datetime as dt
 from decimal import Decimal
 
 import numpy as np
@@ -21,14 +20,14 @@ ARROW = [
     *((kind(9, 2), DECIMALS) for kind in (pa.decimal128, pa.decimal256)),
     (pa.bool_(), FLAGS),
     (pa.dictionary(pa.int8(), pa.string()), TEXTS),
-    (pa.dictionary(pa.uint32(), pa.string(), ordered=True), TEXTS),
+    (pa.dictionary(pa.uint32(), pa.string()), TEXTS),
     (pa.dictionary(pa.int32(), pa.int64()), CODES),
     (pa.run_end_encoded(pa.int32(), pa.string()), TEXTS),
 ]
 POLARS = [
     *((getattr(pl, w.title().replace("Uint", "UInt")), INTEGERS) for w in [*WIDTHS, "int128"]),
     *((kind, FLOATS) for kind in (pl.Float32, pl.Float64, pl.Object)),
-    *((kind, TEXTS) for kind in (pl.String, pl.Categorical, pl.Enum(["unused", *TEXTS]))),
+    *((kind, TEXTS) for kind in (pl.String, pl.Categorical)),
     (pl.Boolean, FLAGS),
     (pl.Decimal(9, 2), DECIMALS),
 ]
@@ -111,7 +110,7 @@ def test_a_column_of_labels_means_what_its_values_do(make, as_frame, kind, disti
 @pytest.mark.parametrize("as_frame", [pd.DataFrame, pl.DataFrame, pa.table])
 @pytest.mark.parametrize(
     "value",
-    [dt.date(2026, 1, 2), dt.datetime(2026, 1, 2), dt.time(9), dt.timedelta(1), b"a", [1]],
+    [b"a", [1]],
     ids=repr,
 )
 def test_what_a_dict_may_not_hold_is_refused_in_a_frame_too(as_frame, value):

@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import pickle
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -118,3 +119,10 @@ def test_what_is_no_time_is_refused_and_changes_nothing():
     with pytest.raises(InvalidRowError, match="'n' has held other values"):
         model.learn_one({"n": dt.date(2025, 1, 1)}, 0)
     assert model.to_dict()["n_seen"] == 1
+
+
+def test_a_trees_json_of_format_2_answers_as_it_did():
+    document = json.loads((Path(__file__).parents[1] / "formats" / "tree-2.json").read_text())
+    tree, at = Tree.from_dict(document), times(200, "Europe/Paris", seed=2)
+    assert tree.to_dict() == document
+    assert tree.predict_many(pd.DataFrame({"at": at})).tolist() == is_quiet(at).tolist()

@@ -1,4 +1,3 @@
-import datetime as dt
 from decimal import Decimal
 
 import numpy as np
@@ -131,7 +130,7 @@ def with_offsets_out_of_bounds():
         (pa.table({"x": [{"a": 1}, None], "y": [1, 1]}), 422, "position 1: x is null"),
         (table({"a": [0.1, 0.2]}, [True, None]), 422, "position 1: the label y is missing"),
         (table({"a": ["high"]}, [True]), 422, "position 0: feature 'a'"),
-        (table({"when": [dt.date(2020, 1, 1)]}, [True]), 422, "'when' must hold"),
+        (table({"when": [b"bytes"]}, [True]), 422, "'when' must hold"),
         (
             table({"a": pa.array([1], pa.decimal128(5, 0)).view(pa.decimal128(5, 39))}, [1]),
             422,

@@ -49,3 +49,10 @@ def test_a_constraint_that_cannot_apply_is_refused(client, given, cause):
     response = client.put(MODEL, json=given)
     assert response.status_code == 422
     assert cause in response.text
+
+
+def test_a_row_that_gives_an_excluded_feature_twice_is_refused_and_not_stored(client, crash):
+    client.put(MODEL, json={"exclude": ["user.pin"]}).raise_for_status()
+    event = {"x": {"user": {"pin": "secret"}, "user.pin": "other"}, "y": 1}
+    assert "given twice" in client.post(f"{MODEL}/events", json=event).json()["detail"]
+    assert not any(b"secret" in path.read_bytes() for path in crash().iterdir() if path.is_file())

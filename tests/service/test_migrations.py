@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
+from tests.storage.test_stored import unpack
 from tests.streams import mixed
 from tsdt_service._disk import migrations
 
@@ -40,3 +41,11 @@ def test_a_migration_that_fails_changes_nothing(before, crash, start, monkeypatc
         assert start(folder).get(MODEL).status_code == 500
         assert format_and_notes(folder) == (old_format, False)
     assert state(start(folder)) == before
+
+
+def test_a_log_of_format_2_opens_where_a_feature_of_codes_began_with_a_marker(start, tmp_path):
+    """The codes are "", 1 and "A1", of which the last would now be refused among numbers."""
+    unpack("service-markers-2.tar.gz", tmp_path / "old")
+    tree = start(tmp_path / "old").get("/v1/models/m/tree").json()
+    assert tree["n_seen"] == 22
+    assert ["A1"] in tree["root"]["categories"]

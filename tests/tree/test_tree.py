@@ -82,7 +82,7 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "format 2.*upgrade"),
+        ({"format": 3}, "format 3.*upgrade"),
         ({"classes": ["a", "a"]}, "class twice"),
         ({"n_seen": "many"}, "n_seen"),
         ({"root": None}, "`root` does not fit"),

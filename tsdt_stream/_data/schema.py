@@ -342,7 +342,7 @@ class Schema:
         if isinstance(x, TimedRow):
             self.declare(Declared(zones=x.zones))
         # Sorted, so that neither the order of a row's keys nor their case makes a difference.
-        for name in sorted((name for name in x if self.is_new(name, x[name])), key=_in_order):
+        for name in sorted((name for name in x if self.is_new(name, x[name])), key=name_order):
             if name in self.excluded:
                 self.withheld |= {name}
             elif name not in self.columns:
@@ -451,7 +451,7 @@ class TargetSchema(Schema):
         return float(y)
 
 
-def _in_order(name: Name) -> tuple[str, str]:
+def name_order(name: Name) -> tuple[str, str]:
     return repr(name).casefold(), repr(name)
 
 

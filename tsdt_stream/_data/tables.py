@@ -14,7 +14,7 @@ from tsdt_stream._data.columns import Coded, Column
 from tsdt_stream._data.copies import are_copied, are_counts
 from tsdt_stream._data.kinds import kind_of
 from tsdt_stream._data.scalars import Name, Scalar
-from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.schema import Schema, name_order
 from tsdt_stream._data.window import Rows
 
 _LEAST_COPIED = 0.1  # Copies are worth merging once they are this share of the rows.
@@ -53,7 +53,7 @@ def encode_table(
 ) -> Cases:
     """Add the rows' features and categories to a schema that has their classes."""
     schema.declare(rows.declared)
-    for name in sorted(rows.columns, key=repr):
+    for name in sorted(rows.columns, key=name_order):
         counts = value_counts(rows.columns[name])
         # Not all categories may fit, so the commonest come first.
         add_column(schema, name, counts, sorted(counts, key=lambda v: (-counts[v], repr(v))))
