@@ -11,7 +11,7 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, r2_score
 from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
 
@@ -61,7 +61,7 @@ def use_times(folder: Path) -> None:
     bikes = bikes.rename(columns={"target": "label"})
     by_hand = bikes.drop(columns="at").join(_parts(bikes["at"]))
     rows = [
-        [f"bikes_timed, R², {name}", _figure("R²", _learn(table, "--task", "regression"))]
+        [f"bikes_timed, R², {name}", f"{_r2_on_other_days(table, bikes['at']):.3f}"]
         for name, table in (("raw time", bikes), ("parts made by hand", by_hand))
     ]
     flights = pd.read_csv(folder / "late_flights.csv.gz", parse_dates=["at", "known_at"])
@@ -108,6 +108,15 @@ def _learn(table: pd.DataFrame, *flags: str) -> str:
     if result.exit_code:
         raise RuntimeError(result.output) from result.exception
     return result.stdout
+
+
+def _r2_on_other_days(table: pd.DataFrame, at: "pd.Series[pd.Timestamp]") -> float:
+    """Each quarter of the days is predicted by the tree of the others."""
+    folds, predictions = at.dt.day_of_year % 4, pd.Series(np.nan, table.index)
+    for fold in range(4):
+        tree = Tree.from_dict(_learn(table[folds != fold], "--task", "regression", "--json"))
+        predictions[folds == fold] = tree.predict_many(table[folds == fold])
+    return float(r2_score(table["label"], predictions))
 
 
 def _figure(title: str, printed: str) -> str:

@@ -69,7 +69,8 @@ def after(earlier: Rows, cases: Cases) -> Cases:
     for place, block in earlier.values.blocks():
         values[place, : block.shape[1]] = block[:, : values.shape[1]]
     held = values, earlier.y, earlier.weights, earlier.sizes, np.full(len(earlier), NO_DAY)
-    return Cases._make(map(np.concatenate, zip(held, cases, strict=True)))
+    pairs: Any = zip(held, cases, strict=True)
+    return Cases._make(map(np.concatenate, pairs))
 
 
 def arrange(cases: Cases, seed: int, *, is_regression: bool, may_merge: bool) -> Table:

@@ -60,7 +60,7 @@ class HeldOut(NamedTuple):
 def choose_folds(groups: Longs, labels: Ints) -> list[Flags]:
     """The rows to hold out in each turn. The groups are numbered from 0, in random order."""
     n_groups, n_rarest = int(groups.max()) + 1, np.unique(labels, return_counts=True)[1].min()
-    if n_groups < 2:
+    if n_groups < 2 or len(groups) < _N_FOLDS:
         return []
     share = max(_ENOUGH_ROWS / len(groups), _ENOUGH_GROUPS / n_groups)
     if len(groups) < _N_FOLDS**2 * _ENOUGH_ROWS:  # In a larger table, each fold costs too much.

@@ -21,7 +21,7 @@ _TITLES = {"roc_auc": "ROC AUC", "average_precision": "average precision", "log_
 
 def describe_size(tree: Tree) -> str:
     leaves = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}"
-    return f"{leaves} from {tree.n_seen:,} rows."
+    return f"{leaves} from {tree.n_seen:,} row{'s' * (tree.n_seen != 1)}."
 
 
 def verdict(learnt: Learnt) -> str:

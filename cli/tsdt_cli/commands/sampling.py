@@ -79,7 +79,7 @@ def _shares_within(totals: Longs, limit: int) -> Any:
     """The smaller classes stay whole, and the others share the room that is left."""
     ordered = np.sort(totals)
     fair = (limit - (ordered.cumsum() - ordered)) / np.arange(len(ordered), 0, -1)
-    return np.minimum(fair.max() / totals, 1.0)
+    return np.minimum(fair.max() / totals.clip(1), 1.0)
 
 
 def _sizes(strata: Longs, totals: Longs) -> Ints:
