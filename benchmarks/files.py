@@ -42,12 +42,14 @@ def cover(folder: Path | None, seeds: range) -> None:
     for name, own in splits(folder, seeds):
         found = []
         for split in own:
-            table = split.X.rename(columns=str).assign(label=split.y)
+            X, y = pd.concat([split.X, split.X_test]), np.append(split.y, split.y_test)
+            whole = X.rename(columns=str).copy().assign(label=y)
+            table, fresh = whole[: len(y) // 2], whole[len(y) // 2 :]
             document = json.loads(_learn(table, "--json"))
             in_order = json.loads(_learn(table.sort_values(table.columns[0]), "--json"))
-            answers = Tree.from_dict(document).predict_many(split.X_test.rename(columns=str))
+            answers = Tree.from_dict(document).predict_many(fresh)
             mean, std = document["accuracy"].values()
-            true = np.mean(answers.to_numpy() == split.y_test)
+            true = np.mean(answers == fresh["label"])
             found.append((mean, 2 * std, true, abs(in_order["accuracy"]["mean"] - mean)))
         covered += (is_within := [abs(mean - true) <= width for mean, width, true, _ in found])
         figures = (f"{100 * figure:.1f}" for figure in np.mean(found, axis=0))

@@ -88,7 +88,7 @@ def arrange(cases: Cases, seed: int, *, is_regression: bool, may_merge: bool) ->
         if is_plain and np.ptp(weights) and are_counts(values, labels, weights):
             cases = _spelt_out(cases.take(order))
             order = np.arange(len(cases.labels))
-        return _grouped(cases.take(order[deal(len(order))]), np.arange(len(order)))
+        return _grouped(cases.take(order[deal(len(order))]))
     distinct = values[order[starts]]
     n_contradicted = len(starts) - len(np.unique(_hash(distinct, np.zeros(len(starts)))))
     is_copied = are_copied(distinct, n_copies, n_contradicted)
@@ -101,15 +101,18 @@ def arrange(cases: Cases, seed: int, *, is_regression: bool, may_merge: bool) ->
     places = np.repeat(np.argsort(dealt), n_copies)
     in_turn, totals = np.argsort(places, kind="stable"), np.add.reduceat(weights[order], starts)
     merged = cases.take(order[starts[dealt]])._replace(weights=totals[dealt])
-    table = _grouped(merged, np.arange(len(starts)))
-    return table._replace(unmerged=(places[in_turn], weights[order[in_turn]]))
+    return _grouped(merged)._replace(unmerged=(places[in_turn], weights[order[in_turn]]))
 
 
-def _grouped(cases: Cases, originals: Longs) -> Table:
+def _grouped(cases: Cases, originals: Longs | None = None) -> Table:
     """A group is a day's rows or, where that leaves only one, a row's copies."""
-    days = cases.days
+    days, own = cases.days, np.arange(len(cases.days))
     if len(known := days[days > NO_DAY]) and np.ptp(known):
-        originals = np.where(days > NO_DAY, known.min() - 1 - days, originals)
+        originals = np.where(
+            days > NO_DAY, known.min() - 1 - days, own if originals is None else originals
+        )
+    if originals is None:
+        return Table(cases, own)
     _, firsts, groups = np.unique(originals, return_index=True, return_inverse=True)
     return Table(cases, np.argsort(np.argsort(firsts))[groups])
 

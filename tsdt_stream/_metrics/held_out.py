@@ -1,9 +1,10 @@
 """Cross-validation: which of a table's rows to hold out, and the scores on them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, Longs
@@ -27,34 +28,41 @@ class Fold(NamedTuple):
 
 class HeldOut(NamedTuple):
     folds: Sequence[Fold]
+    final: Fold  # the tree of all the rows, on those of the folds
     y: Floats | Ints  # of the whole table, as are the next two
     sizes: Ints
     groups: Longs
 
     @property
     def places(self) -> Longs:
-        return np.concatenate([fold.places for fold in self.folds])
+        return self.final.places
 
-    def hits(self) -> Flags:
-        answers = np.concatenate([tree.codes[leaf_ids] for tree, _, leaf_ids in self.folds])
-        return np.asarray(answers == self.y[self.places])
+    def hits(self) -> tuple[Flags, float]:
+        """Whether each row was answered rightly, and the `spread` of the accuracy."""
+        labels = self.y[self.places]
+        hits, own = (_answers(folds) == labels for folds in (self.folds, [self.final]))
+        return hits, self.spread(hits, own)
 
-    def predictions(self) -> Floats:
-        return np.concatenate(
-            [t.estimates.predictions[ids] for t, _, ids in self.folds if t.estimates]
-        )
+    def spread(self, terms: Floats | Flags, own_terms: Floats | Flags) -> float:
+        """The standard deviation of the gap between a mean here and on as many new rows.
 
-    def spread(self, terms: Floats | Flags) -> float:
-        """The standard deviation of a mean over these rows, less that over as many new ones.
-
-        A group's rows rise and fall together, so each group counts as one draw.
+        A group's rows rise and fall together, so each group counts as one draw. `own_terms` are the
+        final tree's. It had one fold more to learn from, and may truly gain that share of its lead.
         """
         sizes, groups = self.sizes[self.places], self.groups[self.places]
         shares = sizes / sizes.sum()
         totals = np.bincount(groups, shares * (terms - shares @ terms))
         n_others = max(len(np.unique(groups)) - 1, 1)
         variance = (totals @ totals) * (n_others + 1) / n_others
-        return float(np.sqrt(2 * variance) * stdtrit(n_others, _TWO_SIGMAS) / 2)
+        by_chance = np.sqrt(2 * variance) * stdtrit(n_others, _TWO_SIGMAS) / 2
+        bias = abs(shares @ own_terms - shares @ terms) / _N_FOLDS
+        return float(by_chance + bias / 2)  # An interval of two deviations takes in all the bias.
+
+
+def _answers(folds: Sequence[Fold]) -> NDArray[Any]:
+    return np.concatenate(
+        [(t.estimates.predictions if t.estimates else t.codes)[ids] for t, _, ids in folds]
+    )
 
 
 def choose_folds(groups: Longs, labels: Ints) -> list[Flags]:
@@ -86,12 +94,15 @@ def _of_classes(held: HeldOut) -> Scores:
 
 
 def _of_numbers(held: HeldOut) -> Scores:
-    targets, predictions = held.y[held.places], held.predictions()
+    targets, predictions = held.y[held.places], _answers(held.folds)
     means = np.full(len(targets), targets.mean())
     scores = ErrorSums().plus(np.column_stack([targets, predictions, means])).scores()
     if (r2 := scores["r2"]) is None:
         return scores
     spreads = np.square(targets - means)
     # R² is a ratio of two means, and these terms are its change with each row.
-    terms = (np.square(targets - predictions) - (1 - r2) * spreads) / spreads.mean()
-    return scores | {"r2_std": held.spread(terms)}
+    terms, own = (
+        (np.square(targets - answers) - (1 - r2) * spreads) / spreads.mean()
+        for answers in (predictions, _answers([held.final]))
+    )
+    return scores | {"r2_std": held.spread(terms, own)}

@@ -107,12 +107,19 @@ def fit_scored_table(
         if is_large
         else _search(learner, rows, THOROUGH)
     )
-    held = HeldOut(folds, rows.y, rows.sizes, table.groups) if folds else None
-    if held and not schema.is_regression:
-        hits, places = held.hits(), held.places
-        leaf_ids = learner.grower.served.route(rows)[places]
-        learner.grower.state_accuracy(leaf_ids, hits, rows.sizes[places], held.spread(hits))
+    held = _stated(learner.grower, rows, folds, table.groups) if folds else None
     return learner, _finish(learner, table, rows, trees), held
+
+
+def _stated(grower: Grower, rows: Rows, folds: list[Fold], groups: Longs) -> HeldOut:
+    """Give the served tree the accuracy of the folds."""
+    places = np.concatenate([fold.places for fold in folds])
+    final = Fold(grower.tree(len(rows))._flat, places, grower.served.route(rows)[places])
+    held = HeldOut(folds, final, rows.y, rows.sizes, groups)
+    if not final.tree.estimates:
+        hits, std = held.hits()
+        grower.state_accuracy(final.leaf_ids, hits, rows.sizes[places], std)
+    return held
 
 
 def _set_up(
