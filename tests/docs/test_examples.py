@@ -99,9 +99,11 @@ def test_the_commands_examples_run(tmp_path):
     table.to_parquet(tmp_path / "new.parquet")
     table.to_json(tmp_path / "events.jsonl.gz", orient="records", lines=True)
     plain = table.drop(columns=["Churn", "customerID"])
+    hours = pd.date_range("2025-01-01", periods=len(table) + 5, freq="h")
     outcomes = {
         "cards": {"outcome": np.where(table.age > 75, "fraud", "ok"), "n_cases": 2},
         "loans": {"default": table.Churn},
+        "orders": {"ordered": hours[:-5], "delivered": hours[5:], "late": table.Churn},
         "houses": {"price": 1000 * table.age},
     }
     for name, columns in outcomes.items():
