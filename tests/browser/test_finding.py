@@ -108,7 +108,7 @@ def test_the_hints_make_two_models_and_a_lost_server_is_said_where_the_reader_lo
             sign_in(page, token)
             expect(page.get_by_text(result)).to_be_visible()
         send = page.inner_text("#send").replace("FILE", "own.csv").replace("COLUMN", "big")
-        send = send.replace("tsdt", f"{sys.executable} -m tsdt_service", 1)
+        send = send.replace("tsdt", f"{sys.executable} -m tsdt_cli", 1)
         script = f"{page.inner_text('#curl')}\n{send}"
         variables = os.environ | {"TSDT_WRITE_TOKEN": "w", "no_proxy": "*"}
         subprocess.run(["sh", "-ec", script], env=variables, cwd=tmp_path, check=True)
