@@ -11,6 +11,7 @@ from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits, WeightlessChecker, check_weights
 from tsdt_stream._data.columns import Coded, Column, RawColumn, take
+from tsdt_stream._data.opening import flat_columns
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import MISSING, Declared, Schema
 
@@ -42,7 +43,7 @@ class CheckedBatch:
     """A batch's rows that have any weight. Codes are looked up as the schema grows."""
 
     def __init__(self, batch: Batch, schema: Schema, limits: Limits = NO_LIMITS) -> None:
-        features, zones = schema.flat_columns(batch.features)
+        features, zones = flat_columns(schema, batch.features)
         wanted = {name: column for name, column in features.items() if schema.is_wanted(name)}
         orders = schema.new_orders(wanted)
         typed = batch.typed.difference(schema.columns, schema.excluded, schema.typed, schema.orders)

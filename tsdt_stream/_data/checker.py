@@ -15,6 +15,7 @@ from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.columns import Coded, Column, RawColumn, as_coded, as_list
 from tsdt_stream._data.kinds import Kind, is_marker
 from tsdt_stream._data.nesting import flatten
+from tsdt_stream._data.opening import read_row
 from tsdt_stream._data.scalars import (
     MAX_TARGET,
     MAX_WEIGHT,
@@ -58,7 +59,7 @@ class Checker:
 
     def check_row(self, x: object) -> dict[Name, Scalar]:
         """The values that are present in a row, as built-in types."""
-        row = self._schema.clean_row(x)
+        row = read_row(self._schema, x)
         self._check_width(len(row))
         for name, value in row.items():
             self._check_value(name, value)

@@ -12,28 +12,21 @@ from tsdt_stream._core.limits import MAX_CATEGORIES, Budget
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.columns import Coded
 from tsdt_stream._data.kinds import Kind, is_marker, is_number, is_word, kind_for, kind_of
-from tsdt_stream._data.nesting import flatten, flatten_columns
 from tsdt_stream._data.orders import Order, ranked
 from tsdt_stream._data.scalars import (
     Name,
     Row,
     Scalar,
     as_category,
-    as_row,
     clean_label,
-    clean_row,
     clean_target,
     show,
 )
 from tsdt_stream._data.times import (
     Zone,
-    column_parts,
     find_part,
-    holds_times,
-    is_time,
     parts_of,
     read_time,
-    zone_of,
 )
 
 MISSING = math.nan
@@ -215,52 +208,6 @@ class Schema:
             if name in self.columns
         }
 
-    def clean_row(self, x: object) -> dict[Name, Scalar]:
-        """The values that are present, as built-in types. Of an excluded one, only the name."""
-        flat = flatten(as_row(x), self.is_wanted)
-        times = {
-            name: read_time(name, value)
-            for name, value in flat.items()
-            if self._is_time(name, is_typed=is_time(value))
-        }
-        zones = {n: self.zones.get(n, zone_of(t)) for n, t in times.items() if t is not None}
-        if times:
-            parts = {n: {} if t is None else parts_of(t, zones[n]) for n, t in times.items()}
-            flat = flatten({**flat, **parts}, self.is_wanted)
-        if named := self.excluded and self.excluded.intersection(flat):
-            flat = {**flat, **dict.fromkeys(named, 0.0)}
-        if zones.keys() <= self.zones.keys():
-            return clean_row(flat)
-        row = TimedRow(clean_row(flat))
-        row.zones = zones
-        return row
-
-    def flat_columns(self, given: Mapping[Any, Any]) -> tuple[dict[Name, Any], dict[Name, Zone]]:
-        """A column for each part of what is nested or is a time; and the zones of new times."""
-        columns, parts, zones = flatten_columns(given, self.is_wanted), {}, dict[Name, Zone]()
-        for name, column in columns.items():
-            if self._is_time(name, is_typed=holds_times(column)):
-                parts[name], found = column_parts(name, column, self.zones)
-                zones |= {} if name in self.zones else found
-        return flatten_columns(columns | parts, self.is_wanted) if parts else columns, zones
-
-    def _is_time(self, name: Name, *, is_typed: bool) -> bool:
-        if name in self.excluded or not (
-            is_typed or name in self.zones or name in (self.named_times or ())
-        ):
-            return False
-        if self.named_times is None:
-            raise InvalidRowError(
-                f"feature {show(name)} is a time, which only the default learner takes; give this "
-                "one the hour or the weekday"
-            )
-        if name in self.columns and not (name in self.vocabularies and self._is_undecided(name)):
-            raise InvalidRowError(
-                f"feature {show(name)} has held other values, but got a time; if all are times, "
-                "list it in time_attributes"
-            )
-        return True
-
     def is_wanted(self, name: Name) -> bool:
         return name not in self.excluded
 
@@ -360,7 +307,7 @@ class Schema:
         """A feature's kind once it has had this value, unless numbers then outweigh its words."""
         if name in self._numeric_columns or name in self.monotone or name in self.orders:
             return Kind.NUMBERS_AND_TEXT if name in self.takes_text else Kind.NUMBERS
-        if self.is_nominal(name) or not self._is_undecided(name):
+        if self.is_nominal(name) or not self.is_undecided(name):
             return Kind.CATEGORIES
         return Kind.CATEGORIES if self.markers_decide and is_marker(value) else kind_of([value])
 
@@ -368,10 +315,10 @@ class Schema:
         """The kind that a feature of categories takes on with one more distinct number."""
         known = self.vocabularies[name]
         # Rare words may have been forgotten, but a feature that was decided has had one.
-        n_words = max(sum(map(is_word, known)), not self._is_undecided(name))
+        n_words = max(sum(map(is_word, known)), not self.is_undecided(name))
         return kind_for(1 + sum(map(is_number, known)), n_words)
 
-    def _is_undecided(self, name: Name) -> bool:
+    def is_undecided(self, name: Name) -> bool:
         known = self.vocabularies.get(name)
         return known is None or (
             bool(known) and not self.markers_decide and all(map(is_marker, known))

@@ -147,7 +147,7 @@ def add_column(
     """Give a feature its kind. Text counts first, so that the rows' order does not matter."""
     distinct = sorted(distinct, key=lambda v: (not isinstance(v, str), isinstance(v, bool)))
     if distinct and name not in schema.columns:
-        is_declared = schema.is_nominal(name) or name in {*schema.monotone, *schema.orders}
+        is_declared = schema.is_nominal(name) or name in schema.monotone or name in schema.orders
         schema.add_feature(name, schema.kind_with(name, 0.0) if is_declared else kind_of(distinct))
     for category in categories if name in schema.vocabularies else ():
         schema.add_category(name, category)

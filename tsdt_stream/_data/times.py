@@ -43,8 +43,8 @@ class TimePart(NamedTuple):
 
 
 def find_part(feature: Name, zones: Mapping[Name, Zone]) -> TimePart | None:
+    outer, _, part = str(feature).rpartition(".")
     for name, zone in zones.items():
-        outer, _, part = str(feature).rpartition(".")
         if outer == str(name) and part in PARTS:
             return TimePart(name, part, zone)
     return None

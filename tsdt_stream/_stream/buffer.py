@@ -11,6 +11,7 @@ from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.batch import Batch, CheckedBatch, SingleRows
 from tsdt_stream._data.checker import Checker, Limits, WeightlessChecker
+from tsdt_stream._data.opening import read_row
 from tsdt_stream._data.packing import new_packer
 from tsdt_stream._data.scalars import Name, Row, Scalar, clean_weight
 from tsdt_stream._stream.contract import StreamLearner
@@ -79,7 +80,7 @@ class RowBuffer:
                     raise InvalidRowError(error.cause, position) from None
         for x, y, w in zip(*rows, strict=True):
             if (packed := self._packer.pack_fast(x, y, w)) is None:
-                self._learn_clean(schema.clean_row(x), schema.clean_label(y), w)
+                self._learn_clean(read_row(schema, x), schema.clean_label(y), w)
             elif w:
                 self._append(packed, w)
 

@@ -17,6 +17,7 @@ from tsdt_stream._data.columns import Coded, Column, as_list
 from tsdt_stream._data.frames import read_frame
 from tsdt_stream._data.kinds import is_marker
 from tsdt_stream._data.nesting import flatten_columns, is_nested
+from tsdt_stream._data.opening import flat_columns
 from tsdt_stream._data.scalars import Name, Row, is_missing, show
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._tree.predictor import find_leaves_by_column, make_predictor
@@ -44,7 +45,7 @@ class _Router:
         return {n: column for n, column in flat.items() if n in schema.columns or n in schema.zones}
 
     def checked(self, given: Mapping[Name, Any]) -> dict[Name, Column]:
-        flat, _ = self.schema.flat_columns(given)
+        flat, _ = flat_columns(self.schema, given)
         tested = {name: column for name, column in flat.items() if name in self.schema.columns}
         return Checker(self.schema).check_columns(tested)
 

@@ -21,9 +21,9 @@ from tsdt_cli.files.order import SORTED, LabelOrder
 from tsdt_cli.files.table import Table, open_table
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._data.columns import as_list
-from tsdt_stream._data.frames import as_frame, read_batch
+from tsdt_stream._data.frames import read_batch
 from tsdt_stream._data.times import PARTS
-from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, Engine, learner_for
+from tsdt_stream._engine import DEFAULT_LEARNER, LEARNERS, REGRESSOR, Engine, learner_for
 from tsdt_stream._metrics.recorder import Recorder
 from tsdt_stream._metrics.scoreboard import Scores, board_for
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
@@ -103,7 +103,7 @@ def read_costs(flags: Sequence[str] | None) -> dict[str, float] | str | None:
 def learn_file(
     model: Engine, layout: Layout, roles: Roles, way: Way, seed: int, *, with_frontier: bool
 ) -> Learnt:
-    is_new, is_default = not model.n_seen, "time_attributes" in model.parameters
+    is_new, is_default = not model.n_seen, model.learner in (DEFAULT_LEARNER, REGRESSOR)
     kinds = feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
     is_regression = model.task == REGRESSION
@@ -165,7 +165,7 @@ def _as_table(
             f"the file is too large to search whole, so {n_kept:,} of its {n_rows:,} rows were "
             "drawn; rare classes are kept whole, and the figures count each row for its share"
         )
-    batch = read_batch(as_frame(file.X), rows["y"], rows["w"], lambda _: True)._replace(y=file.y)
+    batch = read_batch(file.X, rows["y"], rows["w"], lambda _: True)._replace(y=file.y)
     days = file.days() if "at" in rows.column_names else None
     with progress_bar("Searching", lambda: 100, "%") as advance, _without_position():
         return model.with_table(
