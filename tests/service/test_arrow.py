@@ -1,3 +1,4 @@
+import json
 from decimal import Decimal
 
 import numpy as np
@@ -11,6 +12,7 @@ from tsdt_service._bodies.arrow import ArrowEvents
 from tsdt_service._bodies.arrow_size import measure
 from tsdt_service._bodies.parsing import Body
 from tsdt_service._model.entries import Entry
+from tsdt_stream._data.columns import as_list
 
 ARROW = {"content-type": "application/vnd.apache.arrow.stream"}
 TWIN = "/v1/models/twin"
@@ -198,3 +200,95 @@ def test_a_changed_byte_gives_events_or_a_refusal(compression):
         except RefusalError:
             n_refused += 1
     assert n_refused > len(body) // 4
+
+
+def coded(indices, values, *, ordered=False):
+    return pa.DictionaryArray.from_arrays(pa.array(indices, pa.int8()), values, ordered=ordered)
+
+
+def in_batches(dictionaries, *, ordered=False, kind=None):
+    """A batch for each dictionary, in which every column but the secret has that dictionary."""
+    rng, parts = np.random.default_rng(0), []
+    for values in dictionaries:
+        indices = [None, *rng.integers(len(values), size=149).tolist()]
+        column = coded(indices, pa.array(values, kind), ordered=ordered)
+        labels = [str(value in dictionaries[-1][:2]) for value in column.to_pylist()]
+        names = [None, *dict.fromkeys(labels)]
+        features = {"a": column, "b": pa.StructArray.from_arrays([column], ["c"]), "secret": labels}
+        parts.append(table(features, coded(list(map(names.index, labels)), names)))
+    return pa.concat_tables(parts)
+
+
+WORDS = [f"w{number}" for number in range(300)]
+
+
+@pytest.mark.parametrize("exclude", [[], ["secret"]], ids=["all", "excluded"])
+@pytest.mark.parametrize(
+    "events",
+    [
+        in_batches([WORDS[:100], WORDS[100:200], WORDS[150:270]]),
+        in_batches([["a", None], ["a", None, "b"], ["a", None, "b", "c"]]),
+        in_batches([["a", None], ["b", "a", None], ["b", "a", None]], kind=pa.string_view()),
+        in_batches([[1.5, None, np.nan], [1.5, None, np.nan, 7.0], [2.0, 1.5]]),
+    ],
+    ids=["replaced", "extended", "views", "numbers"],
+)
+def test_batches_may_replace_or_extend_a_dictionary(start, crash, events, exclude):
+    client = start()
+    for model in (MODEL, TWIN):
+        client.put(model, json={"exclude": exclude})
+    receipt = send(client, encoded(events, emit_dictionary_deltas=True)).json()
+    rows = json.dumps(events.to_pylist())
+    twins = client.post(
+        f"{TWIN}/events", content=rows, headers={"content-type": "application/json"}
+    )
+    assert receipt == twins.json()
+    assert_twins(client)
+    assert state(start(crash())) == state(client)
+
+
+@pytest.mark.parametrize(
+    ("dictionaries", "order"),
+    [
+        (["LH", "LM", "MH"], "LMH"),
+        (["MH", ["L", None, "M", "H"]], "LMH"),
+        (["LM", "LMH"], "LMH"),
+        (["LM", "HT"], "LMHT"),
+        (["LMH", "HML"], "LMH"),
+    ],
+)
+def test_ordered_dictionaries_give_the_order_that_they_agree_on(dictionaries, order):
+    events = in_batches(list(map(list, dictionaries)), ordered=True)
+    whole = ArrowEvents(encoded(events, emit_dictionary_deltas=True))
+    for read in (whole, ArrowEvents(whole.without(["secret"])[0])):
+        column = read.events.rows.features["a"]
+        assert "".join(column.levels) == order
+        assert as_list(column) == [row["x"]["a"] for row in events.to_pylist()]
+
+
+def test_a_delta_counts_only_its_own_dictionary_again():
+    large = coded([0], ["z" * 2**20])
+    parts = [table({"a": large, "b": coded([n], WORDS[: n + 1])}, [1]) for n in range(100)]
+    assert measure(encoded(pa.concat_tables(parts), emit_dictionary_deltas=True)).n_bytes < 2**21
+
+
+def test_an_excluded_value_reaches_no_file_through_another_column(client, data):
+    texts = pa.array(["what may be kept"] * 3 + ["a SECRET of some length"] * 3)
+    numbers, hidden = np.frombuffer(b"SECRET!!" * 3, np.int64), np.ones(3, bool)
+    features = {
+        "secret": texts[3:],
+        "shared": coded([0, 1, 2], texts),
+        "shared_views": coded([0, 1, 2], texts.cast(pa.string_view())),
+        "ordered": coded([0, 1, 2], texts.cast(pa.string_view())[:3], ordered=True),
+        "objects": coded([None] * 3, pa.array([{"name": "SECRET"}])),
+        "sliced": texts[:3],
+        "views": texts.cast(pa.string_view())[:3],
+        "masked": pa.array(numbers, mask=hidden),
+        "absent": pa.StructArray.from_arrays([texts[3:]], ["name"], mask=pa.array(hidden)),
+    }
+    events = table(features, coded([0, 1, 2], texts), id=coded([None] * 3, texts))
+    body = encoded(events.replace_schema_metadata({"note": "SECRET"}))
+    client.put(MODEL, json={"exclude": ["secret"]})
+    assert send(client, body).json()["accepted"] == 3
+    stored = b"".join(path.read_bytes() for path in data.iterdir())
+    assert (b"SECRET" in stored, b"what may be kept" in stored) == (False, True)

@@ -56,16 +56,16 @@ def read_arrow(array: Any) -> Any:
     """A column, or a struct's dict of columns."""
     import pyarrow as pa  # noqa: PLC0415 (slow to import)
 
+    from tsdt_stream._data.arrow_chunks import joined, without_views  # noqa: PLC0415
+
     if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+        array = joined(array)
     kind = array.type
     if pa.types.is_struct(kind):
         parts = zip(kind.names, array.flatten(), strict=True)
         return {name: read_arrow(part) for name, part in parts}
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
-        array = (
-            array.cast(pa.large_string()) if kind == pa.string_view() else array
-        ).dictionary_encode()
+        array = without_views(array).dictionary_encode()
     if isinstance(array, pa.DictionaryArray):
         values, codes = [*array.dictionary.to_pylist(), None], array.indices
         codes = codes.cast(pa.int64()).fill_null(len(values) - 1) if codes.null_count else codes

@@ -13,6 +13,7 @@ from tsdt_service._api.items import Events
 from tsdt_service._api.limits import MAX_ID
 from tsdt_service._bodies.arrow_size import not_arrow, require_within
 from tsdt_stream._core.limits import MAX_NESTING
+from tsdt_stream._data.arrow_chunks import joined, without_views
 from tsdt_stream._data.batch import Batch
 from tsdt_stream._data.columns import as_list
 from tsdt_stream._data.frames import read_arrow
@@ -36,8 +37,9 @@ class ArrowEvents:
 
     def without(self, excluded: Collection[str]) -> tuple[bytes, Events]:
         """The stream and its events, with null for each excluded value."""
-        x = _withheld(self._table["x"].combine_chunks(), excluded, "")
-        table = pa.table({name: self._table[name] for name in self._table.schema.names} | {"x": x})
+        columns = {name: joined(self._table[name]) for name in self._table.schema.names}
+        x = _withheld(columns.pop("x"), excluded, "")
+        table = pa.table({"x": x} | {name: _used_part(part) for name, part in columns.items()})
         with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as stream:
             stream.write_table(table)
         return sink.getvalue().to_pybytes(), _events(table)
@@ -95,10 +97,24 @@ def _withheld(array: pa.Array, excluded: Collection[str], prefix: str) -> pa.Arr
     if prefix and prefix[:-1] in excluded:
         return pa.nulls(len(array))
     if not (pa.types.is_struct(array.type) and (names := array.type.names)):
-        return array
+        return _used_part(array)
     parts = zip(names, array.flatten(), strict=True)
     kept = [_withheld(part, excluded, f"{prefix}{name}.") for name, part in parts]
     return pa.StructArray.from_arrays(kept, names)
+
+
+def _used_part(array: pa.Array) -> pa.Array:
+    """A copy with only what its rows show, since the rest may be an excluded column's.
+
+    Columns can share a dictionary or a buffer, and a null can have a value beneath it.
+    """
+    if not pa.types.is_dictionary(kind := array.type):
+        return without_views(array).take(np.arange(len(array)))
+    indices, values = array.indices, without_views(array.dictionary)
+    if kind.ordered and not pa.types.is_struct(kind.value_type):  # The order needs every entry.
+        return pa.DictionaryArray.from_arrays(_used_part(indices), _used_part(values), ordered=True)
+    used = indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(used.indices, values.take(used.dictionary))
 
 
 def _check_names(names: Sequence[str]) -> None:

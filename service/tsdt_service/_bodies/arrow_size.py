@@ -26,7 +26,7 @@ from tsdt_service._api.limits import (
 
 # The numbers of fields, in the tables Message, DictionaryBatch, RecordBatch, Schema and Field.
 _HEADER = 2
-_DATA, _IS_DELTA = 1, 2
+_ID, _DATA, _IS_DELTA = range(3)
 _N_ROWS, _NODES, _BUFFERS, _COMPRESSION = range(4)
 _FIELDS, _SCHEMA_NOTES = 1, 2
 _NAME, _TYPE_KIND, _CHILDREN, _FIELD_NOTES = 0, 2, 5, 6
@@ -107,7 +107,8 @@ def require_within(n_bytes: float) -> None:
 
 
 def _measure(messages: Iterator[pa.Message]) -> Size:
-    n_bytes = n_values = of_dictionaries = 0.0
+    n_bytes = n_values = 0.0
+    of_dictionaries: dict[int, float] = {}
     n_rows = 0
     for number, message in enumerate(messages, 1):
         if number > MAX_ARROW_MESSAGES:
@@ -122,9 +123,10 @@ def _measure(messages: Iterator[pa.Message]) -> Size:
         batch = header.table(_DATA) if kind == "dictionary" else header
         n_unpacked = _unpacked_bytes(batch, message.body)
         if kind == "dictionary":
-            of_dictionaries += n_unpacked
-            # The reader copies a whole dictionary to extend it.
-            n_unpacked = of_dictionaries if header.number(_IS_DELTA, "?") else n_unpacked
+            key = header.number(_ID, "<q")
+            if header.number(_IS_DELTA, "?"):  # The reader copies a whole dictionary to extend it.
+                n_unpacked += of_dictionaries.get(key, 0)
+            of_dictionaries[key] = n_unpacked
         else:
             n_rows += abs(batch.number(_N_ROWS, "<q"))
         n_bytes, n_values = n_bytes + n_unpacked, n_values + _total(batch.pairs(_NODES)[:, 0])
