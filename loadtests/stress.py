@@ -38,7 +38,9 @@ Figures = Iterator[Figure]
 def stalled_uploads(folder: Path) -> Figures:
     """60 bodies stop one byte short of 15 MiB."""
     size = 15 * 2**20
-    head = b"POST /v1/models/m/events HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % size
+    head = (
+        b"POST /v1/models/m/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % size
+    )
     with serving(folder) as server, ExitStack() as sockets:
         before, (host, port) = resident_mib(server), server.address.split(":")
         stalled = [

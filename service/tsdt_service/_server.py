@@ -23,6 +23,8 @@ from tsdt_stream._engine import compile_kernels
 _OPEN_FILES = 10_240  # as many as macOS allows
 # How long a reader may wait for a writer's thread to give up the interpreter. Python's is 5 ms.
 _SWITCH_SECONDS = 0.0002
+# The side that sends must close an idle connection first, and a load balancer waits 60 seconds.
+_KEEP_ALIVE_SECONDS = 75
 
 
 class _Server(uvicorn.Server):
@@ -38,6 +40,7 @@ class _Server(uvicorn.Server):
                 access_log=False,
                 proxy_headers=False,
                 server_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
                 timeout_graceful_shutdown=CANCEL_SECONDS,
             )
         )

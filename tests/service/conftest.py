@@ -29,7 +29,7 @@ def start(data, clock):
 
         def start(folder=data, warm_up=lambda: None, **settings):
             app = create_app(Config(data_dir=folder, **settings), warm_up, lambda: clock.now)
-            return services.enter_context(TestClient(app))
+            return services.enter_context(TestClient(app, "http://localhost"))
 
         yield start
 

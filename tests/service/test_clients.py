@@ -42,10 +42,10 @@ def test_an_offer_of_http2_loses_no_body(server):
 @pytest.mark.parametrize("step", [7, 100_000])
 def test_the_connection_goes_on_after_offers_however_its_bytes_arrive(server, step):
     head = (
-        f"POST /v1/models/java{step}/events HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\n"
+        f"POST /v1/models/java{step}/events HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\n"
         f"Upgrade: h2c\r\nContent-Type: application/json\r\nContent-Length: {len(EVENTS)}\r\n\r\n"
     )
-    last = f"HEAD /v1/models/java{step} HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n"
+    last = f"HEAD /v1/models/java{step} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
     data, (host, port) = 2 * (head.encode() + EVENTS) + last.encode(), server.address.split(":")
     with socket.create_connection((host, int(port)), 30) as connection:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

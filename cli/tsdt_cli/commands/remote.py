@@ -13,7 +13,7 @@ def reaching(url: str, name: str, token: str | None, **settings: Any) -> Iterato
         with Client(url, token, **settings) as client:
             yield client.model(name)
     except ServiceError as error:
-        if error.status in (401, 403):
+        if error.status == 401 or (error.status == 403 and "write token" in error.detail):
             raise ValueError("the server needs its write token: set TSDT_WRITE_TOKEN") from None
         prefix = f"the server answered {error.status}: " if error.status else ""
         raise ValueError(f"{prefix}{error.detail}") from None

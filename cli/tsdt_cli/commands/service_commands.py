@@ -147,6 +147,12 @@ def serve(
     allow_no_token: Annotated[
         bool, _setting("allow-no-token", "Serve beyond loopback without a token.")
     ] = False,
+    allow_host: Annotated[
+        list[str] | None,
+        _setting(
+            "allow-host", "With no token, answer to this name too. Repeatable.", metavar="NAME"
+        ),
+    ] = None,
     max_models: Annotated[
         int, _setting("max-models", "The most models on disk.", min=1)
     ] = Config.max_models,
@@ -158,10 +164,11 @@ def serve(
     ] = Config.prefix,
 ) -> None:
     """Run the HTTP service and its dashboard."""
+    hosts = tuple(" ".join(allow_host or []).replace(",", " ").split())
     with failing_plainly():
         config = Config(
             host, port, data_dir, read_token, write_token, allow_no_token, max_models,
-            memory_budget, prefix,
+            memory_budget, prefix, hosts,
         )  # fmt: skip
         from tsdt_service._logs import log_as_json
         from tsdt_service._server import prepared_server

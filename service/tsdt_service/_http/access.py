@@ -7,9 +7,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tsdt_service._api.errors import ForbiddenError, UnauthorizedError
 from tsdt_service._config import Config
+from tsdt_service._http.origins import PROBES
 from tsdt_service._http.pages import DOCS_PREFIX, STATIC_PREFIX
 
-_OPEN_PATHS = frozenset(["/", "/health/live", "/health/ready", "/docs", "/openapi.json"])
+_OPEN_PATHS = PROBES | {"/", "/docs", "/openapi.json"}
 
 
 class AuthenticationMiddleware:

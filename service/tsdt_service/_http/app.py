@@ -28,6 +28,7 @@ from tsdt_service._http import (
     trees,
 )
 from tsdt_service._http.access import AuthenticationMiddleware, describe_tokens
+from tsdt_service._http.origins import OriginMiddleware
 from tsdt_service._http.paths import PathMiddleware
 from tsdt_service._http.responses import RefusalMiddleware, refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
@@ -94,5 +95,7 @@ def create_app(
     if config.write_token:
         served = AuthenticationMiddleware(served, config)
         describe_tokens(app)
+    else:
+        served = OriginMiddleware(served, config)
     served = monitoring.Observer(RefusalMiddleware(served), app.state.monitor)
     return PathMiddleware(served, config.prefix)

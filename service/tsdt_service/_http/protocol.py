@@ -27,12 +27,13 @@ class Protocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def _watch(self, before: object) -> None:
-        """Drop a client that has stalled. A body that has begun has a shorter timer elsewhere."""
+        """Drop a client that has stalled. A body, and an idle connection, have other timers."""
         is_in_hand = bool(self.cycle and not (self.cycle.response_complete or self.cycle.more_body))
         n_unsent = self.transport.get_write_buffer_size()
         now = self._n_requests, is_in_hand, n_unsent, self._n_received // STALL_BYTES
         self._next_watch = self.loop.call_later(STALL_SECONDS + 1, self._watch, now)
-        if now == before and (n_unsent or not is_in_hand):
+        is_idle = self.timeout_keep_alive_task is not None and self._head_start is None
+        if now == before and (n_unsent or not (is_in_hand or is_idle)):
             self.transport.abort()
 
     def data_received(self, data: bytes) -> None:
@@ -53,6 +54,7 @@ class Protocol(HttpToolsProtocol):
                 return
 
     def on_message_begin(self) -> None:
+        self._unset_keepalive_if_required()
         self._head_start = self._n_received
         self._n_requests += 1
         super().on_message_begin()
@@ -67,6 +69,11 @@ class Protocol(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
             super().on_message_complete()
+            # A request that was refused before its body came leaves the connection idle only now.
+            if self.cycle.response_complete and self.timeout_keep_alive_task is None:
+                self.timeout_keep_alive_task = self.loop.call_later(
+                    self.timeout_keep_alive, self.timeout_keep_alive_handler
+                )
 
     def _head_without_offer(self) -> bytes:
         version = self.parser.get_http_version().encode()
