@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from itertools import count
@@ -11,6 +12,7 @@ from loadtests.servers import serving
 from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
 from tests.cli.test_times import AT, NIGHTS, graded
 from tests.streams import rentals
+from tsdt_cli.commands import following
 from tsdt_stream import TSDTRegressor
 
 
@@ -79,6 +81,76 @@ def test_a_failed_run_says_where_to_go_on(server, send, write, monkeypatch):
     assert "pass --after 200" in refusal(*send(write(CSV), "cut"), "--retries", "1")
     assert "Learnt 300 events; 100 were" in tsdt(*send(write(CSV), "cut"), "--after", 200).stdout
     assert tree(server, "cut") == tree_of(TABLE, is_concluded=False)
+
+
+def sent(send, write, table, name, *flags):
+    """The numbers that `send` prints."""
+    result = tsdt(*send(write(table.to_csv(index=False)), name), *flags)
+    assert result.exit_code == 0, result.stderr
+    return [int(n.replace(",", "")) for n in re.findall(r"[\d,]+", result.stdout)]
+
+
+@pytest.mark.parametrize("flags", [[], ["--shuffle"]])
+def test_an_export_that_grows_at_either_end_is_learnt_once(send, write, flags):
+    table, name = pd.concat([TABLE[:300], TABLE[:300]]), f"grown{len(flags)}"
+    parts = table[100:300], table[100:450], table[:450], table[100:300], table[:450], table
+    counts = [sent(send, write, part, name, *flags) for part in parts]
+    assert counts == [[200, 0], [150, 200], [100, 350], [0, 200], [0, 450], [150, 450]]
+
+
+def test_files_that_only_begin_alike_both_count(send, write):
+    assert sent(send, write, TABLE[:400], "alike") == [400, 0]
+    assert sent(send, write, pd.concat([TABLE[:250], TABLE[500:]]), "alike") == [350, 0]
+
+
+def test_an_edited_file_is_refused_unless_its_rows_have_ids(send, write):
+    table = customers(1500)
+    edited = table.assign(Churn=table.Churn.mask(table.index == 1250, "Maybe"))
+    sent(send, write, table, "edited")
+    assert "rows 1,201 and 1,300" in refusal(*send(write(edited.to_csv(index=False)), "edited"))
+    assert sent(send, write, edited, "edited", "--after", 1499) == [0, 1]
+
+
+def test_an_id_with_other_content_is_refused_with_both_ways_out(server, send, write):
+    first = TABLE.assign(key=TABLE.index)
+    second = first.assign(Churn=first.Churn.mask(first.index % 100 == 7, "Maybe"))
+    sent(send, write, first, "monthly", "--id", "key")
+    said = refusal(*send(write(second.to_csv(index=False)), "monthly"), "--id", "key")
+    assert ("the id '7'" in said, "leave out --id" in said, "--correct" in said) == (True,) * 3
+    assert "needs --id" in refusal(*send(write(CSV), "monthly"), "--correct")
+    for table in (second, first):
+        assert sent(send, write, table, "monthly", "--id", "key", "--correct") == [0, 6, 594]
+    assert sorted(tree(server, "monthly")["classes"]) == ["No", "Yes"]
+
+
+def test_a_shuffled_run_that_failed_goes_on_only_in_its_own_order(send, write, monkeypatch):
+    lose_answers(monkeypatch, lambda number: number == 2)
+    refusal(*send(write(CSV), "cut2"), "--shuffle", "--seed=3", "--retries=0")
+    assert "--shuffle --seed 3" in refusal(*send(write(CSV), "cut2"))
+    assert sent(send, write, TABLE, "cut2", "--shuffle", "--seed=3") == [300, 300]
+    assert sent(send, write, TABLE, "cut2") == [0, 600]
+
+
+def test_erased_events_can_be_sent_again_and_erased_ids_cannot(server, send, write):
+    table, erase = TABLE.assign(key=TABLE.index), ["erase", "--url", server.address, "--model=e"]
+    sent(send, write, table, "e", "--id", "key")
+    assert "Erased 2 row(s) and 0" in tsdt(*erase, "--id", 5, 6).stdout
+    assert "Erased 598 row(s)" in tsdt(*erase, "--events", "1-1,000").stdout
+    assert sent(send, write, table, "e", "--id", "key") == [598, 2]
+    assert "FIRST-LAST" in refusal(*erase, "--events", "all")
+
+
+@pytest.mark.parametrize(("start", "counts"), [(0, [150, 450]), (599, [601, 0])])
+def test_a_followed_stream_passes_over_its_own_earlier_rows_alone(
+    send, write, monkeypatch, start, counts
+):
+    def followed(table):
+        lines = table.to_csv(index=False).encode().splitlines(keepends=True)
+        monkeypatch.setattr(following, "_lines", lambda _: iter(lines))
+        return sent(send, write, table, f"followed{start}", "--follow")
+
+    assert followed(TABLE[:450]) == [450, 0]
+    assert followed(pd.concat([TABLE[:1], TABLE]) if start else TABLE) == counts
 
 
 def test_ids_and_categories_may_be_named(server, send, write):

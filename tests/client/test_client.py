@@ -35,7 +35,9 @@ def client(address, monkeypatch):
     with Client(address, batch_size=120) as client:
         yield client
         for model in client.models():
-            client.model(model["name"]).delete()
+            (each := client.model(model["name"])).delete()
+            each.create()  # A plain model's name is free for any first use once it is deleted.
+            each.delete()
 
 
 @pytest.mark.parametrize(("y", "sent"), [([1, 2], ["arrow.stream"]), ([1, 2.5], ["json"])])
@@ -202,3 +204,28 @@ def test_times_and_ordered_categories_give_the_librarys_tree(client):
     late.predict_one({"at": at[0]}, id=1)
     late.label_one(1, True)
     assert late.describe()["n_features"] == 3
+
+
+def test_a_release_is_the_tree_that_was_read_though_others_write(client):
+    model, other = client.model("m"), client.model("m")
+    model.learn_many(X, Y)
+    for is_named in (False, True):
+        read = model.tree()
+        other.learn_many(X[:20], ~Y[:20])
+        version = read.version if is_named else None
+        assert model.tree(release=model.release(version=version)).to_dict() == read.to_dict()
+    model.tree()
+    model.learn_many(X[:5], Y[:5])
+    assert model.tree(release=model.release()).n_seen == 545
+
+
+def test_rows_are_corrected_and_erased_and_the_learner_replaced(client, tmp_path):
+    model = client.model("m")
+    model.learn_many(X, Y, ids=range(500))
+    model.pull(tmp_path / "m.tsdt")
+    assert model.learn_many(X[:3], ~Y[:3], ids=range(3), correct=True)["corrected"] == 3
+    assert model.label_one(0, Y[0], correct=True)["corrected"] == 1
+    assert (model.erase(np.arange(2))["rows"], model.erase(events=(1, 10))["rows"]) == (2, 8)
+    assert "--replace" in refusal("push", tmp_path / "m.tsdt", "--model", "m")
+    tsdt("push", tmp_path / "m.tsdt", "--model", "m", "--replace")
+    assert model.describe()["n_rows_held"] == 500

@@ -8,7 +8,7 @@ import pytest
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.service.test_durability import sql
 from tests.streams import exported, learnt, mixed, rentals, signs
-from tsdt_service._disk import model_file
+from tsdt_service._disk import history as history_table
 from tsdt_stream._metrics import recorder
 from tsdt_stream._tree.exports.formats import WRITERS
 
@@ -83,7 +83,7 @@ def flipping(n_flips, length):
 
 @pytest.mark.parametrize("batch", [100, 10_000])
 def test_new_trees_push_no_drift_out_of_the_history(client, monkeypatch, batch):
-    for module in (model_file, recorder):
+    for module in (history_table, recorder):
         monkeypatch.setattr(module, "RETAINED_CHANGES", 3)
     events = as_events([*flipping(2, 300), *mixed(2000)])
     client.put(MODEL)

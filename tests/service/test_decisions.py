@@ -1,5 +1,3 @@
-import sqlite3
-from contextlib import closing
 from urllib.parse import quote
 
 import pytest
@@ -54,16 +52,14 @@ def test_ids_that_look_alike_are_kept_apart(taught):
     assert [look_up(taught, 7, type=t).json()["id"] for t in ("string", "integer")] == ["7", 7]
 
 
-def test_a_decision_expires_and_then_leaves_the_disk(taught, clock, data):
+def test_a_decision_expires_though_its_row_still_waits(taught, clock):
     post(taught, "predict", {"id": "old", "x": {}})
     clock.now += 60
     post(taught, "predict", {"id": "new", "x": {}})
     clock.now += 60
     assert "expired, as each does after 0:01:40" in look_up(taught, "old").json()["detail"]
     assert look_up(taught, "new").status_code == 200
-    post(taught, "events", as_events(signs(1)))
-    with closing(sqlite3.connect(data / "m.sqlite")) as db:
-        assert db.execute("SELECT id FROM decisions").fetchall() == [(b'"new"',)]
+    assert post(taught, "labels", {"id": "old", "y": True})["accepted"] == 1
 
 
 def test_an_excluded_value_and_a_refused_batch_leave_no_record(taught):

@@ -13,10 +13,9 @@ import pytest
 from tests.naive import leaves, old_fields
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, signs
-from tsdt_service._disk import log_cost
+from tsdt_service._disk import durable, log_cost
 from tsdt_service._disk.backup import back_up
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._model.model import HostedModel
 from tsdt_stream import TSDTClassifier
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -50,7 +49,7 @@ def test_a_restart_goes_on_exactly_as_an_unbroken_run(start, crash, monkeypatch,
     teach(unbroken, range(7))
     folder = crash()
     [(n_entries,)] = sql(folder / "m.sqlite", "SELECT count(*) FROM log")
-    assert (n_entries < 21) == snapshots
+    assert (n_entries < 14) == snapshots
     restarted = start(folder)
     assert restarted.get("/v1/models").json() == unbroken.get("/v1/models").json()
     assert state(restarted) == state(unbroken)
@@ -70,7 +69,10 @@ def test_format_1_still_opens_with_its_snapshot_log_and_history(start, data):
     for leaf in leaves(expected[1]):
         del leaf["proba"]
     del expected[2]["overall"]["log_loss"], expected[2]["recent"]["log_loss"]
-    assert old_fields(state(client), expected) == expected
+    found = state(client)
+    assert found[0]["parameters"]["max_pending"] is None
+    found[0]["parameters"]["max_pending"] = 100_000
+    assert old_fields(found, expected) == expected
     assert client.get(MODEL).json()["parameters"]["objective"] == "accuracy"
     parameters = {k: v for k, v in expected[0]["parameters"].items() if k != "learner"}
     repeated = client.put(MODEL, json=parameters | {"objective": "accuracy"})
@@ -100,7 +102,7 @@ def test_writes_that_wait_share_a_commit_and_are_unseen_until_it_ends(client, mo
         sizes.append(len(entries))
         writing.set()
         may_end.wait(30)
-        append(file, entries, *rest)
+        return append(file, entries, *rest)
 
     monkeypatch.setattr(ModelFile, "append", slow_append)
     event = b'{"x": {}, "y": true}'
@@ -148,14 +150,14 @@ def test_a_failed_snapshot_fails_no_write(start, crash, monkeypatch):
 
 def test_a_bug_halfway_through_a_write_leaves_no_trace(client, monkeypatch):
     teach(client, range(2))
-    before, apply = state(client), HostedModel.apply
+    before, apply = state(client), durable.apply
 
     def apply_and_fail(model, entry):
         apply(model, entry)
         raise ZeroDivisionError
 
     with monkeypatch.context() as bug, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        bug.setattr(HostedModel, "apply", apply_and_fail)
+        bug.setattr(durable, "apply", apply_and_fail)
         client.post(f"{MODEL}/events", json=as_events(ROWS))
     assert state(client) == before
 
@@ -193,6 +195,7 @@ def test_a_damaged_model_is_named_and_stops_no_other(start, crash, damage, cause
         back_up(path.parent, path.parent.with_name("backup"))
     assert path.read_bytes() == damaged
     assert restarted.delete(MODEL).status_code == 204
+    assert restarted.put(MODEL).status_code == 201
     assert post(restarted, "events", as_events(signs(5)))["n_seen"] == 5
 
 

@@ -106,16 +106,6 @@ def test_concurrent_writers_lose_nothing(client):
     assert sum(client.get(f"{MODEL}/tree").json()["root"]["counts"]) == 1000
 
 
-def test_only_the_last_100_000_ids_are_known(client):
-    def send(ids):
-        return post(client, "events", [{"x": {}, "y": 1, "id": each} for each in ids])
-
-    send(range(5))
-    send(range(5, 100_005))
-    assert send(range(5, 15))["duplicates"] == 10
-    assert send([4])["accepted"] == 1
-
-
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [

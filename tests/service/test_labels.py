@@ -6,6 +6,7 @@ from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import learnt, signs
 from tsdt_service._api.errors import NotFoundError
 from tsdt_service._bodies.parsing import Body
+from tsdt_service._clock import Clock
 from tsdt_service._disk.folder import Folder
 from tsdt_service._hosting.handle import ModelHandle
 from tsdt_service._model.entries import Entry
@@ -63,8 +64,9 @@ def test_repeated_and_unknown_labels_are_counted_and_skipped(client):
     post(client, "predict", [{"x": {}, "id": i} for i in (1, 2)])
     post(client, "events", {"x": {}, "y": 1, "id": 2})
     receipt = post(client, "labels", [{"id": i, "y": 1} for i in (1, 1, 2, 3)])
+    assert "1 label(s) were not learnt" in receipt.pop("warnings")[0]
     assert receipt == {"accepted": 1, "duplicates": 2, "unknown": [3], "n_seen": 2}
-    assert post(client, "labels", {"id": 1, "y": 0})["duplicates"] == 1
+    assert post(client, "labels", {"id": 1, "y": 1})["duplicates"] == 1
     assert client.post(f"{MODEL}/labels", json={"id": 3, "y": 1}).status_code == 404
     assert client.post("/v1/models/none/labels", json=[]).status_code == 404
     assert metrics(client)["n_pending"] == 0
@@ -83,10 +85,34 @@ def test_predictions_expire_and_the_oldest_make_room(client, clock):
     assert metrics(client)["n_pending"] == 0
 
 
-def test_pending_rows_stay_within_the_models_size(client):
+def test_no_count_or_size_cuts_the_wait_short(client, start, crash):
     client.put(MODEL, json={"max_size": 1})
     post(client, "predict", [{"x": {"text": "a" * 10_000}, "id": i} for i in range(200)])
-    assert 40 < metrics(client)["n_pending"] < 53
+    assert (metrics(client)["n_pending"], metrics(client)["n_expired"]) == (200, 0)
+    restarted = start(crash())
+    assert restarted.get("/v1/models").json()[0]["n_pending"] == 200
+    assert post(restarted, "labels", [{"id": i, "y": 1} for i in range(200)])["accepted"] == 200
+
+
+def test_what_expires_is_counted_and_warned_of_until_the_wait_is_changed(client, clock):
+    client.put(MODEL, json={"pending_seconds": 60})
+    post(client, "predict", [{"x": {}, "id": i} for i in range(3)])
+    post(client, "labels", {"id": 0, "y": 1})
+    clock.now += 61
+    post(client, "events", [])
+    assert (metrics(client)["n_pending"], metrics(client)["n_expired"]) == (0, 2)
+    assert "2 prediction(s) expired" in client.get(MODEL).json()["warnings"][0]
+    assert 'expired_predictions_total{model="m"} 2' in client.get("/metrics").text
+    assert client.patch(MODEL, json={"pending_seconds": 600}).json()["warnings"] == []
+
+
+def test_events_find_the_predictions_that_wait_among_many(client, start, crash):
+    for first in (0, 3000):  # The second batch outgrows the filter of waiting ids.
+        post(client, "predict", [{"x": {}, "id": i} for i in range(first, first + 3000)])
+        post(client, "events", [{"x": {}, "y": 1, "id": i} for i in range(first, first + 3000, 2)])
+    restarted = start(crash())
+    post(restarted, "events", [{"x": {}, "y": 1, "id": i} for i in range(5001, 7000, 2)])
+    assert (metrics(client)["n_pending"], metrics(restarted)["n_pending"]) == (3000, 2500)
 
 
 @pytest.mark.parametrize(
@@ -115,14 +141,6 @@ def test_a_value_that_no_longer_fits_its_feature_blocks_no_label(client):
     assert post(client, "labels", [{"id": i, "y": 1} for i in (0, 1)])["accepted"] == 2
 
 
-def test_a_row_that_could_never_be_kept_evicts_no_other(client):
-    client.put(MODEL, json={"max_size": 0.25})
-    post(client, "predict", {"x": {}, "id": 1})
-    huge = {"x": dict.fromkeys("abc", "a" * 50_000), "id": 2}
-    assert client.post(f"{MODEL}/predict", json=huge).status_code == 413
-    assert post(client, "labels", {"id": 1, "y": 1})["accepted"] == 1
-
-
 def test_a_prediction_under_an_id_already_learnt_is_not_kept(client):
     post(client, "events", {"x": {}, "y": 1, "id": 1})
     assert post(client, "predict", {"x": {}, "id": 1})["prediction"] == 1
@@ -130,7 +148,7 @@ def test_a_prediction_under_an_id_already_learnt_is_not_kept(client):
 
 
 def test_labels_that_outlive_their_model_do_not_bring_it_back(data):
-    handle = ModelHandle("m", Folder(data))
+    handle = ModelHandle("m", Folder(data), Clock(data / "clock", 0.0))
     [outcome] = handle.commit([Entry("labels", 0.0, Body(b'[{"id": 1, "y": 1}]'))])
     assert isinstance(outcome, NotFoundError)
     assert not handle.exists

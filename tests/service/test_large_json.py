@@ -72,7 +72,7 @@ def test_a_body_past_a_limit_is_refused(client, route, body, cause):
 def test_a_batch_gives_the_same_model_by_columns_as_by_rows(client, odd):
     rows = [(x | {"code": 2**53 * (n == 0)}, y) for n, (x, y) in enumerate(mixed(1200))]
     events = as_events(rows, 0)
-    events[900] |= odd
+    events[900] |= events[odd["id"]] if "id" in odd else odd
     assert read_columns(Body(json.dumps(events[350:850]).encode()))
     for model, size in ((MODEL, 600), (TWIN, 50)):
         client.put(model, json={"nominal_attributes": ["code"]})

@@ -5,8 +5,8 @@ import pytest
 
 from tests.service.conftest import MODEL, as_events, post
 from tests.streams import learnt, mixed, signs
+from tsdt_service._disk import durable
 from tsdt_service._hosting import writer as _writer
-from tsdt_service._model.model import HostedModel
 
 
 def gauge(client, name):
@@ -20,7 +20,7 @@ def gauge(client, name):
 def stalled(client, monkeypatch):
     """A pool of clients, while the model `m` is stuck in the middle of a write."""
     post(client, "events", as_events(signs(50)))
-    busy, done, apply = threading.Event(), threading.Event(), HostedModel.apply
+    busy, done, apply = threading.Event(), threading.Event(), durable.apply
 
     def apply_slowly(model, entry):
         receipt = apply(model, entry)
@@ -29,7 +29,7 @@ def stalled(client, monkeypatch):
             done.wait(30)
         return receipt
 
-    monkeypatch.setattr(HostedModel, "apply", apply_slowly)
+    monkeypatch.setattr(durable, "apply", apply_slowly)
     with ThreadPoolExecutor() as pool:
         stuck = pool.submit(post, client, "events", as_events(signs(50)))
         assert busy.wait(30)

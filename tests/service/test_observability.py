@@ -9,7 +9,7 @@ from sklearn import metrics as reference
 from tests.naive import walk
 from tests.service.conftest import MODEL, as_events, post
 from tests.streams import learnt, mixed, signs
-from tsdt_service._disk import model_file
+from tsdt_service._disk import history as history_table
 from tsdt_stream import TSDTClassifier
 
 
@@ -85,7 +85,7 @@ def test_the_lone_leaf_that_a_model_starts_as_can_be_audited_too(client):
 
 
 def test_history_keeps_only_the_latest_changes(client, monkeypatch):
-    monkeypatch.setattr(model_file, "RETAINED_CHANGES", 4)
+    monkeypatch.setattr(history_table, "RETAINED_CHANGES", 4)
     post(client, "events", as_events(mixed(900)))
     assert client.get(f"{MODEL}/history").text.count("structure") == 4
     for version in (1, 10**6):

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,10 @@ import pytest
 from tests.naive import old_fields
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import mixed, rentals, signs
-from tsdt_service._disk import model_file
+from tsdt_service._disk import changes
+from tsdt_service._disk import history as history_table
 from tsdt_service._disk.backup import back_up
+from tsdt_service._hosting.registry import Registry
 from tsdt_stream import Tree
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -79,7 +82,7 @@ def test_each_turn_of_serving_is_on_record(approved, clock):
 
 
 def test_a_release_of_an_earlier_version_outlives_the_history(client, monkeypatch):
-    monkeypatch.setattr(model_file, "RETAINED_CHANGES", 3)
+    monkeypatch.setattr(history_table, "RETAINED_CHANGES", 3)
     post(client, "events", as_events(signs(100)))
     old = get(client, "tree")
     post(client, "events", as_events(signs(1, 7)) + [{"x": {"a": 0.5}, "y": "new"}] * 30)
@@ -232,3 +235,61 @@ def test_a_regression_of_format_2_opens_with_its_scores_and_its_curve(start, dat
     page = client.get("/_dashboard/models/m").json()
     assert [[p["last"], p["value"], p["baseline"]] for p in page["curve"]] == held["steps"]
     assert page["status"]["last_event"] == held["last_event"]
+
+
+def freeze(client, etag=None, **body):
+    return client.post(f"{MODEL}/releases", json=body, headers={"if-match": etag} if etag else {})
+
+
+def released(client, response):
+    return client.get(
+        f"{MODEL}/tree?release={response.raise_for_status().json()['release']}"
+    ).json()
+
+
+@pytest.mark.parametrize("format", ["json", "text"])
+def test_an_etag_freezes_the_very_tree_that_was_read(client, monkeypatch, format):
+    post(client, "events", [{"x": {}, "y": y} for y in "aab"])
+    read = client.get(f"{MODEL}/tree").json()
+    etag = client.get(f"{MODEL}/tree?format={format}").headers["etag"]
+    post(client, "events", [{"x": {}, "y": "b"}] * 5)
+    assert (
+        released(client, freeze(client, etag))
+        == released(client, freeze(client, f"W/{etag}"))
+        == read
+    )
+    assert freeze(client, etag, version=9).status_code == 412
+    assert freeze(client, '"made-up"').status_code == 412
+    monkeypatch.setattr("tsdt_service._hosting.read_trees.KEPT_SECONDS", 0)
+    assert freeze(client, etag).status_code == 412
+
+
+def test_a_bare_version_is_what_was_read_or_is_refused(client):
+    post(client, "events", [{"x": {}, "y": y} for y in "aaab"])
+    read = client.get(f"{MODEL}/tree").json()
+    post(client, "events", {"x": {}, "y": "b"})
+    assert released(client, freeze(client, version=read["version"])) == read
+    post(client, "events", [{"x": {}, "y": "b"}] * 5)
+    client.get("/_dashboard/models/m")
+    assert freeze(client, version=read["version"]).status_code == 409
+    read = client.get(f"{MODEL}/tree").json()
+    assert released(client, freeze(client, version=read["version"])) == read
+
+
+def test_a_decision_that_a_change_of_release_overtakes_is_made_again(client, clock, monkeypatch):
+    post(client, "events", [{"x": {}, "y": "a"}] * 3)
+    post(client, "releases", {})
+    registry, write = client.app_state["registry"], Registry.write
+
+    async def overtaken(_registry, name, answers):
+        if not answers.view.release:
+            clock.now += 1
+            await registry.change(name, partial(changes.serve, number=1))
+            clock.now += 1
+        return await write(registry, name, answers)
+
+    monkeypatch.setattr(Registry, "write", overtaken)
+    assert post(client, "predict", {"id": 1, "x": {}})["release"] == 1
+    decision, [release] = (client.get(f"{MODEL}/{r}").json() for r in ("predictions/1", "releases"))
+    assert (decision["release"], decision["n_earlier"]) == (1, 0)
+    assert decision["time"] > release["served"][0]["start"]

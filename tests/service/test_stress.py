@@ -13,12 +13,11 @@ from tests.service.conftest import MODEL, as_events, post, state
 from tests.service.test_many_models import gauge
 from tests.streams import mixed, signs
 from tsdt_service._api.errors import BusyError, StalledError
-from tsdt_service._disk import log_cost, model_file
+from tsdt_service._disk import durable, log_cost, model_file
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._hosting import pacing, writer
 from tsdt_service._hosting.memory import Claim, MemoryBudget
 from tsdt_service._http import bodies, models
-from tsdt_service._model.model import HostedModel
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._search.search import Search
 
@@ -35,10 +34,7 @@ def counted(monkeypatch, owner, name):
 
 
 def registry_of(client):
-    app = client.app
-    while not hasattr(app, "state"):
-        app = app._app
-    return app.state.registry
+    return client.app_state["registry"]
 
 
 async def stalling_upload(budget, n_bytes):
@@ -173,7 +169,7 @@ def test_a_write_too_long_to_replay_is_kept_as_a_snapshot(client, start, crash, 
 def test_only_routine_events_are_learnt_on_the_loop(client, monkeypatch):
     monkeypatch.setattr("tsdt_service._hosting.handle._QUICK_SECONDS", 60)
     loop, threads = client.portal.call(threading.get_ident), {"apply": set(), "run": set()}
-    for owner, name in ((HostedModel, "apply"), (Search, "run")):
+    for owner, name in ((durable, "apply"), (Search, "run")):
 
         def noted(*arguments, name=name, original=getattr(owner, name)):  # noqa: B008
             threads[name].add(threading.get_ident())
@@ -204,9 +200,9 @@ def test_models_that_take_turns_in_memory_are_not_snapshotted_each_time(start, d
 
 def test_the_list_does_not_wait_for_a_replay(client, start, crash, monkeypatch):
     post(client, "events", as_events(signs(50)))
-    may_go_on, apply = threading.Event(), HostedModel.apply
+    may_go_on, apply = threading.Event(), durable.apply
     monkeypatch.setattr(models, "_LIST_PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(HostedModel, "apply", lambda *a: may_go_on.wait(30) and apply(*a))
+    monkeypatch.setattr(durable, "apply", lambda *a: may_go_on.wait(30) and apply(*a))
     restarted = start(crash())
     [listed] = restarted.get("/v1/models").json()
     assert (listed["recovering"], listed["n_seen"]) == (True, 0)
@@ -217,7 +213,7 @@ def test_the_list_does_not_wait_for_a_replay(client, start, crash, monkeypatch):
 def test_a_bug_in_a_replay_is_not_called_damage(client, start, crash, monkeypatch, caplog):
     post(client, "events", as_events(signs(50)))
     with monkeypatch.context() as bug:
-        bug.setattr(HostedModel, "apply", lambda *_: int("a private value"))
+        bug.setattr(durable, "apply", lambda *_: int("a private value"))
         restarted = start(crash())
         refusal, [listed] = restarted.get(MODEL), restarted.get("/v1/models").json()
     assert (refusal.status_code, refusal.json()["detail"]) == (500, listed["failed"])
@@ -233,7 +229,7 @@ def test_a_full_disk_costs_no_replay_and_reads_go_on(client, monkeypatch):
         full.setattr(model_file, "_SETTINGS", model_file._SETTINGS + "PRAGMA max_page_count = 1;")
         client.portal.call(registry_of(client)._writers["m"].handle.unload)
         assert client.post(f"{MODEL}/events", json=events).status_code == 503
-        applied = counted(full, HostedModel, "apply")
+        applied = counted(full, durable, "apply")
         for _ in range(3):
             assert client.post(f"{MODEL}/events", json=events).status_code == 503
             assert client.post(f"{MODEL}/releases").status_code == 503

@@ -2,8 +2,13 @@
 
 import errno
 import os
+import secrets
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 if sys.platform != "win32":
     import fcntl
@@ -32,3 +37,26 @@ def restrict(path: Path, most: int = OWNER_ONLY) -> None:
     mode = path.stat().st_mode & 0o777
     if mode & ~most:
         path.chmod(mode & most)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole and on disk.
+
+    Only its owner may read it, and it has no permission that the file before it lacked.
+    """
+    path = path.resolve()
+    draft = path.with_name(f".tsdt-{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "xb", opener=partial(os.open, mode=OWNER_ONLY)) as file:
+            yield file
+        sync(draft)
+        with suppress(FileNotFoundError, PermissionError):  # Some file systems have no modes.
+            restrict(draft, path.stat().st_mode)
+        draft.replace(path)
+        with suppress(PermissionError):  # Windows opens no folder, and a drop box cannot be read.
+            sync(path.parent)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)

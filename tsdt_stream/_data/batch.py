@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits, WeightlessChecker, check_weights
-from tsdt_stream._data.columns import Coded, Column, RawColumn, take
+from tsdt_stream._data.columns import Coded, Column, RawColumn, as_list, take
+from tsdt_stream._data.nesting import flatten_columns
 from tsdt_stream._data.opening import flat_columns
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import MISSING, Declared, Schema
@@ -27,6 +28,12 @@ class Batch(NamedTuple):
     def take(self, positions: Longs) -> "Batch":
         return Batch._make([*(take(part, positions) for part in self[:3]), self.typed])
 
+    def by_row(self) -> "SingleRows":
+        columns = flatten_columns(self.features, lambda _name: True)
+        values = zip(*map(as_list, columns.values()), y := as_list(self.y), strict=True)
+        xs = [dict(zip(columns, row, strict=False)) for row in values]
+        return SingleRows(xs, y, as_list(self.weights))
+
 
 class SingleRows(NamedTuple):
     """Rows that are too few, or too unlike each other, to be worth turning into columns."""
@@ -37,6 +44,9 @@ class SingleRows(NamedTuple):
 
     def take(self, positions: Longs) -> "SingleRows":
         return SingleRows._make(take(part, positions) for part in self)
+
+    def by_row(self) -> "SingleRows":
+        return self
 
 
 class CheckedBatch:

@@ -1,6 +1,6 @@
 """Changes to a schema that the window's rows must follow: to forget what is rare, or a kind."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -23,36 +23,44 @@ def forget_rarest(
     features, values = schema.features(), window.rows(window.start).values
     presence = sum(np.count_nonzero(block == block, axis=0) for _, block in values.blocks())
     columns = _commonest(np.asarray(presence)[: len(features)], in_use, max_features * 7 // 8)
+    survivors = {}
+    for column in columns:
+        if (categories := features[column][1]) is not None:
+            codes, needed = values.column(column), list(in_use.get(column, ()))
+            counts = np.bincount(
+                codes[codes > UNNAMED].astype(np.intp), minlength=len(categories) + 1
+            )
+            if is_free_text(categories, codes):  # Its few repeats would pass for categories.
+                needed += range(max(len(counts) - MAX_CATEGORIES // 4, 1), len(counts))
+            survivors[column] = _commonest(counts, needed, MAX_CATEGORIES // 2)
+    window.transform(narrow(schema, columns, survivors), len(columns))
+
+
+def narrow(
+    schema: Schema, columns: Sequence[int], codes: Mapping[int, Sequence[int]]
+) -> Callable[[Floats], Floats]:
+    """Keep only these columns and, by column, these categories. Return what recodes a block."""
+    features = schema.features()
     kept: list[tuple[Name, list[Scalar] | None]] = []
     new_codes: dict[int, Floats] = {}  # by new column, and then by old code
     for position, column in enumerate(columns):
         name, categories = features[column]
         if categories is not None:
-            codes = values.column(column)
-            counts = np.bincount(
-                codes[codes > UNNAMED].astype(np.intp), minlength=len(categories) + 1
-            )
-            needed = list(in_use.get(column, ()))
-            if is_free_text(
-                categories, codes
-            ):  # Free text's few repeats would pass for categories.
-                needed += range(max(len(counts) - MAX_CATEGORIES // 4, 1), len(counts))
-            survivors = _commonest(counts, needed, MAX_CATEGORIES // 2)
-            new_codes[position] = np.full(len(counts), UNNAMED)
-            new_codes[position][survivors] = np.arange(1, len(survivors) + 1)
-            categories = [categories[code - 1] for code in survivors]
+            new_codes[position] = np.full(len(categories) + 1, UNNAMED)
+            new_codes[position][codes[column]] = np.arange(1, len(codes[column]) + 1)
+            categories = [categories[code - 1] for code in codes[column]]
         kept.append((name, categories))
+    schema.set_features(kept)
 
     def recode(block: Floats) -> Floats:
-        block = block.take(columns, axis=1)
+        block = block.take(np.array(columns, np.intp), axis=1)
         for position, new in new_codes.items():
             missing = np.isnan(block[:, position])
             old = np.where(missing, UNNAMED, block[:, position]).astype(np.intp)
             block[:, position] = np.where(missing, MISSING, new[old])
         return block
 
-    window.transform(recode, len(columns))
-    schema.set_features(kept)
+    return recode
 
 
 def make_numeric(schema: Schema, window: Window, name: Name, kind: Kind) -> None:

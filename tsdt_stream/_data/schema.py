@@ -303,6 +303,11 @@ class Schema:
             self.labels.append(label)
             self._class_bytes += _size(label)
 
+    def set_classes(self, labels: Sequence[Scalar]) -> None:
+        self.classes, self.labels, self._class_bytes = {}, [], 0
+        for label in labels:
+            self.add_class(label)
+
     def kind_with(self, name: Name, value: Scalar) -> Kind:
         """A feature's kind once it has had this value, unless numbers then outweigh its words."""
         if name in self._numeric_columns or name in self.monotone or name in self.orders:

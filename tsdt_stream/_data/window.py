@@ -16,7 +16,7 @@ _KEPT_UNPACKED = 1  # The counting kernel adds each row's miss to those of the r
 _UNPACKED_CELLS = 2**17  # A matrix of 1 MiB stays in the processor's cache.
 NO_TARGETS = np.empty(0)
 
-_NO_MERGED = np.empty(0, np.int32)
+_NO_MERGED, _NO_EVENTS = np.empty(0, np.int32), np.empty(0, np.int64)
 
 _Outcomes = tuple[Ints, Floats, Longs, Floats, Ints]  # the fields of `Rows` after its values
 
@@ -86,7 +86,8 @@ class Latest(NamedTuple):
 class Window:
     """Rows are numbered from the start of the stream. Those from `start` to `stop` are held.
 
-    Rows that are moved or thinned take the numbers of their new places.
+    Rows that are moved or thinned take the numbers of their new places. Their event numbers, which
+    count from 1 in the order of arrival, never change.
 
     Nothing that is held is ever changed in place, so its attributes are all that a savepoint needs.
     """
@@ -95,6 +96,9 @@ class Window:
         self._has_targets = has_targets
         self.start = self.stop = 0
         self.origin = 0  # the number of the first row in `latest`
+        self.n_skipped = 0  # events that came before the rows were last numbered anew
+        # A row's number, and the event numbers of the rows just before it. Later ones are in order.
+        self.moved: tuple[int, Longs] = 0, _NO_EVENTS
         self._chunks: tuple[tuple[int, Chunk], ...] = ()  # each with the number of its first row
         self._first = 0  # the number of the first row in `_outcomes`
         self._outcomes = self._allocate(0)  # of which `latest` has a view
@@ -117,7 +121,7 @@ class Window:
 
     @property
     def n_bytes(self) -> int:
-        arrays = (self.latest.values, *self._outcomes)
+        arrays = (self.latest.values, *self._outcomes, self.moved[1])
         return sum(a.nbytes for a in arrays) + sum(chunk.n_bytes for _, chunk in self._chunks)
 
     def rows(self, start: int, stop: int | None = None) -> Rows:
@@ -126,6 +130,13 @@ class Window:
         held = slice(start - self._first, stop - self._first)
         values = Values(self._chunks, self.latest.values, self.origin, start, stop)
         return Rows(values, *_sliced(self._outcomes, held))
+
+    def events(self) -> Longs:
+        """The event number of each row held."""
+        events, (stop, moved) = np.arange(self.start, self.stop) + self.n_skipped + 1, self.moved
+        if (n_moved := min(stop - self.start, len(moved))) > 0:
+            events[stop - self.start - n_moved : stop - self.start] = moved[-n_moved:]
+        return events
 
     def stage(self, values: Floats, labels: NDArray[Any], weights: Floats, max_rows: int) -> None:
         """Write rows just past those held. A regression's `labels` are its targets."""
@@ -156,8 +167,7 @@ class Window:
         """Swap in other columns for the rows held, a block at a time."""
         width = self.latest.values.shape[1]
         chunks = [pack(change(self._matrix(*s, width))) for s in stretches(self.start, self.stop)]
-        outcomes = self.rows(self.start).outcomes
-        vars(self).update(vars(Window.of(chunks, outcomes, self.stop, n_features)))
+        self._hold(chunks, self.rows(self.start).outcomes, n_features, self.moved)
 
     def reorder(self, first: int, order: Longs) -> None:
         """Put the rows from number `first` on in this order, as far as it goes."""
@@ -188,7 +198,13 @@ class Window:
             rows.labels[places], rows.weights[places], missed + (rows.misses[-1] - missed[-1]),
             targets, rows.merged[places],
         )  # fmt: skip
-        vars(self).update(vars(Window.of(chunks, outcomes, self.stop, rows.values.width)))
+        self._hold(chunks, outcomes, rows.values.width, (self.stop, self.events()[places]))
+
+    def _hold(
+        self, chunks: Sequence[Chunk], outcomes: _Outcomes, width: int, moved: tuple[int, Longs]
+    ) -> None:
+        state = vars(Window.of(chunks, outcomes, self.stop, width))
+        vars(self).update(state, n_skipped=self.n_skipped, moved=moved)
 
     def _make_room(self, n_rows: int, n_features: int, max_rows: int) -> None:
         """Pack the older rows if they are many, and start a matrix for the rest and more."""

@@ -3,11 +3,13 @@
 from tsdt_stream._engine.engine import LEARNERS, Engine, RootSplit
 from tsdt_stream._engine.warming import compile_kernels
 from tsdt_stream._learners import DEFAULT_LEARNER, REGRESSOR, learner_for, open_tree
+from tsdt_stream._online.revision import Correction
 
 __all__ = [
     "DEFAULT_LEARNER",
     "LEARNERS",
     "REGRESSOR",
+    "Correction",
     "Engine",
     "RootSplit",
     "compile_kernels",

@@ -3,10 +3,13 @@
 import dataclasses
 import io
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, cast
 
+import numpy as np
+
+from tsdt_stream._core.files import replacing
 from tsdt_stream._core.jit import Ints, Longs
 from tsdt_stream._core.parameters import Parameter, declared, values_of
 from tsdt_stream._data.batch import Batch, SingleRows
@@ -28,11 +31,13 @@ from tsdt_stream._learners import (
 )
 from tsdt_stream._metrics.held_out import held_out_scores
 from tsdt_stream._metrics.scoreboard import Scores
+from tsdt_stream._online.kinship import count_shared_events
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.retuning import FIXED, retune
+from tsdt_stream._online.revision import Correction, relearn
 from tsdt_stream._online.state import check_monitor
 from tsdt_stream._online.table import Frontier, conclude, fit_scored_table, fit_table
-from tsdt_stream._storage.archive import replacing, reporting_damage
+from tsdt_stream._storage.archive import reporting_damage
 from tsdt_stream._storage.sizes import check_sizes
 from tsdt_stream._stream.buffer import RowBuffer
 from tsdt_stream._stream.contract import StreamLearner
@@ -148,7 +153,7 @@ class Engine:
     def expect_delays(self, figures: Sequence[tuple[int, int]]) -> None:
         """Say how late labels will be, each figure after the row to come from which it holds."""
         if isinstance(learner := self._flushed(), OnlineLearner):
-            figures = [(0, learner.measured_delay), *figures]
+            figures = [(0, learner.measured_delay), *((n - self._n_skipped, d) for n, d in figures)]
             self._buffer.atomically(setattr, learner, "measured_delays", figures)
 
     def refine(self, seconds: float) -> None:
@@ -169,6 +174,37 @@ class Engine:
         engine = type(self).__new__(type(self))
         engine._host(learner)
         return engine
+
+    def revised(
+        self, erased: Longs, corrections: Mapping[int, Correction], *, is_forced: bool = False
+    ) -> Self:
+        """A copy that never had the erased events, and had the corrected ones right at once.
+
+        Events are given by number, and the corrections must have been checked. If none of their
+        rows is held, this is the engine itself, unless a new one `is_forced`.
+        """
+        learner = self._searcher("corrections or erasures")
+        if not (is_forced or np.isin(self.held_events(), [*erased, *corrections]).any()):
+            return self
+        self.flush()
+        engine = type(self).__new__(type(self))
+        engine._host(relearn(learner, erased, corrections))
+        return engine
+
+    def number_tree(self, version: int) -> None:
+        self._buffer.atomically(self._searcher("a new version").grower.number_tree, version)
+
+    def held_events(self) -> Longs:
+        """The numbers of the events whose rows are held. Only the default learner has any."""
+        learner = self._flushed()
+        return learner.window.events() if isinstance(learner, OnlineLearner) else np.empty(0, int)
+
+    def count_shared_events(self, other: "Engine") -> int:
+        """How many first events both have had, as when one is a saved copy of the other."""
+        ours, theirs = self._flushed(), other._flushed()
+        if isinstance(ours, OnlineLearner) and isinstance(theirs, OnlineLearner):
+            return count_shared_events(ours, theirs)
+        return 0
 
     def let_markers_decide(self, *, is_on: bool) -> None:
         """For rows that an earlier release accepted, where a feature began with a marker."""
@@ -230,13 +266,19 @@ class Engine:
         return self._learner.schema.as_given()
 
     @property
+    def times(self) -> Set[Name]:
+        """The features whose text is read as a time."""
+        schema = self._learner.schema
+        return schema.zones.keys() | (schema.named_times or ())
+
+    @property
     def classes(self) -> Sequence[Scalar]:
         """In the order of their codes."""
         return self._learner.schema.labels
 
     @property
     def n_seen(self) -> int:
-        return self._buffer.n_seen
+        return self._buffer.n_seen + self._n_skipped
 
     @property
     def n_bytes(self) -> int:
@@ -245,14 +287,14 @@ class Engine:
     @property
     def size(self) -> dict[str, int]:
         """The served tree's, in River's words."""
-        return self._learner.structure.size(is_empty=not self.n_seen)
+        return self._learner.structure.size(is_empty=not self._buffer.n_seen)
 
     @property
     def summary(self) -> dict[str, Any]:
         learner = self._flushed()
         return {
             **self.size,
-            "n_seen": learner.n_seen,
+            "n_seen": self.n_seen,
             "n_features": len(learner.schema.columns),
             **({} if self.task == REGRESSION else {"n_classes": len(learner.schema.classes)}),
             **learner.facts(),
@@ -303,7 +345,8 @@ class Engine:
 
     def _host(self, learner: StreamLearner) -> None:
         self._learner, self._buffer, self._inspector = learner, RowBuffer(learner), Inspector()
-        self._announcer = Announcer(learner.n_seen)
+        self._n_skipped = learner.window.n_skipped if isinstance(learner, OnlineLearner) else 0
+        self._announcer = Announcer(self.n_seen)
         self._warnings = None
         # Bound here, since one more call would show in the time per row.
         self.learn_one = self._buffer.learn_one

@@ -42,6 +42,9 @@ class Recorder:
         kept = self._trees if change == "structure" else self._alarms
         kept.append((next(self._numbers), ChangeEvent(change, self.time, tree)))
 
+    def start_from(self, scoreboard: Board) -> None:
+        self._scoreboard, self._unscored = scoreboard, []
+
     def rescore(self, answers: Sequence[Forecast | None]) -> None:
         """Replace the forecasts of the latest rows. None leaves a row's forecast as it is."""
         left = list(answers)

@@ -100,7 +100,8 @@ class OnlineLearner:
         return restore
 
     def tree(self) -> Tree:
-        return self.grower.tree(self.n_seen, optimal=self.optimal)
+        n_events = self.n_seen and self.n_seen + self.window.n_skipped  # An empty tree has none.
+        return self.grower.tree(n_events, optimal=self.optimal)
 
     def rivals(self) -> list[Rival]:
         return self.grower.rivals

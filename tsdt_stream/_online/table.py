@@ -144,14 +144,12 @@ def _as_rows(cases: Cases, schema: Schema) -> Rows:
     return rows
 
 
-def _search(
-    learner: OnlineLearner, rows: Rows, style: Style, *, with_frontier: bool = True
-) -> list[CountedTree]:
+def _search(learner: OnlineLearner, rows: Rows, style: Style, **options: bool) -> list[CountedTree]:
     grower, effort, trees = learner.grower, learner.parameters.effort, []
     for _ in losses_to_try(learner, rows):
         grower.serve_a_leaf(None)
         _rehearse(grower, rows)
-        trees = LongSearch(grower, rows, len(rows), style).run(effort, with_frontier=with_frontier)
+        trees = LongSearch(grower, rows, len(rows), style).run(effort, **options)
     return trees
 
 
@@ -173,6 +171,12 @@ def _finish(learner: OnlineLearner, table: Table, rows: Rows, trees: list[Counte
     for tree in (*trees, learner.grower.served) if table.unmerged else ():
         tree.recount_rows(learner.rows())
     return _by_size(learner, trees)
+
+
+def start_from_table(learner: OnlineLearner, window: Window) -> None:
+    """Give an empty learner these rows, and their tree after a brief search."""
+    _search(learner, window.rows(0), THOROUGH, is_brief=True, with_frontier=False)
+    learner.go_on_from(window)
 
 
 def losses_to_try(learner: OnlineLearner, rows: Rows) -> Iterator[int]:

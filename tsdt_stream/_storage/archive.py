@@ -3,20 +3,15 @@
 A new parameter needs no migration if older models are right with its default.
 """
 
-import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import partial
-from pathlib import Path
+from contextlib import contextmanager
 from typing import IO, Any
 
 from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import ModelFileError
-from tsdt_stream._core.files import OWNER_ONLY, restrict, sync
 from tsdt_stream._storage.container import Archive, write_container
 from tsdt_stream._storage.format_1 import to_format_2
 from tsdt_stream._storage.format_2 import to_format_3
@@ -59,26 +54,3 @@ def reporting_damage() -> Iterator[None]:
         raise
     except _DAMAGE as error:
         raise ModelFileError(f"the file is damaged, or is not a saved model ({error})") from error
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on disk.
-
-    Only its owner may read it, and it has no permission that the file before it lacked.
-    """
-    path = path.resolve()
-    draft = path.with_name(f".tsdt-{secrets.token_hex(8)}.tmp")
-    try:
-        with open(draft, "xb", opener=partial(os.open, mode=OWNER_ONLY)) as file:
-            yield file
-        sync(draft)
-        with suppress(FileNotFoundError, PermissionError):  # Some file systems have no modes.
-            restrict(draft, path.stat().st_mode)
-        draft.replace(path)
-        with suppress(PermissionError):  # Windows opens no folder, and a drop box cannot be read.
-            sync(path.parent)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)

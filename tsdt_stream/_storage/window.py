@@ -30,6 +30,10 @@ def describe_window(window: Window, schema: Schema) -> Contents:
         "misses": np.packbits(misses[1:] != misses[:-1]),
         "merged": np.trim_zeros(merged, "b"),
     }
+    if window.n_skipped:
+        header["n_skipped"] = window.n_skipped
+    if len(shifts := np.trim_zeros(window.events() - _in_order(window), "b")):
+        arrays["shifts"] = shifts
     return header, arrays | ({"targets": targets} if schema.is_regression else {})
 
 
@@ -50,11 +54,11 @@ def read_window(archive: Archive, schema: Schema) -> Window:
     require(np.all(np.abs(targets) <= MAX_TARGET), "a target is out of range")
     merged = archive.array("merged", np.int32, -1)
     merged = np.pad(merged, (0, n_rows - len(merged)))
-    require(within(merged, n_seen) and merged.sum() < 2**31, "a row stands for too many")
+    require(within(merged, 2**31) and merged.sum() < 2**31, "a row stands for too many")
     is_weight = (weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT * (1.0 + 2.0 * merged))
     require(np.all(is_weight), "a weight is out of range")
     if not n_rows:
-        return Window(has_targets=schema.is_regression)
+        return _with_events(Window(has_targets=schema.is_regression), archive)
 
     lengths = [stop - start for start, stop in stretches(n_seen - n_rows, n_seen)]
     columns = archive.array("columns", COLUMN, len(lengths), n_features)
@@ -69,7 +73,22 @@ def read_window(archive: Archive, schema: Schema) -> Window:
     ]
     window = Window.of(chunks, (labels, weights, misses, targets, merged), n_seen, n_features)
     _check_codes(window, np.array(schema.n_codes(), np.int32))
+    return _with_events(window, archive)
+
+
+def _with_events(window: Window, archive: Archive) -> Window:
+    window.n_skipped = n_skipped = archive.header.get("n_skipped", 0)
+    require(type(n_skipped) is int and 0 <= n_skipped < 2**61, "the count of events is broken")
+    if "shifts" in archive:
+        shifts = archive.array("shifts", np.int64, -1)
+        window.moved = window.start + len(shifts), _in_order(window)[: len(shifts)] + shifts
+        require(within(window.events(), window.stop + n_skipped + 1, 1), "an event is misplaced")
     return window
+
+
+def _in_order(window: Window) -> NDArray[np.int64]:
+    """The event numbers that the rows would have if none had been moved."""
+    return np.arange(window.start, window.stop) + window.n_skipped + 1
 
 
 def _check_codes(window: Window, n_codes: NDArray[np.int32]) -> None:

@@ -65,7 +65,10 @@ class Connection:
         except ValueError:
             raise not_tsdt() from None
 
-    def request(
+    def request(self, method: str, path: str, body: bytes | None = None, **options: Any) -> bytes:
+        return self.respond(method, path, body, **options).content
+
+    def respond(
         self,
         method: str,
         path: str,
@@ -74,14 +77,16 @@ class Connection:
         query: Mapping[str, Any] | None = None,
         media_type: str = "application/json",
         may_repeat: bool = True,
-    ) -> bytes:
+        if_match: str | None = None,
+    ) -> httpx2.Response:
         """Without `may_repeat`, a request is sent again only if it cannot have had an effect."""
         given = {name: value for name, value in (query or {}).items() if value is not None}
-        options: dict[str, Any] = {"params": given, "headers": {"Content-Type": media_type}}
+        headers = {"Content-Type": media_type} | ({"If-Match": if_match} if if_match else {})
+        options: dict[str, Any] = {"params": given or None, "headers": headers}
 
-        def attempt() -> bytes:
+        def attempt() -> httpx2.Response:
             response = self.http.request(method, self._url + path, content=body, **options)
-            return response.raise_for_status().content
+            return response.raise_for_status()
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(partial(_may_pass, may_repeat=may_repeat)),

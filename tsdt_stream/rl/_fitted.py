@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tsdt_stream._core.files import replacing
 from tsdt_stream._core.jit import Floats, Ints, Longs
 from tsdt_stream._data.frames import as_frame
 from tsdt_stream._data.scalars import show
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._storage.archive import replacing
 from tsdt_stream._storage.fitted import read_tree, write_tree
 from tsdt_stream._tree.routing import route_frame
 from tsdt_stream._tree.tree import Tree

@@ -1,13 +1,9 @@
 """A stream's lines as events. Each batch is read as a file, by the rules of earlier batches."""
 
 import codecs
-import hashlib
 from dataclasses import replace
 from functools import cache
 from reprlib import repr as show
-
-import pyarrow as pa
-from pydantic_core import to_json
 
 from tsdt_cli.commands.terminal import warn
 from tsdt_cli.files.examples import Examples, LabelledRows, NoLabelError, Roles
@@ -24,7 +20,7 @@ class BatchReader:
         self._layout, self._roles = replace(layout, skip=None), roles
         self._header: bytes | None = None
         self._kinds: dict[str, CellKind] = {}
-        self._chain, self._n_read = hashlib.sha256(), 0
+        self._n_read = 0
         self._warn_once = cache(warn)
         self.categorical: set[str] = set()  # the columns whose numbers are categories
 
@@ -45,16 +41,7 @@ class BatchReader:
             rows = f"rows {self._n_read + 1:,} to {self._n_read + len(lines):,}"
             raise ValueError(f"{rows} were not sent; read as a file, they give: {error}") from None
         self._n_read += len(lines)
-        return batches if self._roles.id else [b._replace(ids=self._ids(b)) for b in batches]
-
-    def _ids(self, rows: LabelledRows) -> pa.Array:
-        """An id is a hash of all the rows so far, so only a stream sent again repeats one."""
-        ids, labels = [], rows.y if isinstance(rows.y, list) else rows.y.tolist()
-        for x, label in zip(rows.X.to_pylist(), labels, strict=True):
-            present = sorted(pair for pair in x.items() if pair[1] is not None)
-            self._chain.update(to_json([present, label]))
-            ids.append(self._chain.hexdigest()[:32])
-        return pa.array(ids)
+        return batches
 
     def _batches(self) -> list[LabelledRows]:
         with open_table(self._layout, self._roles.label, self._say) as table:

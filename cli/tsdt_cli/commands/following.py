@@ -3,6 +3,7 @@
 import os
 import queue
 import re
+import secrets
 import sys
 import tempfile
 import threading
@@ -13,7 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tsdt_cli.commands.batch_reader import BatchReader
-from tsdt_cli.commands.sending import TOTALS
+from tsdt_cli.commands.catching_up import CatchingUp
+from tsdt_cli.commands.delivery import Delivery
+from tsdt_cli.commands.marks import read_ranges
+from tsdt_cli.commands.sending import Sending
 from tsdt_cli.commands.terminal import output, warn
 from tsdt_cli.files.examples import Roles
 from tsdt_cli.files.layout import STDIN, Layout
@@ -27,29 +31,43 @@ _QUOTED = rb'"(?:[^"]|"")*+'
 _OPEN_CELL = re.compile(rb'(?:(?:%b"|(?!"))[^,;\t|]*+[,;\t|])*+%b' % (_QUOTED, _QUOTED))
 
 
-def follow(model: Model, layout: Layout, roles: Roles, task: str | None, batch_size: int) -> None:
+def follow(model: Model, layout: Layout, roles: Roles, how: Sending) -> None:
     """Send lines until the pipe ends, or until Ctrl-C."""
     if layout.others or not (layout.path == STDIN or layout.path.exists()) or layout.path.is_dir():
         raise ValueError("--follow takes one file, or a pipe")
-    is_regression = (task or model._parameters().get("task")) == REGRESSION
-    totals = {"accepted": 0, "duplicates": 0}
+    is_regression = (how.task or model._parameters().get("task")) == REGRESSION
+    has_ids, has_begun = bool(roles.id), False
+    catching_up = CatchingUp(read_ranges(model._sources()), how.n_skipped, has_ids=has_ids)
+    delivery = Delivery(model, "", has_ids=has_ids, is_correcting=how.is_correcting)
+
+    def deliver() -> None:
+        nonlocal has_begun
+        for part, is_known in catching_up.release():
+            if not has_begun:
+                delivery.source = f"{catching_up.first_mark}-{secrets.token_hex(8)}"
+                if how.task or reader.categorical:
+                    model._expect(reader.categorical, how.task)
+            has_begun, ids = True, part.rows.ids.to_pylist() if has_ids else None
+            delivery.send(part.rows._replace(ids=ids), part.first, is_known, part.mark_at)
+            delivery.tell_warnings()
+
     with tempfile.TemporaryDirectory(prefix="tsdt-") as folder:
         reader = BatchReader(
             replace(layout, path=Path(folder, "lines")), roles._replace(is_regression=is_regression)
         )
         try:
-            for lines in _batches(layout.path, layout.skip or 0, batch_size):
-                for X, y, w, ids, *_ in reader.read(lines):
-                    if not any(totals.values()) and (task or reader.categorical):
-                        model._expect(reader.categorical, task)
-                    receipt = model.learn_many(X, y, w=w, ids=ids.to_pylist())
-                    totals = {key: total + receipt[key] for key, total in totals.items()}
-                    for warning in receipt.get("warnings", ()):
-                        warn(warning)
+            for lines in _batches(layout.path, layout.skip or 0, how.batch_size):
+                for rows in reader.read(lines):
+                    catching_up.add(rows)
+                if len(lines) < how.batch_size:
+                    catching_up.note_pause()
+                deliver()
+            catching_up.note_end()
+            deliver()
         except KeyboardInterrupt:
             warn("stopped, so the latest lines may not have been sent")
         finally:
-            output.print(TOTALS.format(**totals))
+            output.print(str(delivery))
 
 
 def _batches(path: Path, n_skipped: int, size: int) -> Iterator[list[bytes]]:

@@ -16,4 +16,5 @@ def reaching(url: str, name: str, token: str | None, **settings: Any) -> Iterato
         if error.status == 401 or (error.status == 403 and "write token" in error.detail):
             raise ValueError("the server needs its write token: set TSDT_WRITE_TOKEN") from None
         prefix = f"the server answered {error.status}: " if error.status else ""
-        raise ValueError(f"{prefix}{error.detail}") from None
+        detail = error.detail.replace("?replace=true", "--replace")
+        raise ValueError(f"{prefix}{detail}") from None

@@ -47,7 +47,7 @@ def gather(batches: Iterable[LabelledRows], seed: int, *, is_regression: bool) -
     parts: list[pa.Table] = []
     totals, shares = np.zeros(1, np.int64), np.ones(1)  # by class: its rows, and the share kept
     n_held = limit = 0
-    for X, y, w, _, at, known_at in batches:
+    for X, y, w, _, at, known_at, _ in batches:
         strata = np.zeros(len(X), np.int64)
         if not is_regression:
             coded = as_coded(y if isinstance(y, list) or y.dtype.kind != "O" else y.tolist())

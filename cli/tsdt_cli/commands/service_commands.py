@@ -1,5 +1,6 @@
 """The subcommands that run the service, or talk to it."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 from tsdt_cli.commands import options
 from tsdt_cli.commands.terminal import failing_plainly, notes, output, warn
 from tsdt_cli.files.layout import Layout
+from tsdt_service._api.ids import spelt_as
 from tsdt_service._config import Config
 
 commands = typer.Typer()
@@ -41,7 +43,7 @@ Token = Annotated[str | None, typer.Option(envvar="TSDT_WRITE_TOKEN", help="The 
 _URL = f"http://{Config.host}:{Config.port}"
 
 
-@commands.command(epilog="Example: tsdt send churn.csv --model churn --label Churn --id customerID")
+@commands.command(epilog="Example: tsdt send churn.csv --model churn --label Churn")
 @options.reads_file
 def send(
     layout: Layout,
@@ -54,7 +56,10 @@ def send(
         bool, typer.Option("--follow", help="Send a growing file's or a pipe's lines as they come.")
     ] = False,
     retries: Annotated[int, typer.Option(help="For each request that fails.", min=0)] = 6,
-    after: Annotated[int, typer.Option(help="Rows that an earlier run has sent.", min=0)] = 0,
+    after: Annotated[int, typer.Option(help="Rows to pass over.", min=0)] = 0,
+    correct: Annotated[
+        bool, typer.Option("--correct", help="Replace the rows whose ids have other content.")
+    ] = False,
     label: options.Label,
     task: options.Task = None,
     ignore: options.Ignore = None,
@@ -71,7 +76,7 @@ def send(
     """Post a file's rows to a running service."""
     from tsdt_cli.commands import following
     from tsdt_cli.commands.remote import reaching
-    from tsdt_cli.commands.sending import send_file
+    from tsdt_cli.commands.sending import Sending, send_file
     from tsdt_cli.files.examples import Roles
 
     roles = Roles(
@@ -81,28 +86,65 @@ def send(
         failing_plainly(),
         reaching(url, model, token, retries=retries, batch_size=batch_size) as remote,
     ):
-        if follow and (shuffle or after):
-            raise ValueError("--follow does not go with --shuffle or --after")
-        if follow:
-            following.follow(remote, layout, roles, task, batch_size)
-        else:
-            order = seed if shuffle else None
-            send_file(
-                remote,
-                layout,
-                roles,
-                shuffle_seed=order,
-                n_done=after,
-                task=task,
-                batch_size=batch_size,
+        if follow and shuffle:
+            raise ValueError("--follow does not go with --shuffle")
+        if correct and not id:
+            raise ValueError("--correct needs --id, to tell which rows are replaced")
+        how = Sending(task, batch_size, after, correct, seed if shuffle else None)
+        (following.follow if follow else send_file)(remote, layout, roles, how)
+
+
+@commands.command(epilog="Example: tsdt erase --model churn --events 5001-6000")
+def erase(
+    more_ids: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
+    *,
+    model: Annotated[str, typer.Option(help="Its name.")],
+    ids: Annotated[
+        list[str] | None,
+        typer.Option("--id", metavar="ID...", help="Erase these ids' rows and decisions for good."),
+    ] = None,
+    events: Annotated[
+        str | None,
+        typer.Option(metavar="FIRST-LAST", help="Undo these events, which may then be sent again."),
+    ] = None,
+    url: Url = _URL,
+    token: Token = None,
+) -> None:
+    """Take rows out of a running service's model."""
+    from tsdt_cli.commands.remote import reaching
+
+    if bool(ids) == (events is not None) or (more_ids and not ids):
+        raise typer.BadParameter("give either --id or --events")
+    with failing_plainly(), reaching(url, model, token) as remote:
+        if ids:
+            erased = remote.erase(
+                [each for text in ids + (more_ids or []) for each in spelt_as(text)]
             )
+        else:
+            erased = remote.erase(events=_span(events or ""))
+    for warning in erased.get("warnings", ()):
+        warn(warning)
+    output.print(f"Erased {erased['rows']:,} row(s) and {erased['decisions']:,} decision(s).")
+
+
+def _span(text: str) -> tuple[int, int]:
+    if not (
+        found := re.fullmatch(
+            r"([0-9]+)(?:\s*[-\u2013]\s*([0-9]+))?", text.replace(",", "").strip()
+        )
+    ):
+        raise ValueError(f"--events takes FIRST-LAST, such as 5001-6000, not {text!r}")
+    return int(found[1]), int(found[2] or found[1])
 
 
 @commands.command(epilog="Example: tsdt push churn.tsdt --model churn")
 def push(
     file: Annotated[Path, typer.Argument(help="A saved model.", exists=True, dir_okay=False)],
     *,
-    model: Annotated[str, typer.Option(help="A name that is not yet in use.")],
+    model: Annotated[str, typer.Option(help="Its name.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace an existing model's learner, in one step.")
+    ] = False,
     url: Url = _URL,
     token: Token = None,
 ) -> None:
@@ -110,10 +152,11 @@ def push(
     from tsdt_cli.commands.remote import reaching
 
     with failing_plainly(), reaching(url, model, token) as remote:
-        found = remote.push(file)
+        found = remote.push(file, replace=replace)
     for warning in found["warnings"]:
         warn(warning)
-    output.print(f"Created {model}: {found['n_leaves']:,} leaves from {found['n_seen']:,} rows.")
+    done = "Pushed" if replace else "Created"
+    output.print(f"{done} {model}: {found['n_leaves']:,} leaves from {found['n_seen']:,} rows.")
 
 
 @commands.command(epilog="Example: tsdt pull --model churn churn.tsdt")

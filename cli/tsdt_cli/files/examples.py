@@ -12,7 +12,9 @@ import pyarrow.compute as pc
 from tsdt_cli.files.kinds import CellKind, spoiler_in
 from tsdt_cli.files.table import Table
 from tsdt_cli.files.time_choice import earliest, has_dates, own_clocks
+from tsdt_stream._core.jit import Longs
 from tsdt_stream._core.limits import MAX_FEATURES
+from tsdt_stream._data.columns import take
 from tsdt_stream._diagnostics import columns as advice
 
 
@@ -42,6 +44,16 @@ class LabelledRows(NamedTuple):
     ids: pa.Array  # None unless asked for
     at: pa.Array = None  # the `time` column, or else the earliest with dates, if there is one
     known_at: pa.Array = None
+    places: Any = None  # in the file, with `ids`
+
+    def take(self, positions: Longs) -> "LabelledRows":
+        return LabelledRows._make(
+            part if part is None or np.isscalar(part) else _taken(part, positions) for part in self
+        )
+
+
+def _taken(part: Any, positions: Longs) -> Any:
+    return take(part, positions) if isinstance(part, list) else part.take(positions)
 
 
 class Examples:
@@ -122,7 +134,8 @@ class Examples:
                     raise ValueError(f"a row has no id in {show(self._id)}")
                 labels = _targets(self._label, y) if self._is_regression else _classes(y)
                 at, known_at = (cells.get((name, "time")) for name in (self._at, self._known_at))
-                yield LabelledRows(pa.table(X, names), labels, w, ids, at, known_at)
+                places = kept[-1].to_numpy() if with_ids else None
+                yield LabelledRows(pa.table(X, names), labels, w, ids, at, known_at, places)
         if not n_kept:
             raise NoLabelError(f"no row has a value in {show(self._label)}")
         if n_kept < n_rows and not self._has_warned:

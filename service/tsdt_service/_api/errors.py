@@ -40,6 +40,10 @@ class ConflictError(RefusalError):
     status = 409
 
 
+class PreconditionError(RefusalError):
+    status = 412
+
+
 class UnauthorizedError(RefusalError):
     status = 401
     headers = (("WWW-Authenticate", "Bearer"),)
@@ -52,6 +56,10 @@ class ForbiddenError(RefusalError):
 class BusyError(RefusalError):
     status = 429
     headers = (("Retry-After", "1"),)
+
+
+class StaleError(BusyError):
+    """The model was changed between a prediction and its commit, so it must be made again."""
 
 
 class StalledError(RefusalError):
@@ -85,6 +93,12 @@ class StorageError(RefusalError):
 
 def not_found(name: str) -> NotFoundError:
     return NotFoundError(f"there is no model named {name!r}")
+
+
+def deleted(name: str) -> ConflictError:
+    return ConflictError(
+        f"{name!r} was deleted, and had parameters of its own; create it again with PUT"
+    )
 
 
 def stopping() -> StoppingError:

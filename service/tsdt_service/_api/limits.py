@@ -20,10 +20,11 @@ BUDGET_FOR_PARSED = 384 * 2**20  # enough to parse two of the largest writes
 BUDGET_FOR_ANSWERS = 512 * 2**20  # enough for the largest batch of predictions
 BUDGET_FOR_UPLOADS = 2**30  # on disk
 MAX_LISTED_BYTES = 32 * 2**20  # of the classes, which each prediction in a batch lists
+MAX_JOINED_BYTES = 128 * 2**20  # of the decisions that one write gives their labels
 MAX_CLASSES = 1000
 MAX_TEXT = 65_536  # characters in a feature's name, a value or a label
 ROW_LIMITS = Limits(MAX_CLASSES, MAX_FEATURES, MAX_TEXT)
-MAX_ID = 256  # characters
+MAX_ID, MAX_MARK = 256, 64  # characters
 MAX_NAME = 100  # characters in a model's name
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
 # The stages of a stop.

@@ -30,12 +30,26 @@ class Remembered(Given):
 class Receipt(TypedDict):
     accepted: int
     duplicates: int
+    corrected: NotRequired[Annotated[int, Field(description="With ?correct=true.")]]
     n_seen: int
     warnings: NotRequired[Annotated[list[str], Field(description="The new warnings.")]]
 
 
 class LabelReceipt(Receipt):
     unknown: Annotated[list[EventId], Field(description="Ids never predicted, or expired.")]
+
+
+class Erased(TypedDict):
+    rows: Annotated[int, Field(description="Of those that the learner held.")]
+    decisions: int
+    warnings: NotRequired[list[str]]
+
+
+class SourceRange(TypedDict):
+    """It starts where the one before stops."""
+
+    stop: int
+    mark: str
 
 
 class PathStep(TypedDict):
@@ -124,6 +138,9 @@ class Posterior(TypedDict):
     std: float
 
 
+_Expired = Annotated[int, Field(description="Predictions that stopped waiting with no label.")]
+
+
 class Description(TypedDict):
     """A regressor has errors in place of accuracies, `n_errors` and `n_classes`."""
 
@@ -153,6 +170,7 @@ class Description(TypedDict):
     recent_rmse: NotRequired[float | None]
     recent_r2: NotRequired[float | None]
     n_pending: int
+    n_expired: _Expired
     release: NotRequired[Annotated[int, Field(description="While one is served.")]]
     parameters: AnyParameters
     # With `recovering` or `failed`, the list of models shows the last snapshot's figures.
@@ -212,6 +230,7 @@ class SideBySide(TypedDict, Generic[_Figures]):
 class _Metrics(TypedDict):
     n_seen: int
     n_pending: int
+    n_expired: _Expired
     label_delay: Annotated[
         int | None,
         Field(description="The events learnt between a prediction and its label; null before any."),
@@ -245,8 +264,21 @@ class RegressionMetrics(_Metrics):
     serving: NotRequired[SideBySide[Errors]]
 
 
-class HistoryItem(TypedDict):
-    change: Change
+Amended = Literal["correction", "erasure", "replacement"]
+
+
+class _Extent(TypedDict, total=False):
+    n_rows: Annotated[int, Field(description="Corrected or erased.")]
+    n_decisions: int
+    events: tuple[int, int]
+
+
+class Amendment(_Extent):
+    change: Amended
+
+
+class HistoryItem(_Extent):
+    change: Change | Amended
     time: datetime
     n_seen: int
     version: int

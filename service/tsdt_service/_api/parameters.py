@@ -2,7 +2,7 @@
 
 import operator
 from functools import reduce
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -34,16 +34,19 @@ _TYPES: dict[str, Any] = {
     "time_attributes": _Names | None,
 }
 _DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
+# Format 2 stored this default as if it had been asked for, so its migration lifts both alike.
+LIFTED_MAX_PENDING = 100_000
 
 
 class Parameters(BaseModel):
     """Each learner has a subclass, which adds the learner's parameters."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+    OF_SERVICE: ClassVar = "max_pending", "pending_seconds", "decision_seconds"
 
     learner: str
     task: Literal["classification", "regression"] = "classification"
-    max_pending: int = Field(default=100_000, ge=1, le=10_000_000)
+    max_pending: int | None = Field(default=None, ge=1, lt=2**63)
     pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
     decision_seconds: float = Field(default=400 * 24 * 3600.0, gt=0, le=1e10)
 
@@ -54,7 +57,10 @@ class Parameters(BaseModel):
 
     def asks_for(self, existing: "Parameters") -> bool:
         """Whether these parameters mean the same as an existing model's."""
-        return existing._normalised() == self._normalised()
+        wanted = self._normalised()
+        if self.max_pending == LIFTED_MAX_PENDING and existing.max_pending is None:
+            wanted["max_pending"] = None
+        return existing._normalised() == wanted
 
     def _normalised(self) -> dict[str, Any]:
         """The parameters with lists as sets, since the order of features' names means nothing."""

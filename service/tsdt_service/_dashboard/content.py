@@ -32,7 +32,9 @@ def content(
     scores = None  # Only the trees that are being scored have figures on recent events.
     if is_served or is_latest:
         scores = trial["release" if is_served else "live"] if trial else _figures(view.scores)
-    history = [item for item in history if _has_happened(item, view.tree)]
+    # A new learner numbers its events anew, so earlier changes have no place among them.
+    first = max((at for at, i in enumerate(history) if i["change"] == "replacement"), default=0)
+    history = [item for item in history[first:] if _has_happened(item, view)]
     n_rows = view.facts["n_rows_held"] or view.tree.n_seen
     return {
         "description": view.description,
@@ -55,7 +57,7 @@ def content(
         "against": previous and {"version": previous.version, "release": shown.previous_release},
         "tree": outline(tree, previous) if tree.n_seen else None,
         "births": [item for item in history if item["change"] == "structure"],
-        "alarms": [item for item in history if item["change"] != "structure"],
+        "alarms": [item for item in history if item["change"] in ("drift", "false_alarm")],
         "curve": points(view.scores.board.curve, view.metric),
         "rivals": shortlist(view.rivals) if is_latest and n_rows >= FEWEST_SCORED else [],
         "releases": releases,
@@ -71,6 +73,6 @@ def _figures(scores: LazyScoreboard) -> dict[str, Any]:
     }
 
 
-def _has_happened(item: HistoryItem, latest: Tree) -> bool:
+def _has_happened(item: HistoryItem, view: View) -> bool:
     """Whether the view includes this change. The file may have moved on since the view."""
-    return item["n_seen"] <= latest.n_seen and item["version"] <= latest.version
+    return item["n_seen"] <= view.n_seen and item["version"] <= view.tree.version

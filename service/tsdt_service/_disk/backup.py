@@ -14,6 +14,8 @@ from tsdt_service._disk.migrations import check_format, current_format
 from tsdt_service._disk.model_file import ModelFile, connect
 
 _N_TRIES = 10
+# A server that opens or closes a model meanwhile adds or removes its WAL, which can give these.
+_MAY_PASS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 # SQLite's locks need files beside the model's. These modes read where it cannot create them.
 _WITHOUT_WAL, _WITHOUT_SHM = "ro&immutable=1", "ro&vfs=unix-none"
 
@@ -36,6 +38,7 @@ def back_up(data_dir: Path, destination: Path) -> int:
                 n_copied += _copy_model(source.file_of(name), target, name)
             except (sqlite3.Error, OSError, DamagedError, ValueError, TypeError) as error:
                 failures.append(f"{name} ({error})")
+        source.copy_markers_to(target)
     if failures:
         raise OSError(f"copied {n_copied} models, but not {', '.join(failures)}")
     return n_copied
@@ -48,10 +51,11 @@ def _copy_model(path: Path, target: Folder, name: str) -> bool:
             return False
         try:
             target.place(name, partial(_write_copy, path))
-        except _ChangedError:
-            continue
-        return True
-    raise OSError("it kept changing while it was read")
+        except _ChangedError as error:
+            cause = error.__cause__ or "it kept changing while it was read"
+        else:
+            return True
+    raise OSError(str(cause))
 
 
 def _write_copy(path: Path, draft: Path) -> None:
@@ -64,10 +68,10 @@ def _write_copy(path: Path, draft: Path) -> None:
                 source.execute("PRAGMA locking_mode = EXCLUSIVE")  # The WAL's index is in memory.
             source.execute("PRAGMA fullfsync = ON")  # The last connection to close empties the WAL.
             source.execute("VACUUM INTO ?", (draft.absolute().as_uri(),))
-    except sqlite3.Error:
-        if (mode, before) == (_mode_for(path), _stamp(path, mode)):
+    except sqlite3.DatabaseError as error:
+        if before == _stamp(path, mode) and error.sqlite_errorcode & 0xFF not in _MAY_PASS:
             raise
-        raise _ChangedError from None
+        raise _ChangedError from error
     if before != _stamp(path, mode):
         raise _ChangedError
     _finish(draft)

@@ -1,5 +1,6 @@
 """The data folder: its lock, and the files of its models."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,9 +12,9 @@ import filelock
 from tsdt_service._api.limits import NAME_PATTERN
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._disk.snapshot import Snapshot
-from tsdt_stream._core.files import OWNER_ONLY, restrict, sync
+from tsdt_stream._core.files import OWNER_ONLY, replacing, restrict, sync
 
-_SUFFIX = ".sqlite"
+_SUFFIX, _DELETED = ".sqlite", ".deleted"
 _HOLDS_ROWS = re.compile(r".+\.(sqlite|draft)(-wal|-shm|-journal)?")
 
 
@@ -57,10 +58,37 @@ class Folder:
 
     def create(self, name: str, snapshot: Snapshot) -> None:
         self.place(name, partial(ModelFile.write_new, snapshot=snapshot))
+        self._marker_of(name).unlink(missing_ok=True)
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, parameters: bytes | None) -> None:
+        """Leave a marker with the model's parameters, unless they are None, for the defaults."""
+        marker = self._marker_of(name)
+        if parameters is None:
+            marker.unlink(missing_ok=True)
+        else:
+            marker.touch(OWNER_ONLY)
+            with suppress(OSError):  # A full disk must not stop a deletion.
+                marker.write_bytes(parameters)
+            sync(self.path)
         _remove(self.file_of(name))
         sync(self.path)
+
+    def parameters_of_deleted(self, name: str) -> bytes | None:
+        """What `delete` was given. It is empty if they are not known."""
+        marker = self._marker_of(name)
+        return marker.read_bytes() if marker.exists() else None
+
+    def copy_markers_to(self, other: "Folder") -> None:
+        for marker in self.path.glob(f"*{_DELETED}"):
+            with suppress(FileNotFoundError), replacing(other.path / marker.name) as file:
+                file.write(marker.read_bytes())
+
+    def last_write(self) -> float:
+        """When a model's file was last written; or never, which is infinity."""
+        return max((self.file_of(name).stat().st_mtime for name in self.names()), default=math.inf)
+
+    def _marker_of(self, name: str) -> Path:
+        return self.file_of(name).with_suffix(_DELETED)
 
     def place(self, name: str, write: Callable[[Path], None]) -> None:
         """A model's file appears whole or not at all."""

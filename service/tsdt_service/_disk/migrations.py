@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Callable
 
 from tsdt_service._api.errors import DamagedError
+from tsdt_service._disk.format_3 import to_format_3
 
 _OF_FORMAT_2 = """
 CREATE TABLE releases (
@@ -28,7 +29,7 @@ def _to_format_2(db: sqlite3.Connection) -> None:
 
 
 # Each step changes the tables. The first leads from format 1 to format 2, and so on.
-MIGRATIONS: list[Callable[[sqlite3.Connection], object]] = [_to_format_2]
+MIGRATIONS: list[Callable[[sqlite3.Connection], object]] = [_to_format_2, to_format_3]
 
 
 def current_format() -> int:

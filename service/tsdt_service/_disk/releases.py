@@ -13,8 +13,7 @@ class Releases:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def add(self, document: bytes, note: str | None, time: float) -> ReleaseItem:
-        tree = Tree.from_dict(document)
+    def add(self, tree: Tree, document: bytes, note: str | None, time: float) -> ReleaseItem:
         row = (time, note, tree.version, tree.n_seen, tree.n_leaves, checksum(document), document)
         self._db.execute("INSERT INTO releases VALUES (NULL,?,?,?,?,?,?,?)", row)
         return self.read_all()[-1]

@@ -1,24 +1,31 @@
 """A model as bytes, and back."""
 
 import io
+import sqlite3
 from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
 from tsdt_service._api.parameters import PARAMETERS
+from tsdt_service._disk.checksums import checksum, require
 from tsdt_service._disk.state_migrations import STEPS, upgrade_state
+from tsdt_service._model.decisions import Backlog
 from tsdt_service._model.delay import DelayMeter
-from tsdt_service._model.known_ids import KnownIds
+from tsdt_service._model.ledger import Ledger
 from tsdt_service._model.model import HostedModel
+from tsdt_service._model.sources import Sources
 from tsdt_service._model.trial import Trial
 from tsdt_stream._engine import Engine, RootSplit
 from tsdt_stream._metrics.scoreboard import board_for
+
+SLICE_BYTES = 2**26  # SQLite takes no row of over 10⁹ bytes, and copies each that it takes.
+_PLAIN = ("n_changes", "n_excused", "n_foreign", "last_event", "served_since")
 
 
 class Snapshot(NamedTuple):
     description: bytes  # JSON, to list the model without loading it
     state: bytes  # JSON
-    pending: bytes  # a line for each prediction: its time, a space, and its JSON
+    ids: bytes  # as a `Ledger` writes them
     learner: bytes  # as `save` writes it
 
     @property
@@ -29,21 +36,20 @@ class Snapshot(NamedTuple):
 def take_snapshot(model: HostedModel) -> Snapshot:
     view, learner = model.view(), io.BytesIO()
     model.engine.dump(learner)
-    state = {
+    state = {name: getattr(model, name) for name in _PLAIN} | {
         "n_steps": len(STEPS),
         "parameters": model.parameters,
         "incarnation": model.instance_id,
-        "known_ids": model.known_ids.in_order,
+        "sources": model.sources.ranges,
+        "backlog": model.backlog,
         "scoreboard": view.scores.board.to_json(),
-        "n_changes": model.n_changes,
-        "last_event": model.last_event,
-        "served_since": model.served_since,
         "delays": model.delays,
         "rivals": view.rivals,
         "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
-    pending = b"\n".join(b"%r %b" % (held.time, held.prediction) for held in model.pending)
-    return Snapshot(to_json(view.listing), to_json(state), pending, learner.getvalue())
+    return Snapshot(
+        to_json(view.listing), to_json(state), model.ledger.to_bytes(), learner.getvalue()
+    )
 
 
 def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
@@ -52,13 +58,29 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     upgrade_state(state, engine.n_seen)
     scoreboard = board_for(engine.task).from_json(state["scoreboard"])
     model = HostedModel(name, PARAMETERS.validate_python(state["parameters"]), engine, scoreboard)
-    model.instance_id, model.known_ids = state["incarnation"], KnownIds(state["known_ids"])
-    model.n_changes, model.last_event = state["n_changes"], state["last_event"]
-    model.served_since = state["served_since"]
+    vars(model).update({name: state[name] for name in _PLAIN})
+    model.instance_id, model.backlog = state["incarnation"], Backlog(*state["backlog"])
+    model.ledger, model.sources = Ledger.from_bytes(snapshot.ids), Sources(state["sources"])
     model.delays = DelayMeter(*map(tuple, state["delays"]))
     model.rivals = [RootSplit(*rival) for rival in state["rivals"]]
-    model.serve(state["trial"] and Trial.from_json(state["trial"]))
-    for line in snapshot.pending.splitlines():
-        time, prediction = line.split(b" ", 1)
-        model.pending.add(from_json(prediction), float(time))
+    model.trial = state["trial"] and Trial.from_json(state["trial"])
+    model.skip_warnings()
     return model
+
+
+def write_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> None:
+    """Each row has the next slice of each part, and the checksum of the whole."""
+    db.execute("DELETE FROM snapshot")
+    seal, parts = checksum(*snapshot), [memoryview(part) for part in snapshot]
+    for start in range(0, max(map(len, parts)), SLICE_BYTES):
+        slices = (part[start : start + SLICE_BYTES] for part in parts)
+        db.execute("INSERT INTO snapshot VALUES (?,?,?,?,?)", (seal, *slices))
+
+
+def read_snapshot(db: sqlite3.Connection) -> Snapshot:
+    rows = db.execute("SELECT * FROM snapshot ORDER BY rowid").fetchall()
+    require(bool(rows), "the snapshot is missing")
+    seals, *parts = zip(*rows, strict=True)
+    is_whole = seals[0] == checksum(*(piece for part in parts for piece in part))
+    require(is_whole, "the snapshot fails its checksum")
+    return Snapshot(*map(b"".join, parts))

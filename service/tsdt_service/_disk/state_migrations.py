@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tsdt_service._api.parameters import LIFTED_MAX_PENDING
 from tsdt_stream._metrics.curve import Curve
 from tsdt_stream._metrics.ranking import Ranking
 
@@ -43,8 +44,14 @@ def _curve_of_format_1(stored: list[Any], n_seen: int) -> Curve:
     return Curve(0, np.column_stack([n_events, labels.sum(axis=1), *losses, *losses, labels]))
 
 
+def _to_format_3(state: State, _n_seen: int) -> None:
+    state |= {"sources": {}, "backlog": [0, 0], "n_excused": 0, "n_foreign": 0}
+    if state["parameters"]["max_pending"] == LIFTED_MAX_PENDING:
+        state["parameters"]["max_pending"] = None
+
+
 # Each step changes the state in place. A state's `n_steps` counts the steps already taken.
-STEPS: list[Callable[[State, int], None]] = [_from_unnumbered]
+STEPS: list[Callable[[State, int], None]] = [_from_unnumbered, _to_format_3]
 
 
 def upgrade_state(state: State, n_seen: int) -> None:

@@ -1,12 +1,16 @@
 """A model's name, and whatever stands behind it: nothing, a file, or a model in memory too."""
 
+import io
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import IO, Any, TypeVar, cast
+
+from pydantic_core import to_json
 
 from tsdt_service._api.errors import (
     BadInputError,
@@ -15,15 +19,17 @@ from tsdt_service._api.errors import (
     FaultError,
     NotFoundError,
     StorageError,
+    deleted,
     not_found,
 )
-from tsdt_service._api.messages import Damaged, Description
-from tsdt_service._api.parameters import DEFAULT_PARAMETERS, Parameters
-from tsdt_service._disk.durable import DurableModel, Outcome, read_description
+from tsdt_service._api.messages import Damaged, Description, SourceRange
+from tsdt_service._api.parameters import DEFAULT_PARAMETERS, Parameters, read_parameters
+from tsdt_service._clock import Clock, Reading
+from tsdt_service._disk import changes
+from tsdt_service._disk.durable import DurableModel, Outcome, Write, read_description
 from tsdt_service._disk.faults import on_disk
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
-from tsdt_service._model.entries import Entry
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.upload import uploaded_model
 from tsdt_service._model.view import View
@@ -36,11 +42,12 @@ _Result = TypeVar("_Result")
 class ModelHandle:
     """The methods block, and all but `read` run one at a time. The attributes need no lock."""
 
-    def __init__(self, name: str, folder: Folder) -> None:
-        self.name = name
+    def __init__(self, name: str, folder: Folder, clock: Clock) -> None:
+        self.name, self._clock = name, clock
         self.view: View | None = None  # None while the model is not in memory
         self.n_bytes = 0
         self.has_log = False
+        self.next_sweep = math.inf  # the time from which something on disk has expired
         self._commit_seconds = 0.0
         self._folder, self._path = folder, folder.file_of(name)
         self._model: DurableModel | None = None
@@ -63,18 +70,26 @@ class ModelHandle:
         model = self._model
         return model is not None and model.is_snapshot_due
 
-    def is_quick(self, entries: Sequence[Entry]) -> bool:
-        """Whether these entries bring on no search, and the last commit found the disk fast."""
+    def is_quick(self, writes: Sequence[Write]) -> bool:
+        """Whether these writes bring on no search or sweep, and the disk was last found fast."""
         is_well = self._refused is None and self._commit_seconds < _QUICK_SECONDS
-        return is_well and self._model is not None and self._model.is_routine(entries)
+        is_clean = is_well and self._clock.read().earliest <= self.next_sweep
+        return is_clean and self._model is not None and self._model.is_routine(writes)
 
-    def commit(self, entries: Sequence[Entry]) -> list[Outcome]:
-        """Commit writes. The first that is not refused creates the model."""
+    def commit(self, writes: Sequence[Write]) -> list[Outcome]:
+        """Commit writes, and delete what has expired. The first that is taken creates the model."""
         started = time.monotonic()
-        with self._writing(sum(len(e.body.data) for e in entries), DEFAULT_PARAMETERS) as model:
-            outcomes = model.commit(entries)
+        self._check_first_use(DEFAULT_PARAMETERS)
+        with self._writing(sum(write.n_bytes for write in writes), DEFAULT_PARAMETERS) as model:
+            outcomes = model.commit(writes, self._clock.read())
         self._commit_seconds = time.monotonic() - started
         return outcomes
+
+    def sweep(self) -> None:
+        """After a failure, the next write tries again."""
+        self.next_sweep = math.inf
+        self._existing_file()
+        self.commit([])
 
     def snapshot(self) -> None:
         if self._model:
@@ -89,20 +104,27 @@ class ModelHandle:
         with on_disk(self.name), closing(ModelFile(self._existing_file())) as file:
             return query(file)
 
+    def sources(self) -> dict[str, list[SourceRange]]:
+        with self._using() as model:
+            return model.model.sources.listed()
+
     def saved(self) -> bytes:
         with self._using() as model:
-            return model.saved()
+            model.model.engine.dump(file := io.BytesIO())
+        return file.getvalue()
 
-    def change(self, method: Callable[[DurableModel, float], _Result], now: float) -> _Result:
+    def change(self, method: Callable[[DurableModel, Reading], _Result]) -> _Result:
         with self._writing(0) as model:
             try:
-                return method(model, now)
+                return method(model, self._clock.read())
             except (BadInputError, ConflictError, NotFoundError) as error:
                 refusal = error  # A refusal changes nothing, so the model may stay in memory.
         raise refusal
 
-    def create(self, parameters: Parameters) -> tuple[View, bool]:
+    def create(self, parameters: Parameters, *, is_first_use: bool) -> tuple[View, bool]:
         """The model, and whether it is new. Asking again for the same model is no error."""
+        if is_first_use:
+            self._check_first_use(parameters)
         with self._using(parameters) as model:
             if is_new := model.file is None:
                 model.create()
@@ -110,19 +132,25 @@ class ModelHandle:
             raise ConflictError(f"{self.name!r} exists with other parameters; delete it first")
         return model.view, is_new
 
-    def upload(self, file: IO[bytes]) -> View:
+    def upload(self, file: IO[bytes], *, may_replace: bool) -> tuple[Description, bool]:
+        """The model's description, and whether the model is new."""
+        if self.exists and not may_replace:
+            raise ConflictError(f"{self.name!r} exists; use another name, or add ?replace=true")
+        uploaded = uploaded_model(self.name, file)
         if self.exists:
-            raise ConflictError(f"{self.name!r} exists; use another name, or delete it first")
-        self._model = DurableModel(self._folder, uploaded_model(self.name, file))
+            warnings = self.change(partial(changes.replace, uploaded=uploaded))
+            description = self.load().description
+            return description | {"warnings": [*description["warnings"], *warnings]}, False
+        self._model = DurableModel(self._folder, uploaded)
         with self._using() as model:
             model.create()
-        return model.view
+        return model.view.description, True
 
     def survey(self) -> None:
         """Fill in `listing`, as far as that takes no replay."""
         if self.listing is None and self._path.exists():
             try:
-                self._listing = self.read(partial(read_description, self.name))
+                self._listing, self.next_sweep = self.read(partial(read_description, self.name))
             except FaultError as error:
                 self._note_failure(error)
             except (DamagedError, StorageError) as error:
@@ -162,9 +190,13 @@ class ModelHandle:
 
     def delete(self) -> None:
         self._existing_file()
+        self.survey()
+        own: Any = dict(self.listing or {}).get("parameters")  # A damaged model's are unknown.
+        kept = b"" if own is None else None if DEFAULT_PARAMETERS.asks_for(own) else to_json(own)
         self._close()
         with on_disk(self.name):
-            self._folder.delete(self.name)
+            self._folder.delete(self.name, kept)
+        self.next_sweep = math.inf
         self.view = self._listing = self._refused = None
         self.has_log = False
         _log.info("model deleted", extra={"model": self.name})
@@ -179,6 +211,7 @@ class ModelHandle:
         try:
             self._model = model = self._model or self._open(if_new)
             yield model
+            self.next_sweep = model.next_sweep
         except BaseException as error:
             self._note_failure(error)
             self._close()
@@ -214,6 +247,14 @@ class ModelHandle:
         except StorageError:
             self._refused = n_bytes, max(n_bytes, model.n_writing if model else 0)
             raise
+
+    def _check_first_use(self, parameters: Parameters) -> None:
+        """A deleted model may come back by first use only with the parameters that it had."""
+        if not self.exists and (had := self._folder.parameters_of_deleted(self.name)) is not None:
+            with suppress(BadInputError):
+                if parameters.asks_for(read_parameters(had)):
+                    return
+            raise deleted(self.name)
 
     def _existing_file(self) -> Path:
         if not self._path.exists():

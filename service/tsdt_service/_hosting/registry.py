@@ -11,15 +11,16 @@ from typing import TypeVar
 from tsdt_service._api import limits
 from tsdt_service._api.errors import ConflictError, RefusalError, not_found, stopping
 from tsdt_service._api.messages import Damaged, Decision, Description, EventId, Receipt
-from tsdt_service._bodies.parsing import Body
-from tsdt_service._disk.durable import DurableModel
+from tsdt_service._clock import Clock, Reading
+from tsdt_service._disk.durable import DurableModel, Write
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._hosting.handle import ModelHandle
 from tsdt_service._hosting.memory import MemoryBudget
 from tsdt_service._hosting.pacing import Pacer, Permit
+from tsdt_service._hosting.read_trees import ReadTrees
 from tsdt_service._hosting.writer import Writer
-from tsdt_service._model.entries import Entry, Kind
+from tsdt_service._model.entries import Entry
 from tsdt_service._model.view import View
 
 _FILES_PER_MODEL = 6  # SQLite's three, and as many again for connections
@@ -27,6 +28,7 @@ _MOST_PREDICTING = 64  # threads, beside a writer's and a reader's for each mode
 # A body is parsed on the loop if its parsed size, and that of the waiting bodies, are within these.
 _QUICK_BYTES, _QUICK_WAITING_BYTES = 2**22, 2**22
 _N_RETIRING = 4  # models at once
+_IDLE_SWEEP_SECONDS = 600  # A model on disk is loaded for a sweep at most this often.
 
 _Result = TypeVar("_Result")
 
@@ -42,7 +44,9 @@ class Registry:
         memory_budget: float,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._folder, self.clock = folder, clock
+        self._folder, self.now = folder, clock
+        self.clock = Clock(folder.path / "clock", folder.last_write(), clock)
+        self.read_trees = ReadTrees()
         self._max_models, self._max_bytes = max_models, memory_budget * 2**20
         self._max_loaded = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // _FILES_PER_MODEL
         self._pacer, self.permit = Pacer(2 * max_models + _MOST_PREDICTING), Permit()
@@ -64,6 +68,19 @@ class Registry:
         await self._for_each(ModelHandle.recover, lambda handle: handle.has_log and not handle.view)
         await self._for_each(ModelHandle.verify, lambda handle: not (handle.has_log or handle.view))
         self._recovered.set()
+
+    def save_clock(self) -> None:
+        """A folder with no model has nothing that ages. Any thread may call this."""
+        self.clock.save() if self._writers else self.clock.read()
+
+    async def sweep(self) -> None:
+        """Delete what has expired in models that get no writes."""
+        now = self.clock.read().earliest
+
+        def is_due(handle: ModelHandle) -> bool:
+            return handle.next_sweep + (0 if handle.view else _IDLE_SWEEP_SECONDS) < now
+
+        await self._for_each(ModelHandle.sweep, is_due)
 
     async def recovered(self, patience: float) -> None:
         """Wait until every model can be listed, and for at most these seconds for the rest."""
@@ -119,12 +136,15 @@ class Registry:
         with self._holding(name, may_create=may_create) as writer:
             return await writer.run(lambda: method(writer.handle))
 
-    async def change(self, name: str, method: Callable[[DurableModel, float], _Result]) -> _Result:
+    async def change(
+        self, name: str, method: Callable[[DurableModel, Reading], _Result]
+    ) -> _Result:
         """Run a method that changes the model, and pass it the time at which its turn came."""
-        return await self.call(name, lambda handle: handle.change(method, self.clock()))
+        return await self.call(name, lambda handle: handle.change(method))
 
     async def decision(self, name: str, ids: Sequence[EventId], offset: int) -> Decision:
-        seconds, now = (await self.view(name)).facts["parameters"].decision_seconds, self.clock()
+        seconds = (await self.view(name)).facts["parameters"].decision_seconds
+        now = self.clock.read().earliest
         return await self.read(name, lambda f: f.decisions.find_one(ids, now, seconds, offset))
 
     async def read(self, name: str, query: Callable[[ModelFile], _Result]) -> _Result:
@@ -136,16 +156,16 @@ class Registry:
         with self._holding(name) as writer:
             await writer.delete()
 
-    async def learn(self, name: str, kind: Kind, body: Body) -> Receipt | None:
-        entry = Entry(kind, self.clock(), body)
-        is_quick = entry.parsed_bytes <= _QUICK_BYTES and entry.n_bytes <= 2 * len(body.data)
+    async def learn(self, name: str, entry: Entry) -> Receipt | None:
+        is_quick = entry.parsed_bytes <= _QUICK_BYTES and entry.n_bytes <= 2 * len(entry.body.data)
         if is_quick and self.bodies.n_bytes <= _QUICK_WAITING_BYTES:
             entry.prepare()  # now, while the writer's thread may be waiting for the disk
         return await self.write(name, entry)
 
-    async def write(self, name: str, entry: Entry) -> Receipt | None:
-        with self._holding(name, may_create=entry.kind != "labels") as writer:
-            return await writer.write(entry)
+    async def write(self, name: str, write: Write) -> Receipt | None:
+        is_label = isinstance(write, Entry) and write.kind == "labels"
+        with self._holding(name, may_create=not is_label) as writer:
+            return await writer.write(write)
 
     async def _for_each(
         self, job: Callable[[ModelHandle], None], is_due: Callable[[ModelHandle], bool]
@@ -179,7 +199,7 @@ class Registry:
                 del self._writers[name]
 
     def _new_writer(self, name: str) -> Writer:
-        return Writer(ModelHandle(name, self._folder), self._pacer, self.parsed)
+        return Writer(ModelHandle(name, self._folder, self.clock), self._pacer, self.parsed)
 
     def _account_for(self, handle: ModelHandle) -> None:
         n_bytes = handle.n_bytes

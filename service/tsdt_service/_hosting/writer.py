@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from tsdt_service._api.errors import BusyError, ConflictError, RefusalError
 from tsdt_service._api.messages import Receipt
+from tsdt_service._disk.durable import Write
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._hosting.handle import ModelHandle
 from tsdt_service._hosting.memory import Claim, MemoryBudget
 from tsdt_service._hosting.pacing import Pacer, Permit
-from tsdt_service._model.entries import Entry
 
 MAX_QUEUED, MAX_QUEUED_BYTES = 1024, 64 * 2**20
 # A group's size bounds the wait of its first write, and stays within SQLite's 999 parameters.
@@ -20,7 +20,7 @@ _MAX_GROUP, _MAX_GROUP_BYTES = 128, 2**20
 _DELETE_PATIENCE_SECONDS = 1
 
 _Result = TypeVar("_Result")
-_Waiting = tuple[Entry, asyncio.Future[Any]]
+_Waiting = tuple[Write, asyncio.Future[Any]]
 
 
 class Writer:
@@ -35,13 +35,13 @@ class Writer:
         self._queued_bytes = 0
         self._draining: asyncio.Task[None] | None = None
 
-    async def write(self, entry: Entry) -> Receipt | None:
+    async def write(self, write: Write) -> Receipt | None:
         """Return once the write is on disk."""
         if len(self._queue) >= MAX_QUEUED or self._queued_bytes >= MAX_QUEUED_BYTES:
             raise BusyError(f"too many writes are waiting for {self.handle.name!r}")
         done: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()
-        self._queue.append((entry, done))
-        self._queued_bytes += entry.n_bytes
+        self._queue.append((write, done))
+        self._queued_bytes += write.n_bytes
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await done
 
@@ -86,7 +86,7 @@ class Writer:
             while self._queue:
                 await self._let_group_fill()
                 if group := self._take_group():
-                    _answer(group, await self._commit([entry for entry, _ in group]))
+                    _answer(group, await self._commit([write for write, _ in group]))
                 if self.handle.is_snapshot_due:
                     # A failure must not strand the queue, and the log still holds everything.
                     await asyncio.gather(self.run(self.handle.snapshot), return_exceptions=True)
@@ -110,19 +110,19 @@ class Writer:
         self._queued_bytes -= n_bytes
         return group
 
-    async def _commit(self, entries: Sequence[Entry]) -> Sequence[Any]:
+    async def _commit(self, writes: Sequence[Write]) -> Sequence[Any]:
         handle, permit = self.handle, self._permit
         try:
             # Handing a few events to a thread costs more than learning and syncing them.
-            if self._pacer.is_alone(self) and not self._turn.locked() and handle.is_quick(entries):
-                return handle.commit(entries)
+            if self._pacer.is_alone(self) and not self._turn.locked() and handle.is_quick(writes):
+                return handle.commit(writes)
             if handle.view is None and handle.exists:  # Readers need not wait for the commit too.
                 await self._in_turn(self._turn, handle.load, permit)
             with Claim(self._parsed) as claim:
-                await claim.wait_for(sum(entry.parsed_bytes for entry in entries), permit)
-                return await self._in_turn(self._turn, partial(handle.commit, entries), permit)
+                await claim.wait_for(sum(write.parsed_bytes for write in writes), permit)
+                return await self._in_turn(self._turn, partial(handle.commit, writes), permit)
         except Exception as error:
-            return [error] * len(entries)
+            return [error] * len(writes)
 
 
 def _answer(group: Sequence[_Waiting], outcomes: Sequence[Any]) -> None:

@@ -19,6 +19,7 @@ from tsdt_service._hosting.registry import Registry
 from tsdt_service._http import (
     approval,
     dashboard_content,
+    erasing,
     files,
     health,
     learning,
@@ -33,7 +34,7 @@ from tsdt_service._http.paths import PathMiddleware
 from tsdt_service._http.responses import RefusalMiddleware, refuse, refuse_invalid
 from tsdt_service._http.shortcut import Shortcut
 
-_TIDY_SECONDS = 1
+_TIDY_SECONDS, _CLOCK_SECONDS = 1, 60
 _READY_PATIENCE_SECONDS = 2  # for replays; later, a request waits only for its model's replay
 
 
@@ -65,15 +66,26 @@ def create_app(
             await asyncio.sleep(_TIDY_SECONDS)
             await asyncio.to_thread(release_freed_memory)
 
+    async def sweep() -> None:
+        while True:
+            await asyncio.sleep(_TIDY_SECONDS)
+            await registry.sweep()
+
+    async def keep_time() -> None:
+        while True:
+            await asyncio.to_thread(registry.save_clock)
+            await asyncio.sleep(_CLOCK_SECONDS)
+
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        chores = start(), registry.recover(), tidy(), interrupt_when_due()
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Registry]]:
+        chores = start(), registry.recover(), tidy(), sweep(), keep_time(), interrupt_when_due()
         tasks = list(map(asyncio.create_task, chores))
         app.state.starting = tasks[0]
-        yield
+        yield {"registry": registry}
         for task in tasks:
             task.cancel()
         await registry.close(SNAPSHOT_SECONDS)
+        registry.save_clock()
 
     app = FastAPI(
         title="tsdt-stream",
@@ -86,8 +98,8 @@ def create_app(
         servers=[{"url": "."}],  # relative, so that it holds behind any proxy
         exception_handlers={RefusalError: refuse, RequestValidationError: refuse_invalid},
     )
-    app.state.registry, app.state.monitor = registry, monitoring.Monitor(registry)
-    api = learning, trees, approval, files, models, health, monitoring
+    app.state.monitor = monitoring.Monitor(registry)
+    api = learning, erasing, trees, approval, files, models, health, monitoring
     for routes in (*api, pages, dashboard_content):
         app.include_router(routes.router)
     # These layers wrap FastAPI, so that the shortcut skips FastAPI's middleware too.

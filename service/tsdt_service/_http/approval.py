@@ -1,19 +1,23 @@
 """The routes that freeze a tree, serve it, and answer for a past decision."""
 
-import re
+from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic_core import from_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from tsdt_service._api.errors import BadInputError
+from tsdt_service._api.errors import BadInputError, PreconditionError
+from tsdt_service._api.ids import spelt_as
 from tsdt_service._api.limits import MAX_TEXT
 from tsdt_service._api.messages import Decision, EventId, ReleaseItem
+from tsdt_service._disk import changes
 from tsdt_service._http.access import require_write_access
 from tsdt_service._http.bodies import describe_object, read_object
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
+from tsdt_service._http.trees import tree_read_under
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
@@ -47,13 +51,22 @@ _FREEZING, _SERVING = TypeAdapter(Freezing), TypeAdapter(Serving)
     response_model=ReleaseItem,
     openapi_extra=describe_object(_FREEZING.json_schema()),
 )
-async def create_release(request: Request, name: Name) -> Response:
+async def create_release(
+    request: Request,
+    name: Name,
+    if_match: Annotated[str, Header(description="The ETag of the tree that was read.")] = "",
+) -> Response:
     """Freeze one of the learner's trees, with its predictions. This does not yet serve it."""
-    wanted = await read_object(request, _FREEZING)
-    release = await registry_of(request).change(
-        name, lambda model, now: model.freeze(wanted.version, wanted.note, now)
-    )
-    return json_response(release, 201)
+    wanted, registry = await read_object(request, _FREEZING), registry_of(request)
+    view, version, read = await registry.view(name), wanted.version, None
+    if if_match not in ("", "*"):
+        read, version = tree_read_under(registry, name, view, if_match), None
+        if wanted.version not in (None, found := from_json(read)["version"]):
+            raise PreconditionError(f"that ETag is of version {found}, not {wanted.version}")
+    elif version is not None:
+        read = registry.read_trees.last_of(name, view.instance_id, version)
+    freeze = partial(changes.freeze, version=version, read=read, note=wanted.note)
+    return json_response(await registry.change(name, freeze), 201)
 
 
 @router.get("/releases", response_model=list[ReleaseItem])
@@ -70,7 +83,7 @@ async def list_releases(request: Request, name: Name) -> Response:
 async def serve(request: Request, name: Name) -> Response:
     """Answer predictions with a release, or with the learner's latest tree. Learning goes on."""
     wanted = await read_object(request, _SERVING)
-    await registry_of(request).change(name, lambda model, now: model.serve(wanted.release, now))
+    await registry_of(request).change(name, partial(changes.serve, number=wanted.release))
     return json_response(wanted)
 
 
@@ -99,9 +112,8 @@ async def get_decision(
 def ids_spelt(request: Request, id: str, type: str | None = None) -> list[EventId]:
     """The ids that this text may stand for. Raises unless the request may see decisions."""
     require_write_access(request, "a decision holds a user's row")
-    ids: list[EventId] = [] if type == "integer" else [id]
-    if type != "string" and re.fullmatch(r"0|-?[1-9][0-9]{0,255}", id):
-        ids.append(int(id))
+    kind = {"string": str, "integer": int}.get(type or "", object)
+    ids = [each for each in spelt_as(id) if isinstance(each, kind)]
     if not ids:
         raise BadInputError("the id is not an integer")
     return ids

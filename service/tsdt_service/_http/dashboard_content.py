@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -11,12 +10,11 @@ from tsdt_service._api.errors import NotFoundError
 from tsdt_service._dashboard.content import Shown, content
 from tsdt_service._dashboard.decisions import in_words
 from tsdt_service._dashboard.listing import summary
-from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._http.access import may_write
 from tsdt_service._http.approval import ids_spelt
 from tsdt_service._http.requests import Name, registry_of
 from tsdt_service._http.responses import json_response
-from tsdt_service._http.trees import ANY_TREE, find_tree
+from tsdt_service._http.trees import ANY_TREE, find_tree, note_read
 from tsdt_stream import Tree
 
 router = APIRouter(prefix="/_dashboard/models", include_in_schema=False)
@@ -47,20 +45,24 @@ async def page_content(
         raise NotFoundError(f"this link is to an earlier model named {name!r}, which was deleted")
     releases = await registry.read(name, lambda file: file.releases.read_all())
     found, served = await find_tree(registry, name, view, tree), view.release
-    counts = view.tree.n_seen, view.n_changes, view.n_pending, len(releases)
+    # A page that polls is not the reader who then releases a bare version.
+    etag = f'"{note_read(registry, name, view, found._replace(version=None))}"'
+    counts = view.n_seen, view.n_changes, view.backlog, len(releases)
     state = repr((name, view.instance_id, *counts, served and served.number, found.tag, against))
     if state == known:
         return Response(status_code=204)
     chosen = await asyncio.to_thread(found.tree, view)
     rival = served if served and against == "served" and found.release != served.number else None
-    read_before = partial(ModelFile.read_tree, version=chosen.version - 1)
-    stored = None if rival else await registry.read(name, read_before)
-    history = await registry.read(name, ModelFile.read_history)
+    before = chosen.version - 1
+    stored = None if rival else await registry.read(name, lambda f: f.history.read_tree(before))
+    history = await registry.read(name, lambda file: file.history.read())
 
     def respond() -> Response:
         previous = rival.tree if rival else Tree.from_dict(stored) if stored else None
         shown = Shown(chosen, found.release, previous, rival.number if rival else None)
-        return json_response({"state": state, **content(view, shown, history, releases)})
+        return json_response(
+            {"state": state, "etag": etag, **content(view, shown, history, releases)}
+        )
 
     return await asyncio.to_thread(respond)
 

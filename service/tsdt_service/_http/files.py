@@ -2,8 +2,10 @@
 
 import asyncio
 import tempfile
+from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from tsdt_service._api.errors import EncodingError, MediaTypeError
 from tsdt_service._api.limits import MAX_FILE_BYTES
@@ -31,10 +33,19 @@ async def download_model(request: Request, name: Name) -> Response:
 
 
 @router.put(
-    "/file", status_code=201, response_model=Description, openapi_extra={"requestBody": _CONTENT}
+    "/file",
+    status_code=201,
+    response_model=Description,
+    responses={200: {"model": Description}},
+    openapi_extra={"requestBody": _CONTENT},
 )
-async def upload_model(request: Request, name: Name) -> Response:
-    """Create a model from a saved one. An existing model is never replaced."""
+async def upload_model(
+    request: Request,
+    name: Name,
+    *,
+    replace: Annotated[bool, Query(description="Replace an existing model's learner.")] = False,
+) -> Response:
+    """Create a model from a saved one. A replacement keeps the releases and the decisions."""
     if media_type_of(request) not in ("", _BYTES):
         raise MediaTypeError(f"the Content-Type must be {_BYTES}")
     if request.headers.get("content-encoding", "identity") != "identity":
@@ -46,5 +57,6 @@ async def upload_model(request: Request, name: Name) -> Response:
             request, MAX_FILE_BYTES, claim, lambda part: asyncio.to_thread(file.write, part)
         )
         async with registry.upload_turn:
-            view = await registry.call(name, lambda handle: handle.upload(file), may_create=True)
-    return json_response(view.description, 201)
+            upload = partial(ModelHandle.upload, file=file, may_replace=replace)
+            description, is_new = await registry.call(name, upload, may_create=True)
+    return json_response(description, 201 if is_new else 200)

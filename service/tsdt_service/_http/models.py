@@ -1,13 +1,14 @@
 """The routes that manage models and look into them."""
 
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import TypeAdapter
 
 from tsdt_service._api.messages import Damaged, Description, HistoryItem, Metrics, RegressionMetrics
 from tsdt_service._api.parameters import KINDS, read_parameters
-from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._disk.changes import patch
 from tsdt_service._http.bodies import describe_object, read_object, read_text
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
@@ -27,8 +28,8 @@ async def get_metrics(request: Request, name: Name) -> Response:
 
 @router.get("/{name}/history", response_model=list[HistoryItem])
 async def get_history(request: Request, name: Name) -> Response:
-    """The latest 1,000 changes of structure, and as many drifts or false alarms, oldest first."""
-    return json_response(await registry_of(request).read(name, ModelFile.read_history))
+    """Changes of structure, drifts, corrections, erasures and replacements, oldest first."""
+    return json_response(await registry_of(request).read(name, lambda file: file.history.read()))
 
 
 @router.put(
@@ -37,11 +38,16 @@ async def get_history(request: Request, name: Name) -> Response:
     responses={201: {"model": Description}},
     openapi_extra=describe_object({"anyOf": [kind.model_json_schema() for kind in KINDS.values()]}),
 )
-async def create_model(request: Request, name: Name) -> Response:
+async def create_model(
+    request: Request,
+    name: Name,
+    *,
+    first_use: Annotated[bool, Query(description="Refuse if it was deleted with others.")] = False,
+) -> Response:
     """Create a model with the given parameters. Repeating the request is harmless."""
     parameters = read_parameters(await read_text(request))
     view, is_new = await registry_of(request).call(
-        name, lambda handle: handle.create(parameters), may_create=True
+        name, lambda handle: handle.create(parameters, is_first_use=first_use), may_create=True
     )
     return json_response(view.description, 201 if is_new else 200)
 
@@ -52,7 +58,7 @@ async def create_model(request: Request, name: Name) -> Response:
 async def change_model(request: Request, name: Name) -> Response:
     """Change the parameters given, and keep the rows. The learner's tree obeys them at once."""
     given = await read_object(request, _CHANGES)
-    view = await registry_of(request).change(name, lambda model, now: model.patch(given, now))
+    view = await registry_of(request).change(name, partial(patch, given=given))
     return json_response(view.description)
 
 

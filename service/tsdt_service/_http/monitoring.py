@@ -36,6 +36,7 @@ _PER_MODEL = {
     "r2": (GaugeMetricFamily, "r2", "A regression's test-then-train R squared."),
     "recent_r2": (GaugeMetricFamily, "recent_r2", "The latest predictions' R squared."),
     "n_pending": (GaugeMetricFamily, "pending_predictions", "Predictions that await a label."),
+    "n_expired": (CounterMetricFamily, "expired_predictions", "Predictions that got no label."),
 }
 
 

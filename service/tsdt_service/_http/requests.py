@@ -13,7 +13,7 @@ Name = Annotated[str, Path(pattern=NAME_PATTERN, max_length=MAX_NAME)]
 
 
 def registry_of(request: Request) -> Registry:
-    registry: Registry = request.app.state.registry
+    registry: Registry = request.scope["state"]["registry"]
     return registry
 
 

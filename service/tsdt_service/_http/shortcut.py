@@ -5,14 +5,15 @@ and answers any request that does not match here.
 """
 
 import re
+from collections.abc import Awaitable, Callable
 
-from fastapi import Request
+from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tsdt_service._api.limits import MAX_NAME, NAME_PATTERN
 from tsdt_service._http import learning
 
-_ENDPOINTS = {
+_ENDPOINTS: dict[str, Callable[[Request, str], Awaitable[Response]]] = {
     "events": learning.learn_events,
     "predict": learning.predict,
     "labels": learning.learn_labels,

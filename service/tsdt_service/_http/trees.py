@@ -6,10 +6,17 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from tsdt_service._api.errors import BadInputError, as_bad_input, no_release, no_version
+from tsdt_service._api.errors import (
+    BadInputError,
+    PreconditionError,
+    as_bad_input,
+    no_release,
+    no_version,
+)
 from tsdt_service._api.messages import Comparison
 from tsdt_service._api.tree_schema import RegressionDocument, TreeDocument
 from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._hosting.read_trees import KEPT_SECONDS
 from tsdt_service._hosting.registry import Registry
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
@@ -33,7 +40,8 @@ Version = Annotated[int | None, Query(ge=0, lt=2**63, description="A learner's v
 class Found(NamedTuple):
     tag: str  # changes whenever the tree does
     document: bytes | None  # None for the learner's latest, which is in the view
-    release: int | None = None
+    release: int | None
+    version: int | None = None  # unless it is a release
 
     def tree(self, view: View) -> Tree:
         if view.release and view.release.number == self.release:
@@ -41,19 +49,48 @@ class Found(NamedTuple):
         return Tree.from_dict(self.document) if self.document else view.tree
 
 
+def _latest(view: View) -> Found:
+    return Found(f"{view.n_seen}.{view.n_changes}", None, None, view.tree.version)
+
+
+def note_read(registry: Registry, name: str, view: View, found: Found) -> str:
+    """Keep a tree that a client is reading, and return the start of its ETags."""
+    tag, document = f"{view.instance_id}-{found.tag}", found.document or view.tree_json
+    registry.read_trees.keep(name, view.instance_id, tag, found.version, document)
+    return tag
+
+
+def tree_read_under(registry: Registry, name: str, view: View, etag: str) -> bytes:
+    """A proxy may have made the ETag weak, or added its compression to it."""
+    instance, _, rest = etag.strip().removeprefix("W/").strip('"').partition("-")
+    if instance == view.instance_id:
+        if (tag := rest.partition("-")[0]) == _latest(view).tag:
+            return view.tree_json
+        if document := registry.read_trees.under(name, f"{instance}-{tag}"):
+            return document
+    raise PreconditionError(
+        f"no tree is kept under that ETag, as each is for {KEPT_SECONDS // 60} minutes after it "
+        "was read, or until the server stops; read the tree again"
+    )
+
+
 async def find_tree(registry: Registry, name: str, view: View, which: str) -> Found:
     if which == "served" and view.release:
         return Found(f"r{view.release.number}", view.release.document, view.release.number)
     if which in ("served", "live", f"v{view.tree.version}"):
-        return Found(f"{view.tree.n_seen}.{view.n_changes}", None)
+        return _latest(view)
     number, is_version = int(which.removeprefix("v")), which.startswith("v")
 
     def read(file: ModelFile) -> bytes | None:
-        return file.read_tree(number) if is_version else file.releases.read_tree(number)
+        return file.history.read_tree(number) if is_version else file.releases.read_tree(number)
 
     if (document := await registry.read(name, read)) is None:
         raise (no_version if is_version else no_release)(name, number)
-    return Found(which, document) if is_version else Found(f"r{number}", document, number)
+    return (
+        Found(which, document, None, number)
+        if is_version
+        else Found(f"r{number}", document, number)
+    )
 
 
 @router.get(
@@ -87,7 +124,7 @@ async def get_tree(
     view = await registry.view(name)
     found = await find_tree(registry, name, view, which if version is None else f"v{version}")
     variant = f"{format}-{zlib.crc32(ascii(options).encode()):x}" if options else format
-    tag = f'"{view.instance_id}-{found.tag}-{variant}"'
+    tag = f'"{note_read(registry, name, view, found)}-{variant}"'
     if tag in if_none_match or if_none_match == "*":
         response = Response(status_code=304)
     elif format != "json":

@@ -66,7 +66,7 @@ class Serving(NamedTuple):
 class Trial:
     def __init__(self, release: Release) -> None:
         self.release, board = release, board_for(release.tree.task)
-        self._recorders = [Recorder(board()), Recorder(board())]
+        self.recorders = [Recorder(board()), Recorder(board())]
         # By span: the release's loss, its excess over the learner's, and the excess's variance.
         self._sums = np.zeros((3, len(_SPANS)))
 
@@ -77,7 +77,7 @@ class Trial:
             (labels, np.where(_is_answered(block, metric)[:, None], forecasts, block[1]))
             for (labels, forecasts), block in zip(released, live, strict=True)
         ]
-        for recorder, blocks in zip(self._recorders, (released, live), strict=True):
+        for recorder, blocks in zip(self.recorders, (released, live), strict=True):
             for block in blocks:
                 recorder.predicted(*block)
         is_scored = np.concatenate([_is_answered(block, metric) for block in live])
@@ -114,7 +114,7 @@ class Trial:
         }
 
     def view(self, n_classes: int, excluded: Set[str]) -> Serving:
-        release, live = (recorder.scoreboard(n_classes) for recorder in self._recorders)
+        release, live = (recorder.scoreboard(n_classes) for recorder in self.recorders)
         scores, warnings = {"release": release, "live": live}, self.warnings(excluded)
         return Serving(self.release, scores, self._saving() > 0, list(warnings.values()))
 
@@ -123,7 +123,7 @@ class Trial:
             "release": self.release.number,
             "tree": self.release.tree.to_dict(),
             "sums": self._sums.tolist(),
-            "scoreboards": [each.scoreboard(n_classes).board.to_json() for each in self._recorders],
+            "scoreboards": [each.scoreboard(n_classes).board.to_json() for each in self.recorders],
         }
 
     @classmethod
@@ -131,7 +131,7 @@ class Trial:
         trial = cls(Release(stored["release"], Tree.from_dict(stored["tree"])))
         trial._sums = np.array(stored["sums"])
         read = board_for(trial.release.tree.task).from_json
-        trial._recorders = [Recorder(read(board)) for board in stored["scoreboards"]]
+        trial.recorders = [Recorder(read(board)) for board in stored["scoreboards"]]
         return trial
 
 

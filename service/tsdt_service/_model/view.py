@@ -12,6 +12,7 @@ from tsdt_service._api.items import Query
 from tsdt_service._api.limits import MAX_LISTED_BYTES
 from tsdt_service._api.messages import Description, Prediction
 from tsdt_service._api.parameters import Parameters
+from tsdt_service._model.decisions import Backlog
 from tsdt_service._model.trial import Release, Serving
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._core.pauses import pause
@@ -37,14 +38,20 @@ class View:
     tree: Tree  # the learner's latest
     scores: LazyScoreboard  # of whatever was served
     facts: dict[str, Any]
-    n_pending: int
+    backlog: Backlog
     instance_id: str  # tells this model from an earlier one of the same name
-    n_changes: int  # of the parameters, which can change the tree though no row comes
+    n_changes: int  # other than by learning, which can change the tree though no row comes
     rivals: Sequence[RootSplit]
     last_event: float | None
     served_since: int  # the events learnt when what is served was last changed
     label_delay: int | None  # as measured
     serving: Serving | None
+
+    @property
+    def n_seen(self) -> int:
+        """The latest event's number. A tree whose rows were all erased has 0 for its own."""
+        n_seen: int = self.facts["n_seen"]
+        return n_seen
 
     @property
     def release(self) -> Release | None:
@@ -64,7 +71,7 @@ class View:
         figures: dict[str, Any] = {
             "version": self.tree.version,
             **self.scores.board.headline(),
-            "n_pending": self.n_pending,
+            **self.backlog._asdict(),
         }
         if serving := self.serving:
             figures["release"] = serving.release.number
@@ -85,8 +92,8 @@ class View:
     def metrics(self) -> dict[str, Any]:
         is_regression = self.tree.task == REGRESSION
         metrics = {
-            "n_seen": self.tree.n_seen,
-            "n_pending": self.n_pending,
+            "n_seen": self.n_seen,
+            **self.backlog._asdict(),
             "label_delay": self.label_delay,
             **({"task": REGRESSION} if is_regression else {"classes": list(self.tree.classes)}),
             **self.scores.figures(),
@@ -113,7 +120,7 @@ class View:
 
     def _standing(self) -> Standing | None:
         """The served tree's recent losses, beside the model's overall loss."""
-        board, n_since = self.scores.board, self.tree.n_seen - self.served_since
+        board, n_since = self.scores.board, self.n_seen - self.served_since
         losses = board.losses(self.metric, n_since)
         if losses and self.serving:
             served = self.serving.scores["release"].board.losses(self.metric, n_since)

@@ -20,10 +20,11 @@ export class Failure extends Error {
 }
 
 /** Paths are relative, so that a proxy may serve the page under a prefix. An empty answer is null. */
-export async function request(path, { query = {}, method, body, seconds = 60, as = "json" } = {}) {
+export async function request(path, { query = {}, method, body, ifMatch, seconds = 60, as = "json" } = {}) {
   const headers = {
     ...(token.get() && { Authorization: `Bearer ${token.get()}` }),
     ...(body && { "Content-Type": "application/json" }),
+    ...(ifMatch && { "If-Match": ifMatch }),
   };
   const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(1000 * seconds) };
   const lost = () => Promise.reject(new Failure("The server does not answer."));

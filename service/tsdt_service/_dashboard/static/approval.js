@@ -6,19 +6,11 @@ import { announce, fill, showIf, write } from "./dom.js";
 import { capital, nameOf, plural } from "./words.js";
 
 const MOST_LISTED = 50;
-const MOST_MOVE = 0.1; // of a leaf's probability, as a share of the one that was read
 
 const dialog = document.querySelector("#confirmation");
 const asked = new Map(); // by place on the page: the comparison that it shows or awaits
 
 const servedNow = ({ description: { release } }) => (release ? `release ${release}` : "the learner's latest tree");
-
-/** Leaves go on counting within a version, so one may have changed since it was drawn. */
-function isAsRead(read, frozen) {
-  const isNear = (was, now) => was?.code === now?.code && !(Math.abs(now?.probability / was?.probability - 1) > MOST_MOVE);
-  return d3.zip(read.tree.nodes, frozen.tree.nodes)
-    .every(([was, now]) => was.children || (was.prediction === now.prediction && isNear(was.rate, now.rate)));
-}
 
 export async function approve(model) {
   const { description: { name }, shown } = model;
@@ -26,10 +18,8 @@ export async function approve(model) {
   if (!(await confirm(model, `Approve ${nameOf(shown)} of ${name}`, effect, treeOf(shown), { takesNote: true }))) return;
   await attempt(model, async () => {
     const note = d3.select("#note").property("value").trim() || null;
-    const { release } = await request(`v1/models/${name}/releases`, { method: "POST", body: { version: shown.version, note } });
-    if (isAsRead(model, await getContent(name, { tree: release }))) return putInService(model, release);
-    location.hash = addressOf(model, `${release}`);
-    announce(`Release ${release} is frozen but not served: new events had moved a leaf. Read it here, and then serve it.`);
+    const frozen = { method: "POST", body: { note }, ifMatch: model.etag };
+    await putInService(model, (await request(`v1/models/${name}/releases`, frozen)).release);
   });
 }
 
