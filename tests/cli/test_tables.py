@@ -57,6 +57,27 @@ def test_copies_of_a_row_stay_on_one_side(write, options):
     assert learnt(write, copies, *options, *QUICK)["accuracy"]["mean"] < 0.62
 
 
+def test_copies_are_found_where_rows_are_also_alike_by_chance(write):
+    bits = pd.DataFrame(np.random.default_rng(0).integers(2, size=(200, 10))).add_prefix("x")
+    tree = learnt(write, pd.concat([bits.rename(columns={"x0": "y"})] * 10), *QUICK)
+    assert tree["n_leaves"] < 5
+    assert tree["accuracy"]["mean"] < 0.62
+
+
+def test_a_shops_rows_with_either_label_are_no_copies(write):
+    rng = np.random.default_rng(0)
+    shops = pd.DataFrame(rng.random((20, 5)).round(3)).add_prefix("x")
+    visits = shops.iloc[rng.integers(20, size=1000)]
+    table = visits.assign(y=rng.random(1000) < np.where(visits.x0 > 0.5, 0.7, 0.3))
+    assert learnt(write, table, *QUICK)["accuracy"]["mean"] > 0.65
+
+
+def test_counts_stay_counts_when_a_column_is_left_out(write):
+    cases = pd.DataFrame(np.random.default_rng(0).integers(3, size=(900, 3)), columns=list("abc"))
+    table = cases.assign(y=cases.index % 4 < cases.a + 1).value_counts().reset_index()
+    assert learnt(write, table, "--weight", "count", "--ignore", "c", *QUICK)["n_seen"] == 900
+
+
 def test_rows_that_are_alike_by_chance_are_no_copies(write):
     bits = pd.DataFrame(np.random.default_rng(0).integers(2, size=(400, 3)), columns=list("abc"))
     assert learnt(write, bits.assign(y=bits.a ^ bits.b ^ bits.c))["accuracy"]["mean"] > 0.99

@@ -64,3 +64,17 @@ def test_heavy_rows_decide_the_tree():
         True,
         False,
     )
+
+
+def test_an_aggregated_frame_is_learnt_as_its_cases_and_a_survey_is_not():
+    X, y, counts = pd.DataFrame({"plan": list("aabbc")}), [0, 1, 0, 1, 1], [30, 270, 240, 60, 0]
+    counted, survey = TSDTClassifier(seed=0), TSDTClassifier(seed=0)
+    for _ in range(2):
+        counted.learn_many(X, y, counts)
+    assert counted.predict_proba_many(X)[1][:4:2].tolist() == pytest.approx([0.9, 0.2], abs=0.01)
+    assert counted.tree.n_seen == 1200
+    survey.learn_many(pd.concat([X, X]), y * 2, np.arange(1000, 1010))
+    survey.learn_many(X, y, counts)
+    assert survey.tree.n_seen == 14
+    with pytest.raises(InvalidRowError, match="row 3"):
+        counted.learn_many(X, [0, 1, 0, None, 1], counts)

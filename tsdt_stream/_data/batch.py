@@ -74,13 +74,13 @@ class CheckedBatch:
     def _check(self, batch: Batch, kind: type[Checker]) -> None:
         checker = kind(self._schema, self._limits, self.declared)
         self.columns = checker.check_columns(batch.features)
-        self._labels, self.weights = checker.check_labels(batch.y), np.asarray(batch.weights)
+        self.labels, self.weights = checker.check_labels(batch.y), np.asarray(batch.weights)
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def new_classes(self) -> list[Scalar]:
-        labels, is_new = self._labels, self._schema.is_new_label
+        labels, is_new = self.labels, self._schema.is_new_label
         if not isinstance(labels, Coded):
             return []
         return list(
@@ -90,12 +90,12 @@ class CheckedBatch:
     def row(self, position: int) -> tuple[dict[Name, Scalar], Any, float]:
         values = ((name, column.item(position)) for name, column in self.columns.items())
         x = {name: value for name, value in values if value is not None and value == value}
-        return x, self._labels.item(position), self.weights.item(position)
+        return x, self.labels.item(position), self.weights.item(position)
 
     def first_new(self, start: int, stop: int) -> int:
         """The first position with a feature, a category or a class that the schema lacks."""
         schema, firsts = self._schema, [stop]
-        if isinstance(labels := self._labels, Coded):
+        if isinstance(labels := self.labels, Coded):
             firsts += labels.firsts(lambda y: y is not None and schema.is_new_label(y), start, stop)
         for name, column in self.columns.items():
             if name in schema.columns and name not in schema.vocabularies:
@@ -108,7 +108,7 @@ class CheckedBatch:
 
     def block(self, start: int, stop: int) -> tuple[Floats, NDArray[Any], Floats]:
         """The encoded values, the classes' codes or the targets, and the weights."""
-        labels, values = self._labels, encode(self.columns, self._schema, start, stop)
+        labels, values = self.labels, encode(self.columns, self._schema, start, stop)
         if isinstance(labels, Coded):
             codes = labels.encode(lambda y: self._schema.classes.get(y, -1), start, stop)
             return values, codes.astype(np.int32), self.weights[start:stop]

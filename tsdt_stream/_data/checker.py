@@ -49,7 +49,7 @@ class Checker:
     def __init__(
         self, schema: Schema, limits: Limits = NO_LIMITS, declared: Declared | None = None
     ) -> None:
-        self._schema, self._limits = schema, limits
+        self.schema, self._limits = schema, limits
         self._kinds = dict.fromkeys(declared.typed if declared else (), Kind.CATEGORIES)
         self._orders = {**schema.orders, **declared.orders} if declared else schema.orders
         for order in declared.orders.values() if declared else ():
@@ -59,7 +59,7 @@ class Checker:
 
     def check_row(self, x: object) -> dict[Name, Scalar]:
         """The values that are present in a row, as built-in types."""
-        row = read_row(self._schema, x)
+        row = read_row(self.schema, x)
         self._check_width(len(row))
         for name, value in row.items():
             self._check_value(name, value)
@@ -67,7 +67,7 @@ class Checker:
 
     def fitting_part(self, x: object) -> dict[Any, Any]:
         """A row that was checked earlier, less the values that its features no longer take."""
-        flat = flatten(as_row(x), self._schema.is_wanted)
+        flat = flatten(as_row(x), self.schema.is_wanted)
         if self._takes(flat):
             return dict(flat)
         return {name: value for name, value in flat.items() if self._takes({name: value})}
@@ -80,11 +80,11 @@ class Checker:
 
     def check_label(self, y: object) -> Scalar:
         """The label, as a built-in type."""
-        label = self._schema.clean_label(y)
-        if self._schema.is_new_label(label) and label not in self._new_labels:
+        label = self.schema.clean_label(y)
+        if self.schema.is_new_label(label) and label not in self._new_labels:
             self._check_length(label)
             self._new_labels[label] = None
-            self._schema.check_room_for_classes(self._new_labels, self._limits.n_classes)
+            self.schema.check_room_for_classes(self._new_labels, self._limits.n_classes)
         return label
 
     def check_columns(self, columns: Mapping[Any, RawColumn]) -> dict[Name, Column]:
@@ -96,13 +96,13 @@ class Checker:
         return checked
 
     def check_labels(self, y: RawColumn) -> Column:
-        if self._schema.is_regression:
+        if self.schema.is_regression:
             return _checked_numbers(y, clean_target, -MAX_TARGET, MAX_TARGET)
-        return _checked(as_coded(y), self._schema.classes, self.check_label)
+        return _checked(as_coded(y), self.schema.classes, self.check_label)
 
     def _check_column(self, name: Name, column: RawColumn) -> Column:
         pause()
-        schema = self._schema
+        schema = self.schema
         may_be_numeric = (
             name not in schema.vocabularies and name not in self._orders and _holds_numbers(column)
         )
@@ -128,13 +128,13 @@ class Checker:
         if isinstance(value, str):
             self._check_length(value)
             if kind is Kind.NUMBERS and not is_marker(value):
-                raise not_a_number(name, value, is_ordered=name in self._schema.monotone)
+                raise not_a_number(name, value, is_ordered=name in self.schema.monotone)
         return value
 
     def _kind_with(self, name: Name, value: Scalar) -> Kind:
         if (kind := self._kinds.get(name, Kind.UNDECIDED)) is Kind.UNDECIDED:
             self._check_length(name)
-            kind = self._kinds[name] = self._schema.kind_with(name, value)
+            kind = self._kinds[name] = self.schema.kind_with(name, value)
         return kind
 
     def _check_length(self, text: object) -> None:

@@ -7,18 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsdt_stream._core.bits import GOLDEN, scramble
-from tsdt_stream._core.jit import Floats, Ints, Longs, Words, uncompiled
+from tsdt_stream._core.jit import Floats, Ints, Longs
 from tsdt_stream._data.batch import CheckedBatch
 from tsdt_stream._data.columns import Coded, Column
-from tsdt_stream._data.copies import are_copied, are_counts
+from tsdt_stream._data.copies import (
+    MOST_SPELT_OUT,
+    are_counts,
+    copies_of_one,
+    may_be_counts,
+    row_keys,
+    spelt_out,
+)
 from tsdt_stream._data.kinds import kind_of
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema, name_order
 from tsdt_stream._data.window import Rows
 
 _LEAST_COPIED = 0.1  # Copies are worth merging once they are this share of the rows.
-_MOST_SPELT_OUT, _MOST_CASES = 2**18, 2**31 - 1  # of an aggregated table's cases
 NO_DAY = np.iinfo(np.int64).min  # NaT, as an integer
 
 
@@ -44,8 +49,7 @@ class Table(NamedTuple):
 
 def most_rows_for(weights: Floats) -> int:
     """The most rows that a table may have once it is arranged."""
-    n_cases = min(weights.sum(), _MOST_SPELT_OUT) if _are_whole(weights) else 0
-    return len(weights) + int(n_cases) * bool(n_cases > len(weights))
+    return len(weights) + int(min(weights.sum(), MOST_SPELT_OUT)) * may_be_counts(weights)
 
 
 def encode_table(
@@ -77,26 +81,28 @@ def arrange(cases: Cases, seed: int, *, is_regression: bool, may_merge: bool) ->
     """Shuffle the rows, with copies merged, or an aggregated table's cases spelt out."""
     values, labels, weights, sizes, days = cases
     # Targets only break ties, so that their unit has no part in the order.
-    keys = _hash(values, np.zeros(len(labels)) if is_regression else labels)
+    keys = row_keys(values, np.zeros(len(labels)) if is_regression else labels)
     has_ties = is_regression or np.ptp(weights) or days.max() > NO_DAY
     order = np.lexsort((days, weights, labels, keys)) if has_ties else np.argsort(keys)
     is_new = (np.diff(keys[order]) != 0) | (np.diff(labels[order]) != 0)
-    starts = np.flatnonzero(np.append(True, is_new))
-    n_copies, deal = np.diff(starts, append=len(order)), np.random.RandomState(seed).permutation
+    starts, deal = np.flatnonzero(np.append(True, is_new)), np.random.RandomState(seed).permutation
+    if sizes.max() == 1 and may_be_counts(weights) and are_counts(values, labels, weights):
+        places, counts = spelt_out(weights[order])
+        cases = cases.take(order[places])
+        cases = cases._replace(weights=counts.astype(float), sizes=counts.astype(np.int32))
+        return _grouped(cases.take(deal(len(places))))
     if is_new.all():
-        is_plain = sizes.max() == 1 and _are_whole(weights) and weights.sum() <= _MOST_CASES
-        if is_plain and np.ptp(weights) and are_counts(values, labels, weights):
-            cases = _spelt_out(cases.take(order))
-            order = np.arange(len(cases.labels))
         return _grouped(cases.take(order[deal(len(order))]))
-    distinct = values[order[starts]]
-    n_contradicted = len(starts) - len(np.unique(_hash(distinct, np.zeros(len(starts)))))
-    is_copied = are_copied(distinct, n_copies, n_contradicted)
+    distinct, n_repeats = values[order[starts]], np.diff(starts, append=len(order))
+    n_contradicted = len(starts) - len(np.unique(row_keys(distinct, np.zeros(len(starts)))))
+    n_copies = copies_of_one(distinct, n_repeats, n_contradicted)
+    are_all_copies = np.all((n_copies > 1) | (n_repeats == 1))
+    n_copies = n_copies.repeat(n_repeats // n_copies)
+    starts = n_copies.cumsum() - n_copies
     is_worth = len(starts) <= (1 - _LEAST_COPIED) * len(order) and sizes.max() == 1
-    if not (may_merge and is_worth and is_copied.all()):
-        originals = np.where(is_copied.repeat(n_copies), starts.repeat(n_copies), range(len(order)))
+    if not (may_merge and is_worth and are_all_copies):
         dealt = deal(len(order))
-        return _grouped(cases.take(order[dealt]), originals[dealt])
+        return _grouped(cases.take(order[dealt]), starts.repeat(n_copies)[dealt])
     dealt = deal(len(starts))
     places = np.repeat(np.argsort(dealt), n_copies)
     in_turn, totals = np.argsort(places, kind="stable"), np.add.reduceat(weights[order], starts)
@@ -115,20 +121,6 @@ def _grouped(cases: Cases, originals: Longs | None = None) -> Table:
         return Table(cases, own)
     _, firsts, groups = np.unique(originals, return_index=True, return_inverse=True)
     return Table(cases, np.argsort(np.argsort(firsts))[groups])
-
-
-def _are_whole(weights: Floats) -> bool:
-    return bool(np.all(weights == weights.round()))
-
-
-def _spelt_out(cases: Cases) -> Cases:
-    """A row for each case that the weights count or, if they are too many, for each few."""
-    counts = cases.weights.astype(np.int64)
-    n_rows = np.ceil(counts * min(_MOST_SPELT_OUT / counts.sum(), 1.0)).astype(np.int64)
-    places = np.repeat(np.arange(len(counts)), n_rows)
-    turns = np.arange(len(places)) - (n_rows.cumsum() - n_rows)[places]
-    sizes = (counts[places] + turns) // n_rows[places]
-    return cases.take(places)._replace(weights=sizes.astype(float), sizes=sizes.astype(np.int32))
 
 
 def value_counts(column: Column) -> dict[Scalar, int]:
@@ -151,10 +143,3 @@ def add_column(
         schema.add_feature(name, schema.kind_with(name, 0.0) if is_declared else kind_of(distinct))
     for category in categories if name in schema.vocabularies else ():
         schema.add_category(name, category)
-
-
-def _hash(values: Floats, labels: NDArray[Any]) -> Words:
-    keys: Any = labels.astype(np.uint64)
-    for column in values.T:
-        keys = uncompiled(scramble)(keys + GOLDEN) ^ (column + 0.0).view(np.uint64)
-    return np.asarray(keys)

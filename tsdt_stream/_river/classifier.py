@@ -1,5 +1,11 @@
 """The default learner as a River classifier."""
 
+from typing import Any
+
+import numpy as np
+
+from tsdt_stream._data.aggregates import as_cases
+from tsdt_stream._data.frames import read_batch
 from tsdt_stream._online.parameters import ClassifierParameters
 from tsdt_stream._river.base import Refining, TreeClassifier
 
@@ -29,3 +35,21 @@ class TSDTClassifier(TreeClassifier, Refining, ClassifierParameters):
     """
 
     _learner_name = "tsdt"
+
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+        """Learn a pandas, polars or pyarrow frame in order: all of it or, if a row is bad, none.
+
+        An aggregated table, whose weights are counts, is learnt as its cases, in no order.
+        """
+        engine = self._engine
+        schema = engine.checker().schema
+        batch = read_batch(X, y, w, schema.is_wanted)
+        # Among a survey's many frames, one would look like counts by chance.
+        if not np.isscalar(w) and not self._holds_weights():
+            batch = as_cases(batch, schema)
+        engine.learn_many(batch)
+        engine.announce_warnings(len(batch.weights))
+
+    def _holds_weights(self) -> bool:
+        tree = self.tree._flat
+        return not np.array_equal(tree.counts[0], tree.row_counts[0])
