@@ -7,6 +7,7 @@ import pytest
 
 from tests import sql_times
 from tests.sql import by_cursor, cases, check
+from tests.streams import learnt
 
 CASES = cases()
 TYPES = {"int64": "BIGINT", "double": "DOUBLE PRECISION", "bool": "BOOLEAN", "string": "TEXT"}
@@ -46,6 +47,14 @@ def test_a_time_as_text_is_an_error_and_never_a_guess(postgres, mysql):
         by_cursor(postgres, "postgres", TYPES, table, tree.export("sql", dialect="postgres"))
     with pytest.raises(pymysql.Error, match="a column of a time type"):
         by_cursor(mysql, "mysql", TYPES, table, tree.export("sql", dialect="mysql"))
+
+
+@pytest.mark.parametrize("values", [[True, False, None], ["t", "f", "true"]])
+def test_postgres_takes_the_letters_of_its_dump_for_booleans(postgres, values):
+    tree = learnt([({"v": letter}, letter) for letter in "tf" * 50]).tree
+    table, sql = pa.table({"at": range(3), "v": values}), tree.export("sql", dialect="postgres")
+    expected = ["t", "f", tree.predict_one({})]
+    assert by_cursor(postgres, "postgres", TYPES, table, sql) == expected
 
 
 def test_postgres_tells_letters_apart_where_its_collation_does_not(postgres):

@@ -44,6 +44,10 @@ class Dialect:
         """A column as text that equals only the very same letters, whatever its collation."""
         return column
 
+    def as_dumped(self, column: exp.Expr) -> exp.Expr:
+        """A column that was learnt as the texts `t` and `f`, though it may hold booleans."""
+        return column
+
     def literal(self, value: Scalar | None) -> exp.Expr:
         if isinstance(value, float):  # As a decimal, it could round to another float.
             digits = repr(value) if "e" in repr(value) else f"{value!r}e0"
@@ -65,6 +69,11 @@ class _Postgres(Dialect):
         as_digit = exp.case(text.copy()).when("'true'", "'1'").when("'false'", "'0'")
         return as_digit.else_(text)
 
+    def as_dumped(self, column: exp.Expr) -> exp.Expr:
+        text, kind = exp.cast(column, "text"), exp.Anonymous(this="PG_TYPEOF", expressions=[column])
+        letter = exp.func("LEFT", text.copy(), 1)
+        return exp.case(exp.cast(kind, "text")).when("'boolean'", letter).else_(text)
+
     def fold(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")
 
@@ -78,6 +87,7 @@ class _Postgres(Dialect):
 
 class _DuckDB(Dialect):
     name, text, times = "duckdb", _Postgres.text, sql_times.DuckDBTimes()
+    as_dumped = _Postgres.as_dumped
 
 
 class _MySQL(Dialect):

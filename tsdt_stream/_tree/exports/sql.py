@@ -102,7 +102,8 @@ def _condition(test: Test, named: list[Scalar] | None, dialect: Dialect) -> exp.
     kinds, values = set(map(type, named or ())), test.categories
     operand = column.copy()
     if str in kinds:
-        operand = dialect.text(operand)
+        are_letters = {*(named or ())} <= {"t", "f"}
+        operand = dialect.text(dialect.as_dumped(operand) if are_letters else operand)
         values = tuple(text for value in values for text in _spellings(value))
     elif float in map(type, values):  # PostgreSQL would round the list to a column of float32.
         operand = dialect.number(operand)
