@@ -92,7 +92,7 @@ def learn(
     _check_one_way(time, known_at, n_others=shuffle + in_order)
     if frontier and as_json:
         raise typer.BadParameter("--json prints only the tree", param_hint="--frontier")
-    from tsdt_cli.commands import learning, report
+    from tsdt_cli.commands import learning, report, ways
     from tsdt_cli.files.examples import Roles
 
     roles = Roles(label, ignore or (), categorical or (), weight=weight)
@@ -117,9 +117,9 @@ def learn(
                 model = learning.load_model(resume, task)
             else:
                 model = learning.new_model(learner, task, flags, assignments or ())
-            way = learning.Way(not shuffle, time, known_at)
-            way = way if shuffle or in_order or time else learning.way_of(model)
-            learnt = learning.learn_file(model, layout, roles, way, seed, with_frontier=frontier)
+            way = ways.Way(not shuffle, time, known_at)
+            way = way if shuffle or in_order or time else ways.way_of(model)
+            learnt = ways.learn_file(model, layout, roles, way, seed, with_frontier=frontier)
             model, verdict = learnt.model, report.verdict(learnt)
             report.print_warnings(model)
             verdict += f"\n\n{report.frontier_table(learnt.frontier)}" if frontier else ""

@@ -7,8 +7,8 @@ from typing import Any
 from rich.table import Column, Table
 from rich.text import Text
 
-from tsdt_cli.commands.learning import Learnt
 from tsdt_cli.commands.terminal import output, warn
+from tsdt_cli.commands.ways import Learnt
 from tsdt_stream import Tree
 from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._engine import Engine

@@ -1,8 +1,6 @@
 """A file's rows in memory: all of them or, past a limit, a sample that keeps the rare classes."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_cli.files.examples import LabelledRows
+from tsdt_cli.files.labels import LabelCoder
 from tsdt_stream._core.jit import Ints, Longs
-from tsdt_stream._data.columns import Coded, RawColumn, as_coded
+from tsdt_stream._data.columns import Coded, RawColumn
 
 MOST_CELLS = 50_000_000
 _LEAST_WIDTH = 10  # A row's label, weight and place in the search cost about as much.
@@ -43,16 +42,13 @@ def most_rows(n_features: int) -> int:
 
 
 def gather(batches: Iterable[LabelledRows], seed: int, *, is_regression: bool) -> Gathered:
-    codes, random = defaultdict[Any, int](count().__next__), np.random.default_rng(seed)
+    coder, random = LabelCoder(), np.random.default_rng(seed)
     parts: list[pa.Table] = []
     totals, shares = np.zeros(1, np.int64), np.ones(1)  # by class: its rows, and the share kept
     n_held = limit = 0
     for X, y, w, _, at, known_at, _ in batches:
-        strata = np.zeros(len(X), np.int64)
-        if not is_regression:
-            coded = as_coded(y if isinstance(y, list) or y.dtype.kind != "O" else y.tolist())
-            strata = np.array([codes[label] for label in coded.values])[coded.codes]
-        n_new = max(len(codes) - len(totals), 0)
+        strata = np.zeros(len(X), np.int64) if is_regression else coder.encode(y)
+        n_new = max(len(coder.classes) - len(totals), 0)
         shares = np.pad(shares, (0, n_new), constant_values=1.0)
         totals = np.pad(totals, (0, n_new)) + np.bincount(strata, minlength=len(shares))
         columns = {"x": X.to_struct_array(), "y": y if is_regression else strata, "at": at}
@@ -66,7 +62,7 @@ def gather(batches: Iterable[LabelledRows], seed: int, *, is_regression: bool) -
             n_held = sum(map(len, parts))
     shares = np.minimum(shares, _shares_within(totals, limit))
     rows = pa.concat_tables([_kept(part, shares) for part in parts], promote_options="permissive")
-    return Gathered(rows, list(codes), _sizes(rows["stratum"].to_numpy(), totals))
+    return Gathered(rows, coder.classes, _sizes(rows["stratum"].to_numpy(), totals))
 
 
 def _kept(rows: pa.Table, shares: Any) -> pa.Table:

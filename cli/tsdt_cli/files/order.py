@@ -1,13 +1,11 @@
 """Follows the order of a file's labels, to tell whether they are sorted."""
 
-from collections import defaultdict
-from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsdt_stream._data.columns import as_coded
+from tsdt_cli.files.labels import LabelCoder
 from tsdt_stream._data.order import are_sorted
 
 SORTED = "the rows are sorted by label, so their scores would be false; pass --shuffle"
@@ -16,13 +14,11 @@ _FEWEST_OTHERS = 5  # So few rows beside the commonest class may well come last 
 
 class LabelOrder:
     def __init__(self) -> None:
-        self._codes = defaultdict[Any, int](count().__next__)
+        self._coder = LabelCoder()
         self._batches: list[NDArray[np.uint16]] = []
 
     def add(self, labels: Any) -> None:
-        coded = as_coded(labels)
-        codes = np.array([self._codes[label] for label in coded.values])
-        self._batches.append(codes.astype(np.uint16)[coded.codes])
+        self._batches.append(self._coder.encode(labels).astype(np.uint16))
 
     @property
     def is_sorted(self) -> bool:
