@@ -104,6 +104,32 @@ def test_quoted_cells_keep_their_quotes_and_lines(write, style):
     assert read(write(table.to_csv(index=False, **style)))["text"] == texts
 
 
+@pytest.mark.parametrize("index", [True, False])
+def test_aligned_columns_may_have_spaces_and_gaps_in_them(write, index):
+    at = pd.date_range("2025-01-01", periods=60, freq="7h")
+    table = SMALL.assign(b=SMALL.b.map({"p": "New York", "q": "Rome"}), at=at)
+    table = table.assign(a=table.a.mask(table.index % 7 == 3))[["at", "b", "a", "y"]]
+    clean = read(write(table.to_csv(index=False)))
+    assert read(write(table.to_string(index=index, na_rep=""))) == clean
+    assert "cell(s) between" in refusal(
+        "learn", write(SMALL.to_string(index=False) + " too"), "-l", "y"
+    )
+
+
+def test_row_numbers_with_no_name_are_no_feature(write):
+    shuffled = SMALL.sample(frac=1, random_state=0)
+    assert list(read(write(shuffled.to_csv()))) == ["a", "b"]
+    assert list(read(write(shuffled.to_csv(index_label="n")))) == ["n", "a", "b"]
+
+
+def test_a_dumps_booleans_are_read_with_its_nulls_and_under_monotone(write, tmp_path):
+    table = SMALL.assign(b=np.where(SMALL.a > 0, "t", "f"))[["b", "y"]]
+    file = write(table.to_csv(index=False, sep="\t") + "\\N\tup\n")
+    assert read(file)["b"] == [*(SMALL.a > 0), None]
+    learn(file, "--set", 'monotone={"b": 1}', "--save", tmp_path / "m", label="y")
+    assert tsdt("predict", tmp_path / "m", file).stdout.split()[1:-1] == SMALL.y.tolist()
+
+
 def test_a_frames_index_is_no_feature_and_its_categories_stay_so(write):
     table = SMALL.assign(b=pd.Categorical(np.arange(60) % 3))
     table = table.assign(y=table.b == 1).sample(frac=1, random_state=0)

@@ -38,6 +38,14 @@ def times_in(file, name="at", **given):
         "%A, %B %d, %Y at %I:%M\u202f%p",
         "%a %b %d %H:%M:%S %Y",
         "%Y-%m-%d %H:%M EST",
+        "%Y-%m-%d %H:%M ET",
+        "%H:%M:%S %d/%m/%Y",
+        "%I:%M %p, %b %d, %Y",
+        "%d-%b-%y %I.%M.%S.000000000 %p",
+        "%Y-%m-%d-%H.%M.%S.%f",
+        "%d.%m.%Y %H.%M",
+        "%Y%m%d_%H%M%S",
+        "%Y年%m月%d日 %H:%M",
     ],
 )
 def test_each_spelling_gives_the_times(write, form):
@@ -77,6 +85,26 @@ def test_typed_files_give_their_times(write, part):
         "a.json": texts.to_json(orient="records"),
     }.items():
         assert times_in(write(data, name)) == table["at"].tolist()
+
+
+UNIX = (AT - pd.Timestamp(0)) // pd.Timedelta(seconds=1)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "times"),
+    [
+        *((UNIX * scale, AT.dt.tz_localize("UTC")) for scale in (1.0, 1000, 10**9)),
+        ((UNIX / 86_400 + 25_569).round(6), AT),
+        (UNIX // 86_400 + 25_569, AT.dt.date),
+        (AT.dt.strftime("%Y%m%d%H%M").astype(int), AT),
+        (AT.dt.strftime("%Y%m%d%H").astype(int), AT.dt.floor("h")),
+    ],
+)
+def test_numbers_are_times_where_they_are_named_so(write, numbers, times):
+    table = NIGHTS.assign(at=numbers)
+    for file in (write(table.to_csv(index=False)), write(table.to_parquet(), "a.parquet")):
+        assert times_in(file, time="at") == times.tolist()
+    assert times_in(file) == numbers.astype(float).tolist()
 
 
 def test_parquet_keeps_its_zone_and_a_duration_is_seconds(write):

@@ -32,6 +32,10 @@ def as_booleans(texts: pa.Array) -> pa.Array:
     return pc.less(pc.index_in(pc.ascii_lower(texts), pa.array(_TRUE + _FALSE)), len(_TRUE))
 
 
+def as_digits(texts: pa.Array) -> pa.Array:
+    return as_booleans(texts).cast(pa.float64())
+
+
 def stay_distinct(texts: pa.Array, values: pa.Array) -> bool:
     """Whether each of some distinct texts has a value of its own."""
     is_exact = not pc.any(pc.greater_equal(pc.abs(values.cast(pa.float64())), 2.0**53)).as_py()

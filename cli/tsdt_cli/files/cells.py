@@ -18,6 +18,7 @@ _ERROR_CELLS = (
     "#ERROR!", "Err:502", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!",
     "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#VALORE!", "#RIF!", "#NOME?",
 )  # fmt: skip
+_DUMPED_NULL = "\\N"  # as PostgreSQL, MySQL and Hive write it
 _AS_CODES = "; only if the values are codes and not amounts, pass the column as --categorical"
 _MOST_FAULTS, _MOST_COLUMNS, _LONGEST_SHOWN = 3, 50, 1000
 
@@ -101,7 +102,8 @@ class CellReader:
 
 def markers_of(layout: Layout) -> list[str]:
     """The texts that mean missing."""
-    return list(dict.fromkeys(("", *(layout.user_markers or MISSING_MARKERS), *_ERROR_CELLS)))
+    usual = layout.user_markers or MISSING_MARKERS
+    return list(dict.fromkeys(("", *usual, *_ERROR_CELLS, _DUMPED_NULL)))
 
 
 def tidied(texts: pa.Array, markers: pa.Array) -> pa.Array:

@@ -25,6 +25,8 @@ _TELLING_NAMES = 8  # So many tell a header from a row, and each costs DuckDB me
 # Left free, the sniffer may take an apostrophe for a quote, or a "#" in a value for a comment.
 _QUOTING: dict[str, Any] = {"quote": '"', "escape": '"', "comment": ""}
 _SNIFFED_TYPES = ["BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIME", "VARCHAR"]
+_NO_NAME = re.compile(r"column0+|Unnamed: 0")
+_SPARSEST_INDEX = 10  # Numbers that lie further apart than a sample's rows may be amounts.
 _BLANK_LINE = re.compile(r"(?m)^[ \t]+$")
 
 
@@ -77,6 +79,17 @@ def open_delimited(
     names, repeats = names_for(cells)
     notes += [f"skipped {form.n_skipped:,} line(s) above the table"] * bool(form.n_skipped)
     return Dialect(file, form.delimiter, form.n_skipped, form.has_header, names), notes + repeats
+
+
+def frame_index(db: duckdb.DuckDBPyConnection, dialect: Dialect) -> list[str]:
+    """The first column, if it is as pandas and R write an index: row numbers, with no name."""
+    if not (dialect.has_header and _NO_NAME.fullmatch(name := dialect.names[0])):
+        return []
+    cells = f"SELECT trim({column_at(0)}) AS cell FROM source"
+    numbers = "FILTER (cell ~ '\\d{1,15}')"
+    query = f"SELECT count(cell), count(DISTINCT cell) {numbers}, max(try_cast(cell AS BIGINT))"
+    [(n_cells, n_numbers, highest)] = db.sql(f"{query} FROM ({cells})").fetchall()
+    return [name] * (0 < n_numbers == n_cells and highest <= _SPARSEST_INDEX * n_cells)
 
 
 def find_line(dialect: Dialect, name: str, text: str) -> int | None:

@@ -179,7 +179,7 @@ class Examples:
             if not (name in named or name in unused or name.startswith("__")):
                 self._warn(
                     f"column {show(name)} is the saved frame's index, and so no feature; to make "
-                    "it one, save the frame after reset_index()"
+                    "it one, save it as a named column, as reset_index() does"
                 )
             if name not in named:
                 unused.add(name)

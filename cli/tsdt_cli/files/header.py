@@ -49,6 +49,9 @@ def find_header(head: list[str], landmark: str, layout: Layout) -> Form | None:
             width, below = len(rows[at].cells), [len(row.cells) for row in rows[at + 1 :]]
             n_fitting = below.count(width)
             fits, is_gap = 2 * n_fitting >= len(below), delimiter in aligned.GAPS
+            is_ragged = is_gap and n_fitting < len(below)
+            if is_ragged and (places := aligned.fields(head[rows[at].n_above :], delimiter)):
+                fits, width = True, len(places)
             if fits or not is_gap:
                 tops_numbers = any(row.n_words < row.n_filled for row in rows[at + 1 : at + 2])
                 n_ragged = (len(below) - n_fitting) * is_gap

@@ -22,6 +22,7 @@ _NESTED_TYPES = re.compile(r"(STRUCT|MAP|UNION)\(.*|.*\]|BLOB", re.DOTALL)
 _WHOLE = r"(?i)^([-+]?(\d+(e[-+]?\d+)?|inf(inity)?)|\s*)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _WITHIN = re.compile(r"[^\d]{0,6}\d[\d ,.]*[.,]\d\d[^\d]{0,6}")
+_BOOLEAN = r"(?i)^(true|false)$"
 _CODE = r"^[-+]?(0\d+|\d{16,})$"
 _FEW_WORDS, _MANY_NUMBERS, _MOST_READ = 3, 10, 500
 
@@ -68,6 +69,10 @@ def are_flags(texts: pa.Array) -> bool:
     return 0 < len(texts) <= 2 and {"t", "f"}.issuperset(texts.to_pylist())
 
 
+def are_booleans(texts: pa.Array) -> bool:
+    return are_flags(texts) or (len(texts) > 0 and not len(_without(texts, _BOOLEAN)))
+
+
 def weigh(texts: pa.Array) -> Evidence:
     """A few words leave a column numeric, to be refused later: categories would spoil the tree."""
     others = _without(texts, _WHOLE)
@@ -78,7 +83,7 @@ def weigh(texts: pa.Array) -> Evidence:
         return (
             Evidence("number", ".") if is_settled else Evidence("number", None, others[0].as_py())
         )
-    if not len(_without(texts, "(?i)^(true|false)$")):
+    if not len(_without(texts, _BOOLEAN)):
         return Evidence("boolean")
     return _weigh_written(texts, others)
 

@@ -14,7 +14,7 @@ import duckdb
 from xopen import xopen
 
 from tsdt_cli.files import parquet, parts, records, weka, workbook
-from tsdt_cli.files.delimited import Dialect, open_delimited
+from tsdt_cli.files.delimited import Dialect, frame_index, open_delimited
 from tsdt_cli.files.layout import STDIN, Layout
 from tsdt_cli.files.parquet import Declared, open_parquet
 
@@ -171,7 +171,8 @@ def _of_delimited(source: Source, file: Path, landmark: str | None) -> Source:
     is_own = file not in source.files
     dialect, notes = open_delimited(source.db, file, source.layout, landmark, is_own)
     types = dict.fromkeys(dialect.names, "VARCHAR")
-    return source._replace(types=types, dialect=dialect, notes=[*source.notes, *notes])
+    declared, notes = Declared(frame_index=frame_index(source.db, dialect)), [*source.notes, *notes]
+    return source._replace(types=types, dialect=dialect, declared=declared, notes=notes)
 
 
 def _unheeded(layout: Layout, format: str, *options: str) -> list[str]:

@@ -13,12 +13,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdt_cli.files.casts import are_durations, as_booleans, as_numbers, as_seconds, stay_distinct
+from tsdt_cli.files.casts import (
+    are_durations,
+    as_booleans,
+    as_digits,
+    as_numbers,
+    as_seconds,
+    stay_distinct,
+)
 from tsdt_cli.files.cells import CellReader, markers_of, refusal
 from tsdt_cli.files.faults import explaining
 from tsdt_cli.files.kinds import (
     CellKind,
     Evidence,
+    are_booleans,
     are_codes,
     are_flags,
     kind_of_type,
@@ -53,7 +61,7 @@ class Table:
         self._alike = defaultdict[str, list[str]](list)  # the names, by their case-folded form
         for name in self.names:
             self._alike[name.casefold()].append(name)
-        self._durations: set[str] = set()
+        self._own_casts: dict[str, Callable[[pa.Array], pa.Array]] = {}  # to numbers, by column
         self._numeric: dict[str, Evidence] = {}  # of the columns of text that hold numbers
         self._marks: Mapping[str, str | None] = {}  # the decimal marks, by column
 
@@ -133,7 +141,9 @@ class Table:
             is_untyped = self.source.is_csv or types[name] == "JSON"
             if (is_free or is_number) and are_durations(distinct, may_be_clocks=is_free):
                 kinds[name] = "number"
-                self._durations.add(name)
+                self._own_casts[name] = as_seconds
+            elif is_number and name not in outcomes and are_booleans(distinct):
+                self._own_casts[name] = as_digits  # A boolean in `monotone` is learnt as a number.
             elif is_free and self.times.are_times(distinct):
                 kinds[name] = "time"
             elif is_untyped and are_flags(distinct) and name not in categorical:
@@ -217,8 +227,8 @@ class Table:
             return as_booleans
         if kind == "time":
             return partial(self.times.cast, name)
-        if name in self._durations:
-            return as_seconds
+        if name in self._own_casts:
+            return self._own_casts[name]
         usual = None if self.source.delimiter == ";" else "."
         return partial(as_numbers, mark=self._marks.get(name) or usual)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_cli.files.cells import markers_of, tidied
+from tsdt_cli.files.epochs import count_in
 from tsdt_cli.files.kinds import is_time_type
 from tsdt_cli.files.queries import Queries
 from tsdt_cli.files.times import ORDERS, Spelling, Written, as_times, may_be_times
@@ -73,6 +74,8 @@ class TimeColumns:
             return Spelling(sql_type.startswith(("DATE", "TIMESTAMP")), sql_type != "DATE", zone)
         if not len(written.texts):
             return Spelling()
+        if count := count_in(written.texts):
+            return Spelling(True, count.has_clock(written.texts), count.zone, unit=count)
         if not written.count_times(is_named=True):
             text = written.texts[0].as_py()
             raise ValueError(

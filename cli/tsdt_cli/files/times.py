@@ -8,18 +8,36 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tsdt_cli.files.epochs import Count
+
 ORDERS = ("dmy", "mdy", "ymd")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _MONTH_END = "tember|ember|ruary|uary|ober|ust|ch|il|e|y|t"  # The first that fits is taken.
-_HINT = re.compile(rf"(?i)\d[-/.]\d\d?[-/.]\d|\d:\d\d|\d ?[ap]\.?m|\dT\d|({_MONTH}).*\d")
+_HINT = re.compile(
+    rf"(?i)\d[-/.]\d\d?[-/.]\d|\d:\d\d|\d ?[ap]\.?m|\dT\d|\d{{8}}[ _]\d|\d[月월]|({_MONTH}).*\d"
+)
 _HALF = r"\s?[ap]\.?m\.?"
 _PARTS = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(?P<day>.*?)"
     r"(?:(?:^|,? at |[T ,_:]+)"
     rf"(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF})?|\d\d?(?:\.\d\d)?{_HALF})"
     r" ?(?P<offset>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|Z|UTC)?"
-    r"(?: ?(?-i:[A-Z]{2,4}T|UTC)| ?\[[\w/+-]+\]| \([\w ]+\)| \w+/[\w/]+)?"
+    r"(?: ?(?-i:[A-Z]{1,4}T|UTC|MS[KD]|WIB|WITA|Uhr)| ?\[[\w/+-]+\]| \([\w ]+\)| [a-z]+/[\w/]+)?"
     r"(?P<year> \d{4})?)?$"
+)
+_DAY_FIRST = r"^(\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}),?[-T _]"
+# Each of these turns a rarer layout into one that `_PARTS` takes.
+_USUAL_LAYOUT = (
+    ("[\u00a0\u202f]", " "),
+    (r"^\[(.*)\]$", r"\1"),
+    (r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?", r"\1-\2-\3 "),
+    (r"^(\d{4})(\d\d)(\d\d)[T _]?(\d\d)(\d\d)(\d\d)", r"\1-\2-\3T\4:\5:\6"),
+    (r"^(\d{4})(\d\d)(\d\d)[T _]?(\d\d)(\d\d)(Z?)$", r"\1-\2-\3T\4:\5\6"),
+    (r"^(\d{4})-?(\d\d)-?(\d\d)[T _]?(\d\d)$", r"\1-\2-\3T\4:00"),
+    (rf"{_DAY_FIRST}(\d\d?)[-.](\d\d)[-.](\d\d)", r"\1 \2:\3:\4"),
+    (rf"{_DAY_FIRST}(\d\d?)[.h](\d\d)", r"\1 \2:\3"),
+    (rf"(?i)^(\d\d?:[\d:.]+(?:{_HALF})?),? (?:on )?(.*\w[-/., ]+\d\d+)$", r"\2 \1"),
+    (" $", ""),
 )
 _YEAR = r"((1[6-9]|2[01])\d\d|0001|9999)"  # Databases write the last two for "never".
 # Codes and versions, such as 1101.1.5 and 1.2.10, are not in the shape of a date.
@@ -53,6 +71,7 @@ class Spelling(NamedTuple):
     has_clock: bool = True
     zone: str | None = None
     order: str | None = None  # of day, month and year, where the text does not show which is which
+    unit: Count | None = None  # if they are numbers
 
     @property
     def type(self) -> pa.DataType:
@@ -66,11 +85,7 @@ class Written:
 
     def __init__(self, db: duckdb.DuckDBPyConnection, texts: pa.Array) -> None:
         self._db, self.texts = db, texts
-        texts = _replaced(
-            texts,
-            ("[\u00a0\u202f]", " "),
-            (r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)", r"\1-\2-\3T\4:\5:\6"),
-        )
+        texts = _replaced(texts, *_USUAL_LAYOUT)
         day, clock, offset, year = pc.extract_regex(texts, _PARTS).flatten()
         self._day, self._clock, self._offset = (
             pc.if_else(pc.equal(part, ""), None, part)
@@ -147,6 +162,8 @@ def may_be_times(texts: pa.Array) -> bool:
 
 
 def as_times(texts: pa.Array, db: duckdb.DuckDBPyConnection, spelling: Spelling) -> pa.Array:
+    if spelling.unit:
+        return spelling.unit.times(texts, spelling.type)
     if spelling.has_date and not spelling.order:
         with suppress(pa.ArrowInvalid):  # Arrow reads ISO 8601 many times faster.
             texts[:10].cast(spelling.type)
