@@ -160,3 +160,17 @@ def test_a_label_cannot_be_known_before_its_row(write):
     cause = refusal("learn", file, "--label", "y", "--time", "at", "--known-at", "known")
     assert "before their rows came" in cause
     assert tsdt("learn", file, "--label", "y", "--known-at", "known").exit_code == 2
+
+
+def test_a_label_that_is_known_at_midnight_has_only_a_date(write):
+    table = late_rows(0)[::10]
+    table["known"], timed = table["known"].dt.normalize(), ("--time", "at", "--known-at", "known")
+    typed = learn(write(table.to_parquet(), "a.parquet"), *timed, label="y")
+    assert typed == learnt(write, table, *timed)
+
+
+def test_a_class_whose_labels_have_no_time_is_refused(write):
+    table = late_rows(1)[:100]
+    file = write(table.assign(known=table["known"].where(table.y == 1)).to_csv(index=False))
+    cause = refusal("learn", file, "--label", "y", "--time", "at", "--known-at", "known")
+    assert "with the label 0 have no time in --known-at" in cause

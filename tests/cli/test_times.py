@@ -158,12 +158,12 @@ def test_only_the_earliest_time_is_a_feature_unless_others_are_named(write):
     table.insert(0, "closed", (AT + pd.Timedelta(hours=5)).where(NIGHTS.y == "day"))
     file, notes = write(table.to_csv(index=False)), []
     [rows] = batches_of(file, notes=notes)
-    assert (rows.X.column_names, rows.at.to_pylist()) == (["at", "alarm"], AT.tolist())
+    assert (rows.X.column_names, rows.at.to_pylist()) == (["at"], AT.tolist())
     assert "'closed'" in notes[0]
     assert "--set time_attributes=NAME" in notes[0]
     for given, names in (
-        ({"times": ["closed"]}, ["closed", "at", "alarm"]),
-        ({"time": "closed"}, ["closed", "clock", "alarm"]),
+        ({"times": ["closed"]}, ["closed", "at"]),
+        ({"time": "closed", "times": ["alarm"]}, ["closed", "alarm"]),
         ({"known": {"closed": "time"}}, ["closed"]),
         ({"reads_times": False, "categorical": ["clock"]}, ["clock"]),
     ):
@@ -172,6 +172,15 @@ def test_only_the_earliest_time_is_a_feature_unless_others_are_named(write):
     assert (rows.X["at"].type, rows.at.to_pylist()) == (pa.string(), AT.tolist())
     assert "closed" not in rows.X.column_names
     assert rows.known_at.null_count == (NIGHTS.y == "night").sum()
+
+
+def test_the_clock_of_a_later_time_is_no_feature(write):
+    end = AT + pd.Timedelta(hours=5)
+    table = NIGHTS.assign(at=AT.dt.normalize(), end=end.dt.time, start=AT.dt.time, known=end)
+    file = write(table.to_parquet(), "a.parquet")
+    assert features_of(file, ignore=["known"]).column_names == ["at", "start"]
+    assert features_of(file, ignore=["known", "at"]).column_names == ["start"]
+    assert features_of(file, ignore=["start"], time="at", known_at="known").column_names == ["at"]
 
 
 def test_the_hour_is_learnt_and_predicted(write, tmp_path):

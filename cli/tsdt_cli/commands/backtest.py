@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
+from reprlib import repr as show
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from tsdt_cli.commands.sampling import Gathered
+from tsdt_cli.files.time_choice import has_clock
 from tsdt_stream._core.jit import Longs
 from tsdt_stream._data.columns import as_list
 from tsdt_stream._data.scalars import Row
@@ -15,7 +17,7 @@ from tsdt_stream._engine import Engine
 from tsdt_stream._metrics.scoreboard import Scores, board_for
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES
 
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS, _FEW_ROWS = 4096, 10
 # The share of labels that `label_delay` covers. Too short a delay does harm, and too long little.
 _IN_TIME = 0.99
 
@@ -32,6 +34,8 @@ class Timeline(NamedTuple):
 def in_time_order(file: Gathered, seed: int, warn: Callable[[str], None]) -> Gathered:
     """Rows of one instant are shuffled, since the file may have them sorted by label."""
     rows = file.rows.filter(file.rows["w"].to_numpy() > 0)
+    if file.classes and "known_at" in rows.column_names:
+        _check_known(rows, file.classes)
     for name in {"at", "known_at"}.intersection(rows.column_names):
         rows = rows.filter(rows[name].is_valid())
     if not len(rows):
@@ -42,13 +46,25 @@ def in_time_order(file: Gathered, seed: int, warn: Callable[[str], None]) -> Gat
     return file._replace(rows=rows.take(np.lexsort((ties, _instants(rows["at"])))))
 
 
+def _check_known(rows: pa.Table, classes: list[Any]) -> None:
+    """To leave out most rows of one class would give false rates."""
+    codes, is_lacking = rows["y"].to_numpy(), rows["known_at"].is_null().to_numpy()
+    n_lacking, n_rows = np.bincount(codes, is_lacking), np.bincount(codes)
+    for code in np.flatnonzero((2 * n_lacking > n_rows) & (n_lacking > _FEW_ROWS)):
+        raise ValueError(
+            f"{n_lacking[code]:,.0f} of the {n_rows[code]:,} rows with the label "
+            f"{show(classes[code])} have no time in --known-at; give each the time at which you "
+            "would have been sure of it, such as the end of the wait for any other outcome"
+        )
+
+
 def timeline_of(file: Gathered) -> Timeline:
     came, learnt = file.rows["at"], file.rows["known_at"]
     kinds = [column.type for column in (came, learnt) if pa.types.is_timestamp(column.type)]
     if len({kind.tz is None for kind in kinds}) > 1:
         raise ValueError("only one of --time and --known-at has a zone, so they cannot be compared")
     at, known = _instants(came), _instants(learnt)
-    if pa.types.is_date(learnt.type):  # A label may have come at any hour of its day.
+    if not has_clock(learnt):  # A label may have come at any hour of its day.
         known = known + np.timedelta64(1, "D") - np.timedelta64(1, "us")
     if len(early := np.flatnonzero(known < at)):
         raise ValueError(

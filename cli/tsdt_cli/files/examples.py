@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tsdt_cli.files.kinds import CellKind, spoiler_in
 from tsdt_cli.files.table import Table
-from tsdt_cli.files.time_choice import earliest, has_dates, own_clocks
+from tsdt_cli.files.time_choice import earliest, has_clock, has_dates, own_clock
 from tsdt_stream._core.jit import Longs
 from tsdt_stream._core.limits import MAX_FEATURES
 from tsdt_stream._data.columns import take
@@ -205,20 +205,18 @@ class Examples:
             for name in found:
                 self._warn(f"column {show(name)} holds dates or times: left out by this learner")
             return []
+        dated = {name: column for name, column in times.items() if has_dates(column)}
         times = {name: times[name] for name in found}
         self._at = self._at or earliest(times)
         if saved is None:
-            used = [name for name in found if name == self._at or name in named]
-            used += own_clocks(times, used)
+            clock = None if self._at and has_clock(dated[self._at]) else own_clock(times, dated)
+            used = [name for name in found if name in (self._at, clock, *named)]
             cause = "a second time may be known only with the label"
             cure = "; if it is known when you predict, --set time_attributes=NAME uses it"
         else:
             used, cause, cure = saved, "the model has no such time", ""
-        if left_out := [name for name in found if name not in used and has_dates(times[name])]:
+        if left_out := [name for name in found if name not in used]:
             self._warn(f"left out {', '.join(map(show, left_out))}, since {cause}{cure}")
-        for name in (name for name in found if name not in used and name not in left_out):
-            why = "it repeats the clock of another column" if saved is None else cause
-            self._warn(f"left out {show(name)}, since {why}")
         return used
 
 

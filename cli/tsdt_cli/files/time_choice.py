@@ -1,16 +1,22 @@
 """Which of a file's times are features. A later one may have been known only with the label."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 _NEARLY_ALL = 0.99
+_DAY_MINUTES = 24 * 60
 
 
 def has_dates(times: pa.Array) -> bool:
     return not pa.types.is_time(times.type)
+
+
+def has_clock(times: pa.Array) -> bool:
+    """Workbooks and frames hold a plain date as a time at midnight."""
+    return not pa.types.is_date(times.type) and bool(pc.max(_minutes(times)).as_py())
 
 
 def earliest(times: Mapping[str, pa.Array]) -> str | None:
@@ -31,23 +37,27 @@ def earliest(times: Mapping[str, pa.Array]) -> str | None:
     return reduce(earlier, instants) if instants else None
 
 
-def own_clocks(times: Mapping[str, pa.Array], used: Collection[str]) -> list[str]:
-    """The columns with a time of day alone that is not the clock of a used column."""
-    minutes = {
-        name: pc.add(pc.multiply(pc.hour(column), 60), pc.minute(column))
-        for name, column in times.items()
-        if not pa.types.is_date(column.type)
-    }
+def own_clock(times: Mapping[str, pa.Array], dated: Mapping[str, pa.Array]) -> str | None:
+    """The earliest column with a time of day alone, of those that repeat no dated one's clock."""
+    others = [_minutes(column) for column in dated.values() if has_clock(column)]
+    clocks = {name: _minutes(column) for name, column in times.items() if not has_dates(column)}
 
-    def repeats(name: str, other: str) -> bool:
-        n_same = pc.equal(minutes[name], minutes[other]).true_count
-        return bool(n_same and n_same >= _NEARLY_ALL * pc.count(minutes[name]).as_py())
+    def repeats(minutes: pa.Array, other: pa.Array) -> bool:
+        are_same = pc.equal(minutes, other)
+        return bool(0 < are_same.true_count >= _NEARLY_ALL * pc.count(are_same).as_py())
 
-    return [
-        name
-        for name, column in times.items()
-        if not (has_dates(column) or any(repeats(name, o) for o in used if o in minutes))
-    ]
+    def earlier(one: str, other: str) -> str:
+        lead = pc.subtract(clocks[other], clocks[one])
+        # The later clock may be past midnight, so the shorter way round the day counts.
+        lead = pc.subtract(lead, pc.round_to_multiple(lead, _DAY_MINUTES))
+        return other if (_median(lead) or 0) < 0 else one
+
+    own = [name for name in clocks if not any(repeats(clocks[name], other) for other in others)]
+    return reduce(earlier, own) if own else None
+
+
+def _minutes(times: pa.Array) -> pa.Array:
+    return pc.add(pc.multiply(pc.hour(times), 60), pc.minute(times))
 
 
 def _median(values: pa.Array) -> float | None:
