@@ -64,6 +64,13 @@ def test_copies_are_found_where_rows_are_also_alike_by_chance(write):
     assert tree["accuracy"]["mean"] < 0.62
 
 
+@pytest.mark.parametrize("ids", [range(1200), [f"r{n}" for n in range(1200)]])
+def test_an_id_does_not_hide_copies(write, ids):
+    noise = pd.DataFrame(np.random.default_rng(0).random((100, 4)).round(3), columns=list("abcy"))
+    copies = pd.concat([noise.assign(y=noise.y > 0.5)] * 12).assign(id=ids)
+    assert learnt(write, copies, *QUICK)["accuracy"]["mean"] < 0.65
+
+
 def test_a_shops_rows_with_either_label_are_no_copies(write):
     rng = np.random.default_rng(0)
     shops = pd.DataFrame(rng.random((20, 5)).round(3)).add_prefix("x")

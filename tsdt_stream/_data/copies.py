@@ -15,12 +15,13 @@ _USUAL_CASE = 10  # times the median's copies. Such a row, as one of all zeros, 
 _SURE_PAIRS = 7  # With so many equal pairs expected, one table in a thousand has none.
 
 
-def copies_of_one(distinct: Floats, n_repeats: Longs, n_contradicted: int) -> Longs:
+def copies_of_one(distinct: Floats, n_repeats: Longs) -> Longs:
     """How many of each distinct row's repeats are one case, as in a bootstrap or after a join.
 
-    `n_contradicted` counts the rows whose features also come with another label.
+    `distinct` has the features alone, so a row that comes with two labels is there twice.
     """
     n_distinct, is_many = len(distinct), len(distinct) >= _FEWEST_DISTINCT
+    n_contradicted = n_distinct - len(np.unique(row_keys(distinct, np.zeros(n_distinct))))
     is_consistent = n_contradicted <= min(n_repeats.sum() - n_distinct, n_distinct) / 10
     most = _MOST_BY_CHANCE * (n_distinct if is_many else 1)
     if is_consistent and _pairs_by_chance(distinct) < most:
@@ -28,6 +29,27 @@ def copies_of_one(distinct: Floats, n_repeats: Longs, n_contradicted: int) -> Lo
     # Chance gives many counts no common divisor, though a balanced design has equal ones.
     is_drawn = is_many and (n_contradicted or np.ptp(n_repeats))
     return np.full(n_distinct, np.gcd.reduce(n_repeats) if is_drawn else 1)
+
+
+def originals_but_for_ids(values: Floats, labels: Floats) -> Longs | None:
+    """Each row's first copy, where ids, such as a join's row numbers, hide that there are any."""
+    is_id = np.array([_are_ids(column) for column in values.T], np.bool_)
+    if is_id.all() or not is_id.any():
+        return None
+    keys = row_keys(rest := values[:, ~is_id], np.unique(labels, return_inverse=True)[1])
+    _, firsts, owners, n_repeats = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    is_copied = copies_of_one(rest[firsts], n_repeats)[owners] > 1
+    return np.where(is_copied, firsts[owners], np.arange(len(keys))) if is_copied.any() else None
+
+
+def _are_ids(column: Floats) -> bool:
+    """Whole numbers that come once each, except the code of the categories that had no room."""
+    if np.any((head := column[:_FEWEST_DISTINCT]) > np.floor(head)):
+        return False
+    sizes = np.unique(column, return_counts=True)[1]
+    return len(sizes) >= _FEWEST_DISTINCT and bool(np.count_nonzero(sizes > 1) <= 1)
 
 
 def may_be_counts(weights: Floats) -> bool:

@@ -15,6 +15,7 @@ from tsdt_stream._data.copies import (
     are_counts,
     copies_of_one,
     may_be_counts,
+    originals_but_for_ids,
     row_keys,
     spelt_out,
 )
@@ -94,8 +95,7 @@ def arrange(cases: Cases, seed: int, *, is_regression: bool, may_merge: bool) ->
     if is_new.all():
         return _grouped(cases.take(order[deal(len(order))]))
     distinct, n_repeats = values[order[starts]], np.diff(starts, append=len(order))
-    n_contradicted = len(starts) - len(np.unique(row_keys(distinct, np.zeros(len(starts)))))
-    n_copies = copies_of_one(distinct, n_repeats, n_contradicted)
+    n_copies = copies_of_one(distinct, n_repeats)
     are_all_copies = np.all((n_copies > 1) | (n_repeats == 1))
     n_copies = n_copies.repeat(n_repeats // n_copies)
     starts = n_copies.cumsum() - n_copies
@@ -113,6 +113,8 @@ def arrange(cases: Cases, seed: int, *, is_regression: bool, may_merge: bool) ->
 def _grouped(cases: Cases, originals: Longs | None = None) -> Table:
     """A group is a day's rows or, where that leaves only one, a row's copies."""
     days, own = cases.days, np.arange(len(cases.days))
+    if (hidden := originals_but_for_ids(cases.values, cases.labels)) is not None:
+        originals = hidden
     if len(known := days[days > NO_DAY]) and np.ptp(known):
         originals = np.where(
             days > NO_DAY, known.min() - 1 - days, own if originals is None else originals
