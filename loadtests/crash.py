@@ -4,7 +4,8 @@ Sixteen clients share one model. Each labels its events with its own number, so 
 say exactly how many of each client's events were learnt. Four more clients have a model each, of
 classes or of numbers, to which they send JSON or Arrow, predictions and late labels. Theirs must
 end equal to those of a server never killed.
-One more uploads models, changes their parameters, and makes and serves releases.
+One more uploads models, changes their parameters, and makes and serves releases. Another corrects,
+erases, replaces and deletes.
 """
 
 import json
@@ -25,6 +26,7 @@ import typer
 
 from benchmarks.report import with_progress
 from loadtests.approver import Approver
+from loadtests.eraser import Eraser
 from loadtests.servers import Server, connect, forked
 from tsdt_stream.client._arrow import MEDIA_TYPE, encode_table
 
@@ -104,19 +106,23 @@ def _kill_and_check(kills: int) -> int:
     ]
     clients, approver = sharing + alone, Approver()
     with tempfile.TemporaryDirectory() as killed, tempfile.TemporaryDirectory() as unbroken:
+        eraser = Eraser(Path(killed, "data"))
         for _ in range(kills):
-            with forked(Path(killed)) as server, ThreadPoolExecutor(len(clients) + 1) as pool:
+            with forked(Path(killed)) as server, ThreadPoolExecutor(len(clients) + 2) as pool:
                 _check_counts(server, sharing, in_flight=_BATCH)
                 approver.check(server.client)
-                steps = [approver.step, *(client.step for client in clients)]
+                eraser.check(server.client)
+                steps = [approver.step, eraser.step, *(client.step for client in clients)]
                 runs = [pool.submit(_run_until_killed, step, server.address) for step in steps]
                 time.sleep(random.uniform(0.3, 1.5))
                 server.process.kill()
             for run in runs:
                 run.result()
+            eraser.check_bytes()
         with forked(Path(killed)) as server, forked(Path(unbroken)) as reference:
             _check_counts(server, sharing, in_flight=_BATCH)
             approver.check(server.client)
+            eraser.check(server.client)
             for client in clients:
                 client.step(server.client)
             _check_counts(server, sharing, in_flight=0)

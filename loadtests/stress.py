@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Annotated, NamedTuple
@@ -22,6 +23,7 @@ from loadtests.heavy import post, sparse, start_long_search, wide
 from loadtests.servers import Server, serving
 from loadtests.watching import resident_mib, timed, watching
 
+_BATCH = 2000
 _PROMPT_MS = 500  # for any one request of a bystander
 _PROCESS_MIB, _BUDGET_MIB, _IN_USE_MIB = 400, 512, 256  # as in docs/operations.md
 
@@ -169,9 +171,58 @@ def an_open_dashboard(folder: Path) -> Figures:
         yield Figure("a poll, ms", median(times), 50)
 
 
+def _predict(server: Server, model: str, ids: range) -> None:
+    rows = [event["x"] for event in json.loads(wide(_BATCH, 9))]
+    for first in range(ids.start, ids.stop, _BATCH):
+        queries = [{"x": x, "id": f"visit-{at}"} for at, x in enumerate(rows, first)]
+        post(server, model, json.dumps(queries).encode(), "predict").raise_for_status()
+
+
+def _label(server: Server, model: str, ids: range) -> int:
+    """Return the number of labels learnt."""
+    n_learnt, labels = 0, [event["y"] for event in json.loads(wide(_BATCH, 9))]
+    for first in range(ids.start, ids.stop, _BATCH):
+        body = json.dumps([{"id": f"visit-{at}", "y": y} for at, y in enumerate(labels, first)])
+        n_learnt += post(server, model, body.encode(), "labels").json()["accepted"]
+    return n_learnt
+
+
+def late_labels(folder: Path) -> Figures:
+    """Two million predictions wait, and then all get their labels."""
+    ids = range(2_000_000)
+    with serving(folder) as server:
+        post(server, "m", wide(2000, 9)).raise_for_status()
+        with watching(server) as seen:
+            _, seconds = timed(partial(_predict, server, "m", ids))
+            n_learnt, more_seconds = timed(partial(_label, server, "m", ids))
+        yield Figure("labels not learnt", len(ids) - n_learnt, 0)
+        yield Figure("at the peak, MiB", seen.peak_mib, _PROCESS_MIB + _IN_USE_MIB)
+        yield Figure("a prediction, µs", 1e6 * seconds / len(ids), 200)
+        yield Figure("a label, µs", 1e6 * more_seconds / len(ids), 200)
+
+
+def erasing_one_id(folder: Path) -> Figures:
+    """Models of 100,000 and of a million decisions, whose last 70,000 have had their labels."""
+    sizes = {"small": 100_000, "large": 1_000_000}
+    times: dict[str, list[float]] = {model: [] for model in sizes}
+    with serving(folder) as server:
+        for model, size in sizes.items():
+            _predict(server, model, range(size))
+            _label(server, model, range(size - 70_000, size))
+        for turn, (model, size) in product(range(1, 8), sizes.items()):
+            body = json.dumps({"ids": [f"visit-{size - 999 * turn}"]}).encode()
+            erased, seconds = timed(partial(post, server, model, body, "erase"))
+            _expect(erased.json(), {"rows": 1, "decisions": 1})
+            times[model].append(1000 * seconds)
+    small, large = map(median, times.values())
+    yield Figure("of 100,000, ms", small, 5000)
+    yield Figure("of a million, ms", large, round(1.5 * small))
+
+
 _CASES: list[Callable[[Path], Figures]] = [
     stalled_uploads, too_many_predictions, largest_requests, long_searches, text_and_a_stop,
-    models_that_do_not_fit, sparse_models, sparse_and_a_kill, an_open_dashboard,
+    models_that_do_not_fit, sparse_models, sparse_and_a_kill, an_open_dashboard, late_labels,
+    erasing_one_id,
 ]  # fmt: skip
 
 

@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
+from tsdt_stream._data.arrow_chunks import joined
 from tsdt_stream.client._rows import as_list
 
 MEDIA_TYPE = "application/vnd.apache.arrow.stream"
@@ -48,7 +49,7 @@ def _feature(column: nw.Series[Any]) -> pa.Array:
 
 def _plain(array: Any) -> pa.Array:
     """An array with no dictionary or views, since each slice would carry all of those."""
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    array = joined(array) if isinstance(array, pa.ChunkedArray) else array
     if pa.types.is_dictionary(array.type) and array.type.ordered:  # Its dictionary is its order.
         return pa.DictionaryArray.from_arrays(array.indices, _plain(array.dictionary), ordered=True)
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array

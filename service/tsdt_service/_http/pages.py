@@ -15,7 +15,8 @@ DOCS_PREFIX = "/_docs/"
 _FILES = StaticFiles(directory=Path(_dashboard.__file__).with_name("static"))
 _DOCS_FILES = StaticFiles(packages=[("fastapi_offline", "static")])
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'self'",  # Another site could lay its own page over the buttons.
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
