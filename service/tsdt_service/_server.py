@@ -24,6 +24,8 @@ from tsdt_service._http.protocol import Protocol
 from tsdt_service._model.entries import Entry
 from tsdt_service._model.learning import apply
 from tsdt_service._model.model import HostedModel
+from tsdt_stream._data.batch import Batch
+from tsdt_stream._data.digests import digest_rows
 from tsdt_stream._engine import compile_kernels
 
 _OPEN_FILES = 10_240  # as many as macOS allows
@@ -82,6 +84,7 @@ def _compile_own_kernels() -> None:
     model = HostedModel.new("warming", DEFAULT_PARAMETERS)
     entry = Entry("events", 0.0, Body(b'[{"x": {"a": 1}, "y": 1, "id": 1}, {"x": {}, "y": 1}]'))
     apply(model, entry)
+    digest_rows(Batch({"a": [1]}, [1], [1]))
     KeyFilter(entry.keys).may_have(entry.keys)
 
 

@@ -65,8 +65,10 @@ class Checker:
             self._check_value(name, value)
         return row
 
-    def fitting_part(self, x: object) -> dict[Any, Any]:
+    def fitting_part(self, x: dict[Any, Any]) -> dict[Any, Any]:
         """A row that was checked earlier, less the values that its features no longer take."""
+        if self.schema.encode_fast(x) is not None:
+            return x
         flat = flatten(as_row(x), self.schema.is_wanted)
         if self._takes(flat):
             return dict(flat)

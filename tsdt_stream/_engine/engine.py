@@ -291,25 +291,20 @@ class Engine:
 
     @property
     def summary(self) -> dict[str, Any]:
-        learner = self._flushed()
+        facts = (learner := self._flushed()).facts()
         return {
             **self.size,
             "n_seen": self.n_seen,
             "n_features": len(learner.schema.columns),
             **({} if self.task == REGRESSION else {"n_classes": len(learner.schema.classes)}),
-            **learner.facts(),
-            "warnings": list(self.warnings.values()),
+            **facts,
+            "warnings": list(self._warnings_given(facts).values()),
         }
 
     @property
     def warnings(self) -> Warnings:
         """A host asks after every row, but most rows only wait in the buffer."""
-        learner = self._learner
-        if self._warnings is None or self._warnings[0] != learner.n_seen:
-            limits = learner.facts()["limits_met"]
-            found = self._inspector.warnings(learner.schema, learner.findings(), limits)
-            self._warnings = learner.n_seen, found
-        return self._warnings[1]
+        return self._warnings_given(None)
 
     def announce_warnings(self, n_new: int) -> None:
         """Hand new warnings to Python's, for a host's caller that has just given so many rows."""
@@ -342,6 +337,14 @@ class Engine:
             RootSplit(split and split.feature, question(split), question(split) == served, *value)
             for split, *value in rivals
         ]
+
+    def _warnings_given(self, facts: dict[str, Any] | None) -> Warnings:
+        learner = self._learner
+        if self._warnings is None or self._warnings[0] != learner.n_seen:
+            limits = (facts or learner.facts())["limits_met"]
+            found = self._inspector.warnings(learner.schema, learner.findings(), limits)
+            self._warnings = learner.n_seen, found
+        return self._warnings[1]
 
     def _host(self, learner: StreamLearner) -> None:
         self._learner, self._buffer, self._inspector = learner, RowBuffer(learner), Inspector()

@@ -69,20 +69,22 @@ class Recognised(NamedTuple):
 def recognise(marks: Words, sources: Mapping[str, Ranges]) -> Recognised:
     """Find the rows of a file that has been sent before, and may have grown at either end."""
     n_rows = len(marks) - 1
-    is_known, differing = np.zeros(n_rows, np.bool_), []
+    is_known, differing, n_last = np.zeros(n_rows, np.bool_), [], 0
     for ranges in filter(None, sources.values()):
         size, whole = ranges[-1]
         shift = pow(_BASE, max(n_rows - size, 0), _MODULUS)
         if size <= n_rows and agree(marks[size], whole):
             is_known[:size] = True
         elif size < n_rows and agree(marks[-1] - marks[-1 - size], _times(whole, shift)):
-            is_known[-size:] = True
+            n_last = max(n_last, size)
         else:
             same, other = _compare(marks, ranges)
             for part in same if sum(map(len, same)) >= TELLING_ROWS else ():
                 is_known[part.start : part.stop] = True
                 differing += other
                 other = []
+    if not is_known[0]:  # If the file has grown at its end, its last rows are new, however alike.
+        is_known[n_rows - n_last :] = True
     unknown = (part for part in differing if not is_known[part.start : part.stop].all())
     return Recognised(is_known, min(unknown, key=lambda part: part.start, default=range(0)))
 

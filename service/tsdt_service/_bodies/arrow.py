@@ -50,26 +50,31 @@ def _events(table: pa.Table) -> Events:
         raise BadInputError(f"x must be a struct of features, not {table['x'].type}")
     if table["x"].null_count:
         raise BadInputError("x is null", pc.index(table["x"].is_null(), True).as_py())
-    columns = {name: read_arrow(table[name]) for name in table.schema.names}
-    for name in ("y", "id", "w"):
+    columns = {name: read_arrow(table[name]) for name in table.schema.names if name != "id"}
+    for name in ("y", "w"):
         if name in columns and (
             isinstance(columns[name], dict) or pa.types.is_temporal(table[name].type)
         ):
             raise BadInputError(f"{name} must hold numbers, strings or booleans")
-    ids = _ids(table["id"], columns["id"]) if "id" in columns else [None] * len(table)
+    ids = _ids(joined(table["id"])) if "id" in table.schema.names else [None] * len(table)
     return Events(ids, Batch(columns["x"], columns["y"], columns.get("w", np.ones(len(table)))))
 
 
-def _ids(array: pa.ChunkedArray, column: Any) -> list[Any]:
+def _ids(array: pa.Array) -> list[Any]:
     kind = getattr(array.type, "value_type", array.type)
-    if pa.types.is_integer(kind) or pa.types.is_null(kind):
-        return array.to_pylist() if array.null_count else as_list(column)
-    if kind not in (pa.string(), pa.large_string(), pa.string_view()):
+    is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
+    if not (is_text or pa.types.is_integer(kind) or pa.types.is_null(kind)):
         raise BadInputError(f"id must hold strings or integers, not {kind}")
-    if max(map(len, filter(None, column.values)), default=0) > MAX_ID:
-        for position in column.firsts(lambda text: len(text or "") > MAX_ID, 0, len(column)):
-            raise BadInputError(f"id: a string id may have {MAX_ID} characters", position)
-    return as_list(column)
+    if pa.types.is_dictionary(array.type):
+        ids = as_list(read_arrow(array))
+    else:
+        ids = (
+            array.to_pylist() if array.null_count else array.to_numpy(zero_copy_only=False).tolist()
+        )
+    if is_text and max(map(len, filter(None, ids)), default=0) > MAX_ID:
+        position = next(at for at, each in enumerate(ids) if len(each or "") > MAX_ID)
+        raise BadInputError(f"id: a string id may have {MAX_ID} characters", position)
+    return ids
 
 
 def _view_bytes(array: pa.Array, depth: int) -> Iterator[float]:

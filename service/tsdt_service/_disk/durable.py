@@ -49,6 +49,7 @@ class DurableModel:
         self._log, self._described = LogCost(), model.backlog  # as the snapshot has it
         self._counted: tuple[LogCost | None, float, int] = None, 0.0, 0
         self._loaded_at, self._load_seconds = -math.inf, 0.0
+        self._sweep_due = math.inf
         self._has_stale_wal = False  # with values that have been deleted
 
     @classmethod
@@ -58,7 +59,8 @@ class DurableModel:
             file = ModelFile(folder.file_of(name))
         try:
             with on_disk(name):
-                snapshot, backlog = file.read_snapshot(), file.decisions.retention.backlog
+                snapshot, retention = file.read_snapshot(), file.decisions.retention
+                backlog = retention.backlog
             with rebuilding(name):
                 model, log = restore_snapshot(name, snapshot), LogCost(snapshot)
                 restored, described = thread_time(), model.backlog
@@ -69,6 +71,8 @@ class DurableModel:
                     log.n_bytes = _replay(model, file, markers_decide=True)
                 log.seconds, model.backlog = thread_time() - restored, backlog
                 self = cls(folder, model)
+            with on_disk(name):
+                self._sweep_due = retention.next_sweep(model.parameters)
         except BaseException:
             file.close()
             raise
@@ -113,9 +117,7 @@ class DurableModel:
         """The time from which a commit, even of no writes, has something to delete."""
         if self.file is None or self.is_read_only:
             return math.inf
-        with on_disk(self.model.name):
-            due = self.file.decisions.retention.next_sweep(self.model.parameters)
-        return -math.inf if self._has_stale_wal else due
+        return -math.inf if self._has_stale_wal else self._sweep_due
 
     @property
     def stored(self) -> ModelFile:
@@ -236,7 +238,7 @@ class DurableModel:
             return Earlier()
         decisions, ids, model = self.file.decisions, entry.ids, self.model
         if entry.kind != "labels":
-            may_wait = decisions.retention.backlog.n_pending and entry.keys.any()
+            may_wait = decisions.retention.backlog.n_pending and ids.count(None) < len(ids)
             if not (may_wait and (ids := decisions.that_may_wait(ids, entry.keys))):
                 return Earlier()
         earlier = decisions.earlier(ids, now.earliest - model.parameters.pending_seconds)
@@ -268,6 +270,7 @@ class DurableModel:
             _logger.info(change.replace("_", " "), extra={"model": model.name, "n_seen": n_seen})
         self._has_stale_wal |= bool(model.amendments)
         self.view, model.amendments = view, []
+        self._sweep_due = file.decisions.retention.next_sweep(model.parameters)
         if self._has_stale_wal:
             self._has_stale_wal = not file.empty_wal(_BRIEF_PATIENCE)
 

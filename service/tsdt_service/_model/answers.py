@@ -44,10 +44,11 @@ def decide(model: HostedModel, answers: Answers) -> list[Decided]:
         raise StaleError("the model keeps being changed; try again")
     positions = [at for at, query in enumerate(answers.queries) if query.id is not None]
     ids, xs = ([getattr(answers.queries[at], part) for at in positions] for part in ("id", "x"))
-    xs = withheld_rows(xs, model.excluded, positions)
+    flat = withheld_rows(xs, model.excluded, positions)
+    xs = flat if model.excluded else xs  # A decision has its row as it came, where it can.
     decided = []
     for position, event_id, x, standing in zip(
-        positions, ids, xs, _standings(model, ids, xs), strict=True
+        positions, ids, xs, _standings(model, ids, flat), strict=True
     ):
         pause()
         try:

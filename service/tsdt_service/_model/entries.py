@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
 from msgspec.structs import asdict
@@ -92,7 +93,7 @@ class Entry:
         if self._events is None:
             body = self.body
             self._by_column = ArrowEvents(body.data) if self.kind == "arrow" else read_columns(body)
-            self._events = self._by_column.events if self._by_column else by_row(self.parse())
+            self._events = self._by_column.events if self._by_column else _by_row(self.parse())
         return self._events
 
     def parse(self) -> list[Any]:
@@ -117,15 +118,17 @@ class Entry:
         return replace(self, body=Body(data), _items=None, _events=None)
 
 
-def by_row(events: Sequence[Event]) -> Events:
+def _by_row(events: Sequence[Event]) -> Events:
     rows = SingleRows([e.x for e in events], [e.y for e in events], [e.w for e in events])
     return Events([event.id for event in events], rows)
 
 
 def withheld_rows(xs: list[Any], excluded: Collection[str], positions: Sequence[int]) -> list[Any]:
-    """Some rows of a request, which stand at these positions, with null for what is excluded."""
+    """Some rows of a request, at these positions in it: flat, with null for what is excluded."""
+    if not (excluded or dict in map(type, chain.from_iterable(map(dict.values, xs)))):
+        return xs
     kept, n_bytes = [], 0
-    for position, x in zip(positions, xs, strict=True) if excluded else ():
+    for position, x in zip(positions, xs, strict=True):
         pause()
         try:
             kept.append(withheld(x, excluded))
@@ -134,7 +137,7 @@ def withheld_rows(xs: list[Any], excluded: Collection[str], positions: Sequence[
         # A nested value's parts now each spell out its name, which the body gave once.
         if (n_bytes := n_bytes + sum(map(len, kept[-1]))) > MAX_UNPACKED_BYTES:
             raise TooLargeError(f"the features' names take over {MAX_UNPACKED_BYTES >> 20} MiB")
-    return kept if excluded else xs
+    return kept
 
 
 def withheld(x: dict[Any, Any], excluded: Collection[str]) -> dict[Any, Any]:

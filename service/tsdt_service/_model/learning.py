@@ -11,7 +11,7 @@ from tsdt_service._api.limits import ROW_LIMITS
 from tsdt_service._api.messages import LabelReceipt, Receipt, Remembered
 from tsdt_service._model.amending import take_revision
 from tsdt_service._model.decisions import Labelled
-from tsdt_service._model.entries import Entry
+from tsdt_service._model.entries import Entry, withheld_rows
 from tsdt_service._model.keys import ABSENT, NO_KEY
 from tsdt_service._model.ledger import UNLEARNT, UNTRACED
 from tsdt_service._model.model import HostedModel
@@ -52,7 +52,11 @@ def apply(model: HostedModel, entry: Entry) -> Applied:
 def _apply_events(model: HostedModel, entry: Entry, *, is_repeat: bool) -> Applied:
     """An event under a waiting prediction's id is that prediction's label."""
     (ids, rows), keys = entry.events(), entry.keys
-    digests = _digests(model, rows) if keys.any() else keys
+    if isinstance(
+        rows, SingleRows
+    ):  # Nested rows are opened once, for the digests and the learner.
+        rows = rows._replace(xs=withheld_rows(rows.xs, (), range(len(ids))))
+    digests = _digests(model, rows) if ids.count(None) < len(ids) else keys
     sifted = sift(ids, keys, digests, model.ledger, entry.on_conflict)
     return _take(model, entry, rows, digests, sifted._replace(new=[]) if is_repeat else sifted)
 
@@ -85,7 +89,7 @@ def _apply_labels(model: HostedModel, entry: Entry) -> Applied:
     new = sorted((at for at in new if has_row[at]), key=lambda at: turns[ids[at]])
     fitting_part = model.engine.checker().fitting_part
     for at in (*new, *corrected):
-        rows.xs[at] = fitting_part(xs[at]) if xs[at] and labels[at].w else xs[at]
+        rows.xs[at] = fitting_part(x) if (x := xs[at]) and labels[at].w else x
     applied = _take(model, entry, rows, digests, Sifted(new, corrected))
     applied.receipt["duplicates"] -= len(unknown)
     cast(LabelReceipt, applied.receipt)["unknown"] = list(dict.fromkeys(unknown))
