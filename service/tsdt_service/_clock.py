@@ -42,13 +42,13 @@ class Clock:
     def __init__(
         self,
         path: Path,
-        last_write: float,
+        last_write: float | None,
         wall: Callable[[], float] = time.time,
         steady: Callable[[], float] = time.monotonic,
     ) -> None:
         """`last_write` stands in for the file in a folder that has none, such as a backup."""
         self._path, self._wall, self._steady = path, wall, steady
-        self._state, self._tick = _State(min(last_write, wall())), steady()
+        self._state, self._tick = _State(last_write or wall()), steady()
         self._lock = threading.Lock()
         with suppress(OSError, msgspec.DecodeError):
             self._state = msgspec.json.decode(path.read_bytes(), type=_State)

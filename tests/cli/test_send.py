@@ -7,12 +7,17 @@ from unittest.mock import Mock
 import httpx2
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 
 from loadtests.servers import serving
 from tests.cli.conftest import CSV, TABLE, customers, refusal, tree_of, tsdt
 from tests.cli.test_times import AT, NIGHTS, graded
 from tests.streams import rentals
 from tsdt_cli.commands import following
+from tsdt_cli.commands.line_records import Records
+from tsdt_service._config import Config
+from tsdt_service._http.app import create_app
+from tsdt_service._model import ledger
 from tsdt_stream import TSDTRegressor
 
 
@@ -121,6 +126,44 @@ def test_an_id_with_other_content_is_refused_with_both_ways_out(server, send, wr
     for table in (second, first):
         assert sent(send, write, table, "monthly", "--id", "key", "--correct") == [0, 6, 594]
     assert sorted(tree(server, "monthly")["classes"]) == ["No", "Yes"]
+
+
+def test_an_edit_is_found_by_its_ids_where_the_model_has_forgotten_them(
+    write, tmp_path, monkeypatch
+):
+    def send(file, name):
+        return ["send", file, "--model", name, "-l", "Churn", "--id", "key", "--batch-size=100"]
+
+    first = TABLE.assign(key=TABLE.index)
+    second = first.assign(Churn=first.Churn.mask(first.index % 100 == 97, "Maybe"))
+    monkeypatch.setattr(ledger, "HORIZON", 100)
+    with TestClient(create_app(Config(data_dir=tmp_path), lambda: None)) as client:
+        client.put("http://localhost/v1/models/m", json={"window_size": 50})
+        monkeypatch.setattr("httpx2.Client", lambda **_: Mock(request=client.request))
+        sent(send, write, first, "m")
+        assert "add --correct" in refusal(*send(write(second.to_csv(index=False)), "m"))
+        assert sent(send, write, second, "m", "--correct") == [0, 1, 599]
+        assert sent(send, write, second, "m") == [0, 600]
+
+
+@pytest.mark.parametrize(
+    ("lines", "n_held"),
+    [
+        (['"Jaws is good\t1\tNo'], 0),
+        (['a,"b\t1\tNo'], 0),
+        (['"Jaws is good,1,No', "b,2,No"], 0),
+        (['b\t1\t"No', "b\t2\tNo"], 0),
+        (['"a\tcell'], 1),
+        (['"a cell,1,No', "and more, of it, here"], 2),
+        (['b,1,"a cell', "and more"], 2),
+    ],
+)
+def test_follow_waits_for_a_quote_to_close_only_where_a_file_would(lines, n_held):
+    header = "text\tn\tChurn" if "\t" in lines[0] else "text,n,Churn"
+    records = Records(None)
+    given = [f"{line}\n".encode() for line in (header, *lines)]
+    assert [each for line in given for each in records.add(line)] == given[: len(given) - n_held]
+    assert records.held == given[len(given) - n_held :]
 
 
 def test_a_shuffled_run_that_failed_goes_on_only_in_its_own_order(send, write, monkeypatch):

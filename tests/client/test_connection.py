@@ -90,6 +90,12 @@ def test_a_redirect_says_where_to_and_is_not_followed(listener, address):
     assert (caught.value.status, len(listener.seen)) == (308, 1)
 
 
+@pytest.mark.parametrize(("url", "said"), [("{}/moved", "redirected"), ("https://{}", "TLS")])
+def test_a_wrong_url_is_not_taken_for_a_server_that_is_not_ready(address, url, said):
+    with Client(url.format(address)) as client, pytest.raises(ServiceError, match=said):
+        client.is_ready()
+
+
 def test_a_failure_of_tls_is_not_tried_again(address, naps):
     with pytest.raises(ServiceError, match=r"TLS failed.*http://"):
         models(f"https://{address}")

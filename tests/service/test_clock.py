@@ -27,6 +27,11 @@ def test_writes_under_a_wrong_clock_lose_nothing(client, start, crash, clock, da
     assert client.get(f"{MODEL}/predictions/labelled").json()["y"] == 1
 
 
+def test_a_folder_with_no_clock_file_does_not_trust_a_first_reading(tmp_path):
+    reading = Clock(tmp_path / "clock", 1e9, lambda: 1e9 - 730 * DAY, lambda: 0.0).read()
+    assert reading.latest == 1e9
+
+
 def test_a_stamp_from_the_future_does_not_keep_its_prediction(client, clock):
     client.put(MODEL, json={"pending_seconds": 60})
     clock.now += 730 * DAY
@@ -41,7 +46,7 @@ def test_a_long_stop_is_believed_after_an_hour_of_running_even_in_parts(tmp_path
     now = SimpleNamespace(wall=1e9, steady=0.0)
 
     def run(n_minutes, wrong_minute=None):
-        clock = Clock(tmp_path / "clock", float("inf"), lambda: now.wall, lambda: now.steady)
+        clock = Clock(tmp_path / "clock", None, lambda: now.wall, lambda: now.steady)
         for minute in range(n_minutes):
             now.wall, now.steady = now.wall + 60, now.steady + 60
             now.wall += (error := 999 * DAY * (minute == wrong_minute))

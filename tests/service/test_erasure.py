@@ -112,6 +112,17 @@ def test_an_erased_id_does_not_come_back_by_any_retry(client, start, crash):
     assert post(client, "events?correct=true", event | {"y": 2})["accepted"] == 1
 
 
+@pytest.mark.parametrize("earlier", ["erased", "weightless", "in the batch"])
+def test_a_correction_that_makes_a_new_row_holds_after_a_kill(client, start, crash, earlier):
+    event = {"id": 1, "x": {"a": 1}, "y": 1, "w": int(earlier != "weightless")}
+    if earlier != "in the batch":
+        post(client, "events", event)
+    if earlier == "erased":
+        post(client, "erase", {"ids": [1]})
+    assert post(client, "events?correct=true", [event, event | {"y": 2, "w": 1}])["accepted"] == 1
+    assert state(start(crash())) == state(client)
+
+
 def customer(number, rng):
     x = {"name": f"<name {number}>", "note": f"<note {number}>" * rng.choice([1, 1, 9, 2000])}
     return {"id": f"<id {number}>", "x": x}
@@ -138,6 +149,17 @@ def test_no_byte_of_an_erased_customer_stays(client, data, tmp_path, window):
     back_up(data, tmp_path / "copy")
     assert not any(traces(n, folder) for n in erased for folder in (data, tmp_path / "copy"))
     assert traces(15, data)
+
+
+@pytest.mark.parametrize("n_new", [0, 1])
+def test_a_late_retry_puts_no_byte_back(client, data, start, crash, n_new):
+    events = [customer(number, random.Random(0)) | {"y": 1} for number in range(1 + n_new)]
+    post(client, "events", events[0])
+    post(client, "erase", {"ids": ["<id 0>"]})
+    assert post(client, "events", events)["accepted"] == n_new
+    post(client, "labels", {"id": "<id 0>", "y": 1})
+    assert not traces(0, data)
+    assert state(start(crash())) == state(client)
 
 
 def test_a_regressions_scores_keep_no_erased_target(client, data):

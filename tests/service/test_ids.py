@@ -105,6 +105,8 @@ def test_an_id_is_known_within_the_horizon_or_while_its_row_is_held(
     assert post(restarted, "events", events[1])["duplicates"] == is_known
     # The record of decisions has its labels for longer.
     assert post(restarted, "labels", {"id": 0, "y": events[0]["y"]})["duplicates"] == 1
+    assert post(client, "labels", {"id": 0, "y": events[0]["y"]})["duplicates"] == 1
+    assert state(start(crash())) == state(client)
     assert restarted.post(f"{MODEL}/labels", json={"id": 0, "y": "new"}).status_code == 409
     assert post(restarted, "labels?correct=true", {"id": 0, "y": "new"})["corrected"] == 1
     assert restarted.get(f"{MODEL}/predictions/0").json()["y"] == "new"

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from tsdt_stream.client._connection import Connection, ServiceError
+from tsdt_stream.client._connection import Connection, ServiceError, is_misdirected
 from tsdt_stream.client._model import Model
 
 
@@ -30,9 +30,12 @@ class Client:
         return list(self._connection.json("GET", "/v1/models"))
 
     def is_ready(self) -> bool:
+        """A redirect or a failure of TLS raises, since no wait would mend it."""
         try:
             return bool(self._connection.json("GET", "/health/ready", may_repeat=False))
-        except ServiceError:
+        except ServiceError as error:
+            if is_misdirected(error):
+                raise
             return False
 
     def close(self) -> None:

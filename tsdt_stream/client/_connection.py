@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from tsdt_stream._core.hosts import is_loopback
 
 _NOT_TSDT = "the answer is not that of a tsdt server, so nothing may have arrived; check the URL"
-_BUSY, _PASSING_FAULTS = 429, {502, 503, 504}
+_REDIRECTS, _BUSY, _PASSING_FAULTS = range(300, 400), 429, {502, 503, 504}
 _NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 _NO_ANSWER = (httpx2.NetworkError, httpx2.TimeoutException, httpx2.RemoteProtocolError)
 _CUT_SHORT = (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError)
@@ -104,6 +104,10 @@ class Connection:
 
 def not_tsdt() -> ServiceError:
     return ServiceError(_NOT_TSDT, 200)
+
+
+def is_misdirected(error: ServiceError) -> bool:
+    return error.status in _REDIRECTS or _tls_fault(error) is not None
 
 
 def _host_of(url: str) -> str:

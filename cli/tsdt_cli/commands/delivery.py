@@ -10,6 +10,10 @@ from tsdt_cli.files.examples import LabelledRows
 from tsdt_stream._core.jit import Flags
 from tsdt_stream.client import Model, ServiceError
 
+WAYS_OUT = (
+    "If these are new rows, as in another month's file, leave out --id; "
+    "if they replace the earlier ones, add --correct"
+)
 _CONFLICT = 409
 
 
@@ -53,8 +57,8 @@ class Delivery:
             self.reached = ends[-1]
 
     def finish(self, stop: int, mark: str) -> None:
-        """Have the source's last range take in the known rows after it."""
-        if 0 < self.reached < stop:
+        """Have the source's last range take in the known rows after it, and the corrected ones."""
+        if self.reached < stop and (self.reached or self._is_correcting):
             self._model._reach(
                 {"source": self.source, "start": self.reached, "stop": stop, "mark": mark}
             )
@@ -78,10 +82,7 @@ class Delivery:
 
     def _ways_out(self, cause: str) -> str:
         if self._has_ids:
-            return (
-                f"{cause}. If these are new rows, as in another month's file, leave out --id; "
-                "if they replace the earlier ones, add --correct"
-            )
+            return f"{cause}. {WAYS_OUT}"
         return (
             "this file has been sent before, and was then read another way; take those rows back "
             "with `tsdt erase --events`, or send it to another model"

@@ -2,7 +2,6 @@
 
 import os
 import queue
-import re
 import secrets
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from pathlib import Path
 from tsdt_cli.commands.batch_reader import BatchReader
 from tsdt_cli.commands.catching_up import CatchingUp
 from tsdt_cli.commands.delivery import Delivery
+from tsdt_cli.commands.line_records import Records
 from tsdt_cli.commands.marks import read_ranges
 from tsdt_cli.commands.sending import Sending
 from tsdt_cli.commands.terminal import output, warn
@@ -27,8 +27,6 @@ from tsdt_stream.client import Model
 
 _PAUSE = 0.2  # seconds: between looks at a file, and the longest that a line waits for others
 _LINES_AHEAD = 20_000
-_QUOTED = rb'"(?:[^"]|"")*+'
-_OPEN_CELL = re.compile(rb'(?:(?:%b"|(?!"))[^,;\t|]*+[,;\t|])*+%b' % (_QUOTED, _QUOTED))
 
 
 def follow(model: Model, layout: Layout, roles: Roles, how: Sending) -> None:
@@ -56,7 +54,7 @@ def follow(model: Model, layout: Layout, roles: Roles, how: Sending) -> None:
             replace(layout, path=Path(folder, "lines")), roles._replace(is_regression=is_regression)
         )
         try:
-            for lines in _batches(layout.path, layout.skip or 0, how.batch_size):
+            for lines in _batches(layout, how.batch_size):
                 for rows in reader.read(lines):
                     catching_up.add(rows)
                 if len(lines) < how.batch_size:
@@ -70,12 +68,12 @@ def follow(model: Model, layout: Layout, roles: Roles, how: Sending) -> None:
             output.print(str(delivery))
 
 
-def _batches(path: Path, n_skipped: int, size: int) -> Iterator[list[bytes]]:
+def _batches(layout: Layout, size: int) -> Iterator[list[bytes]]:
     coming: queue.Queue[bytes | Exception | None] = queue.Queue(_LINES_AHEAD)
 
     def read() -> None:
         try:
-            for record in _records(_lines(path), n_skipped):
+            for record in _records(layout):
                 coming.put(record)
             coming.put(None)
         except (OSError, ValueError) as error:
@@ -98,24 +96,15 @@ def _batches(path: Path, n_skipped: int, size: int) -> Iterator[list[bytes]]:
         raise item
 
 
-def _records(lines: Iterator[bytes], n_skipped: int) -> Iterator[bytes]:
-    """In CSV, a line that ends within quotes goes on in the next."""
-    held = b""
-    for number, line in enumerate(lines, 1):
-        if number <= n_skipped or not (held or line.strip()):
-            continue
-        held += line
-        if len(held) > MAX_BODY_BYTES:
-            raise ValueError(f"line {number:,} is in a row of over {MAX_BODY_BYTES >> 20} MiB")
-        if not _ends_within_quotes(held):
-            yield held
-            held = b""
-    if held:
-        yield held
-
-
-def _ends_within_quotes(record: bytes) -> bool:
-    return b'"' in record and not record.startswith(b"{") and bool(_OPEN_CELL.fullmatch(record))
+def _records(layout: Layout) -> Iterator[bytes]:
+    records = Records(layout.delimiter)
+    for number, line in enumerate(_lines(layout.path), 1):
+        if number > (layout.skip or 0) and (records.held or line.strip()):
+            if records.n_bytes + len(line) > MAX_BODY_BYTES:
+                raise ValueError(f"line {number:,} is in a row of over {MAX_BODY_BYTES >> 20} MiB")
+            yield from records.add(line)
+    if records.held:
+        yield b"".join(records.held)
 
 
 def _lines(path: Path) -> Iterator[bytes]:

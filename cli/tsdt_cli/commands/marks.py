@@ -4,12 +4,13 @@ A mark is the sum of each row's hash times a power of a constant, so the differe
 depends only on the rows between them. Rows and their ids are summed apart.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsdt_cli.files.examples import LabelledRows
+from tsdt_service._model import ledger
 from tsdt_service._model.keys import keys_of
 from tsdt_stream._core.jit import Flags, Words
 from tsdt_stream._data.batch import Batch
@@ -89,14 +90,31 @@ def recognise(marks: Words, sources: Mapping[str, Ranges]) -> Recognised:
     return Recognised(is_known, min(unknown, key=lambda part: part.start, default=range(0)))
 
 
+def find_edits(marks: Words, sources: Mapping[str, Ranges]) -> Flags:
+    """The ranges with a large source's ids and other rows. The model may know those ids no more."""
+    is_edited = np.zeros(len(marks) - 1, np.bool_)
+    for ranges in sources.values():
+        for part, ours, theirs in _by_range(marks, ranges):
+            is_large = ranges[-1][0] > ledger.HORIZON
+            if is_large and ours and ours[1] == theirs[1] != 0 and ours[0] != theirs[0]:
+                is_edited[part.start : part.stop] = True
+    return is_edited
+
+
 def _compare(marks: Words, ranges: Ranges) -> tuple[list[range], list[range]]:
     """The ranges in which the file has a source's rows, and those in which it has others."""
     same, other = list[range](), list[range]()
+    for part, ours, theirs in _by_range(marks, ranges):
+        (same if ours and agree(ours, theirs) else other).append(part)
+    return same, other
+
+
+def _by_range(marks: Words, ranges: Ranges) -> Iterator[tuple[range, Mark | None, Mark]]:
+    """Each range, with the file's mark of its rows, unless it ends before, and the source's."""
     for (start, before), (stop, after) in zip([(0, (0, 0)), *ranges], ranges, strict=False):
         theirs = (after[0] - before[0]) % _MODULUS, (after[1] - before[1]) % _MODULUS
-        is_same = stop < len(marks) and agree(marks[stop] - marks[start], theirs)
-        (same if is_same else other).append(range(start, min(stop, len(marks) - 1)))
-    return same, other
+        ours = tuple((marks[stop] - marks[start]).tolist()) if stop < len(marks) else None
+        yield range(start, min(stop, len(marks) - 1)), ours, theirs
 
 
 def _times(mark: Mark, factor: int) -> Mark:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_cli.commands.delivery import Delivery
-from tsdt_cli.commands.marks import hash_rows, marks_of, read_ranges, recognise, spell
+from tsdt_cli.commands.delivery import WAYS_OUT, Delivery
+from tsdt_cli.commands.marks import find_edits, hash_rows, marks_of, read_ranges, recognise, spell
 from tsdt_cli.commands.terminal import output, progress_bar, warn
 from tsdt_cli.files.examples import Examples, LabelledRows, Roles
 from tsdt_cli.files.layout import Layout
@@ -84,7 +84,14 @@ def _plan(model: Model, marks: Words, how: Sending, *, has_ids: bool) -> tuple[s
     """The name of the file as a source, the offset that it has reached, and its known rows."""
     listed, stem = model._sources(), f"{spell(marks[1])[:16]}-{spell(marks[-1])}"
     source = stem if how.shuffle_seed is None else f"{stem}-{how.shuffle_seed}"
-    is_known, changed = recognise(marks, read_ranges(listed))
+    is_known, changed = recognise(marks, sources := read_ranges(listed))
+    edited = np.flatnonzero(find_edits(marks, sources) & ~is_known)
+    if not how.is_correcting and len(edited := edited[edited >= how.n_skipped]):
+        raise ValueError(
+            f"rows {edited[0] + 1:,} to {edited[-1] + 1:,} have ids that have come before, some "
+            f"of them with other content. {WAYS_OUT}"
+        )
+    is_known[edited] = True
     for other in listed.keys() - {source} if not is_known.all() else ():
         if other.startswith(f"{stem}-"):
             seed = other.removeprefix(f"{stem}-")

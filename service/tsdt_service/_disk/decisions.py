@@ -61,11 +61,8 @@ class Decisions:
         turns = self._records.put([write_record(*each[:2]) for each in decided])
         rows = []
         for at, (turn, key, each) in enumerate(zip(turns, keys, decided, strict=True)):
-            since, label, event = (
-                stamp if each.is_waiting and lasts[ids[at]] == at else None,
-                None,
-                None,
-            )
+            since = stamp if each.is_waiting and lasts[ids[at]] == at else None
+            label = event = None
             if each.is_labelled and (before := earlier.get(key)) and before.label:
                 [label], event = self._records.put(self._records.get([before.label])), before.event
             rows.append(Row(turn, key, stamp, since, turn, label, event))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from time import monotonic, thread_time
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic_core import from_json
 
@@ -51,6 +51,7 @@ class DurableModel:
         self._loaded_at, self._load_seconds = -math.inf, 0.0
         self._sweep_due = math.inf
         self._has_stale_wal = False  # with values that have been deleted
+        self._has_erased_rows = False  # in a write in hand, whose body the log must not have
 
     @classmethod
     def open(cls, folder: Folder, name: str) -> Self:
@@ -138,6 +139,8 @@ class DurableModel:
             rows = write.parsed_rows if isinstance(write, Entry) and is_plain else None
             if rows is None or len(ys) + len(rows.y) > _ROUTINE_ROWS:
                 return False
+            if len(rows.y) > 1 and self.model.ledger.has_erased(cast(Entry, write).keys):
+                return False
             xs, ys = xs + rows.xs, ys + rows.y
         is_light = self._log.is_light and self.file is not None and not self.is_read_only
         needs_filter = self.model.backlog.n_pending and not self.stored.decisions.is_filter_ready
@@ -224,8 +227,11 @@ class DurableModel:
         else:
             entry = write.without(model.excluded)
             entry.earlier = self._earlier(entry, now)
-            decided, (receipt, labelled) = [], apply(model, entry)
-            logged.append(entry)
+            decided, (receipt, labelled, has_effect) = [], apply(model, entry)
+            if has_effect:
+                logged.append(entry)
+                if receipt["duplicates"] and model.ledger.has_erased(entry.keys):
+                    self._has_erased_rows = True
         file = self._create(origin) if origin and not self.file else self.stored
         if decided or labelled:
             file.transaction()
@@ -251,7 +257,7 @@ class DurableModel:
         model, file = self.model, self.stored
         model.backlog = file.decisions.retention.backlog
         view, changes, snapshot = model.view(), model.recorder.take_changes(), None
-        if with_snapshot or model.amendments or self._log.is_too_heavy:
+        if with_snapshot or model.amendments or self._has_erased_rows or self._log.is_too_heavy:
             snapshot = take_snapshot(model)
             self.n_writing = snapshot.n_bytes
         pause()  # the last point at which the writes can be withdrawn
@@ -269,7 +275,7 @@ class DurableModel:
         for change, n_seen in news + [(each["change"], view.n_seen) for each in model.amendments]:
             _logger.info(change.replace("_", " "), extra={"model": model.name, "n_seen": n_seen})
         self._has_stale_wal |= bool(model.amendments)
-        self.view, model.amendments = view, []
+        self.view, model.amendments, self._has_erased_rows = view, [], False
         self._sweep_due = file.decisions.retention.next_sweep(model.parameters)
         if self._has_stale_wal:
             self._has_stale_wal = not file.empty_wal(_BRIEF_PATIENCE)

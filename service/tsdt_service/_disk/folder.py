@@ -1,6 +1,5 @@
 """The data folder: its lock, and the files of its models."""
 
-import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -83,9 +82,9 @@ class Folder:
             with suppress(FileNotFoundError), replacing(other.path / marker.name) as file:
                 file.write(marker.read_bytes())
 
-    def last_write(self) -> float:
-        """When a model's file was last written; or never, which is infinity."""
-        return max((self.file_of(name).stat().st_mtime for name in self.names()), default=math.inf)
+    def last_write(self) -> float | None:
+        """When a model's file was last written, if there is one."""
+        return max((self.file_of(name).stat().st_mtime for name in self.names()), default=None)
 
     def _marker_of(self, name: str) -> Path:
         return self.file_of(name).with_suffix(_DELETED)

@@ -55,15 +55,16 @@ class Entry:
 
     @classmethod
     def logged(cls, kind: Kind, time: float, body: Body, notes: bytes) -> "Entry":
-        span, waiting = from_json(notes) if notes else (None, [])
+        span, waiting, *is_correcting = from_json(notes) if notes else (None, [])
         earlier = Earlier({made["id"]: made for made in waiting})
-        return cls(kind, time, body, "skip", span and Span(*span), earlier)
+        on_conflict: OnConflict = "correct" if any(is_correcting) else "skip"
+        return cls(kind, time, body, on_conflict, span and Span(*span), earlier)
 
     @property
     def notes(self) -> bytes:
         """What a replay needs beside the body."""
-        waiting = self.earlier.waiting
-        return to_json([self.span, list(waiting.values())]) if self.span or waiting else b""
+        notes = self.span, list(self.earlier.waiting.values()), self.on_conflict == "correct"
+        return to_json(notes) if any(notes) else b""
 
     @property
     def n_bytes(self) -> int:

@@ -29,6 +29,7 @@ from tsdt_stream._engine import Correction, Engine
 class Applied(NamedTuple):
     receipt: Receipt
     labelled: list[Labelled]  # for the record of decisions
+    has_effect: bool  # A write of nothing but repeats needs no place in the log.
 
 
 def apply(model: HostedModel, entry: Entry) -> Applied:
@@ -40,10 +41,11 @@ def apply(model: HostedModel, entry: Entry) -> Applied:
         applied = _apply_events(model, entry, is_repeat=is_repeat)
     if entry.span and not is_repeat:
         model.sources.extend(entry.span, n_before + 1, model.engine.n_seen)
-    if model.ledger.is_crowded:
-        model.ledger.forget_old(model.engine.held_events())
+        applied = applied._replace(has_effect=True)
     if applied.receipt["accepted"]:
         model.last_event = entry.time
+        if model.ledger.is_crowded:
+            model.ledger.forget_old(model.engine.held_events())
     if warnings := model.new_warnings():
         applied.receipt["warnings"] = applied.receipt.get("warnings", []) + warnings
     return applied
@@ -52,9 +54,8 @@ def apply(model: HostedModel, entry: Entry) -> Applied:
 def _apply_events(model: HostedModel, entry: Entry, *, is_repeat: bool) -> Applied:
     """An event under a waiting prediction's id is that prediction's label."""
     (ids, rows), keys = entry.events(), entry.keys
-    if isinstance(
-        rows, SingleRows
-    ):  # Nested rows are opened once, for the digests and the learner.
+    # Nested rows are opened once, for the digests and the learner.
+    if isinstance(rows, SingleRows):
         rows = rows._replace(xs=withheld_rows(rows.xs, (), range(len(ids))))
     digests = _digests(model, rows) if ids.count(None) < len(ids) else keys
     sifted = sift(ids, keys, digests, model.ledger, entry.on_conflict)
@@ -132,7 +133,7 @@ def _take(
     receipt = Receipt(accepted=len(new), duplicates=n_repeated, n_seen=model.engine.n_seen)
     if entry.on_conflict == "correct":
         receipt["corrected"] = len(corrected)
-    return Applied(receipt, labelled)
+    return Applied(receipt, labelled, bool(new or corrected))
 
 
 def _correct(

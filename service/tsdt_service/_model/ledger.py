@@ -55,6 +55,10 @@ class Ledger:
         places = np.empty(len(keys), np.int64)
         return places if find_keys(self._slots, self._keys, keys, places) else None
 
+    def has_erased(self, keys: Words) -> bool:
+        places = self.find(keys)
+        return places is not None and ERASED in self.events[places[places != ABSENT]]
+
     def note(self, keys: Words, digests: Words, events: Longs) -> None:
         """Add or overwrite entries. The keys are distinct, or `NO_KEY`."""
         if (places := self.find(keys)) is not None:
