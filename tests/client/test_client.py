@@ -91,6 +91,14 @@ def test_an_error_has_the_servers_message_and_the_callers_position(client):
     assert (caught.value.status, caught.value.n_done) == (422, 240)
 
 
+def test_a_nested_value_that_is_excluded_as_a_whole_is_not_kept(client):
+    model, x = client.model("m"), {"user": {"mail": "a@b"}, "visit": {"at": pd.Timestamp(0), 1: 2}}
+    model.create(exclude=["user"])
+    model.predict_one(x, id=1)
+    assert model.decision(1)["x"] == {"user": None, "visit.at": "1970-01-01T00:00:00", "visit.1": 2}
+    assert model.describe()["parameters"]["time_attributes"] == ["visit.at"]
+
+
 def test_a_release_is_not_made_twice_for_a_lost_answer(client, monkeypatch):
     client.model("m").learn_many(X, Y)
     lose_answers(monkeypatch, lambda number: True)
@@ -228,4 +236,4 @@ def test_rows_are_corrected_and_erased_and_the_learner_replaced(client, tmp_path
     assert (model.erase(np.arange(2))["rows"], model.erase(events=(1, 10))["rows"]) == (2, 8)
     assert "--replace" in refusal("push", tmp_path / "m.tsdt", "--model", "m")
     tsdt("push", tmp_path / "m.tsdt", "--model", "m", "--replace")
-    assert model.describe()["n_rows_held"] == 500
+    assert model.describe()["n_rows_held"] == 498

@@ -4,12 +4,14 @@ import random
 import sqlite3
 from contextlib import closing
 
+import pandas as pd
 import pytest
 
 from tests.service.conftest import MODEL, as_events, post, state
 from tests.streams import signs
 from tsdt_service._disk import durable
 from tsdt_service._disk.backup import back_up
+from tsdt_stream.client._arrow import MEDIA_TYPE, encode_table, table_of
 
 TWIN = "/v1/models/twin"
 
@@ -229,3 +231,32 @@ def test_the_classic_learner_refuses_by_name(client):
     post(client, "events", event := {"x": {}, "y": 1, "id": 1})
     for route, body in (("erase", {"ids": [1]}), ("events?correct=true", event | {"y": 2})):
         assert "classic learner does not offer" in client.post(f"{MODEL}/{route}", json=body).text
+
+
+def test_a_correction_brings_its_order_of_categories(client):
+    def send(route, levels, used):
+        grades = pd.Categorical(used * 40, levels, ordered=True)
+        columns = {"y": [grade != "low" for grade in grades], "id": range(len(grades))}
+        body = encode_table(table_of(pd.DataFrame({"grade": grades}), columns))
+        headers = {"Content-Type": MEDIA_TYPE}
+        client.post(f"{MODEL}/{route}", content=body, headers=headers).raise_for_status()
+
+    post(client, "events", [{"x": {}, "y": True, "id": at} for at in range(80)])
+    send("events?correct=true", ["none", "low", "high"], ["low", "high"])
+    assert not post(client, "predict", {"x": {"grade": "none"}})["prediction"]
+    send("events?correct=true", ["low", "high", "top"], ["low", "high", "top"])
+    assert root(client)["categories"] == [["none", "low"], ["high", "top"]]
+
+
+def test_erased_rows_do_not_come_back_in_a_pulled_file(client, data):
+    rng = random.Random(0)
+    post(client, "events", [customer(number, rng) | {"y": 1} for number in range(20)])
+    pulled, headers = (
+        client.get(f"{MODEL}/file").content,
+        {"Content-Type": "application/octet-stream"},
+    )
+    post(client, "events", customer(20, rng) | {"y": 1})
+    post(client, "erase", {"ids": ["<id 3>", "<id 19>", "<id 20>"]})
+    answer = client.put(f"{MODEL}/file?replace=true", content=pulled, headers=headers).json()
+    assert (answer["n_rows_held"], "2 of the file's rows" in answer["warnings"][-1]) == (18, True)
+    assert not traces(3, data) + traces(19, data)

@@ -49,6 +49,13 @@ def assert_holds(actual, expected):
         assert actual == (pytest.approx(expected) if isinstance(expected, float) else expected)
 
 
+def migrated(description):
+    """A stored description, without the limit on waiting predictions that was once the default."""
+    parameters = description["parameters"]
+    lifted = {"max_pending": None} if parameters["max_pending"] == 100_000 else {}
+    return description | {"parameters": parameters | lifted}
+
+
 def attributes(thing, names):
     return {name: getattr(thing, name) for name in names}
 

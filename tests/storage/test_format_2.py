@@ -7,7 +7,7 @@ import pytest
 
 from loadtests.servers import serving
 from tests.naive import leaves
-from tests.storage.expected import assert_holds
+from tests.storage.expected import assert_holds, migrated
 from tests.storage.test_stored import FORMATS, Hosted, unpack
 from tsdt_stream import TSDTClassifier, TSDTRegressor
 
@@ -51,7 +51,7 @@ def test_a_killed_service_is_whole_and_its_releases_answer_as_they_were_frozen(t
             assert_holds(model.get("/predictions/p0"), held["decision"])
             assert_holds(model.get("/history")[: len(held["history"])], held["history"])
             kept = ("n_seen", "n_pending", "release", "parameters")
-            assert_holds(model.get(), {key: held["description"][key] for key in kept})
+            assert_holds(model.get(), {key: migrated(held["description"])[key] for key in kept})
             metrics = model.get("/metrics")
             assert_holds(metrics["overall"], held["metrics"]["overall"])
             assert_holds(metrics["serving"]["release"], held["metrics"]["serving"]["release"])

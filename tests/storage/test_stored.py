@@ -20,6 +20,7 @@ from tests.storage.expected import (
     assert_proba,
     assert_views,
     attributes,
+    migrated,
     rows,
     table,
 )
@@ -166,6 +167,7 @@ def test_a_data_folder_is_whole_and_goes_on(ending, tmp_path):
         listed = {model["name"]: model for model in answer(server.client.get("/v1/models"))}
         assert listed.keys() == models.keys()
         for name, held in models.items():
+            held["description"] = migrated(held["description"])
             assert_holds(listed[name], held["description"])
             assert_kept(Hosted(server.client, name), held)
             assert_goes_on(Hosted(server.client, name), held)

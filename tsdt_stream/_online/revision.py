@@ -14,7 +14,7 @@ from tsdt_stream._data.chunks import pack
 from tsdt_stream._data.opening import read_row
 from tsdt_stream._data.recoding import narrow
 from tsdt_stream._data.scalars import Name, Row, Scalar
-from tsdt_stream._data.schema import MISSING, UNNAMED, Schema
+from tsdt_stream._data.schema import MISSING, UNNAMED, Declared, Schema
 from tsdt_stream._data.window import NO_TARGETS, Window, stretches
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.table import conclude, start_from_table
@@ -24,6 +24,7 @@ class Correction(NamedTuple):
     x: Row | None  # None leaves the row's values as they are.
     y: Any
     weight: float
+    declared: Declared  # by the columns of its batch, which all the corrections share
 
 
 def relearn(
@@ -59,9 +60,11 @@ class _KeptRows:
         rows, events = window.rows(window.start), window.events()
         y, weights, sizes = rows.y.copy(), rows.weights.copy(), rows.sizes
         self._held, self._wider = rows.values, copy.deepcopy(schema)
+        if corrections:
+            self._wider.declare(next(iter(corrections.values())).declared)
         self._corrected: dict[int, dict[Name, Scalar]] = {}  # by place in the window
         for place in np.flatnonzero(np.isin(events, list(corrections))).tolist():
-            x, label, weight = corrections[events.item(place)]
+            x, label, weight, _ = corrections[events.item(place)]
             weights[place] = weight * sizes[place]
             if weight:
                 y[place] = self._correct(place, x, label)

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from tsdt_stream._data.frames import read_frame, typed_columns
 from tsdt_stream._data.nesting import flatten
-from tsdt_stream._data.scalars import as_row, clean_row, clean_value
+from tsdt_stream._data.scalars import Row, as_row, clean_row, clean_value
 from tsdt_stream._data.times import as_text, is_time, read_time
 
 Item = dict[str, Any]
@@ -22,7 +22,7 @@ class TimeText(str):
 
 
 def times_in(items: list[Item]) -> set[str]:
-    rows = (item["x"] for item in items if isinstance(item.get("x"), dict))
+    rows = (flatten(item["x"]) for item in items if isinstance(item.get("x"), dict))
     return {str(name) for x in rows for name, value in x.items() if type(value) is TimeText}
 
 
@@ -62,7 +62,20 @@ def _rows_of(X: Any) -> Iterator[dict[Any, Any]]:
         flat = flatten(as_row(x))
         times = {name: read_time(name, value) for name, value in flat.items() if is_time(value)}
         texts = {name: TimeText(as_text(time)) for name, time in times.items() if time is not None}
-        yield dict.fromkeys(flat) | clean_row({**flat, **texts}) | texts
+        clean = dict.fromkeys(flat) | clean_row({**flat, **texts}) | texts
+        yield clean if flat is x else _nested_like(x, clean)
+
+
+def _nested_like(x: Row, clean: dict[Any, Any], prefix: str = "") -> dict[Any, Any]:
+    """The clean values, nested as they came, since `exclude` may name a nested value as a whole."""
+    nested: dict[Any, Any] = {}
+    for key, value in x.items():
+        name = f"{prefix}{key}" if prefix else key
+        if isinstance(value, Mapping):
+            nested[str(key)] = _nested_like(value, clean, f"{name}.")
+        else:
+            nested[str(key)] = None if value is None else clean[name]
+    return nested
 
 
 def as_list(column: Any) -> list[Any]:

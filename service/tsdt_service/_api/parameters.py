@@ -12,6 +12,7 @@ from pydantic import (
     Tag,
     TypeAdapter,
     ValidationError,
+    WithJsonSchema,
     create_model,
     model_validator,
 )
@@ -33,6 +34,9 @@ _TYPES: dict[str, Any] = {
     "exclude": _Names | None,
     "time_attributes": _Names | None,
 }
+_Task = Literal["classification", "regression"]
+# An error names both tasks, but a regression must fit no classifier's schema.
+_CLASSIFYING = Annotated[_Task, WithJsonSchema({"type": "string", "const": "classification"})]
 _DEFAULTS = {"seed": 0}  # A replay of the log must give the same model.
 # Format 2 stored this default as if it had been asked for, so its migration lifts both alike.
 LIFTED_MAX_PENDING = 100_000
@@ -45,7 +49,7 @@ class Parameters(BaseModel):
     OF_SERVICE: ClassVar = "max_pending", "pending_seconds", "decision_seconds"
 
     learner: str
-    task: Literal["classification", "regression"] = "classification"
+    task: _Task = "classification"
     max_pending: int | None = Field(default=None, ge=1, lt=2**63)
     pending_seconds: float = Field(default=30 * 24 * 3600.0, gt=0, le=1e10)
     decision_seconds: float = Field(default=400 * 24 * 3600.0, gt=0, le=1e10)
@@ -91,6 +95,7 @@ def _parameters_of(learner: str) -> type[Parameters]:
     }
     is_default = learner == DEFAULT_LEARNER
     fields["learner"] = Literal[learner], learner if is_default else ...
+    fields["task"] = _CLASSIFYING, "classification"
     if learner == REGRESSOR:
         fields["learner"] = Literal[DEFAULT_LEARNER], DEFAULT_LEARNER
         fields["task"] = Literal[REGRESSION], ...

@@ -93,7 +93,7 @@ def _move_log(db: sqlite3.Connection, pending: _Pending, known: set[EventId]) ->
                 if made and made["id"] not in known:
                     pending.hold(time, made)
             continue
-        entry = Entry(kind, time, body)
+        entry = Entry(kind, time, body, "skip")
         wanted = pending.keys() & entry.ids
         in_order = [each for each in pending if each in wanted] if len(wanted) > 1 else wanted
         waiting = {each: made for each in in_order if (made := pending.take(each, time))}

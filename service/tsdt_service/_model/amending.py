@@ -34,12 +34,17 @@ def retune(model: HostedModel, parameters: Parameters) -> None:
 
 
 def replace_learner(model: HostedModel, uploaded: HostedModel) -> tuple[int, list[str]]:
-    """Return the number of events whose numbers still hold, and warnings of lifted constraints."""
+    """Return the number of events whose numbers still hold, and warnings of what has changed."""
     old, engine, before = model.engine, uploaded.engine, model.parameters
     if before.task != engine.task:
         raise ConflictError(f"the model's task is {before.task}, and the file's is {engine.task}")
     n_shared = old.count_shared_events(engine)  # The file may have been pulled from this model.
-    model.ledger.events[model.ledger.events > n_shared] = UNTRACED
+    erased = set(model.ledger.erased_events().tolist())
+    while n_shared and n_shared < engine.n_seen and n_shared + 1 in erased:
+        n_shared += 1  # An erased row is not there to be compared.
+    model.ledger.untrace(n_shared)
+    if len(back := np.intersect1d(engine.held_events(), model.ledger.erased_events())):
+        engine = engine.revised(back, {})
     model.sources.untrace(n_shared)
     model.n_foreign += engine.n_seen - old.n_seen
     engine.number_tree(max(engine.tree.version, old.tree.version + 1))
@@ -49,11 +54,16 @@ def replace_learner(model: HostedModel, uploaded: HostedModel) -> tuple[int, lis
     _use_parameters(model, uploaded.parameters.model_copy(update=own))
     model.amendments.append({"change": "replacement"})
     was, now = before.of_learner, model.parameters.of_learner
-    return n_shared, [
+    warnings = [
         f"{name} was {show(was[name])}, and is now the file's, {show(now[name])}"
         for name in _CONSTRAINTS
         if was.get(name) not in (None, now[name])
     ]
+    if len(back):
+        warnings.append(
+            f"{len(back):,} of the file's rows have been erased, so its tree is grown anew"
+        )
+    return n_shared, warnings
 
 
 def erase_ids(model: HostedModel, ids: Sequence[EventId], n_decisions: int) -> tuple[int, int]:
@@ -65,11 +75,11 @@ def erase_ids(model: HostedModel, ids: Sequence[EventId], n_decisions: int) -> t
         digests[is_known] = ledger.digests[places[is_known]]
         events[is_known] = ledger.events[places[is_known]]
     erased = np.intersect1d(held, events)
-    if (events != ERASED).any():
+    if (events > ERASED).any():
         record: Amendment = {"change": "erasure", "n_rows": len(erased), "n_decisions": n_decisions}
         # A row that has left the window may have left its values in a vocabulary.
         _erase(model, erased, record, is_forced=len(held) < model.engine.n_seen)
-        ledger.note(keys, digests, np.full(len(keys), ERASED))
+        ledger.note(keys, digests, np.where(events > ERASED, ERASED - events.clip(0), events))
     return len(erased), int(np.count_nonzero(events == UNTRACED))
 
 

@@ -76,7 +76,7 @@ def _standings(
     digests = digest_rows(rows, model.engine.times) & np.uint64(OF_VALUES)
     known = np.where(places == ABSENT, np.uint64(NO_CONTENT), ledger.digests[places])
     return [
-        (False, True) if place == ABSENT else None if event == ERASED else (True, not agree(*both))
+        (False, True) if place == ABSENT else None if event <= ERASED else (True, not agree(*both))
         for place, event, *both in zip(
             *(part.tolist() for part in (places, ledger.events[places], digests, known)),
             strict=True,

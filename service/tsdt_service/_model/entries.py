@@ -55,15 +55,15 @@ class Entry:
 
     @classmethod
     def logged(cls, kind: Kind, time: float, body: Body, notes: bytes) -> "Entry":
-        span, waiting, *is_correcting = from_json(notes) if notes else (None, [])
+        span, waiting, *how = from_json(notes) if notes else (None, [])
         earlier = Earlier({made["id"]: made for made in waiting})
-        on_conflict: OnConflict = "correct" if any(is_correcting) else "skip"
-        return cls(kind, time, body, on_conflict, span and Span(*span), earlier)
+        return cls(kind, time, body, how[0] if how else "refuse", span and Span(*span), earlier)
 
     @property
     def notes(self) -> bytes:
         """What a replay needs beside the body."""
-        notes = self.span, list(self.earlier.waiting.values()), self.on_conflict == "correct"
+        how = () if self.on_conflict == "refuse" else (self.on_conflict,)
+        notes = self.span, list(self.earlier.waiting.values()), *how
         return to_json(notes) if any(notes) else b""
 
     @property

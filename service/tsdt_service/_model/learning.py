@@ -13,16 +13,17 @@ from tsdt_service._model.amending import take_revision
 from tsdt_service._model.decisions import Labelled
 from tsdt_service._model.entries import Entry, withheld_rows
 from tsdt_service._model.keys import ABSENT, NO_KEY
-from tsdt_service._model.ledger import UNLEARNT, UNTRACED
+from tsdt_service._model.ledger import NO_CONTENT, UNLEARNT, UNTRACED
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.scoring import score
 from tsdt_service._model.sifting import Sifted, conflict, sift
 from tsdt_stream import InvalidRowError
 from tsdt_stream._core.jit import Longs, Words
-from tsdt_stream._data.batch import Batch, SingleRows
+from tsdt_stream._data.batch import Batch, CheckedBatch, SingleRows
 from tsdt_stream._data.columns import as_list
 from tsdt_stream._data.digests import OF_LABEL, OF_VALUES, digest_rows
 from tsdt_stream._data.scalars import clean_label, clean_weight
+from tsdt_stream._data.schema import Declared
 from tsdt_stream._engine import Correction, Engine
 
 
@@ -114,6 +115,8 @@ def _take(
     """Correct some of the rows, learn others, and put both kinds in the ledger."""
     (new, corrected), ids, keys, waiting = sifted, entry.ids, entry.keys, entry.earlier.waiting
     is_whole = new == range(len(ids))
+    if entry.on_conflict == "skip":
+        digests = np.full_like(digests, NO_CONTENT)
     learnt = rows if is_whole else rows.take(np.array(new, np.int64))
     if corrected:
         _correct(model, rows, learnt, sifted)
@@ -141,25 +144,35 @@ def _correct(
 ) -> None:
     """The rows that are to be `learnt` next are checked too, so that no refusal can follow."""
     new, corrected = sifted
-    replacing = rows.take(np.array(list(corrected), np.int64)).by_row()
-    _check(model.engine, replacing, list(corrected))
-    corrections = dict(zip(corrected.values(), map(Correction, *replacing), strict=True))
+    replacing = rows.take(np.array(list(corrected), np.int64))
+    declared = _check(model.engine, replacing, list(corrected))
+    corrections = {
+        event: Correction(x, y, w, declared)
+        for event, x, y, w in zip(corrected.values(), *replacing.by_row(), strict=True)
+    }
     held = np.intersect1d(model.engine.held_events(), list(corrections))
     with as_bad_input():
         engine = model.engine.revised(np.empty(0, np.int64), corrections)
-    _check(engine, learnt.by_row(), new)
+    _check(engine, learnt, new)
     take_revision(model, engine, held, {"change": "correction", "n_rows": len(corrected)})
 
 
-def _check(engine: Engine, rows: SingleRows, positions: Sequence[int]) -> None:
+def _check(engine: Engine, rows: Batch | SingleRows, positions: Sequence[int]) -> Declared:
+    """Return what the rows' columns tell beyond their values, such as an order of categories."""
     checker = engine.checker(ROW_LIMITS)
-    for position, x, y, w in zip(positions, *rows, strict=True):
+    if isinstance(rows, Batch) and positions:
+        try:
+            return CheckedBatch(rows, checker.schema, ROW_LIMITS).declared
+        except InvalidRowError as error:
+            raise BadInputError(error.cause, positions[error.position or 0]) from None
+    for position, x, y, w in zip(positions, *rows.by_row(), strict=True):
         try:
             clean_weight(w)
             checker.check_row(x or {})
             checker.check_label(y)
         except InvalidRowError as error:
             raise BadInputError(error.cause, position) from None
+    return Declared()
 
 
 def _learn(

@@ -9,6 +9,7 @@ from tsdt_stream._core.jit import Flags, Ints, Longs, Words
 
 HORIZON = 100_000
 # In place of an event's number: its row had no weight, cannot be traced, or was erased by its id.
+# An erased row that had a number has `ERASED` less that number, since a saved model may hold it.
 UNLEARNT, UNTRACED, ERASED = 0, -1, -2
 NO_CONTENT = 0  # A half of a digest that is 0 agrees with any.
 
@@ -57,7 +58,15 @@ class Ledger:
 
     def has_erased(self, keys: Words) -> bool:
         places = self.find(keys)
-        return places is not None and ERASED in self.events[places[places != ABSENT]]
+        return places is not None and bool((self.events[places[places != ABSENT]] <= ERASED).any())
+
+    def erased_events(self) -> Longs:
+        return ERASED - self.events[self.events < ERASED]
+
+    def untrace(self, n_events: int) -> None:
+        """The events after so many have lost their numbers."""
+        self.events[self.events > n_events] = UNTRACED
+        self.events[self.events < ERASED - n_events] = ERASED
 
     def note(self, keys: Words, digests: Words, events: Longs) -> None:
         """Add or overwrite entries. The keys are distinct, or `NO_KEY`."""
@@ -87,7 +96,7 @@ class Ledger:
     def forget_old(self, held_events: Longs) -> None:
         older, is_gone = self.events[:-HORIZON], np.zeros(self._size, np.bool_)
         held = held_events[held_events <= older.max(initial=0)]
-        is_gone[: len(older)] = (older != ERASED) & ~np.isin(older, held)
+        is_gone[: len(older)] = (older > ERASED) & ~np.isin(older, held)
         self.forget(is_gone)
         self._limit = self._size * 3 // 2
 

@@ -12,7 +12,7 @@ from tsdt_service._model.ledger import ERASED, UNLEARNT, Ledger
 from tsdt_stream._core.jit import Words
 from tsdt_stream._data.digests import OF_LABEL, OF_VALUES
 
-# Only a log from before ids had content can hold a conflict, which was then skipped.
+# "skip" marks a log from before ids had content, when a repeated id was always a duplicate.
 OnConflict = Literal["refuse", "correct", "skip"]
 
 
@@ -49,7 +49,7 @@ def sift(
     for key, position in chosen.items():
         if key in known and agree(known[key][0], contents[position]):
             continue
-        if key in known and known[key][1] not in (UNLEARNT, ERASED):
+        if key in known and ERASED < known[key][1] != UNLEARNT:
             corrected[position] = known[key][1]
         else:
             new.append(position)
