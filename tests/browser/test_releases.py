@@ -77,20 +77,19 @@ def test_a_confirmation_does_nothing_once_someone_else_has_served_another_tree(p
 
 
 @pytest.mark.parametrize(("n_bad", "answer"), [(490, "bad"), (20, "good")])
-def test_a_leaf_whose_answer_or_risk_moves_meanwhile_is_not_served_unread(
+def test_a_leaf_whose_answer_or_risk_moves_meanwhile_is_served_as_it_was_read(
     page, server, n_bad, answer
 ):
     name, labels = f"close-{answer}", ["good"] * (1000 - n_bad) + ["bad"] * n_bad
     random.Random(0).shuffle(labels)
-    version = teach(server, name, [({}, y) for y in labels], detect_drift=False)["version"]
+    read = teach(server, name, [({}, y) for y in labels], detect_drift=False)
     page.goto(f"/#{name}")
     page.get_by_role("button", name="Approve version").click()
     latest = teach(server, name, [({}, "bad")] * 50)
-    assert (latest["version"], latest["root"]["prediction"]) == (version, answer)
+    assert (latest["version"], latest["root"]["prediction"]) == (read["version"], answer)
     page.get_by_role("dialog").get_by_role("button", name="Approve").click()
-    expect(page.locator("#outcome")).to_contain_text("frozen but not served")
-    expect(page.locator("#standing")).to_contain_text("Release 1")
-    assert call(server, "GET", f"{name}/serving") == {"release": None}
+    expect(page.locator("#outcome")).to_contain_text(f"Release 1 of {name} is now served")
+    assert call(server, "GET", f"{name}/tree")["root"] == read["root"]
 
 
 def test_a_decision_is_drawn_on_the_tree_that_made_it(page, server):
