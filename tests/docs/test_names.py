@@ -16,7 +16,7 @@ from tsdt_stream.client import Model
 from tsdt_stream.sklearn import SparseTreeClassifier
 
 USER_PAGES = ("README.md", "cli.md", "exports.md", "guide.md", "operations.md", "regression.md")
-OTHER_PROGRAMS = {"--build", "--build-arg", "--kills", "--data"}
+OTHER_PROGRAMS = {"--build", "--build-arg", "--kills", "--data", "--etag-save"}
 
 
 def assert_offers(thing, entries):

@@ -49,7 +49,7 @@ def test_a_restart_goes_on_exactly_as_an_unbroken_run(start, crash, monkeypatch,
     teach(unbroken, range(7))
     folder = crash()
     [(n_entries,)] = sql(folder / "m.sqlite", "SELECT count(*) FROM log")
-    assert (n_entries < 14) == snapshots
+    assert (n_entries < 13) == snapshots
     restarted = start(folder)
     assert restarted.get("/v1/models").json() == unbroken.get("/v1/models").json()
     assert state(restarted) == state(unbroken)
