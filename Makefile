@@ -12,13 +12,17 @@ PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pyte
 # Each worker starts on another part of the tests, so that two seldom compile the same kernels.
 PARALLEL := -n auto --dist worksteal
 
-.PHONY: demo install test test-slow test-uncompiled test-browser test-spark test-databases \
+.PHONY: demo install wheel test test-slow test-uncompiled test-browser test-spark test-databases \
 	test-floors lint bench bench-peers loadtest stresstest soaktest crashtest constraints
 
 demo: $(PLAIN)
 	$(BIN)/tsdt demo
 
 install: $(INSTALLED)
+
+# The wheel has compiled kernels, for this platform and this version of Python.
+wheel: $(PLAIN)
+	docker/build-wheel $(BIN)/python
 
 test: $(INSTALLED)
 	$(PYTEST) $(PARALLEL) -m "not slow" $(ARGS)

@@ -8,6 +8,7 @@ import typer
 
 from benchmarks import (
     change,
+    check,
     classic,
     compare,
     files,
@@ -199,7 +200,7 @@ app.command("files", help="`tsdt learn` on a million-row CSV, beside `fit`.")(fi
 app.command("shapes", help="`tsdt learn` on longer and on wider files.")(files.grow)
 app.command("times", help="`tsdt learn` on the two files with times.")(files.use_times)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)
-app.command(help="The time to a first prediction.")(speed.start_up)
+app.command()(check.check)
 app.command("calibration", help="Whether the reported accuracy is honest.")(reliability.calibrate)
 app.command("friedman", help="Regression under three kinds of drift.")(regression.follow_drift)
 app.command("truths", help="How often a regression finds the true tree.")(regression.recover_truths)

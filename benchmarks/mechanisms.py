@@ -97,7 +97,7 @@ def _measure(job: int) -> Figures:
         patch(_IN + change[0], change[1]).start()
         if change[0].startswith(("alarms.", "monitor.")):
             for kernel in ("leaves.classes.count_classes", "leaves.means.count_targets"):
-                resolve_name(_IN + kernel)._cache = NullCache()
+                resolve_name(_IN + kernel).entry._cache = NullCache()
     figures: Figures = {}
     for name, n_rows, told, delays in _RUNS:
         figures |= _scores(late.cut(streams[name], n_rows), told, delays)

@@ -1,10 +1,6 @@
-"""Speed on a million rows beside River's Rust tree, growth with the input, and start-up time."""
+"""Speed on a million rows beside River's Rust tree, and growth with the input."""
 
 import gc
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -115,34 +111,6 @@ def growth() -> None:
     times = {shape: median(seconds) for shape, seconds in runs.items()}
     rows = ([*shape, f"{t:.2f}", f"{t / times[10, 2]:.1f}"] for shape, t in times.items())
     print_table(["features", "classes", "seconds per million rows", "ratio"], rows)
-
-
-_RIVER = "from river import tree"
-_FIRST_PREDICTION = """
-from tsdt_stream import TSDTClassifier
-model = TSDTClassifier()
-for row in range(100):
-    model.learn_one({"a": row % 7}, row % 7 > 3)
-model.predict_one({"a": 1})
-"""
-
-
-def start_up() -> None:
-    with tempfile.TemporaryDirectory() as cache:
-
-        def run(code: str) -> float:
-            command, variables = [sys.executable, "-c", code], {"NUMBA_CACHE_DIR": cache}
-            return _seconds(lambda: subprocess.run(command, env=os.environ | variables, check=True))
-
-        cold = run(_FIRST_PREDICTION)
-        pairs = [(run(_RIVER), run(_FIRST_PREDICTION)) for _ in range(_REPEATS)]
-    river, warm = map(median, zip(*pairs, strict=True))
-    times = {
-        f"`{_RIVER}`": river,
-        "import, learn 100 rows and predict": warm,
-        "the same with an empty cache, so compiling": cold,
-    }
-    print_table(["a new process", "seconds"], ([task, f"{t:.1f}"] for task, t in times.items()))
 
 
 def _rows(X: Any, y: Any) -> list[Row]:

@@ -7,18 +7,16 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY tsdt_stream tsdt_stream
 COPY service service
 COPY cli cli
+COPY docker/build-wheel docker/
 RUN python3 -m venv /opt/tsdt \
- && /opt/tsdt/bin/pip install --no-cache-dir --quiet --constraint constraints.txt .
-# Numba's cache holds each source's exact time, and an image keeps only whole seconds. Without -I,
-# Python would compile the copy in /source.
-RUN find /opt/tsdt -path '*/tsdt_stream/*.py' -exec touch --date @1000000000 {} + \
- && NUMBA_CACHE_DIR=/var/cache/tsdt /opt/tsdt/bin/python -I -c \
-    'from tsdt_stream._engine import compile_kernels; compile_kernels()'
+ && /opt/tsdt/bin/pip install --no-cache-dir --quiet --constraint constraints.txt . \
+ && docker/build-wheel /opt/tsdt/bin/python \
+ && /opt/tsdt/bin/pip install --no-cache-dir --quiet --force-reinstall --no-deps dist/*.whl
 
 FROM ${BASE}
-RUN useradd --uid 10001 --no-create-home tsdt && install -d -m 700 -o tsdt -g tsdt /data
+RUN useradd --uid 10001 --no-create-home tsdt \
+ && install -d -m 700 -o tsdt -g tsdt /data /var/cache/tsdt
 COPY --from=build /opt/tsdt /opt/tsdt
-COPY --from=build --chown=10001:10001 /var/cache/tsdt /var/cache/tsdt
 ENV PATH=/opt/tsdt/bin:/usr/local/bin:/usr/bin:/bin \
     NUMBA_CACHE_DIR=/var/cache/tsdt \
     TSDT_HOST=0.0.0.0 \
@@ -27,7 +25,7 @@ ENV PATH=/opt/tsdt/bin:/usr/local/bin:/usr/bin:/bin \
 USER 10001:10001
 VOLUME /data
 EXPOSE 8000
-# On another kind of processor, the first start compiles the kernels again.
+# On a processor that cannot load the wheel's kernels, the first start compiles them.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["python", "-c", \
     "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', os.environ['TSDT_PORT']); c.request('GET', '/health/ready'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["tsdt"]

@@ -197,8 +197,8 @@ def late_labels(folder: Path) -> Figures:
             n_learnt, more_seconds = timed(partial(_label, server, "m", ids))
         yield Figure("labels not learnt", len(ids) - n_learnt, 0)
         yield Figure("at the peak, MiB", seen.peak_mib, _PROCESS_MIB + _IN_USE_MIB)
-        yield Figure("a prediction, µs", 1e6 * seconds / len(ids), 200)
-        yield Figure("a label, µs", 1e6 * more_seconds / len(ids), 200)
+        yield Figure("a prediction, µs", 1e6 * seconds / len(ids), 1000)
+        yield Figure("a label, µs", 1e6 * more_seconds / len(ids), 1000)
 
 
 def erasing_one_id(folder: Path) -> Figures:

@@ -4,7 +4,6 @@ Kernels check no bounds, so each learner's `restore` checks whatever they use as
 """
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from tsdt_stream._classic import state as classic_state
@@ -83,20 +82,13 @@ def read_learner(file: IO[bytes], parameters: Parameters | None = None) -> Strea
     return learner
 
 
-def open_tree(path: Path) -> tuple[Tree, Features, dict[str, Any]]:
-    """The tree in any saved model or in a tree's JSON; the features that it tests; its notes."""
-    with path.open("rb") as file:
-        if file.read(2) != b"PK":  # A saved model is a zip file.
-            try:
-                tree = Tree.from_dict(path.read_bytes())
-            except ValueError as error:
-                raise ModelFileError(f"the file is not a saved model, and {error}") from None
-            return tree, tree._flat.structure.as_given, {}
-        if fitted.holds_tree(file):
-            tree, schema = fitted.read_tree(file)
-        else:
-            learner = read_learner(file)
-            tree, schema = learner.tree(), learner.schema
+def read_tree(file: IO[bytes]) -> tuple[Tree, Features, dict[str, Any]]:
+    """The tree in any saved model; the features that it tests; and the model's notes."""
+    if fitted.holds_tree(file):
+        tree, schema = fitted.read_tree(file)
+    else:
+        learner = read_learner(file)
+        tree, schema = learner.tree(), learner.schema
     known = schema.as_given()
     return tree, {name: known[name] for name in tree._flat.structure.as_given}, schema.notes
 

@@ -10,23 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-import pyarrow as pa
 import uvicorn
 
 from tsdt_service._api.limits import CANCEL_SECONDS, EXIT_SECONDS
-from tsdt_service._api.parameters import DEFAULT_PARAMETERS
-from tsdt_service._bodies.parsing import Body
 from tsdt_service._config import Config
 from tsdt_service._disk.folder import Folder
-from tsdt_service._disk.key_filter import KeyFilter
 from tsdt_service._http.app import create_app
 from tsdt_service._http.protocol import Protocol
-from tsdt_service._model.entries import Entry
-from tsdt_service._model.learning import apply
-from tsdt_service._model.model import HostedModel
-from tsdt_stream._data.batch import Batch
-from tsdt_stream._data.digests import digest_rows
-from tsdt_stream._engine import compile_kernels
+from tsdt_service._warming import warm_up
 
 _OPEN_FILES = 10_240  # as many as macOS allows
 # How long a reader may wait for a writer's thread to give up the interpreter. Python's is 5 ms.
@@ -70,22 +61,6 @@ def prepared_server(config: Config) -> Iterator[uvicorn.Server]:
     with Folder(config.data_dir).locked():
         _tune_process()
         yield _Server(config)
-
-
-def warm_up() -> None:
-    compile_kernels()
-    _compile_own_kernels()
-    pa.array([0]).to_numpy()  # Arrow imports pandas when it is first used.
-    gc.collect()
-    gc.freeze()  # Otherwise each full collection would walk all of the compiler's objects.
-
-
-def _compile_own_kernels() -> None:
-    model = HostedModel.new("warming", DEFAULT_PARAMETERS)
-    entry = Entry("events", 0.0, Body(b'[{"x": {"a": 1}, "y": 1, "id": 1}, {"x": {}, "y": 1}]'))
-    apply(model, entry)
-    digest_rows(Batch({"a": [1]}, [1], [1]))
-    KeyFilter(entry.keys).may_have(entry.keys)
 
 
 def _tune_process() -> None:

@@ -12,7 +12,8 @@ from tsdt_stream._classic.space import (
     tree_of,
     weight_in,
 )
-from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, count_bits, scramble
+from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, scramble
+from tsdt_stream._core.instructions import count_bits
 from tsdt_stream._core.jit import Floats, Ints, kernel
 from tsdt_stream._data.binning import OTHER_BIN
 

@@ -1,10 +1,6 @@
 """Operations on 64-bit words: sets of bins, sets of rows, hashes and random numbers."""
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, overload
 
 from tsdt_stream._core.jit import Words, kernel
 
@@ -15,30 +11,6 @@ EMPTY = Word(0)
 ONE = Word(1)
 FULL = Word(2**64 - 1)
 GOLDEN = Word(0x9E3779B97F4A7C15)
-
-
-def count_bits(word: Word) -> int:
-    return int(word).bit_count()
-
-
-def lowest_bit(word: Word) -> int:
-    """The position of the lowest bit that is set."""
-    return (int(word) & -int(word)).bit_length() - 1
-
-
-def _compile_to_instruction(function: Any, emit: Any) -> None:
-    """Have kernels use one of the processor's instructions in place of a function of a word."""
-    instruction = intrinsic(lambda _context, word: (types.int64(types.uint64), emit))
-    overload(function, inline="always")(lambda word: lambda word: instruction(word))  # noqa: PLW0108
-
-
-_compile_to_instruction(count_bits, lambda _context, builder, _types, args: builder.ctpop(*args))
-_compile_to_instruction(
-    lowest_bit,
-    lambda context, builder, _types, args: builder.cttz(
-        *args, context.get_constant(types.bool_, 0)
-    ),
-)
 
 
 @kernel

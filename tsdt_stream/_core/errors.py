@@ -2,7 +2,10 @@
 
 from importlib.util import find_spec
 
+from tsdt_stream._core.naming import public
 
+
+@public
 class InvalidRowError(ValueError):
     """A row cannot be learnt or predicted. The model is as it was before the call."""
 
@@ -12,6 +15,7 @@ class InvalidRowError(ValueError):
         self.position = position
 
 
+@public
 class ModelFileError(ValueError):
     """A file is not a model that this release can open."""
 

@@ -1,18 +1,15 @@
-"""The one way in which kernels are compiled, and the array types that they take.
-
-This module uses private parts of Numba, so pyproject.toml admits only the versions tested.
-"""
+"""Kernels, and the array types that they take. Numba is imported only when one is first called."""
 
 import hashlib
+import os
 import re
-from collections.abc import Callable
-from functools import cache
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -22,11 +19,15 @@ Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 Words = NDArray[np.uint64]
 Records = NDArray[Any]  # an array whose dtype comes from `record`
+Calls = Sequence[tuple[Any, Sequence[Any]]]  # kernels, each with arguments
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Class = TypeVar("_Class", bound=type)
 
+IS_COMPILING = os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
 _SITE = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (tsdt_stream[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^from (tsdt_stream[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_BORROWED: list[type] = []
 
 
 def record(fields: list[tuple[str, Any]], *, align: bool = True) -> np.dtype[Any]:
@@ -36,30 +37,20 @@ def record(fields: list[tuple[str, Any]], *, align: bool = True) -> np.dtype[Any
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that works on the arrays it is given and allocates none."""
-    if numba.config.DISABLE_JIT:
-        # Compiled code lets integers wrap around and floats overflow, without a warning.
-        return np.errstate(all="ignore")(function)
-    # Numba's cache notices an edit to a kernel's own file, but not one to the constants and the
-    # kernels that it imports. The name is part of the cache's key, so it carries their digest.
-    function.__qualname__ += f"_{source_digest(function.__module__)}"
-    # Without allocation there is no need for reference counts, which dominate small calls.
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-        "_nrt": False,
-    }
-    try:
-        entry = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache folder is writable
-        entry = numba.njit(**options)(function)
-    # To cut compile time, other kernels call a copy that has no wrapper for Python, and is not
-    # compiled again for each constant or integer width passed to it. It is always inlined: a
-    # real call would copy hundreds of words of array descriptors.
-    inner = numba.njit(no_cpython_wrapper=True, forceinline=True, **options)(function)
-    entry.get_call_template = lambda args, kws: inner.get_call_template([*map(_widen, args)], kws)
-    entry.get_overload = inner.get_overload
-    return cast(_Function, entry)
+    # Compiled code lets integers wrap around and floats overflow, without a warning.
+    return cast(
+        _Function, Kernel(function) if IS_COMPILING else np.errstate(all="ignore")(function)
+    )
+
+
+def borrowed(kind: _Class) -> _Class:
+    """Kernels take this named tuple by its address. They read its fields, and never make one.
+
+    If a field `x` may be None, a property `is_x` is to say whether it is not. On a kernel's
+    argument that is a constant, so code that does not apply is never compiled.
+    """
+    _BORROWED.append(kind)
+    return kind
 
 
 def uncompiled(function: _Function) -> _Function:
@@ -67,20 +58,73 @@ def uncompiled(function: _Function) -> _Function:
     return cast(_Function, function.__wrapped__)  # type: ignore[attr-defined]
 
 
+def is_compiled(calls: Calls) -> bool:
+    """Whether these kernels are loaded or in a cache, each for arguments of these types."""
+    return not IS_COMPILING or all(each.entry.has(each.signature(given)) for each, given in calls)
+
+
+def compile_ahead(calls: Calls) -> None:
+    """Have spare cores compile these kernels, in order, as far as there are any."""
+    for each, arguments in (call for call in calls if not is_compiled([call])):
+        if not compile_beside(Kernel.compile, each, each.signature(arguments)):
+            return
+
+
+def compile_beside(function: Callable[..., Any], *arguments: Any) -> bool:
+    """Call a function on a spare core, to fill the cache. Return False if that cannot be done."""
+    from tsdt_stream._core.compiling import helpers  # noqa: PLC0415
+
+    return helpers.start(function, arguments)
+
+
+class Kernel:
+    __wrapped__: Callable[..., Any]
+    __name__: str
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.entry(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    @cached_property
+    def entry(self) -> Any:
+        from tsdt_stream._core.compiling import borrowing, dispatch  # noqa: PLC0415
+
+        while _BORROWED:
+            borrowing.teach(_BORROWED.pop())
+        return dispatch.Entry(self.__wrapped__, source_digest(self.__module__))
+
+    def signature(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(map(self.entry.typeof_pyval, arguments))
+
+    def compile(self, signature: tuple[Any, ...]) -> None:
+        self.entry.compile(signature)
+
+    @cached_property
+    def _part(self) -> Any:
+        from tsdt_stream._core.compiling import dispatch  # noqa: PLC0415
+
+        return dispatch.Part(self.__wrapped__)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._part._numba_type_
+
+
 @cache
 def source_digest(module: str) -> str:
     """A hash of a module's source, and of all that it imports from this package, however far."""
-    path = _SITE.joinpath(*module.split(".")).with_suffix(".py")
-    source = path.read_bytes() if path.is_file() else b""
+    path = _SITE.joinpath(*module.split("."))
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    source = Path(getattr(sys.modules.get(module), "__file__", path)).read_bytes()
     digest = hashlib.sha256(source)
-    for parent, names in _IMPORT.findall(source):
-        digest.update(source_digest(parent.decode()).encode())
-        if _SITE.joinpath(*parent.decode().split(".")).is_dir():  # the names are modules
-            for name in re.findall(rb"\w+", names):
-                digest.update(source_digest(f"{parent.decode()}.{name.decode()}").encode())
-    return digest.hexdigest()[:12]
-
-
-def _widen(argument_type: Any) -> Any:
-    plain = types.unliteral(argument_type)
-    return types.int64 if isinstance(plain, types.Integer) and plain != types.uint64 else plain
+    for parent, names in _IMPORT.findall(source.decode()):
+        digest.update(source_digest(parent).encode())
+        for name in re.findall(r"\w+", names):
+            if _SITE.joinpath(*parent.split("."), f"{name}.py").is_file():
+                digest.update(source_digest(f"{parent}.{name}").encode())
+    return digest.hexdigest()

@@ -2,8 +2,6 @@
 
 import math
 
-from scipy.special import betaincinv, stdtrit
-
 from tsdt_stream._core.jit import Floats, kernel
 
 
@@ -22,6 +20,8 @@ def rate_interval(count: float, total: float, *, is_chosen: bool = False) -> tup
     as if half of them had been spent on the choice.
     """
     count, total = (count / 2, total / 2) if is_chosen else (count, total)
+    from scipy.special import betaincinv  # noqa: PLC0415 (slow to import)
+
     low = betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
     high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return float(low), float(high)
@@ -31,6 +31,8 @@ def mean_interval(
     mean: float, std: float, n_rows: float, *, is_chosen: bool
 ) -> tuple[float, float]:
     """Student's 95% interval of a mean, which is widened for chosen rows as a rate's is."""
+    from scipy.special import stdtrit  # noqa: PLC0415 (slow to import)
+
     reach = float(stdtrit(n_rows - 1, 0.975)) * std * math.sqrt((1 + is_chosen) / (n_rows - 1))
     return mean - reach, mean + reach
 

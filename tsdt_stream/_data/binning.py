@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, kernel
+from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Longs, kernel
 from tsdt_stream._core.limits import MAX_CATEGORIES
 
 MAX_BINS = 64
@@ -20,7 +20,7 @@ MAX_CUTS = MAX_BINS - 2
 MISSING_BIN, OTHER_BIN, FIRST_NAMED_BIN = 0, 1, 2
 LARGEST = sys.float_info.max
 _RARE = 5  # rows, the usual least count for a cell of a contingency table
-_BLOCK_ROWS = 64  # A block stays in the cache while each feature takes its turn.
+_BLOCK_ROWS = 256  # A block stays in the cache while each feature takes its turn.
 
 
 class Bins(NamedTuple):
@@ -227,21 +227,26 @@ def threshold_between(low: float, high: float) -> float:
     return middle if middle < high else low
 
 
+def bin_rows(values: Floats, bins: Bins, binned: Bytes) -> None:
+    assign_bins(values, bins, binned, np.empty(_BLOCK_ROWS), np.empty(_BLOCK_ROWS, np.int64))
+
+
 @kernel
-def assign_bins(values: Floats, bins: Bins, binned: Bytes) -> None:
-    for start in range(0, len(values), _BLOCK_ROWS):
-        stop = min(start + _BLOCK_ROWS, len(values))
+def assign_bins(values: Floats, bins: Bins, binned: Bytes, numbers: Floats, places: Longs) -> None:
+    """`numbers` and `places` are scratch, for one column of a block."""
+    for start in range(0, len(values), len(numbers)):
+        n_rows = min(len(numbers), len(values) - start)
         for feature in range(len(bins.cuts)):
-            cuts, bin_of = bins.cuts[feature], bins.bin_of[feature]
             column = np.uint32(bins.columns[feature])
+            for row in range(n_rows):
+                numbers[row] = values[np.uint32(start + row), column]
             if bins.categorical[feature]:
-                for position in range(start, stop):
-                    row = np.uint32(position)
-                    binned[row, feature] = _bin_of_code(values[row, column], bin_of)
+                for row in range(n_rows):
+                    places[row] = _bin_of_code(numbers[row], bins.bin_of[feature])
             else:
-                for position in range(start, stop):
-                    row = np.uint32(position)
-                    binned[row, feature] = _bin_of_number(values[row, column], cuts)
+                place_numbers(numbers[:n_rows], bins.cuts[feature], places)
+            for row in range(n_rows):
+                binned[np.uint32(start + row), feature] = places[row]
 
 
 @kernel
@@ -252,14 +257,17 @@ def _bin_of_code(code: float, bin_of: Bytes) -> int:
 
 
 @kernel
-def _bin_of_number(value: float, cuts: Floats) -> int:
-    # A binary search with no branch on the value, which would be unpredictable.
-    below = 0
-    if cuts[7] < math.inf:
-        below += 32 * (cuts[31] < value)
-        below += 16 * (cuts[np.uint8(below + 15)] < value)
-        below += 8 * (cuts[np.uint8(below + 7)] < value)
-    below += 4 * (cuts[np.uint8(below + 3)] < value)
-    below += 2 * (cuts[np.uint8(below + 1)] < value)
-    below += cuts[np.uint8(below)] < value
-    return MISSING_BIN if math.isnan(value) else 1 + int(below)
+def place_numbers(numbers: Floats, cuts: Floats, places: Longs) -> None:
+    """Each number meets every cut. In vector instructions, that beats a binary search."""
+    for row in range(len(numbers)):
+        places[row] = numbers[row] == numbers[row]  # NaN passes no cut, and stays in bin 0.
+    for first in range(0, len(cuts), 8):
+        if cuts[first] == math.inf:
+            break
+        a, b, c, d = cuts[first], cuts[first + 1], cuts[first + 2], cuts[first + 3]
+        e, f, g, h = cuts[first + 4], cuts[first + 5], cuts[first + 6], cuts[first + 7]
+        for row in range(len(numbers)):
+            x = numbers[row]
+            places[row] += (
+                (a < x) + (b < x) + (c < x) + (d < x) + (e < x) + (f < x) + (g < x) + (h < x)
+            )

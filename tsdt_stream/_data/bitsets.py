@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdt_stream._core.bits import EMPTY, Word, bit
-from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Words, kernel
-from tsdt_stream._data.binning import Bins, assign_bins
+from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Words, borrowed, kernel
+from tsdt_stream._data.binning import Bins, bin_rows, no_bins
 from tsdt_stream._data.window import NO_TARGETS, Rows
 
 # A pass over one class's bitset reads 64 rows at a time. With over half that many classes, it is
@@ -18,6 +18,7 @@ _LOW_BITS = Word(0x0101010101010101)
 _GATHER = Word(0x0102040810204080)  # A product with this has each byte's low bit in its top byte.
 
 
+@borrowed
 class BinnedRows(NamedTuple):
     binned: Bytes  # (n_rows, n_features)
     labels: Ints
@@ -36,6 +37,15 @@ class BinnedRows(NamedTuple):
     equivalent_points: Words = np.empty(0, np.uint64)
     lightest: float = 0.0
     targets: Floats = NO_TARGETS  # as `standardise` gives them
+
+
+def no_rows() -> BinnedRows:
+    """An empty table, whose arrays have the types that any table's have."""
+    bins, labels, words = no_bins(), np.empty(0, np.int32), np.empty(0, np.uint64)
+    return BinnedRows(
+        np.empty((0, 0), np.uint8), labels, np.empty(0), bins.categorical, bins.has_minus_infinity,
+        bins.offsets, bins.sizes, 0, words, words.reshape(0, 0, 0), words.reshape(0, 0),
+    )  # fmt: skip
 
 
 class Index:
@@ -63,7 +73,7 @@ class Index:
             )
         skip, done, end = start - self._origin, self._stop - self._origin, stop - self._origin
         for place, block in rows.values.part(done - skip, n_rows).blocks():
-            assign_bins(block, self.bins, self._binned[done:end][place])
+            bin_rows(block, self.bins, self._binned[done:end][place])
         fill_planes(self._binned[:end], done // 64, self._planes)
         self._stop = stop
 

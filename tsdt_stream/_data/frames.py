@@ -1,6 +1,6 @@
 """Adapters from pandas, polars and Arrow to a batch's columns, and back to a series."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -25,22 +25,35 @@ def as_frame(X: Any) -> nw.DataFrame[Any]:
 
 
 def read_batch(X: Any, y: Any, w: Any, is_wanted: Callable[[Name], bool]) -> Batch:
-    frame = as_frame(X)
-    features, n_rows = read_frame(frame, is_wanted), len(frame)
+    # narwhals takes as long to check a pandas frame's names as a thousand rows take to learn.
+    is_plain = nw.dependencies.is_pandas_dataframe(X) and len(
+        set(names := X.columns.tolist())
+    ) == len(names)
+    features = (
+        _read_pandas_frame(X, names, is_wanted) if is_plain else read_frame(as_frame(X), is_wanted)
+    )
+    n_rows = len(X)
     weights = np.full(n_rows, clean_weight(w)) if np.isscalar(w) else _read_beside("w", w, n_rows)
     return Batch(features, _read_beside("y", y, n_rows), weights, typed_columns(features))
 
 
 def read_frame(frame: nw.DataFrame[Any], is_wanted: Callable[[Name], bool]) -> dict[Any, Any]:
     """A column that is not wanted is never read, and is None."""
-    names, native = frame.columns, frame.to_native()
-    wanted = list(filter(is_wanted, names))
-    if frame.implementation.is_pandas_like():
-        # One call costs far less than one for each column.
-        if len(wanted) == len(names) and _is_plain(*native.dtypes):
-            return dict(zip(names, _widened(native.to_numpy()).T, strict=True))
-        return dict.fromkeys(names) | {name: _read_pandas(native[name]) for name in wanted}
-    return dict.fromkeys(names) | {name: _read_series(frame.get_column(name)) for name in wanted}
+    if frame.implementation.is_pandas():
+        return _read_pandas_frame(frame.to_native(), frame.columns, is_wanted)
+    wanted = filter(is_wanted, frame.columns)
+    return dict.fromkeys(frame.columns) | {n: _read_series(frame.get_column(n)) for n in wanted}
+
+
+def _read_pandas_frame(
+    X: Any, names: list[Any], is_wanted: Callable[[Name], bool]
+) -> dict[Any, Any]:
+    columns = dict.fromkeys(names)
+    for place, name in enumerate(names):
+        if is_wanted(name):
+            array = X._get_column_array(place)  # To wrap it in a series takes 20 times as long.
+            columns[name] = _widened(array) if _is_plain(array.dtype) else _read_pandas(X[name])
+    return columns
 
 
 def typed_columns(features: dict[Any, Any]) -> frozenset[Name]:
@@ -94,16 +107,29 @@ def _read_temporal(array: Any) -> Any:
     return Times(values, zone and known_zone(zone), not is_clock, not pa.types.is_date(kind))
 
 
-def take_series(values: list[Any], positions: NDArray[Any], *, like: nw.DataFrame[Any]) -> Any:
-    """A series of the frame's kind, with its index. Its type is that which holds all `values`."""
+def take_series(
+    values: list[Any], codes: NDArray[Any], places: NDArray[Any], *, like: nw.DataFrame[Any]
+) -> Any:
+    """`values[codes[places]]` as a series of the frame's kind, in a type that holds them all."""
     backend = nw.get_native_namespace(like)
-    distinct = nw.new_series(None, values, backend=backend).to_native()  # type: ignore[arg-type]
     if like.implementation.is_pandas_like():
-        taken = distinct.array.take(positions)
-        return backend.Series(taken, nw.maybe_get_index(like), distinct.dtype, copy=False)
+        distinct = backend.Series(values)
+        source = distinct.to_numpy() if isinstance(distinct.dtype, np.dtype) else distinct.array
+        taken = source.take(codes).take(places)
+        return backend.Series(taken, like.to_native().index, distinct.dtype, copy=False)
+    distinct = nw.new_series(None, values, backend=backend).to_native()  # type: ignore[arg-type]
+    positions = codes.take(places)
     return (
         distinct.gather(positions) if like.implementation.is_polars() else distinct.take(positions)
     )
+
+
+def frame_like(matrix: NDArray[Any], names: Sequence[Any], *, like: nw.DataFrame[Any]) -> Any:
+    """A frame of the same kind, with its index. Only pandas takes names that are no strings."""
+    backend = nw.get_native_namespace(like)
+    if like.implementation.is_pandas_like():
+        return backend.DataFrame(matrix, like.to_native().index, list(names), copy=False)
+    return nw.from_numpy(matrix, list(map(str, names)), backend=backend).to_native()
 
 
 def _read_series(series: nw.Series[Any]) -> Any:
@@ -140,6 +166,8 @@ def _read_beside(name: str, series: Any, n_rows: int) -> RawColumn:
     column: Any
     if isinstance(series, list | tuple):
         column = list(series)
+    elif _is_plain(getattr(series, "dtype", None)) and hasattr(series, "iloc"):
+        column = _widened(series.to_numpy())
     elif hasattr(series, "to_pylist"):
         column = read_arrow(series)
     elif isinstance(
@@ -159,9 +187,8 @@ def _read_beside(name: str, series: Any, n_rows: int) -> RawColumn:
     return column.tolist() if isinstance(column, Times) else column
 
 
-def _is_plain(*dtypes: Any) -> bool:
-    """Whether they are one and the same NumPy type of number or boolean."""
-    return len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf"
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
 def _seconds(durations: NDArray[np.timedelta64]) -> NDArray[Any]:

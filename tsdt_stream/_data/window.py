@@ -21,6 +21,19 @@ _NO_MERGED, _NO_EVENTS = np.empty(0, np.int32), np.empty(0, np.int64)
 _Outcomes = tuple[Ints, Floats, Longs, Floats, Ints]  # the fields of `Rows` after its values
 
 
+class Routed(NamedTuple):
+    """The leaves that some rows have in a tree, so that it need not read them again."""
+
+    tree: object  # stands for the tree, by its identity
+    leaves: Ints
+
+    def part(self, start: int, stop: int) -> "Routed":
+        return self if self.tree is None else Routed(self.tree, self.leaves[start:stop])
+
+
+_UNROUTED = Routed(None, _NO_MERGED)
+
+
 @dataclass(frozen=True, slots=True)
 class Rows:
     """A regression's rows are all of class 0, and only they have targets."""
@@ -32,6 +45,7 @@ class Rows:
     targets: Floats = field(default_factory=lambda: NO_TARGETS)
     # The rows that thinning has merged into each row, whose weight includes theirs.
     merged: Ints = field(default_factory=lambda: _NO_MERGED)
+    routed: Routed = _UNROUTED
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -51,6 +65,15 @@ class Rows:
         return self.merged + 1 if len(self.merged) else np.ones(len(self), np.int32)
 
     @property
+    def is_thinned(self) -> bool:
+        return bool(np.count_nonzero(self.merged))
+
+    def totals(self, codes: Ints, n_codes: int = 0) -> Floats:
+        """For each of the rows' codes, the rows of the stream that they stand for."""
+        sizes = self.sizes if self.is_thinned else None
+        return np.bincount(codes, sizes, n_codes).astype(np.float64)
+
+    @property
     def relative_weights(self) -> Floats:
         return self.weights / float(self.weights.mean())
 
@@ -64,13 +87,18 @@ class Rows:
 
     def unthinned(self) -> "Rows":
         """The latest rows, as far back as each stands for itself alone."""
-        return self.part(np.flatnonzero(self.merged).max(initial=-1).item() + 1, len(self))
+        return (
+            self.part(np.flatnonzero(self.merged)[-1].item() + 1, len(self))
+            if self.is_thinned
+            else self
+        )
 
     def latest(self, n_rows: int) -> "Rows":
         return self.part(max(len(self) - n_rows, 0), len(self))
 
     def part(self, start: int, stop: int) -> "Rows":
-        return Rows(self.values.part(start, stop), *_sliced(self.outcomes, slice(start, stop)))
+        outcomes = _sliced(self.outcomes, slice(start, stop))
+        return Rows(self.values.part(start, stop), *outcomes, self.routed.part(start, stop))
 
 
 class Latest(NamedTuple):
@@ -100,6 +128,7 @@ class Window:
         # A row's number, and the event numbers of the rows just before it. Later ones are in order.
         self.moved: tuple[int, Longs] = 0, _NO_EVENTS
         self._chunks: tuple[tuple[int, Chunk], ...] = ()  # each with the number of its first row
+        self._routed_from, self._routed = 0, _UNROUTED  # with room for the leaves of later rows
         self._first = 0  # the number of the first row in `_outcomes`
         self._outcomes = self._allocate(0)  # of which `latest` has a view
         self.latest = Latest(np.empty((0, 0)), *self._outcomes[:-1])
@@ -121,7 +150,7 @@ class Window:
 
     @property
     def n_bytes(self) -> int:
-        arrays = (self.latest.values, *self._outcomes, self.moved[1])
+        arrays = (self.latest.values, *self._outcomes, self.moved[1], self._routed.leaves)
         return sum(a.nbytes for a in arrays) + sum(chunk.n_bytes for _, chunk in self._chunks)
 
     def rows(self, start: int, stop: int | None = None) -> Rows:
@@ -129,7 +158,25 @@ class Window:
         start, stop = max(start, self.start), self.stop if stop is None else stop
         held = slice(start - self._first, stop - self._first)
         values = Values(self._chunks, self.latest.values, self.origin, start, stop)
-        return Rows(values, *_sliced(self._outcomes, held))
+        first = self._routed_from
+        routed = self._routed.part(start - first, stop - first) if start >= first else _UNROUTED
+        return Rows(values, *_sliced(self._outcomes, held), routed)
+
+    def note_leaves(self, tree: object, leaves: Ints) -> None:
+        """Keep the leaves that the latest rows have in the served tree."""
+        self._routed_from, self._routed = self.stop - len(leaves), Routed(tree, leaves)
+
+    def room_for_leaves(self, tree: object, n_rows: int) -> Ints:
+        """Where the served tree is to write the leaves of the rows to come."""
+        if self._routed.tree is not tree:
+            self.note_leaves(tree, _NO_MERGED)
+        leaves, at = self._routed.leaves, self.stop - self._routed_from
+        if at + n_rows > len(leaves):
+            n_kept = min(at, self.stop - self.start)
+            grown = np.empty((n_kept + n_rows) * 3 // 2, np.int32)
+            grown[:n_kept] = leaves[at - n_kept : at]
+            self._routed_from, self._routed, at = self.stop - n_kept, Routed(tree, grown), n_kept
+        return self._routed.leaves[at:]
 
     def events(self) -> Longs:
         """The event number of each row held."""

@@ -67,22 +67,24 @@ def on_features(rows: Rows, schema: Schema) -> Iterator[Finding]:
             )
 
 
-def on_zeros(
-    frame: nw.DataFrame[Any], names: Iterable[Name], rows: Rows, schema: Schema
-) -> Iterator[str]:
-    """For a frame to be predicted by a tree that tells 0 from a gap in these features."""
+def often_left_out(names: Iterable[Name], rows: Rows, schema: Schema) -> list[Name]:
+    """Those of the features that the latest rows often lack, and never give as 0."""
     latest = rows.latest(SAMPLE_ROWS).values
-    for name in filter(set(frame.columns).__contains__, names):
-        learnt = latest.column(schema.columns[name])
-        if np.isnan(learnt).mean() > _SPARSE_SHARE and learnt.all():
-            given = frame.get_column(name)[:SAMPLE_ROWS].to_list()  # type: ignore[arg-type]
-            if any(type(value) in (int, float) and value == 0 for value in given):
-                yield (
-                    f"feature {show(name)} is 0 in this frame, but the rows that were learnt left "
-                    "it out instead, and the tree tells the two apart; give NaN for 0, or learn "
-                    "from frames too"
-                )
-                return
+    columns = ((name, latest.column(schema.columns[name])) for name in names)
+    return [name for name, c in columns if np.isnan(c).mean() > _SPARSE_SHARE and c.all()]
+
+
+def on_zeros(frame: nw.DataFrame[Any], names: Iterable[Name]) -> Iterator[str]:
+    """For a frame to be predicted by a tree that tells 0 from a gap in these features."""
+    for name in (name for name in names if name in frame.columns):
+        given = frame.get_column(name)[:SAMPLE_ROWS].to_list()
+        if any(type(value) in (int, float) and value == 0 for value in given):
+            yield (
+                f"feature {show(name)} is 0 in this frame, but the rows that were learnt left "
+                "it out instead, and the tree tells the two apart; give NaN for 0, or learn "
+                "from frames too"
+            )
+            return
 
 
 def _is_like_an_id(values: Floats, *, is_category: bool) -> bool:

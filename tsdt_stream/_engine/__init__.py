@@ -2,7 +2,7 @@
 
 from tsdt_stream._engine.engine import LEARNERS, Engine, RootSplit
 from tsdt_stream._engine.warming import compile_kernels
-from tsdt_stream._learners import DEFAULT_LEARNER, REGRESSOR, learner_for, open_tree
+from tsdt_stream._learners import DEFAULT_LEARNER, REGRESSOR, learner_for, read_tree
 from tsdt_stream._online.revision import Correction
 
 __all__ = [
@@ -14,5 +14,5 @@ __all__ = [
     "RootSplit",
     "compile_kernels",
     "learner_for",
-    "open_tree",
+    "read_tree",
 ]

@@ -44,8 +44,6 @@ from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
 from tsdt_stream._tree.exports.wording import question
-from tsdt_stream._tree.routing import empty_features
-from tsdt_stream._tree.structure import NumericSplit
 from tsdt_stream._tree.tree import Tree
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -312,20 +310,15 @@ class Engine:
         if is_table or n_seen >= self._announcer.next_look:
             self._announcer.look(self.warnings, n_seen, at_once=is_table, stacklevel=3)
 
-    def check_zeros(self, X: Any) -> Iterator[str]:
-        """Where a frame to be predicted has 0 for what the rows that were learnt left out."""
+    def doubt_frame(self, frame: Any, empty: list[Name]) -> Iterator[str]:
+        """Where a frame to be predicted has gaps, or has 0 for them, unlike the rows held."""
         if isinstance(learner := self._flushed(), OnlineLearner):
-            splits = (s for s in learner.structure.splits.values() if isinstance(s, NumericSplit))
-            names = dict.fromkeys(s.feature for s in splits if s.child_for(0) != s.missing)
-            yield from on_zeros(as_frame(X), names, learner.rows(), learner.schema)
+            yield from on_zeros(frame, learner.left_out())
+            yield from self.doubt_gaps(frame, empty)
 
-    def check_gaps(self, X: Any) -> Iterator[str]:
-        """Where a frame to be predicted has no value of a feature that the rows held all have."""
-        learner = self._flushed()
-        if isinstance(learner, OnlineLearner) and (
-            names := empty_features(as_frame(X), learner.structure)
-        ):
-            yield from of_gaps(names, learner.rows(), learner.schema)
+    def doubt_gaps(self, _frame: Any, empty: list[Name]) -> Iterator[str]:
+        if empty and isinstance(learner := self._flushed(), OnlineLearner):
+            yield from of_gaps(empty, learner.rows(), learner.schema)
 
     def root_splits(self) -> list[RootSplit]:
         """The search's rivals at the root.

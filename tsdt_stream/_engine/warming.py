@@ -1,11 +1,16 @@
-"""Has Numba compile, or load, every kernel."""
+"""Has Numba compile, or load, every kernel, by learning short streams that call them."""
+
+from typing import Any
 
 import numpy as np
 
-from tsdt_stream._engine.engine import LEARNERS, Engine
-from tsdt_stream._online.drift.screen import may_differ
+from tsdt_stream._core.jit import compile_beside, is_compiled
+from tsdt_stream._data.batch import Batch
+from tsdt_stream._engine.engine import Engine
+from tsdt_stream._learners import DEFAULT_LEARNER, REGRESSOR
+from tsdt_stream._online.drift.screen import are_bursty, may_differ
 from tsdt_stream._online.learner import OnlineLearner
-from tsdt_stream._tree.predictor import find_leaves_by_column
+from tsdt_stream._search.search import search_calls
 
 
 class _Deaf:
@@ -16,27 +21,47 @@ class _Deaf:
     def changed(self, change: object, tree: object) -> None: ...
 
 
-def compile_kernels() -> None:
-    """Learn short streams that call every kernel, so that no later call waits for the compiler."""
-    for learner in LEARNERS:
-        engine = Engine(learner, seed=0)
-        engine.listen(_Deaf())
-        for row in range(512):
-            value = row * 0.618 % 1
-            x = {"value": value, "kind": row % 3 == 0}
-            engine.learn_one(x, int((value > 0.5) == (row < 256)), 1.0)
-        engine.__setstate__(engine.__getstate__())
-        engine.learn_one({"value": 0.5}, 1, 1.0)
-        engine.tree.to_dict()
-        engine.root_splits()
-    # A narrow band of a rare class is a hot spot, and so many shops must be grouped.
-    engine = Engine(objective="log_loss", max_leaves=2, seed=0)
+def compile_kernels(*, may_defer: bool = False) -> None:
+    """With `may_defer`, a spare core goes on with those that a default classifier does not need."""
+    _warm(DEFAULT_LEARNER)
+    is_cold = may_defer and not is_compiled(search_calls(keeps_sizes=True))
+    if not (is_cold and compile_beside(_warm_the_rest)):
+        _warm_the_rest()
+
+
+def _warm_the_rest() -> None:
+    _warm(REGRESSOR)
+    _warm("classic")
+    _warm_rare_cases()
+    _warm_rare_cases(max_leaves=2)
+
+
+def _warm(learner: str) -> None:
+    engine = Engine(learner, seed=0)
     engine.listen(_Deaf())
     for row in range(512):
         value = row * 0.618 % 1
-        engine.learn_one({"value": value, "shop": str(row % 64)}, 0.5 < value < 0.54, 1.0)
-    if isinstance(default := engine._flushed(), OnlineLearner):
-        may_differ(default.rows(), 8, default.grower)
-        default.grower.counted(default.structure, default.rows(), 8)
-        predictor = default.grower.served.predictor
-        find_leaves_by_column(predictor, np.zeros((2, 1)), np.zeros(1, np.int32))
+        x = {"value": value, "kind": row % 3 == 0}
+        engine.learn_one(x, int((value > 0.5) == (row < 256)), 1.0)
+    engine.__setstate__(engine.__getstate__())
+    engine.learn_one({"value": 0.5}, 1, 1.0)
+    engine.tree.to_dict()
+    engine.root_splits()
+
+
+def _warm_rare_cases(**constraints: Any) -> None:
+    """A narrow band of a rare class is a hot spot, and so many shops must be grouped."""
+    engine = Engine(objective="log_loss", seed=0, **constraints)
+    engine.listen(_Deaf())
+    values, shops = np.arange(512) * 0.618 % 1, [str(row % 64) for row in range(512)]
+    batch = Batch({"value": values, "shop": shops}, (values > 0.5) & (values < 0.54), np.ones(512))
+    engine.learn_many(batch)
+    engine.root_splits()
+    if isinstance(learner := engine._flushed(), OnlineLearner):
+        may_differ(learner.rows(), 8, learner.grower)
+        are_bursty(learner.grower.monitor.recent_errors, 0)
+        learner.grower.counted(learner.structure, learner.rows(), 8)
+    for name in (DEFAULT_LEARNER, REGRESSOR):
+        table, sizes = batch._replace(y=1.0 * np.asarray(batch.y)), np.ones(512, np.int32)
+        empty = Engine(name, effort=0.01, seed=0, **constraints)
+        empty.with_table(table, sizes, None, lambda _: None, with_frontier=not constraints)

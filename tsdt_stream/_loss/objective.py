@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._core.jit import Floats, Ints, borrowed
 
 ACCURACY, LOG_LOSS, SQUARED_ERROR = range(3)
 HITS = 3  # no loss of its own, but a way to rank the splits that are to have leaves as children
 ANY_SIZE = 2**30
 
 
+@borrowed
 class Objective(NamedTuple):
     """Values and charges are in the loss's own unit: rows for accuracy, and nats for the others."""
 

@@ -1,19 +1,24 @@
 """Puts the default learner's rows, constraints and tree before the diagnostics."""
 
+from collections.abc import Callable
+
 from tsdt_stream._core.jit import Floats
+from tsdt_stream._data.scalars import Name
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows, Window
 from tsdt_stream._diagnostics.classes import on_answers
 from tsdt_stream._diagnostics.findings import Finding
-from tsdt_stream._diagnostics.rows import on_features, on_set_aside, on_weights
+from tsdt_stream._diagnostics.rows import often_left_out, on_features, on_set_aside, on_weights
 from tsdt_stream._diagnostics.schema import on_constraints
 from tsdt_stream._diagnostics.targets import on_order
 from tsdt_stream._loss.objective import ACCURACY
 from tsdt_stream._online.drift.ladder import ALL
 from tsdt_stream._online.drift.length import WindowLength
 from tsdt_stream._online.grower import Grower
+from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.leaves.classes import ClassTree
 from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._tree.structure import NumericSplit
 
 
 class Examiner:
@@ -23,6 +28,15 @@ class Examiner:
         self._parameters, self._schema = parameters, schema
         self._counts: Floats | None = None  # Each round makes this array anew.
         self._of_rows: list[Finding] = []
+        self._left_out: tuple[Floats | None, list[Name]] = None, []
+
+    def left_out(self, served: CountedTree, rows: Callable[[], Rows]) -> list[Name]:
+        """The features in which the tree tells 0 from a gap, and rows have a gap for 0."""
+        if self._left_out[0] is not served.counts.weights:
+            splits = (s for s in served.structure.splits.values() if isinstance(s, NumericSplit))
+            names = dict.fromkeys(s.feature for s in splits if s.child_for(0) != s.missing)
+            self._left_out = served.counts.weights, often_left_out(names, rows(), self._schema)
+        return self._left_out[1]
 
     def findings(
         self, grower: Grower, rows: Rows, length: WindowLength, window: Window

@@ -128,16 +128,16 @@ class Grower:
 
     def run_round(
         self, rows: Rows, n_seen: int, work: int, *, exact: bool, with_rivals: bool = False
-    ) -> float:
-        """Search and serve. Return what was gained over the tree served before, per row."""
+    ) -> tuple[float, Ints]:
+        """Search and serve. Return what was gained over the last tree per row, and their leaves."""
         search = self.start_search(rows, n_seen, work)
         served_value = search.value
         search.run(work)
         self.is_short_of_memory |= search.is_full and search.is_short_of_memory
-        self.serve(search, rows, exact=exact)
+        leaf_ids = self.serve(search, rows, exact=exact)
         gain = (search.value - served_value) / search.weight
         self.rivals = self.planner.rivals(search) if with_rivals else []
-        return gain
+        return gain, leaf_ids
 
     def refine(
         self, rows: Rows, n_seen: int, expiry: int, seconds: float, on_served: Callable[[], None]
@@ -204,21 +204,23 @@ class Grower:
         nodes = self.planner.extractor.to_nodes(found)
         return with_round_times(nodes, self._schema, rows) if self._schema.zones else nodes
 
-    def serve(self, search: Search, rows: Rows, *, exact: bool) -> None:
-        """Put the search's best tree in service, with the rows counted in its leaves."""
+    def serve(self, search: Search, rows: Rows, *, exact: bool) -> Ints:
+        """Put the search's best tree in service, with the rows counted. Return their leaves."""
         self.planner.remember(search)
         nodes = self.nodes_of(search.best_tree(), rows)
         if nodes != self.served.structure.nodes:
             self.served = self.uncounted(Structure(nodes))
             self.version += 1
         self.monitor.note_rows(rows)
-        self.recount(rows)
-        is_whole = len(rows) <= self.n_counted and not rows.merged.any()
+        leaf_ids = self.recount(rows)
+        is_whole = len(rows) <= self.n_counted and not rows.is_thinned
         self.is_proven = exact and is_whole and search.is_proof and not self.served.needs_pooling()
+        return leaf_ids
 
-    def recount(self, rows: Rows) -> None:
-        """Give the served tree its figures anew."""
+    def recount(self, rows: Rows) -> Ints:
+        """Give the served tree its figures anew. Return the rows' leaves."""
         leaf_ids = self.served.route(rows)
         self.served = self._filled(self.served, rows, leaf_ids, self.n_counted)
         latest = rows.latest(self.n_counted)
         self.slack = self.served.refresh_as_served(self.monitor, latest, leaf_ids[-len(latest) :])
+        return leaf_ids

@@ -19,7 +19,7 @@ from tsdt_stream._data.schema import Schema, TargetSchema
 from tsdt_stream._data.window import Rows, Window, longest_unpacked
 from tsdt_stream._diagnostics.findings import Finding
 from tsdt_stream._loss.objective import SQUARED_ERROR
-from tsdt_stream._online.alarms import FARTHEST_CHECKS, rows_to_next_check
+from tsdt_stream._online.alarms import rows_to_next_check
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.drift.backtest import Delay
 from tsdt_stream._online.drift.ladder import stride
@@ -32,6 +32,7 @@ from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.retention import SHORTEST_WINDOW, retain
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._search.rebinning import cuts_used
+from tsdt_stream._search.search import foresee_search
 from tsdt_stream._stream.contract import Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
 from tsdt_stream._tree.structure import Structure
@@ -70,7 +71,6 @@ class OnlineLearner:
         self._outweighed: dict[
             Name, Kind
         ] = {}  # features that are to turn numeric after the next row
-        self._leaf_ids = np.empty(FARTHEST_CHECKS, np.int32)  # scratch
         self.take_served()
 
     def take_served(self) -> None:
@@ -124,6 +124,9 @@ class OnlineLearner:
     def findings(self) -> list[Finding]:
         return self._examiner.findings(self.grower, self.rows(), self.length, self.window)
 
+    def left_out(self) -> list[Name]:
+        return self._examiner.left_out(self.grower.served, self.rows)
+
     @property
     def optimal(self) -> bool:
         return self.grower.is_proven and "max_features" not in self.limits_met | self.schema.full
@@ -165,7 +168,11 @@ class OnlineLearner:
     def rows_to_next_event(self) -> int:
         return min(self.longest_block(), rows_to_next_check(self.window.stop - self.length.start))
 
+    def foresee_search(self) -> None:
+        foresee_search(keeps_sizes=bool(self.parameters.max_leaves or self.schema.monotone))
+
     def extend_schema(self, x: dict[Name, Scalar], y: Scalar) -> None:
+        self.foresee_search()
         schema, n_before = self.schema, len(self.schema.columns) + len(self.schema.classes)
         kinds = {
             name: schema.kind_with_number(name)
@@ -191,7 +198,8 @@ class OnlineLearner:
             forecasts = np.empty((len(labels), 2 + n_classes * (n_classes <= MAX_FORECAST_CLASSES)))
         at, age = window.stop - window.origin, window.stop - self.length.start
         is_watching = bool(parameters.detect_drift)
-        block = len(labels), at, window.stop, age, is_watching, self._leaf_ids, forecasts
+        leaf_ids = window.room_for_leaves(grower.served.structure, len(labels))
+        block = len(labels), at, window.stop, age, is_watching, leaf_ids, forecasts
         n_taken, n_changed, is_surge, is_refreshed = grower.served.count_block(
             block, *self._arrays, tuple(grower.monitor), tuple(window.latest)
         )
@@ -284,7 +292,7 @@ class OnlineLearner:
         if is_thinned := is_due and retain(self.window, self.length.start, grower.served, max_rows):
             grower.planner.free_index()
         if is_thinned or n_seen % to_recount == 0:
-            grower.recount(self.rows())
+            self.window.note_leaves(grower.served.structure, grower.recount(self.rows()))
             self.take_served()
 
     def _run_round(self, *, renew: bool = False, start_from: Structure | None = None) -> None:
@@ -299,7 +307,10 @@ class OnlineLearner:
         rows = self.rows()
         n_cells = len(rows.labels) * len(self.schema.columns)
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
-        gain = grower.run_round(rows, n_seen, work, exact=exact, with_rivals=bool(self.listener))
+        gain, leaf_ids = grower.run_round(
+            rows, n_seen, work, exact=exact, with_rivals=bool(self.listener)
+        )
+        self.window.note_leaves(grower.served.structure, leaf_ids)
         self.schedule.plan(n_seen, len(rows), n_seen - self.length.first_searched(n_seen), gain)
         if self.choice.switch_at is not None:
             due = max(self.choice.switch_at, self.choice.next_review, n_seen + 1)

@@ -72,7 +72,7 @@ def _starved_shares(rows: Rows, served: CountedTree, groups: Ints | None) -> Flo
     """By group of nodes, its share of the oldest quarter if it has far less of the latest; or 0."""
     groups = np.arange(len(served.counts.sizes), dtype=np.int32) if groups is None else groups
     ends = rows.part(0, len(rows) // 4), rows.part(len(rows) - len(rows) // 4, len(rows))
-    oldest, latest = (np.bincount(groups[served.route(e)], e.sizes, groups.max() + 1) for e in ends)
+    oldest, latest = (np.bincount(groups, e.totals(served.route(e), len(groups))) for e in ends)
     shares = oldest / max(oldest.sum(), 1)
     expected = shares * latest.sum()
     return np.where((expected >= _FEWEST_EXPECTED) & (latest < STARVED_SHARE * expected), shares, 0)
@@ -92,7 +92,7 @@ def _have_rates_moved(rows: Rows, n_older: int, served: CountedTree) -> bool:
 
 def _first_needed(rows: Rows, max_rows: int) -> int:
     """The position from which each rare class has rows enough, or all that are within reach."""
-    totals, n_enough = np.bincount(rows.labels, rows.sizes), min(_ENOUGH_ROWS, max_rows // 16)
+    totals, n_enough = rows.totals(rows.labels), min(_ENOUGH_ROWS, max_rows // 16)
     rare = np.flatnonzero((totals >= _FEWEST_ROWS) & (totals < _RARE_SHARE * totals.max()))
     if not len(rare):
         return len(rows)

@@ -130,6 +130,7 @@ def _set_up(
     size = max(parameters.max_size, size_for(n_rows, len(schema.columns)))
     parameters = replace(parameters, window_size=max(least_window, n_rows), max_size=size)
     learner = OnlineLearner(parameters, schema)
+    learner.foresee_search()
     seed, may_merge = int(learner.grower.planner.random[0]) % 2**32, parameters.min_leaf_rows == 1
     return learner, arrange(cases, seed, is_regression=schema.is_regression, may_merge=may_merge)
 

@@ -2,7 +2,6 @@
 
 import numbers
 import os
-import warnings
 from pathlib import Path
 from typing import IO, Any, ClassVar, Self
 
@@ -127,11 +126,6 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
         """In a notebook: the tree or, until there is one, River's view of the parameters."""
         return self.export("svg") if self._engine.n_seen else str(super()._repr_html_())
 
-    def _tree_for(self, X: Any) -> Tree:
-        for sentence in (*self._engine.check_zeros(X), *self._engine.check_gaps(X)):
-            warnings.warn(sentence, UserWarning, stacklevel=3)
-        return self.tree
-
     def _viewed(self) -> Tree:
         return self.tree
 
@@ -147,11 +141,11 @@ class TreeClassifier(TreeModel, base.MiniBatchClassifier):
 
     def predict_many(self, X: Any) -> Any:
         """A series of classes, of the same kind as the frame `X`."""
-        return self._tree_for(X).predict_many(X)
+        return self.tree._predictions(X, self._engine.doubt_frame)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of probabilities with a column for each class, of the same kind as `X`."""
-        return self._tree_for(X).predict_proba_many(X)
+        return self.tree._probabilities(X, self._engine.doubt_frame)
 
     @property
     def _multiclass(self) -> bool:

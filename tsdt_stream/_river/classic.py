@@ -1,9 +1,11 @@
 """The published learner as a River classifier."""
 
 from tsdt_stream._classic.parameters import ClassicParameters
+from tsdt_stream._core.naming import public
 from tsdt_stream._river.base import TreeClassifier
 
 
+@public
 class ClassicTSDTClassifier(TreeClassifier, ClassicParameters):
     """TSDT and Fast-TSDT as published: a search over whole trees, which keeps no rows.
 

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from tsdt_stream._core.naming import public
 from tsdt_stream._data.aggregates import as_cases
 from tsdt_stream._data.frames import read_batch
 from tsdt_stream._online.parameters import ClassifierParameters
 from tsdt_stream._river.base import Refining, TreeClassifier
 
 
+@public
 class TSDTClassifier(TreeClassifier, Refining, ClassifierParameters):
     """A Thompson Sampling Decision Tree: the smallest accurate tree for a stream.
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from river import base
 
+from tsdt_stream._core.naming import public
 from tsdt_stream._data.frames import as_frame, take_series
 from tsdt_stream._data.scalars import Row
 from tsdt_stream._learners import REGRESSOR
@@ -13,6 +14,7 @@ from tsdt_stream._river.base import Refining
 from tsdt_stream._tree.flat import no_classes
 
 
+@public
 class TSDTRegressor(Refining, base.MiniBatchRegressor, RegressorParameters):
     """A Thompson Sampling Decision Tree that predicts a number, with a constant in each leaf.
 
@@ -41,8 +43,8 @@ class TSDTRegressor(Refining, base.MiniBatchRegressor, RegressorParameters):
     def predict_many(self, X: Any) -> Any:
         """A series of numbers, of the same kind as the frame `X`."""
         if self._engine.n_seen:
-            return self._tree_for(X).predict_many(X)
-        return take_series([0.0], np.zeros(len(X), np.intp), like=as_frame(X))
+            return self.tree._predictions(X, self._engine.doubt_frame)
+        return take_series([0.0], np.zeros(1, np.intp), np.zeros(len(X), np.intp), like=as_frame(X))
 
     @property
     def predict_proba_one(self) -> Any:

@@ -14,7 +14,7 @@ def backpropagate(graph: Graph, trail: Ints) -> None:
     """
     for position in range(len(trail) - 1, -1, -1):
         branch_id = trail[position]
-        if graph.tally[0].keeps_sizes and graph.branches[branch_id].n_splits:
+        if graph.is_sized and graph.branches[branch_id].n_splits:
             update_sizes(graph, branch_id)
         update_branch(graph, branch_id)
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, lowest_bit
+from tsdt_stream._core.bits import EMPTY, ONE, Word, bit
+from tsdt_stream._core.instructions import lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, kernel
 from tsdt_stream._data.binning import MISSING_BIN
 from tsdt_stream._data.bitsets import BinnedRows

@@ -1,6 +1,7 @@
 """The choice of a branch's next split, from its histogram."""
 
-from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, count_bits, uniform
+from tsdt_stream._core.bits import EMPTY, ONE, Word, bit, uniform
+from tsdt_stream._core.instructions import count_bits
 from tsdt_stream._core.jit import Floats, kernel
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.losses import charge_feature, gain_per_nat
@@ -40,7 +41,7 @@ def choose_split(
         n_listed, occupied = list_candidates(ranking, table, feature, part, lists_all, scratch)
         tally.work += 30 + (n_listed + len(part) // 4) * (4 + histogram.shape[1])
         tally.dropped |= categorical and count_bits(occupied) > MAX_BINS_FOR_ALL_SUBSETS
-        if limits_rows or (categorical and tally.keeps_sizes):
+        if limits_rows or (categorical and graph.is_sized):
             least, most = objective.min_leaf_rows, objective.max_leaves
             bin_rows = scratch.bin_rows[first:stop]
             n_listed = drop_forbidden(least, most, bin_rows, occupied, n_listed, scratch)

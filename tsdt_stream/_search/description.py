@@ -2,7 +2,8 @@
 
 import math
 
-from tsdt_stream._core.bits import ONE, Word, bit, lowest_bit
+from tsdt_stream._core.bits import ONE, Word, bit
+from tsdt_stream._core.instructions import lowest_bit
 from tsdt_stream._core.jit import Ints, kernel
 from tsdt_stream._core.posterior import entropy_term
 from tsdt_stream._search.graph import MULTIWAY

@@ -83,7 +83,7 @@ def _draw_move(graph: Graph, objective: Objective, branch_id: int, budget: int) 
 
     Each of the two moves is as likely as a draw by gain.
     """
-    if graph.tally[0].keeps_sizes:
+    if graph.is_sized:
         adopt(graph, plan_of(graph, branch_id, budget))
     branch, move = graph.branches[branch_id], int(3.0 * uniform(graph.random))
     below = draw_below(graph, branch_id) if branch.expanded and move else NONE

@@ -93,6 +93,5 @@ def _merge_like_leaves(children: list[BinnedNode]) -> list[BinnedNode]:
 
 def _child_for(bin_: int, children: list[BinnedNode]) -> int:
     """The child that holds a bin's rows or, if there were none, the largest."""
-    return max(
-        range(len(children)), key=lambda at: (children[at].bins >> bin_ & 1, children[at].weight)
-    )
+    ranks = [(child.bins >> bin_ & 1, child.weight) for child in children]
+    return ranks.index(max(ranks))

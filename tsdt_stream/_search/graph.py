@@ -4,12 +4,12 @@ A branch is the set of rows that pass some tests. It is stored once, under a has
 and serves every tree that contains it. All values are in the unit of the objective's loss.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsdt_stream._core.bits import Word
-from tsdt_stream._core.jit import Floats, Ints, Records, Words, kernel, record
+from tsdt_stream._core.jit import Floats, Ints, Records, Words, borrowed, kernel, record
 from tsdt_stream._data.binning import MAX_BINS
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.objective import Objective
@@ -80,7 +80,6 @@ TALLY = record(
         ("posterior_spread", np.float64),  # The fields of `Style` start here.
         ("gap_spread", np.float64),
         ("is_thorough", np.bool_),
-        ("keeps_sizes", np.bool_),
         ("depth_matters", np.bool_),  # false if no path could be longer than `max_depth`
         ("full", np.bool_),
         ("dropped", np.bool_),  # some candidate split was never listed, so there is no proof
@@ -132,6 +131,7 @@ _PLANS_PER_BRANCH, _SIZES_PER_BRANCH = 3, 6
 SIZED_BYTES_PER_BRANCH = _PLANS_PER_BRANCH * PLAN.itemsize + _SIZES_PER_BRANCH * 28
 
 
+@borrowed
 class Sized(NamedTuple):
     """Each branch's best subtree of every size, and the working memory for those."""
 
@@ -145,6 +145,7 @@ class Sized(NamedTuple):
     path: Records
 
 
+@borrowed
 class Graph(NamedTuple):
     branches: Records
     splits: Records
@@ -152,9 +153,14 @@ class Graph(NamedTuple):
     slots: Ints  # an open-addressed hash table of branches
     tally: Records  # one record
     random: Words
-    sized: Sized
+    sized: Any  # a `Sized`, or None where a branch has one best subtree
+
+    @property
+    def is_sized(self) -> bool:
+        return self.sized is not None
 
 
+@borrowed
 class Scratch(NamedTuple):
     rows: Words  # the branch in hand
     child_rows: Words
@@ -184,15 +190,12 @@ def _new_sized(capacity: int, max_leaves: int, directions: Ints) -> Sized:
     )
 
 
-_UNSIZED = _new_sized(0, 0, np.empty(0, np.int32))
-
-
 def new_graph(capacity: int, random: Words, objective: Objective) -> Graph:
-    tally, sized = np.zeros(1, TALLY), _UNSIZED
+    tally, sized = np.zeros(1, TALLY), None
     tally["max_leaves"] = max_leaves = min(objective.max_leaves, capacity)
     if objective.keeps_sizes:
         sized = _new_sized(capacity, max_leaves, objective.directions)
-        tally["keeps_sizes"], tally["n_sizes"] = True, max_leaves + 3  # A draft comes first.
+        tally["n_sizes"] = max_leaves + 3  # A draft comes first.
     return Graph(
         np.empty(capacity, BRANCH),
         np.empty(_SPLITS_PER_BRANCH * capacity, SPLIT),

@@ -1,5 +1,6 @@
 """From a tree in the user's own values back to bins, so that a search can start from it."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 
@@ -56,7 +57,7 @@ def _feature_for(split: Split, bins: Bins, schema: Schema) -> int:
 
 def _edge_masks(split: Split, bins: Bins, column: int, schema: Schema) -> list[int]:
     if isinstance(split, NumericSplit):
-        n_low_bins = int(np.searchsorted(bins.cuts[column], split.threshold, side="right"))
+        n_low_bins = bisect_right(bins.cuts[column].data, split.threshold)
         takes_missing = split.missing == 0 or n_low_bins == 0
         return [(2 << max(n_low_bins, int(bins.has_minus_infinity[column]))) - 2 | takes_missing, 0]
     codes, bin_of = schema.vocabularies[split.feature], bins.bin_of[column].tolist()

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tsdt_stream._core.bits import EMPTY, ONE, Word, count_bits, lowest_bit
+from tsdt_stream._core.bits import EMPTY, ONE, Word
+from tsdt_stream._core.instructions import count_bits, lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, kernel
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._search.graph import MULTIWAY, Scratch

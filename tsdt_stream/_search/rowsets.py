@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tsdt_stream._core.bits import EMPTY, GOLDEN, ONE, Word, bit, count_bits, lowest_bit, scramble
+from tsdt_stream._core.bits import EMPTY, GOLDEN, ONE, Word, bit, scramble
+from tsdt_stream._core.instructions import count_bits, lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, Words, kernel
 from tsdt_stream._data.bitsets import N_PLANES, BinnedRows
 from tsdt_stream._search.graph import ROOT, Graph

@@ -2,14 +2,25 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.bits import EMPTY, FULL, count_bits
-from tsdt_stream._core.jit import Ints, Records, Words, kernel, record, uncompiled
+from tsdt_stream._core.bits import EMPTY, FULL
+from tsdt_stream._core.instructions import count_bits
+from tsdt_stream._core.jit import (
+    Calls,
+    Ints,
+    Records,
+    Words,
+    compile_ahead,
+    kernel,
+    record,
+    uncompiled,
+)
 from tsdt_stream._core.pauses import pause
-from tsdt_stream._data.bitsets import BinnedRows
+from tsdt_stream._data.bitsets import BinnedRows, no_rows
 from tsdt_stream._loss.losses import charges_features
 from tsdt_stream._loss.objective import ANY_SIZE, Objective
 from tsdt_stream._search.backpropagation import backpropagate, split_posterior
@@ -210,6 +221,20 @@ class Search:
         return uncompiled(plan_of)(self._graph, ROOT, size)
 
 
+@cache
+def foresee_search(*, keeps_sizes: bool) -> None:
+    """The search takes longest to compile, so other cores begin before it is needed."""
+    compile_ahead(search_calls(keeps_sizes=keeps_sizes))
+
+
+def search_calls(*, keeps_sizes: bool) -> Calls:
+    table, most = no_rows(), 1 if keeps_sizes else ANY_SIZE
+    objective = Objective(0, table.weights, 0.0, 0.0, 0.0, 0.0, 1, most)
+    state = new_graph(1, table.everything, objective), table, objective, new_scratch(table, 1, 1, 0)
+    warm_start, places = np.empty(0, WARM_SPLIT), np.empty((0, 2), np.int32)
+    return [(_run, (*state, 0, 0)), (_start, (*state, warm_start, places, 0))]
+
+
 @kernel
 def _start(
     graph: Graph,
@@ -237,7 +262,7 @@ def _run(
     tally = graph.tally[0]
     scratch.trail[0] = ROOT
     while not tally.full:
-        if (gap_within(graph, ROOT, budget) if tally.keeps_sizes else gap(graph, ROOT)) == 0.0:
+        if (gap_within(graph, ROOT, budget) if graph.is_sized else gap(graph, ROOT)) == 0.0:
             return False
         depth, share = select(graph, scratch.trail, budget)
         n_trail = depth + 1

@@ -37,7 +37,7 @@ def select(graph: Graph, trail: Ints, budget: int) -> tuple[int, int]:
         if split_id == NONE:
             return depth, budget
         graph.splits[split_id].visits += 1
-        if graph.tally[0].keeps_sizes:
+        if graph.is_sized:
             branch_id, share = draw_share(graph, split_id, budget)
             if branch_id == NONE:
                 graph.splits[split_id].is_spent = True
@@ -52,12 +52,12 @@ def select(graph: Graph, trail: Ints, budget: int) -> tuple[int, int]:
 def draw_split(graph: Graph, branch_id: int, budget: int) -> int:
     """Draw once from each open split that could still win, and take the best draw."""
     tally, branch = graph.tally[0], graph.branches[branch_id]
-    to_beat = worth(graph, branch_id, budget, VALUE) if tally.keeps_sizes else branch.value
+    to_beat = worth(graph, branch_id, budget, VALUE) if graph.is_sized else branch.value
     best_draw, best_split, split_id = -math.inf, NONE, branch.last_split
     while split_id != NONE:
         value, variance, bound = split_posterior(graph, split_id)
         split = graph.splits[split_id]
-        if tally.keeps_sizes:
+        if graph.is_sized:
             value, bound = within_budget(graph, split_id, budget)
             value = min(value, to_beat)  # Only subtrees that are out of order can beat the branch.
         if bound > max(to_beat, value) + TOLERANCE * split.n_edges and not split.is_spent:

@@ -1,6 +1,7 @@
 """Simulation: replay the window through a branch, to give it its counts and its posterior."""
 
-from tsdt_stream._core.bits import EMPTY, FULL, ONE, Word, bit, count_bits, lowest_bit
+from tsdt_stream._core.bits import EMPTY, FULL, ONE, Word, bit
+from tsdt_stream._core.instructions import count_bits, lowest_bit
 from tsdt_stream._core.jit import Words, kernel
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.losses import (

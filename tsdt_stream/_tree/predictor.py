@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.bits import FULL, ONE, Word, lowest_bit
+from tsdt_stream._core.bits import FULL, ONE, Word
+from tsdt_stream._core.instructions import lowest_bit
 from tsdt_stream._core.jit import Floats, Ints, Records, kernel, record
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.values import Values
@@ -81,12 +82,6 @@ def find_leaf(predictor: Predictor, node: int, row: Floats) -> int:
     while predictor.steps[np.uint32(node)].column != LEAF:
         node = descend(predictor, node, row)
     return node
-
-
-@kernel
-def find_leaves_by_column(predictor: Predictor, columns: Floats, leaves: Ints) -> None:
-    """`find_leaves` for values stored by column, as in a frame, which saves a transposed copy."""
-    find_leaves(predictor, columns.T, leaves)
 
 
 @kernel

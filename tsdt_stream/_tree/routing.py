@@ -1,8 +1,8 @@
 """Finds the leaves of rows as users give them. Only the features that a tree tests are read."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -15,24 +15,30 @@ from tsdt_stream._data.batch import Batch, SingleRows, encode
 from tsdt_stream._data.checker import Checker
 from tsdt_stream._data.columns import Coded, Column, as_list
 from tsdt_stream._data.frames import read_frame
-from tsdt_stream._data.kinds import is_marker
 from tsdt_stream._data.nesting import flatten_columns, is_nested
 from tsdt_stream._data.opening import flat_columns
-from tsdt_stream._data.scalars import Name, Row, is_missing, show
+from tsdt_stream._data.scalars import Name, Row, show
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._tree.predictor import find_leaves_by_column, make_predictor
+from tsdt_stream._tree.columnwise import ColumnRouter
+from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Structure
 
 REFUSED = -1  # in place of a leaf
-_BLOCK_CELLS = 2**16  # A block of 512 KiB stays in the processor's cache.
+# A block of 1 MiB stays in the processor's cache, and 8,192 rows hide the cost of a call to NumPy.
+_BLOCK_CELLS, _FEWEST_ROWS = 2**17, 8192
 _MOST_WARNINGS, _MOST_LOOKED_AT = 5, 4096  # of absent columns; and of a column's distinct values
+
+# Gives a model's own warnings about a frame, and the tested features that are empty in it.
+Doubt = Callable[[nw.DataFrame[Any], list[Name]], Iterable[str]]
 
 
 class _Router:
     def __init__(self, structure: Structure) -> None:
-        self._structure, self.schema = structure.written, Schema(times=())
+        self.schema = Schema(times=())
         self.schema.set_features(structure.features.items())
         self.schema.takes_text, self.schema.zones = structure.takes_text, structure.zones
+        children = list(map(structure.children, range(len(structure.nodes))))
+        self._walker = ColumnRouter(make_predictor(structure.written, self.schema), children)
         dotted = [name for name in structure.features if isinstance(name, str) and "." in name]
         self._outer = {n[:at] for n in dotted for at, letter in enumerate(n) if letter == "."}
 
@@ -51,55 +57,47 @@ class _Router:
 
     def is_empty(self, name: Name, column: Column) -> bool:
         if isinstance(column, Coded):
-            column = column.encode(partial(self.schema.encode_value, name), 0, len(column))
-        return bool(np.isnan(column).all())
+            code_of = partial(self.schema.encode_value, name)
+            if not np.isnan(column.encode(code_of, 0, 1)[0]):
+                return False
+            column = column.encode(code_of, 0, len(column))
+        return bool(column[0] != column[0] and np.isnan(column).all())
 
     def route(self, columns: Mapping[Name, Column], n_rows: int) -> Ints:
-        predictor, leaves = make_predictor(self._structure, self.schema), np.empty(n_rows, np.int32)
-        step = _BLOCK_CELLS // (1 + len(self.schema.columns))
+        leaves = np.empty(n_rows, np.int32)
+        step = max(_BLOCK_CELLS // (1 + len(self.schema.columns)), _FEWEST_ROWS)
         for start in range(0, n_rows, step):
             values = encode(columns, self.schema, start, min(start + step, n_rows))
-            find_leaves_by_column(predictor, values.T, leaves[start : start + step])
+            self._walker.find_leaves(values.T, leaves[start : start + step])
         return leaves
 
 
-def route_frame(frame: nw.DataFrame[Any], structure: Structure) -> Ints:
+_router_for = lru_cache(32)(_Router)
+
+
+def route_frame(
+    frame: nw.DataFrame[Any], structure: Structure, doubt: Doubt = lambda *_: ()
+) -> Ints:
     """The leaf of each row, with a warning where the frame seems spelt unlike the tree."""
-    router = _Router(structure)
+    router = _router_for(structure)
     read = read_frame(frame, router.is_wanted)
     for name in (name for name in structure.features if is_nested(read.get(name))):
         raise InvalidRowError(f"feature {show(name)} is tested whole, but has nested values")
     flat = flatten_columns(read, router.is_wanted)
     columns = router.checked(router.given(flat))
-    for sentence in _misspellings(structure, [*flat, *columns], columns) if len(frame) else ():
-        warnings.warn(sentence, UserWarning, stacklevel=3)
+    if len(frame):
+        empty = [name for name, column in columns.items() if router.is_empty(name, column)]
+        misspelt = _misspellings(structure, [*flat, *columns], columns)
+        for sentence in (*doubt(frame, empty), *misspelt):
+            warnings.warn(sentence, UserWarning, stacklevel=4)
     return router.route(columns, len(frame))
-
-
-def empty_features(frame: nw.DataFrame[Any], structure: Structure) -> list[Name]:
-    """The tested features that a frame has a column for, and no value in it."""
-    if not len(frame) or _has_every_value(frame, structure):
-        return []
-    router = _Router(structure)
-    columns = router.checked(router.given(read_frame(frame, router.is_wanted)))
-    return [name for name, column in columns.items() if router.is_empty(name, column)]
-
-
-def _has_every_value(frame: nw.DataFrame[Any], structure: Structure) -> bool:
-    """Whether the first row plainly has them, which saves reading the frame twice."""
-    places: dict[Name, int] = {name: place for place, name in enumerate(frame.columns)}
-    firsts = (frame.item(0, places[n]) if n in places else None for n in structure.as_given)
-    try:
-        return not any(is_missing(value) or is_marker(value) for value in firsts)
-    except (ValueError, OverflowError):  # Python cannot hold some of Arrow's values.
-        return False
 
 
 def route_many(rows: Batch | SingleRows, structure: Structure) -> Ints:
     """The leaf of each row, or `REFUSED`, without warnings."""
     if isinstance(rows, SingleRows):
         return np.array([leaf_or_refused(structure, x) for x in rows.xs], np.int32)
-    router = _Router(structure)
+    router = _router_for(structure)
     tested = router.given(rows.features)
     try:
         return router.route(router.checked(tested), len(rows.y))

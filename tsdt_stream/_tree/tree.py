@@ -4,16 +4,21 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from river.utils.dataframe import to_native_frame
 
-from tsdt_stream._data.frames import as_frame, take_series
+from tsdt_stream._core.naming import public
+from tsdt_stream._data.frames import as_frame, frame_like, take_series
 from tsdt_stream._data.scalars import Row, as_row
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_document
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.routing import route_frame
+from tsdt_stream._tree.routing import Doubt, route_frame
 from tsdt_stream._tree.views import TreeViews
 
 
+def _no_doubt(*_: object) -> tuple[()]:
+    return ()
+
+
+@public
 class Tree(TreeViews):
     """A decision tree that predicts classes or numbers. It is immutable, and holds no rows.
 
@@ -80,25 +85,32 @@ class Tree(TreeViews):
 
     def predict_many(self, X: Any) -> Any:
         """A series of predictions, of the same kind as the pandas, polars or pyarrow frame `X`."""
-        flat, frame = self._flat, as_frame(X)
-        if flat.estimates and flat.n_seen:
-            leaves = route_frame(frame, flat.structure)
-            return take_series(flat.estimates.predictions.tolist(), leaves, like=frame)
-        kinds = set(map(type, flat.classes))
-        # Only pandas can hold values of several types in one series.
-        needs_one_type = len(kinds) > 1 and not frame.implementation.is_pandas_like()
-        if needs_one_type and str in kinds:
-            raise TypeError("the classes mix strings and numbers, which only pandas can hold")
-        labels = np.array(flat.classes or [None], float if needs_one_type else object)
-        codes = flat.codes.take(route_frame(frame, flat.structure))
-        return take_series(labels.tolist(), codes, like=frame)
+        return self._predictions(X, _no_doubt)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of probabilities with a column for each class, of the same kind as `X`."""
+        return self._probabilities(X, _no_doubt)
+
+    def _predictions(self, X: Any, doubt: Doubt) -> Any:
+        flat, frame = self._flat, as_frame(X)
+        if flat.estimates and flat.n_seen:
+            answers, codes = flat.estimates.predictions, np.arange(len(flat.structure.nodes))
+        else:
+            kinds = set(map(type, flat.classes))
+            # Only pandas can hold values of several types in one series.
+            needs_one_type = len(kinds) > 1 and not frame.implementation.is_pandas_like()
+            if needs_one_type and str in kinds:
+                raise TypeError("the classes mix strings and numbers, which only pandas can hold")
+            answers = np.array(flat.classes or [None], float if needs_one_type else object)
+            codes = flat.codes
+        leaves = route_frame(frame, flat.structure, doubt)
+        return take_series(answers.tolist(), codes, leaves, like=frame)
+
+    def _probabilities(self, X: Any, doubt: Doubt) -> Any:
         flat, frame = self._flat, as_frame(X)
         flat.require_classes("predict_proba_many")
-        proba = flat.probabilities.take(route_frame(frame, flat.structure), axis=0)
-        return to_native_frame(proba, like=frame, columns=flat.classes)
+        proba = flat.probabilities.take(route_frame(frame, flat.structure, doubt), axis=0)
+        return frame_like(proba, flat.classes, like=frame)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tree) and self.to_dict() == other.to_dict()

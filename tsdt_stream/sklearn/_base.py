@@ -109,9 +109,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
         structure = self.tree_._flat.structure
         with as_sklearn_refuses():
             frame = read_frame(self, X, self._names, structure.as_given)
-            for sentence in self._stream._engine.check_gaps(frame):
-                warnings.warn(sentence, UserWarning, stacklevel=3)
-            return route_frame(frame, structure)
+            return route_frame(frame, structure, self._stream._engine.doubt_gaps)
 
 
 def _read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:

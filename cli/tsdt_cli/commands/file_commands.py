@@ -179,7 +179,7 @@ def show(
     ] = None,
 ) -> None:
     """Print a saved model's tree."""
-    from tsdt_stream._engine import open_tree
+    from tsdt_cli.commands.opening import open_tree
     from tsdt_stream._tree.exports.formats import given_options
 
     with failing_plainly():

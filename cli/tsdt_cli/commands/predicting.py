@@ -12,12 +12,12 @@ from typing import Any
 
 import pandas as pd
 
+from tsdt_cli.commands.opening import open_tree
 from tsdt_cli.commands.terminal import output, progress_bar, warn
 from tsdt_cli.files.kinds import CellKind, feature_kinds
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.table import open_table
 from tsdt_stream import Tree
-from tsdt_stream._engine import open_tree
 from tsdt_stream._tree.document import REGRESSION
 from tsdt_stream._tree.flat import no_classes
 

@@ -3,9 +3,10 @@
 import json
 import re
 import struct
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
@@ -60,10 +61,7 @@ def read_columns(body: Body) -> JsonEvents | None:
     if not (is_dense and (events := parser.parse_if_valid(body))):
         return None
     xs, ys, ids, ws = _transposed(events)
-    features = {
-        name: _numbers(values) if is_number else as_coded(list(values))
-        for (name, is_number), values in zip(shape, _transposed(xs), strict=True)
-    }
+    features = dict(zip((name for name, _ in shape), _columns(xs, shape), strict=True))
     numbers = [column for column in features.values() if not isinstance(column, Coded)]
     if numbers and (np.abs(numbers) >= _EXACT).any():
         return None
@@ -93,6 +91,16 @@ def _parser_for(shape: tuple[tuple[str, bool], ...]) -> Parser[Any]:
     row = msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
     typed: Any = [("x", row), ("y", _Scalar)]
     return Parser(msgspec.defstruct("Event", typed, bases=(Event,)))
+
+
+def _columns(xs: Sequence[Any], shape: tuple[tuple[str, bool], ...]) -> Iterable[Any]:
+    if all(is_number for _, is_number in shape):
+        with suppress(struct.error):  # Rows with no gaps need never become Python's columns.
+            pause()
+            packed = starmap(struct.Struct(f"{len(shape)}d").pack, map(msgspec.structs.astuple, xs))
+            return np.frombuffer(b"".join(packed)).reshape(len(xs), -1).T
+    columns = zip(shape, _transposed(xs), strict=True)
+    return [_numbers(c) if is_number else as_coded(list(c)) for (_, is_number), c in columns]
 
 
 def _transposed(structs: Sequence[Any]) -> Iterator[tuple[Any, ...]]:

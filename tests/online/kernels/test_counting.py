@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from tests.streams import learnt, mixed
-from tsdt_stream._data.binning import assign_bins
+from tsdt_stream._data.binning import bin_rows
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
 from tsdt_stream._online import alarms
@@ -151,9 +151,10 @@ def test_a_leafs_patience_ends_before_its_majority_could_turn():
 
 def test_a_burst_of_losses_is_told_from_chance(rng):
     losses = 1.0 * (rng.random(1024) < 0.1)
-    assert not are_bursty(losses)
+    assert not are_bursty(losses, 0)
     losses[300:360] = rng.random(60) < 0.6
-    assert are_bursty(losses)
+    assert are_bursty(losses, 0) == are_bursty(np.roll(losses, 700), 700) is True
+    assert not are_bursty(np.full(1024, 0.1), 5)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +175,7 @@ def test_the_screens_statistic_is_pearsons(rng):
 
 def test_the_screen_tries_every_category_and_side_in_every_leaf(values, rows, bins, leaf_ids):
     binned = np.empty(values.shape, np.uint8)
-    assign_bins(values, bins, binned)
+    bin_rows(values, bins, binned)
     columns = (rows.labels + 3 * (np.arange(len(values)) > 80)).astype(np.int32)
     parts = (
         (leaf_ids == leaf) & test(own, bin_)

@@ -9,8 +9,9 @@ from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows
 from tsdt_stream._online.leaves.scores import measure_slack
 from tsdt_stream._search.polishing import polish
+from tsdt_stream._tree import columnwise
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.predictor import find_leaves_by_column, make_predictor, route
+from tsdt_stream._tree.predictor import make_predictor, route
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
 
@@ -23,15 +24,18 @@ def stump(threshold):
     return Structure([NumericSplit("a", threshold, 1, 1), None, None])
 
 
-def test_the_predictor_agrees_with_the_json():
+def test_the_predictor_agrees_with_the_json(monkeypatch):
     model = learnt(mixed(300))
     learner, tree = model._engine._flushed(), model.to_dict()
     xs = [x for x, _ in mixed(300, seed=1)] + [{"plan": "unseen"}, {}]
     served, encoded = learner.grower.served, np.array(list(map(learner.schema.encode, xs)))
     leaves, by_column = route(served.predictor, Values.of(encoded)), np.empty(len(xs), np.int32)
     assert served.counts.weights[leaves].tolist() == [walk(tree, x)["counts"] for x in xs]
-    find_leaves_by_column(served.predictor, encoded.T.copy(), by_column)
-    assert by_column.tolist() == leaves.tolist()
+    children = list(map(served.structure.children, range(len(served.structure.nodes))))
+    for most_blended in (48, 1, 0):
+        monkeypatch.setattr(columnwise, "_MOST_BLENDED", most_blended)
+        columnwise.ColumnRouter(served.predictor, children).find_leaves(encoded.T, by_column)
+        assert by_column.tolist() == leaves.tolist()
 
 
 def test_slack_is_the_lesser_of_what_changed_and_what_chance_and_trend_explain(rows, rng):

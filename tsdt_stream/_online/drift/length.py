@@ -277,7 +277,7 @@ class WindowLength:
         """Add the latest rows to each rung's record, and serve the rung that it favours."""
         window, grower, delay, _ = scene
         rows, n_seen, served = window.rows(self.start), window.stop, self.rung
-        if not (self.is_awake or are_bursty(np.roll(grower.monitor.recent_errors, -n_seen))):
+        if not (self.is_awake or are_bursty(grower.monitor.recent_errors, n_seen % RECENT_ROWS)):
             gap = min(max((n_seen - self.start) // 64, RECENT_ROWS), 2 * _LONGEST_SCREEN)
             self.due = self.due._replace(audit=n_seen + gap)
             return None

@@ -6,10 +6,9 @@ It costs far less than a backtest, and so lets a long, steady stream do without 
 import numpy as np
 
 from tsdt_stream._core.jit import Bytes, Floats, Ints, kernel
-from tsdt_stream._data.binning import Bins, assign_bins
+from tsdt_stream._data.binning import Bins, bin_rows
 from tsdt_stream._data.window import Rows
 from tsdt_stream._online.grower import Grower
-from tsdt_stream._tree.predictor import find_leaves
 
 # By chance one part in 100,000 has such a χ², and a tree has some thousands that are not alike.
 _LEAST_CHI_SQUARE = 18.0
@@ -30,8 +29,8 @@ def may_differ(rows: Rows, n_latest: int, grower: Grower) -> bool:
     for side, end in enumerate((earlier, latest)):
         half = slice(side * n_latest, (side + 1) * n_latest)
         for place, block in end.values.blocks():
-            assign_bins(block, bins, binned[half][place])
-            find_leaves(served.predictor, block, leaf_ids[half][place])
+            bin_rows(block, bins, binned[half][place])
+        leaf_ids[half] = served.route(end)
         # A row's column in the histogram is its code, counted on from `n_classes` if it is late.
         columns[half] = served.outcome_codes(end, leaf_ids[half]) + side * n_classes
     order = np.argsort(leaf_ids.astype(np.uint16), kind="stable").astype(np.int32)
@@ -39,10 +38,22 @@ def may_differ(rows: Rows, n_latest: int, grower: Grower) -> bool:
     return largest_difference(binned, columns, leaf_ids, order, bins, *scratch) > _LEAST_CHI_SQUARE
 
 
-def are_bursty(losses: Floats) -> bool:
-    """Whether the means of stretches of consecutive losses differ by more than chance."""
-    means = losses.reshape(_N_STRETCHES, -1).mean(axis=1)
-    return bool(len(losses) * means.var() > _BURSTY_CHI_SQUARE * losses.var())
+@kernel
+def are_bursty(losses: Floats, first: int) -> bool:
+    """Whether the means of stretches of consecutive losses differ by more than chance.
+
+    The losses lie in a ring, whose oldest is at `first`.
+    """
+    length, total, squares, of_means = len(losses) // _N_STRETCHES, 0.0, 0.0, 0.0
+    for stretch in range(_N_STRETCHES):
+        part = 0.0
+        for offset in range(first + stretch * length, first + (stretch + 1) * length):
+            loss = losses[offset - len(losses) * (offset >= len(losses))] - losses[0]
+            part, squares = part + loss, squares + loss * loss
+        total, of_means = total + part, of_means + (part / length) ** 2
+    mean = total / len(losses)
+    between, within = of_means / _N_STRETCHES - mean**2, squares / len(losses) - mean**2
+    return len(losses) * between > _BURSTY_CHI_SQUARE * within
 
 
 @kernel

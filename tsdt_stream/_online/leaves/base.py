@@ -67,7 +67,9 @@ class CountedTree(ABC):
         np.add.at(self.counts.rows, (self.route(rows), rows.labels), 1.0)
 
     def route(self, rows: Rows) -> Ints:
-        return route(self.predictor, rows.values)
+        """The result may be shared, and is not to be changed."""
+        is_known = rows.routed.tree is self.structure
+        return rows.routed.leaves if is_known else route(self.predictor, rows.values)
 
     @property
     def has_wild_rows(self) -> bool:

@@ -43,9 +43,9 @@ def count_classes(
     while done < n_rows and not (n_changed or is_due):
         first, check = done, done + rows_to_next_check(age + done)
         done = min(check, n_rows)
-        find_leaves(predictor, rows.values[at + first : at + done], leaf_ids)
+        find_leaves(predictor, rows.values[at + first : at + done], leaf_ids[first:])
         for offset in range(first, done):
-            row, leaf = int(np.uint32(at + offset)), int(np.uint32(leaf_ids[offset - first]))
+            row, leaf = int(np.uint32(at + offset)), int(np.uint32(leaf_ids[offset]))
             label, weight = int(np.uint32(rows.labels[row])), rows.weights[row]
             if is_watching and row > 0:
                 loss = rates.losses[leaf, label]
