@@ -146,3 +146,14 @@ def test_a_search_copes_with_subtrees_that_agree_on_every_row(client):
     post(client, "events", as_events(zip(X.to_dict("records"), map(int, y), strict=True)))
     patch(client, exclude=["a"])
     assert "a" not in features_used(tree(client).to_dict())
+
+
+def test_an_excluded_whole_takes_its_parts_however_and_whenever_they_came(client, data):
+    events = [{"x": {"u": {"mail": f"<mail {i % 2}>"}, "us": 1}, "y": i % 2} for i in range(60)]
+    post(client, "events", events)
+    assert patch(client, exclude=["u"])["n_features"] == 1
+    dotted = [{"x": {"u.mail": f"<later {i % 2}>", "us": 1}, "y": i % 2} for i in range(600)]
+    for batch in (dotted[:9], dotted):
+        post(client, "events", batch)
+    assert (tree(client).n_leaves, client.get(MODEL).json()["n_features"]) == (1, 1)
+    assert not any(b"<later" in path.read_bytes() for path in data.iterdir())

@@ -56,8 +56,10 @@ class CheckedBatch:
         features, zones = flat_columns(schema, batch.features)
         wanted = {name: column for name, column in features.items() if schema.is_wanted(name)}
         orders = schema.new_orders(wanted)
-        typed = batch.typed.difference(schema.columns, schema.excluded, schema.typed, schema.orders)
-        withheld = schema.excluded.intersection(features) - schema.withheld
+        typed = batch.typed.intersection(wanted).difference(
+            schema.columns, schema.typed, schema.orders
+        )
+        withheld = schema.excluded.met_in(features) - schema.withheld
         self.declared = Declared(typed.difference(orders), withheld, zones, orders)
         self._schema, self._limits = schema, limits
         batch = Batch(wanted, batch.y, weights := check_weights(batch.weights))

@@ -1,5 +1,6 @@
 """Adapters from pandas, polars and Arrow to a batch's columns, and back to a series."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,9 +27,7 @@ def as_frame(X: Any) -> nw.DataFrame[Any]:
 
 def read_batch(X: Any, y: Any, w: Any, is_wanted: Callable[[Name], bool]) -> Batch:
     # narwhals takes as long to check a pandas frame's names as a thousand rows take to learn.
-    is_plain = nw.dependencies.is_pandas_dataframe(X) and len(
-        set(names := X.columns.tolist())
-    ) == len(names)
+    is_plain = _is_pandas(X) and len(set(names := X.columns.tolist())) == len(names)
     features = (
         _read_pandas_frame(X, names, is_wanted) if is_plain else read_frame(as_frame(X), is_wanted)
     )
@@ -185,6 +184,10 @@ def _read_beside(name: str, series: Any, n_rows: int) -> RawColumn:
     if len(column) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {name} has {len(column)}")
     return column.tolist() if isinstance(column, Times) else column
+
+
+def _is_pandas(X: Any) -> bool:
+    return isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def _is_plain(dtype: Any) -> bool:

@@ -1,6 +1,6 @@
 """Nested values, whose parts are features of their own: {"user": {"age": 7}} has `user.age`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -11,6 +11,24 @@ from tsdt_stream._data.scalars import Name, Row, clean_value, show
 
 _PLAIN = {str, int, float, bool, type(None)}
 _MOST_SPELT = 2**20  # characters: each part's name repeats that of the whole
+
+
+class Excluded(frozenset[Any]):
+    """Features' names. Each stands for its parts too, whether they come nested or with a dot."""
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self) and self.covering(name) is not None
+
+    def covering(self, name: Any) -> Name | None:
+        """The name that is this one, or is that of a whole of which this is a part."""
+        while not super().__contains__(name):
+            if not (isinstance(name, str) and "." in name):
+                return None
+            name = name.rpartition(".")[0]
+        return name  # type: ignore[no-any-return]
+
+    def met_in(self, names: Iterable[Name]) -> frozenset[Name]:
+        return frozenset(map(self.covering, names)) - {None} if self else frozenset()
 
 
 def flatten(x: Row, is_wanted: Callable[[Name], bool] = lambda _name: True) -> Row:

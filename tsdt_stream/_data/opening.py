@@ -30,8 +30,8 @@ def read_row(schema: Schema, x: object) -> dict[Name, Scalar]:
     if times:
         parts = {n: {} if t is None else parts_of(t, zones[n]) for n, t in times.items()}
         flat = flatten({**flat, **parts}, schema.is_wanted)
-    if named := schema.excluded and schema.excluded.intersection(flat):
-        flat = {**flat, **dict.fromkeys(named, 0.0)}
+    if named := schema.excluded and schema.excluded.met_in(flat):
+        flat = {n: v for n, v in flat.items() if schema.is_wanted(n)} | dict.fromkeys(named, 0.0)
     if zones.keys() <= schema.zones.keys():
         return clean_row(flat)
     row = TimedRow(clean_row(flat))

@@ -12,6 +12,7 @@ from tsdt_stream._core.limits import MAX_CATEGORIES, Budget
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.columns import Coded
 from tsdt_stream._data.kinds import Kind, is_marker, is_number, is_word, kind_for, kind_of
+from tsdt_stream._data.nesting import Excluded
 from tsdt_stream._data.orders import Order, ranked
 from tsdt_stream._data.scalars import (
     Name,
@@ -81,7 +82,7 @@ class Schema:
         self._budget = budget or Budget()
         self.nominal = frozenset(nominal or ())
         self.monotone = {name: sign for name, sign in (monotone or {}).items() if sign}
-        self.excluded = frozenset(excluded or ())  # An excluded feature gets no column.
+        self.excluded = Excluded(excluded or ())  # An excluded feature gets no column.
         self.withheld: frozenset[Name] = frozenset()  # the excluded features that rows have had
         self.typed: frozenset[Name] = frozenset()  # as `nominal`, but by their columns' types
         # Numeric features that have had text, and so go on taking it, as missing.
@@ -173,7 +174,7 @@ class Schema:
         self.takes_text |= {name} if kind is Kind.NUMBERS_AND_TEXT else set()
 
     def drop_excluded(self) -> None:
-        self.withheld = self.excluded & {*self.withheld, *self.columns}
+        self.withheld = self.excluded.met_in({*self.withheld, *self.columns})
         self.set_features([(n, known) for n, known in self.features() if self.may_have_column(n)])
         self.zones = {name: zone for name, zone in self.zones.items() if self.is_wanted(name)}
 
@@ -209,7 +210,7 @@ class Schema:
         }
 
     def is_wanted(self, name: Name) -> bool:
-        return name not in self.excluded
+        return not (self.excluded and name in self.excluded)
 
     def clean_label(self, y: object) -> Scalar:
         return clean_label(y)
@@ -231,8 +232,8 @@ class Schema:
                     row[numeric[name]] = value
                 elif kind is int and name in numeric:
                     row[numeric[name]] = float(value)
-                elif name in self.excluded:
-                    if name not in self.withheld:
+                elif self.excluded and (whole := self.excluded.covering(name)) is not None:
+                    if whole not in self.withheld:
                         return None
                 elif name in self.zones:
                     self._encode_time(name, value, row)
@@ -273,7 +274,7 @@ class Schema:
     def is_new(self, name: Name, value: Scalar) -> bool:
         """Whether admitting this value would change anything, even only the limits met."""
         if name in self.excluded:
-            return name not in self.withheld
+            return self.excluded.covering(name) not in self.withheld
         if name not in self.columns:
             return "max_features" not in self.full
         vocabulary = self.vocabularies.get(name)
@@ -291,7 +292,7 @@ class Schema:
         # Sorted, so that neither the order of a row's keys nor their case makes a difference.
         for name in sorted((name for name in x if self.is_new(name, x[name])), key=name_order):
             if name in self.excluded:
-                self.withheld |= {name}
+                self.withheld |= self.excluded.met_in([name])
             elif name not in self.columns:
                 self.add_feature(name, self.kind_with(name, x[name]))
             if name in self.vocabularies:

@@ -55,7 +55,7 @@ def fit_table(
     kind = RegressorParameters if classes is None else ClassifierParameters
     roomy = kind(**given, window_size=10**9)
     schema = OnlineLearner(roomy).schema
-    if (n_used := len(set(frame.columns) - schema.excluded)) > MAX_FEATURES:
+    if (n_used := sum(map(schema.is_wanted, frame.columns))) > MAX_FEATURES:
         raise ValueError(f"X has {n_used:,} features, and the limit is {MAX_FEATURES:,}; use fewer")
     batch = read_batch(frame, labels, weights, schema.is_wanted)
     if classes is not None:

@@ -46,7 +46,7 @@ def _curve_of_format_1(stored: list[Any], n_seen: int) -> Curve:
 
 def _to_format_3(state: State, _n_seen: int) -> None:
     state |= {"sources": {}, "backlog": [0, 0], "n_excused": 0, "n_foreign": 0}
-    if state["parameters"]["max_pending"] == LIFTED_MAX_PENDING:
+    if state["parameters"].get("max_pending") == LIFTED_MAX_PENDING:
         state["parameters"]["max_pending"] = None
 
 

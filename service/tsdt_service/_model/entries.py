@@ -142,5 +142,5 @@ def withheld_rows(xs: list[Any], excluded: Collection[str], positions: Sequence[
 
 
 def withheld(x: dict[Any, Any], excluded: Collection[str]) -> dict[Any, Any]:
-    x = dict(flatten(x, lambda name: name not in excluded))
-    return x | dict.fromkeys(x.keys() & excluded)
+    flat = flatten(x, lambda name: name not in excluded)
+    return {name: None if name in excluded else value for name, value in flat.items()}

@@ -14,6 +14,7 @@ from tsdt_service._model.sources import Sources
 from tsdt_service._model.trial import Trial
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
+from tsdt_stream._data.nesting import Excluded
 from tsdt_stream._engine import Engine, RootSplit
 from tsdt_stream._metrics.recorder import Recorder
 from tsdt_stream._metrics.scoreboard import Board, board_for
@@ -91,7 +92,7 @@ class HostedModel:
         self._warned_of = self._warnings().keys()
 
     def _host(self, engine: Engine) -> None:
-        self.engine, self.excluded = engine, frozenset(engine.parameters.get("exclude") or ())
+        self.engine, self.excluded = engine, Excluded(engine.parameters.get("exclude") or ())
         self.rivals: Sequence[RootSplit] = ()  # kept here, since a learner loses them in a reload
         self._rivals_as_of = 0, 0  # the tree's version, and the rows seen
         engine.listen(self.recorder)
