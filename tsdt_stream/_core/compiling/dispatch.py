@@ -29,7 +29,9 @@ class Part(CPUDispatcher):  # type: ignore[misc]
     """It is not compiled again for each constant or width of integer that is passed to it."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, {}, _OPTIONS | {"no_cpython_wrapper": True}, PartCompiler)
+        # Parts are inlined, since a call passes each array as seven words and the search has many.
+        options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+        super().__init__(function, {}, options, PartCompiler)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         return super().get_call_template([*map(_widened, args)], kws)
