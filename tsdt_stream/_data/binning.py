@@ -268,6 +268,5 @@ def place_numbers(numbers: Floats, cuts: Floats, places: Longs) -> None:
         e, f, g, h = cuts[first + 4], cuts[first + 5], cuts[first + 6], cuts[first + 7]
         for row in range(len(numbers)):
             x = numbers[row]
-            places[row] += (
-                (a < x) + (b < x) + (c < x) + (d < x) + (e < x) + (f < x) + (g < x) + (h < x)
-            )
+            places[row] += int(a < x) + (b < x) + (c < x) + (d < x)
+            places[row] += int(e < x) + (f < x) + (g < x) + (h < x)

@@ -53,7 +53,7 @@ def are_bursty(losses: Floats, first: int) -> bool:
         total, of_means = total + part, of_means + (part / length) ** 2
     mean = total / len(losses)
     between, within = of_means / _N_STRETCHES - mean**2, squares / len(losses) - mean**2
-    return len(losses) * between > _BURSTY_CHI_SQUARE * within
+    return bool(len(losses) * between > _BURSTY_CHI_SQUARE * within)
 
 
 @kernel
