@@ -46,11 +46,22 @@ def _run_once() -> dict[str, tuple[float, float]]:
                 n_seen = service.client.get("/v1/models/load").json()["n_seen"]
                 if n_seen != ours["accepted"]:
                     raise SystemExit(f"{ours['accepted']} were acknowledged, but {n_seen} learnt")
-                rates = [run["accepted"] / run["seconds"] for run in (ours, theirs)]
-                results[f"{scenario}: events/s"] = (rates[0], rates[1])
+                results[f"{scenario}: events/s"] = _rate(ours), _rate(theirs)
                 for route, pair in _read_times(service, scenario, n_users).items():
                     results[f"{scenario}: {route} p99, ms"] = pair
+                _serve_a_release(service)
+                ours = _locust(service, scenario, n_users)
+                results[f"{scenario}: events/s, with a release"] = _rate(ours), _rate(theirs)
     return results | _beside_a_search()
+
+
+def _rate(run: Any) -> float:
+    return float(run["accepted"] / run["seconds"])
+
+
+def _serve_a_release(service: Server) -> None:
+    service.client.post("/v1/models/load/releases", json={}).raise_for_status()
+    service.client.put("/v1/models/load/serving", json={"release": 1}).raise_for_status()
 
 
 def _beside_a_search() -> dict[str, tuple[float, float]]:

@@ -10,6 +10,7 @@ from sklearn.datasets import load_iris
 from tests.naive import features_used
 from tests.streams import feed, fitted, learnt, signs, uniform
 from tsdt_stream import TSDTClassifier
+from tsdt_stream._data import bitsets
 
 
 def flipped(rows):
@@ -99,12 +100,25 @@ def test_a_long_steady_stream_keeps_its_rows():
 def test_rounds_thin_out_as_the_tree_settles_and_return_with_a_drift():
     def gap():
         schedule = model._engine._flushed().schedule
-        return schedule.next_round - schedule.last_round
+        return schedule.deadline - schedule.last_round
 
     model = learnt(signs(20_000))
     assert gap() > 5000
     feed(model, flipped(signs(300, seed=1)))
     assert gap() < 200
+
+
+def test_a_long_steady_stream_bins_no_row_twice_to_watch_for_change(monkeypatch):
+    (X, chance), binned = uniform(200_000), []
+    y = (X.a > 0.5) ^ (chance < 0.1)
+    model = fitted(X[:100_000], y[:100_000], detect_drift=False)
+    learner, bin_rows = model._engine._flushed(), bitsets.bin_rows
+    learner.schedule.next_round = learner.schedule.deadline = 10**9
+    monkeypatch.setattr(
+        bitsets, "bin_rows", lambda rows, *rest: (binned.extend(rows[:, 0]), bin_rows(rows, *rest))
+    )
+    model.learn_many(X[100_000:], y[100_000:])
+    assert len(binned) == len(set(binned)) > 40_000
 
 
 def test_a_new_feature_is_tried_without_waiting_for_the_next_round():

@@ -74,10 +74,13 @@ def test_a_trend_is_followed_where_labels_come_at_once():
     ("label_delay", "delay", "least"), [(0, 0, 0.7), (None, 500, 0.45), (500, 500, 0.45)]
 )
 def test_brief_episodes_are_followed_only_where_labels_come_in_time(label_delay, delay, least):
-    X, chance = uniform(10_000)
-    y = (X.a > 0.5) ^ (chance < 0.05) ^ (X.index // 500 % 2 == 1)
-    given, y = answers(TSDTClassifier(seed=0, label_delay=label_delay), X, y, delay)
-    assert (given == y)[3000:].mean() > least
+    def accuracy(seed):
+        X, chance = uniform(10_000, seed)
+        y = (X.a > 0.5) ^ (chance < 0.05) ^ (X.index // 500 % 2 == 1)
+        given, y = answers(TSDTClassifier(seed=0, label_delay=label_delay), X, y, delay, step=50)
+        return (given == y)[3000:].mean()
+
+    assert np.mean([accuracy(seed) for seed in range(3 if delay else 1)]) > least
 
 
 def test_a_cycle_is_left_alone_where_labels_are_half_of_it_late():

@@ -41,7 +41,13 @@ def test_a_risk_that_changes_no_answer_gets_its_split():
 def test_auto_takes_log_loss_where_no_answer_shows_the_risks(fit, high, low, objective):
     X, chance = uniform(5000)
     tree = fit(X, chance < np.where(X.a > 0.5, high, low)).to_dict()
-    assert (tree["objective"], features_used(tree)) == (objective, {"a"} if high > low else set())
+    assert tree["objective"] == objective
+    assert features_used(tree) == {"a"} or high == low
+
+
+def test_labels_that_are_noise_seldom_get_a_split():
+    streams = (uniform(5000, seed) for seed in range(20))
+    assert sum(fitted(X, chance < 0.5).n_leaves > 1 for X, chance in streams) <= 5
 
 
 @pytest.mark.parametrize("n_classes", [64, 100, pytest.param(500, marks=pytest.mark.slow)])

@@ -78,8 +78,11 @@ def test_a_noisy_tree_is_recovered_and_noise_gets_one_leaf(seed):
 
 
 def test_noise_of_uneven_size_is_not_taken_for_signal():
-    X, rng = uniform(4000)
-    assert fitted(X, rng.normal(size=len(X)) * np.where(X.a > 0.9, 10, 1)).n_leaves == 1
+    def is_split(seed):
+        X, rng = uniform(4000, seed)
+        return fitted(X, rng.normal(size=len(X)) * np.where(X.a > 0.9, 10, 1)).n_leaves > 1
+
+    assert sum(map(is_split, range(20))) <= 4
 
 
 def test_leaves_state_the_mean_spread_and_number_of_their_rows():

@@ -95,24 +95,38 @@ def choose_bins(
     """
     cuts = np.full((len(n_codes), MAX_BINS), np.inf)
     bin_of = np.full((len(n_codes), max(n_codes, default=1) or 1), OTHER_BIN, np.uint8)
-    has_minus_infinity = np.zeros(len(n_codes), np.bool_)
-    counts, exact = np.empty(MAX_CATEGORIES + 1, np.int32), True
-    for column, column_cuts in enumerate(cuts):
-        pins, values = set(pinned.get(column, ())), sample[:, column].copy()
-        if not n_codes[column] and len(values):
-            values.sort()
-            if values[0] == -math.inf:
-                has_minus_infinity[column] = True
-                pins.add(_above_minus_infinity(values, min(pins, default=math.inf)))
-        n_pins = min(len(pins), MAX_CUTS)
-        column_cuts[:n_pins] = sorted(pins)[:n_pins]
-        if n_codes[column]:
-            exact &= add_codes(values, column_cuts, n_pins, counts)
-            name_bins(column_cuts, bin_of[column])
-        else:
-            exact &= add_thresholds(values, column_cuts, n_pins, n_quantiles)
+    columns, categorical = sample.T[: len(n_codes)].copy(), np.array(n_codes, np.bool_)
+    for column in np.flatnonzero(~categorical).tolist():
+        columns[column].sort()
+    has_minus_infinity = (columns[:, :1] == -math.inf).any(axis=1)
+    pins = {column: set(given) for column, given in pinned.items()}
+    for column in np.flatnonzero(has_minus_infinity).tolist():
+        own = pins.setdefault(column, set())
+        own.add(_above_minus_infinity(columns[column], min(own, default=math.inf)))
+    for column, own in pins.items():
+        cuts[column, : min(len(own), MAX_CUTS)] = sorted(own)[:MAX_CUTS]
+    counts = np.empty(MAX_CATEGORIES + 1, np.int32)
+    exact = _add_cuts(columns, categorical, cuts, bin_of, n_quantiles, counts)
     cuts.sort(axis=1)
-    return make_bins(np.array(n_codes, np.bool_), cuts, has_minus_infinity, bin_of), exact
+    return make_bins(categorical, cuts, has_minus_infinity, bin_of), exact
+
+
+@kernel
+def _add_cuts(
+    columns: Floats, categorical: Flags, cuts: Floats, bin_of: Bytes, n_quantiles: int, counts: Ints
+) -> bool:
+    """Each column's `cuts` begin with those that are pinned. Numeric columns are sorted."""
+    exact = True
+    for column in range(len(columns)):
+        n_pins = 0
+        while cuts[column, n_pins] < math.inf:
+            n_pins += 1
+        if categorical[column]:
+            exact &= add_codes(columns[column], cuts[column], n_pins, counts)
+            name_bins(cuts[column], bin_of[column])
+        else:
+            exact &= add_thresholds(columns[column], cuts[column], n_pins, n_quantiles)
+    return exact
 
 
 def _above_minus_infinity(ordered: Floats, lowest_pin: float) -> float:

@@ -1,5 +1,6 @@
 """The window as the search reads it: binned rows, and bitsets that answer any test."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from tsdt_stream._core.bits import EMPTY, Word, bit
 from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Words, borrowed, kernel
 from tsdt_stream._data.binning import Bins, bin_rows, no_bins
+from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import NO_TARGETS, Rows
 
 # A pass over one class's bitset reads 64 rows at a time. With over half that many classes, it is
@@ -56,10 +58,26 @@ class Index:
         self._origin = self._stop = 0  # the stream's numbers of the first and the next row
         self._binned = np.empty((0, len(bins.cuts)), np.uint8)
         self._planes = np.empty((len(bins.cuts), N_PLANES, 0), np.uint64)
+        self._stretches: dict[int, Bytes] = {}  # by the stream's number of the first row
 
     @property
     def n_bytes(self) -> int:
-        return self._binned.nbytes + self._planes.nbytes + sum(a.nbytes for a in self.bins)
+        of_rows = self._binned.nbytes + self._planes.nbytes
+        return of_rows + sum(a.nbytes for a in chain(self.bins, self._stretches.values()))
+
+    def stretch(self, values: Values, origin: int, first: int, n_rows: int) -> Bytes:
+        """The bins of some rows of `values`, which start at number `origin` of the stream."""
+        known = self._stretches.items()
+        self._stretches = kept = {at: b for at, b in known if at >= origin and len(b) == n_rows}
+        if origin + first not in kept:
+            binned = np.empty((n_rows, len(self.bins.cuts)), np.uint8)
+            self._bin(values.part(first, first + n_rows), binned)
+            kept[origin + first] = binned
+        return kept[origin + first]
+
+    def _bin(self, values: Values, binned: Bytes) -> None:
+        for place, block in values.blocks():
+            bin_rows(block, self.bins, binned[place])
 
     def table(self, rows: Rows, stop: int, n_classes: int) -> BinnedRows:
         """Index the rows that end at number `stop` of the stream."""
@@ -72,8 +90,7 @@ class Index:
                 + min(n_rows // 2, max(n_rows // 8, _SPARE_CELLS // (1 + len(self.bins.cuts)))),
             )
         skip, done, end = start - self._origin, self._stop - self._origin, stop - self._origin
-        for place, block in rows.values.part(done - skip, n_rows).blocks():
-            bin_rows(block, self.bins, self._binned[done:end][place])
+        self._bin(rows.values.part(done - skip, n_rows), self._binned[done:end])
         fill_planes(self._binned[:end], done // 64, self._planes)
         self._stop = stop
 

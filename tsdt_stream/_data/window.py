@@ -75,7 +75,7 @@ class Rows:
 
     @property
     def relative_weights(self) -> Floats:
-        return self.weights / float(self.weights.mean())
+        return self.weights / (float(self.weights.sum()) / max(len(self), 1))
 
     def effective_weights(self) -> Floats:
         """The weights, scaled to sum to Kish's effective sample size, (Σw)² / Σw²."""

@@ -1,5 +1,7 @@
 """How the default learner shares out `max_size`."""
 
+from functools import lru_cache
+
 from tsdt_stream._core.limits import Budget
 from tsdt_stream._data.window import longest_unpacked
 
@@ -28,10 +30,12 @@ class OnlineBudget(Budget):
 
     def max_rows(self, n_features: int) -> int:
         """The length of the window: `window_size`, or less when the rows are too wide."""
-        row_bytes, unpacked_bytes = self._row_bytes + _CELL_BYTES * n_features, 8 * n_features
-        # The latest rows also have a matrix, which in a short window has room to spare.
-        beside_matrix = self._window_bytes - longest_unpacked(n_features) * unpacked_bytes
-        n_rows = max(
-            beside_matrix // row_bytes, self._window_bytes // (row_bytes + 2 * unpacked_bytes)
-        )
-        return min(self._window_size, n_rows)
+        return min(self._window_size, _rows_within(self._window_bytes, self._row_bytes, n_features))
+
+
+@lru_cache
+def _rows_within(n_bytes: int, bare_row_bytes: int, n_features: int) -> int:
+    row_bytes, unpacked_bytes = bare_row_bytes + _CELL_BYTES * n_features, 8 * n_features
+    # The latest rows also have a matrix, which in a short window has room to spare.
+    beside_matrix = n_bytes - longest_unpacked(n_features) * unpacked_bytes
+    return max(beside_matrix // row_bytes, n_bytes // (row_bytes + 2 * unpacked_bytes))

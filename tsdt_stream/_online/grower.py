@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from tsdt_stream._core.jit import Flags, Floats, Ints
+from tsdt_stream._core.jit import Flags, Floats, Ints, Longs
 from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.schema import Schema
@@ -24,7 +24,7 @@ from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.planner import Planner
 from tsdt_stream._search.extraction import BinnedNode
-from tsdt_stream._search.search import Search
+from tsdt_stream._search.search import NO_LEADS, Search
 from tsdt_stream._stream.contract import Rival
 from tsdt_stream._stream.parameters import new_random_state
 from tsdt_stream._tree.flat import FlatTree
@@ -127,17 +127,22 @@ class Grower:
         return self.served.polished(rows, self.planner.index.bins)
 
     def run_round(
-        self, rows: Rows, n_seen: int, work: int, *, exact: bool, with_rivals: bool = False
-    ) -> tuple[float, Ints]:
-        """Search and serve. Return what was gained over the last tree per row, and their leaves."""
+        self,
+        rows: Rows,
+        n_seen: int,
+        work: int,
+        leads: Longs = NO_LEADS,
+        *,
+        exact: bool,
+        with_rivals: bool = False,
+    ) -> Ints:
+        """Search, first near the rows that `leads` has, and serve. Return all the rows' leaves."""
         search = self.start_search(rows, n_seen, work)
-        served_value = search.value
-        search.run(work)
+        search.run(search.look_into(leads, work))
         self.is_short_of_memory |= search.is_full and search.is_short_of_memory
         leaf_ids = self.serve(search, rows, exact=exact)
-        gain = (search.value - served_value) / search.weight
         self.rivals = self.planner.rivals(search) if with_rivals else []
-        return gain, leaf_ids
+        return leaf_ids
 
     def refine(
         self, rows: Rows, n_seen: int, expiry: int, seconds: float, on_served: Callable[[], None]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsdt_stream._core.jit import Floats
+from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS
@@ -29,10 +29,11 @@ from tsdt_stream._online.grower import ALL_ROWS, Grower
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.loss_choice import LossChoice
 from tsdt_stream._online.parameters import OnlineParameters
+from tsdt_stream._online.prospects import draw_prospects
 from tsdt_stream._online.retention import SHORTEST_WINDOW, retain
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._search.rebinning import cuts_used
-from tsdt_stream._search.search import foresee_search
+from tsdt_stream._search.search import NO_LEADS, foresee_search
 from tsdt_stream._stream.contract import Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
 from tsdt_stream._tree.structure import Structure
@@ -220,8 +221,10 @@ class OnlineLearner:
         if n_changed:
             self.length.on_alarm(n_changed, window.stop)
         has_run = window.stop >= min(self.length.due) and self._review_length()
-        if not has_run and (is_surge or window.stop >= self.schedule.next_round):
-            self._run_round(renew=is_surge)
+        if is_surge and not has_run:
+            self._run_round(renew=True)
+        elif window.stop >= self.schedule.next_round:
+            self._consider_round()
         self._let_rows_go(max_rows)
         return n_taken
 
@@ -237,7 +240,7 @@ class OnlineLearner:
         self.grower.monitor.note_rows(self.rows())
         self.grower.planner.free_index()
         self.grower.planner.expire_bins(n_rows)
-        self.schedule.plan(n_rows, n_rows, n_rows, 0.0)
+        self.schedule.note_round(n_rows, n_rows, n_rows)
         self.length.start_watching(n_rows)
         self.take_served()
 
@@ -295,7 +298,21 @@ class OnlineLearner:
             self.window.note_leaves(grower.served.structure, grower.recount(self.rows()))
             self.take_served()
 
-    def _run_round(self, *, renew: bool = False, start_from: Structure | None = None) -> None:
+    def _consider_round(self) -> None:
+        schedule, rows, n_seen = self.schedule, self.rows(), self.n_seen
+        n_new, random = n_seen - schedule.last_round, self.grower.planner.random
+        may_pay, leads = draw_prospects(self.grower.served, rows, n_new, random)
+        if may_pay or n_seen >= schedule.deadline:
+            self._run_round(leads)
+        else:
+            schedule.put_off(n_seen, len(rows), self._age())
+
+    def _age(self) -> int:
+        return self.n_seen - self.length.first_searched(self.n_seen)
+
+    def _run_round(
+        self, leads: Longs = NO_LEADS, *, renew: bool = False, start_from: Structure | None = None
+    ) -> None:
         grower, n_seen = self.grower, self.n_seen
         self.length.note_round(n_seen)
         self._review_loss()
@@ -307,11 +324,11 @@ class OnlineLearner:
         rows = self.rows()
         n_cells = len(rows.labels) * len(self.schema.columns)
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
-        gain, leaf_ids = grower.run_round(
-            rows, n_seen, work, exact=exact, with_rivals=bool(self.listener)
+        leaf_ids = grower.run_round(
+            rows, n_seen, work, leads, exact=exact, with_rivals=bool(self.listener)
         )
         self.window.note_leaves(grower.served.structure, leaf_ids)
-        self.schedule.plan(n_seen, len(rows), n_seen - self.length.first_searched(n_seen), gain)
+        self.schedule.note_round(n_seen, len(rows), self._age())
         if self.choice.switch_at is not None:
             due = max(self.choice.switch_at, self.choice.next_review, n_seen + 1)
             self.schedule.no_later_than(due)
@@ -341,8 +358,7 @@ class OnlineLearner:
 
     def _bins_expiry(self) -> int:
         """Bins last until their concept is half as old again, or the window has turned twice."""
-        age = self.n_seen - self.length.first_searched(self.n_seen)
-        return self.n_seen + min(age // 2, 2 * len(self.rows()))
+        return self.n_seen + min(self._age() // 2, 2 * len(self.rows()))
 
     def _forget_rarest(self, start_from: Structure) -> None:
         schema = self.schema

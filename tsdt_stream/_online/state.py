@@ -74,7 +74,6 @@ def restore(learner: OnlineLearner, archive: Archive) -> None:
     learner.limits_met = convert(header["limits_met"], frozenset[str])
     require(min(learner.schedule.next_round, *length.due) > window.stop, "a round is overdue")
     require(0 <= learner.schedule.last_round <= window.stop, "a round is from the future")
-    require(0 < learner.schedule.pace <= 1, "the pace of rounds is out of range")
     grower.served = grower.uncounted(structure_from_json(header["tree"], schema))
     _read_leaves(archive, grower.served)
     grower.n_counted = length.n_counted

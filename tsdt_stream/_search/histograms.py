@@ -1,12 +1,11 @@
 """A branch's histogram: the weight of each class, or side, in each bin of each feature."""
 
-from tsdt_stream._core.bits import EMPTY, bit
 from tsdt_stream._core.jit import Floats, Words, kernel
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._loss.objective import Objective
 from tsdt_stream._search.candidates import build_histogram
 from tsdt_stream._search.graph import NONE, Graph, Scratch
-from tsdt_stream._search.rowsets import list_rows
+from tsdt_stream._search.rowsets import child_for, list_rows
 
 
 @kernel
@@ -52,12 +51,5 @@ def fill_with_sides(
 def answer_for(graph: Graph, table: BinnedRows, branch_id: int, row: int) -> int:
     """What a branch's best subtree says of a row, which need not be in the branch."""
     while graph.branches[branch_id].best != NONE:
-        split = graph.splits[graph.branches[branch_id].best]
-        row_bin, edge = bit(table.binned[row, split.feature]), split.first_edge
-        edge += (graph.edges[edge].mask & row_bin) == EMPTY
-        while split.first_edge < edge < split.first_edge + split.n_edges - 1:
-            if graph.edges[edge].mask & row_bin:
-                break
-            edge += 1
-        branch_id = graph.edges[edge].child
+        branch_id = child_for(graph, table, branch_id, row)
     return int(graph.branches[branch_id].answer)

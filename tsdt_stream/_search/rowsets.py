@@ -51,6 +51,19 @@ def find_rows(graph: Graph, table: BinnedRows, branch_id: int, rows: Words, spar
 
 
 @kernel
+def child_for(graph: Graph, table: BinnedRows, branch_id: int, row: int) -> int:
+    """The child of a branch's best split that a row goes to, or the last if it fits none."""
+    split = graph.splits[graph.branches[branch_id].best]
+    row_bin, edge = bit(table.binned[row, split.feature]), split.first_edge
+    edge += (graph.edges[edge].mask & row_bin) == EMPTY
+    while split.first_edge < edge < split.first_edge + split.n_edges - 1:
+        if graph.edges[edge].mask & row_bin:
+            break
+        edge += 1
+    return int(graph.edges[edge].child)
+
+
+@kernel
 def count_common(rows: Words, others: Words) -> int:
     total = 0
     for word in range(len(others)):

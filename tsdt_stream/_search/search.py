@@ -12,6 +12,7 @@ from tsdt_stream._core.instructions import count_bits
 from tsdt_stream._core.jit import (
     Calls,
     Ints,
+    Longs,
     Records,
     Words,
     compile_ahead,
@@ -41,12 +42,13 @@ from tsdt_stream._search.graph import (
 )
 from tsdt_stream._search.plans import adopt
 from tsdt_stream._search.rowsets import find_rows, occupied_bins
-from tsdt_stream._search.selection import select, within_budget
+from tsdt_stream._search.selection import follow, select, within_budget
 from tsdt_stream._search.simulation import simulate
 from tsdt_stream._search.sizes import BOUND, SEARCH_BOUND, VALUE, gap_within, plan_of, worth
 from tsdt_stream._search.warm_start import WARM_SPLIT, replay, save_warm_start
 
 _WORK_BETWEEN_PAUSES = 2_000_000  # some milliseconds
+NO_LEADS = np.empty(0, np.int64)
 
 # The fields of a `BinnedNode`, and the branch that it stands for.
 _BEST_NODE = record(
@@ -146,6 +148,13 @@ class Search:
             self._run(_WORK_BETWEEN_PAUSES, self._budget)
         self._update_all()
 
+    def look_into(self, leads: Longs, work: int) -> int:
+        """Regrow the best tree above each of these rows in turn. Return the work that is left."""
+        limit = self.work + work
+        if work and len(leads):
+            _run(*self._state, limit, self._budget, leads)
+        return max(limit - self.work, 0)
+
     def run(self, work: int, smaller: Sequence[int] = ()) -> None:
         """Run one iteration, which at first is the greedy tree, then about this much more work.
 
@@ -201,11 +210,12 @@ class Search:
 
     def _run(self, work: int, budget: int) -> None:
         pause()
-        has_more = _run(*self._state, 0, budget)
+        has_more = _run(*self._state, 0, budget, NO_LEADS)
         limit = self.work + work
         while has_more and self.work < limit:
             pause()
-            has_more = _run(*self._state, min(limit, self.work + _WORK_BETWEEN_PAUSES), budget)
+            stop = min(limit, self.work + _WORK_BETWEEN_PAUSES)
+            has_more = _run(*self._state, stop, budget, NO_LEADS)
 
     def _update_all(self) -> None:
         """Let every parent of a shared branch catch up. A child is lighter than its parents."""
@@ -232,7 +242,7 @@ def search_calls(*, keeps_sizes: bool) -> Calls:
     objective = Objective(0, table.weights, 0.0, 0.0, 0.0, 0.0, 1, most)
     state = new_graph(1, table.everything, objective), table, objective, new_scratch(table, 1, 1, 0)
     warm_start, places = np.empty(0, WARM_SPLIT), np.empty((0, 2), np.int32)
-    return [(_run, (*state, 0, 0)), (_start, (*state, warm_start, places, 0))]
+    return [(_run, (*state, 0, 0, NO_LEADS)), (_start, (*state, warm_start, places, 0))]
 
 
 @kernel
@@ -256,20 +266,27 @@ def _start(
 
 @kernel
 def _run(
-    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch, limit: int, budget: int
-) -> bool:
-    """Iterate, at least once, until the work reaches `limit`. Return if there may be more to do."""
-    tally = graph.tally[0]
+    graph: Graph, table: BinnedRows, objective: Objective, scratch: Scratch,
+    limit: int, budget: int, leads: Longs,
+) -> bool:  # fmt: skip
+    """Iterate, at least once, until the work reaches `limit`. Return if there may be more to do.
+
+    If there are `leads`, each of those rows chooses one iteration's branch, and then it stops.
+    """
+    tally, turn = graph.tally[0], 0
     scratch.trail[0] = ROOT
     while not tally.full:
         if (gap_within(graph, ROOT, budget) if graph.is_sized else gap(graph, ROOT)) == 0.0:
             return False
-        depth, share = select(graph, scratch.trail, budget)
-        n_trail = depth + 1
+        if turn < len(leads):
+            depth, share = follow(graph, table, scratch.trail, budget, leads[turn])
+        else:
+            depth, share = select(graph, scratch.trail, budget)
+        n_trail, turn = depth + 1, turn + 1
         if not graph.branches[scratch.trail[depth]].exhausted:
             n_trail = expand(graph, table, objective, scratch, depth, share)
         backpropagate(graph, scratch.trail[:n_trail])
-        if tally.work >= limit:
+        if tally.work >= limit or turn == len(leads):
             return True
     return False
 

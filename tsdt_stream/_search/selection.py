@@ -7,8 +7,10 @@ import math
 
 from tsdt_stream._core.bits import normal, uniform
 from tsdt_stream._core.jit import Ints, kernel
+from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._search.backpropagation import split_posterior
 from tsdt_stream._search.graph import NONE, ROOT, TOLERANCE, Graph, gap
+from tsdt_stream._search.rowsets import child_for
 from tsdt_stream._search.sizes import (
     SEARCH_BOUND,
     VALUE,
@@ -46,6 +48,17 @@ def select(graph: Graph, trail: Ints, budget: int) -> tuple[int, int]:
         else:
             branch_id = draw_child(graph, split_id)
         depth += 1
+
+
+@kernel
+def follow(graph: Graph, table: BinnedRows, trail: Ints, budget: int, row: int) -> tuple[int, int]:
+    """As `select`, down the best tree with a row, as far as the last split above its leaf."""
+    depth, branch_id = 0, ROOT
+    while graph.branches[branch_id].best != NONE:
+        trail[depth] = branch_id
+        depth, branch_id = depth + 1, child_for(graph, table, branch_id, row)
+    depth = max(depth - 1, 0)
+    return depth, max(budget - depth, 2)
 
 
 @kernel

@@ -6,14 +6,17 @@ from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsdt_stream._core.errors import InvalidRowError
+from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.batch import Batch, CheckedBatch, SingleRows
 from tsdt_stream._data.checker import Checker, Limits, WeightlessChecker
 from tsdt_stream._data.opening import read_row
 from tsdt_stream._data.packing import new_packer
 from tsdt_stream._data.scalars import Name, Row, Scalar, clean_weight
+from tsdt_stream._data.window import longest_unpacked
 from tsdt_stream._stream.contract import StreamLearner
 
 _Result = TypeVar("_Result")
@@ -90,16 +93,16 @@ class RowBuffer:
 
     def learn_batch(self, batch: Batch, limits: Limits) -> None:
         """Learn all the rows or, if one is bad, none."""
-        learner, schema = self.learner, self.learner.schema
+        schema = self.learner.schema
         rows = CheckedBatch(batch, schema, limits)
         if len(rows) and any(rows.declared):
             self.atomically(schema.declare, rows.declared)
         start, lookahead = 0, len(rows)
         while start < len(rows):
             self.flush()
-            n_wanted = min(lookahead, learner.longest_block(), len(rows) - start)
+            n_wanted = min(lookahead, longest_unpacked(len(schema.columns)), len(rows) - start)
             if (stop := rows.first_new(start, start + n_wanted)) > start:
-                n_taken = self.atomically(learner.learn_block, *rows.block(start, stop))
+                n_taken = self._learn_encoded(*rows.block(start, stop))
             else:
                 self._learn_clean(*rows.row(start))
                 n_taken = 1
@@ -138,6 +141,14 @@ class RowBuffer:
             self._roll_back()
             raise
         return result
+
+    def _learn_encoded(self, values: Floats, labels: NDArray[Any], weights: Floats) -> int:
+        """Learn rows for as long as their columns and codes hold, and return how many."""
+        learner, columns, start = self.learner, self.learner.schema.columns, 0
+        while start < len(labels) and learner.schema.columns is columns:
+            part = slice(start, start + learner.longest_block())
+            start += self.atomically(learner.learn_block, values[part], labels[part], weights[part])
+        return start
 
     def _learn_clean(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> None:
         schema = self.learner.schema

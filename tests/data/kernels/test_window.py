@@ -1,4 +1,8 @@
 import math
+import os
+import re
+import subprocess
+import sys
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -23,6 +27,22 @@ def naive_bin(value, cuts, categorical, bin_of):
 
 def finite(cuts):
     return cuts[cuts < np.inf].tolist()
+
+
+@pytest.mark.slow
+def test_binning_is_compiled_to_vector_instructions(tmp_path):
+    """In a process of its own, since the tests' bounds checks keep loops from being vectorised."""
+    program = """
+import numpy as np
+from tsdt_stream._data.binning import assign_bins, bin_rows, choose_bins
+values = np.zeros((1, 1))
+bin_rows(values, choose_bins(values, [0], {}, 1)[0], np.empty((1, 1), np.uint8))
+print(*assign_bins.entry.inspect_asm().values())
+"""
+    variables = {name: v for name, v in os.environ.items() if not name.startswith("NUMBA_")}
+    variables["NUMBA_CACHE_DIR"] = str(tmp_path)
+    code = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
+    assert len(re.findall(r"cmp[a-z_]+pd|fcmgt\sv", code)) >= 8
 
 
 def test_rows_get_the_bins_that_a_scan_gives(values, bins, table):

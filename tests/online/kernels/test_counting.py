@@ -170,7 +170,7 @@ def test_a_class_surges_when_it_grows_by_half_and_twice_as_fast_as_the_stream(n_
 def test_the_screens_statistic_is_pearsons(rng):
     counts = rng.integers(1, 50, (2, 3))
     expected = stats.chi2_contingency(counts, correction=False)[0] - 2
-    assert chi_square(counts.ravel().astype(float)) == pytest.approx(expected)
+    assert chi_square(counts.ravel().astype(float), 3) == pytest.approx(expected)
 
 
 def test_the_screen_tries_every_category_and_side_in_every_leaf(values, rows, bins, leaf_ids):
@@ -184,7 +184,7 @@ def test_the_screen_tries_every_category_and_side_in_every_leaf(values, rows, bi
         for bin_ in np.unique(own)
         for test in (np.greater_equal, np.equal if is_categorical else np.less_equal)
     )
-    expected = max(chi_square(np.bincount(columns, part, 6)) for part in parts)
+    expected = max(chi_square(np.bincount(columns, part, 6), 3) for part in parts)
     order = np.argsort(leaf_ids).astype(np.int32)
     scratch = np.zeros((bins.offsets[-1], 6)), np.empty((2, 6))
     assert largest_difference(binned, columns, leaf_ids, order, bins, *scratch) == expected

@@ -181,6 +181,16 @@ def test_a_subtree_is_raised_over_a_needless_test(rng):
     assert len(start(table, before.warm_start()).best_tree()) == 7
 
 
+def test_a_lead_regrows_the_split_above_its_leaf_and_no_other(search, table):
+    replayed = start(table, search.warm_start())
+    graph, row, path = replayed._graph, 5, [ROOT]
+    while (best := graph.branches["best"][path[-1]]) != NONE:
+        _, split, edges = next(found for found in splits_of(graph, path[-1]) if found[0] == best)
+        path += [e["child"] for e in edges if passing(table, split["feature"], e["mask"], [row])]
+    assert replayed.look_into(np.array([row]), 1) == 0
+    assert graph.branches["expanded"][path[:-1]].tolist() == [False] * (len(path) - 2) + [True]
+
+
 def test_a_full_graph_still_gives_a_whole_tree(rows, table):
     search = start(table, max_branches=12)
     search.run(10**6)

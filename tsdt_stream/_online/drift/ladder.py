@@ -22,6 +22,7 @@ NO_RECORD = np.empty((0, ALL + 1, 3))
 _SAVED, _SAVED_LATE = 0, 2
 MOST_AUDITS = 32
 TURNING_AUDITS = 8  # A rival that wins so many in a row has overtaken, whatever came before.
+_RESTING_AUDITS = 3  # in a row
 _FEWEST_EPISODES = 3  # One change shows in up to two audits.
 _TOLERATED_HARM = 1 / 16  # with late labels, as a share of the saving with prompt ones
 
@@ -73,10 +74,23 @@ def extended(record: Floats, saved: Floats, late: Floats) -> Floats:
     return np.concatenate([record[1 - MOST_AUDITS :], entry[None]])
 
 
-def worth_trying(record: Floats, served: int, n_rows: int) -> list[int]:
+def worth_trying(record: Floats, served: int, n_rows: int, delay: Delay) -> list[int]:
     """The shortest rung takes the most trees to try, so the next must first show promise."""
     first = 0 if served <= 1 or shows_promise(record, 1) else 1
-    return [rung for rung in range(first, ALL) if LENGTHS[rung] < n_rows or rung == served]
+    return [
+        rung
+        for rung in range(first, ALL)
+        if rung == served or (LENGTHS[rung] < n_rows and not _is_resting(record, rung, delay))
+    ]
+
+
+def _is_resting(record: Floats, rung: int, delay: Delay) -> bool:
+    """A rung that its record bars for many audits to come is tried in only a few of them."""
+    if delay.is_known or not is_regrown(rung):
+        return False
+    saved, _, late = _entries(record, rung)
+    was_tried = not np.isnan(record[-_RESTING_AUDITS:, rung, _SAVED]).all()
+    return was_tried and _is_steady(-late - _TOLERATED_HARM * np.abs(saved))
 
 
 def shows_promise(record: Floats, rung: int) -> bool:

@@ -21,7 +21,7 @@ from tsdt_stream._online.drift.backtest import (
     Delay,
 )
 from tsdt_stream._online.drift.ladder import ALL, LENGTHS, NO_RECORD
-from tsdt_stream._online.drift.screen import are_bursty, may_differ
+from tsdt_stream._online.drift.screen import Look, are_bursty, may_differ
 from tsdt_stream._online.grower import ALL_ROWS, Grower
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.monitor import RECENT_ROWS
@@ -149,7 +149,8 @@ class WindowLength:
         gap = min(max(len(rows) // 4, 2 * _SHORTEST_LOOK), 2 * _LONGEST_SCREEN)
         self.due = self.due._replace(screen=n_seen + gap)
         is_long = n_latest >= _SHORTEST_LOOK
-        if not (is_long and (self.is_regrown or may_differ(rows, n_latest, scene.grower))):
+        look = Look(n_seen, n_latest, gap, n_seen - self.start)
+        if not (is_long and (self.is_regrown or may_differ(rows, look, scene.grower))):
             return None
         if self.due.proposal == NEVER:
             self._propose(n_seen + 1, n_latest + 1, n_latest)
@@ -311,7 +312,7 @@ class WindowLength:
         rows, tried = window.rows(self.start), window.rows(window.stop - n_tried)
         if delay.may_have_sorted(tried) or self._is_in_a_loop(scene):
             return NO_RECORD
-        rungs, saved = ladder.worth_trying(self.record, self.rung, len(rows)), {}
+        rungs, saved = ladder.worth_trying(self.record, self.rung, len(rows), delay), {}
         # No backtest shows what it costs to forget the parts of the space that get no more labels.
         if not (self.is_regrown or delay.is_known) and has_moved_on(rows, grower.served):
             rungs = [rung for rung in rungs if not ladder.is_regrown(rung)]

@@ -3,39 +3,51 @@
 It costs far less than a backtest, and so lets a long, steady stream do without most of them.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from tsdt_stream._core.jit import Bytes, Floats, Ints, kernel
-from tsdt_stream._data.binning import Bins, bin_rows
+from tsdt_stream._data.binning import Bins
 from tsdt_stream._data.window import Rows
+from tsdt_stream._online.alarms import THRESHOLD_GROWTH
 from tsdt_stream._online.grower import Grower
 
 # By chance one part in 100,000 has such a χ², and a tree has some thousands that are not alike.
+# As with alarms, it rises with the concept's age, so that a steady stream has few false ones.
 _LEAST_CHI_SQUARE = 18.0
 _N_STRETCHES, _BURSTY_CHI_SQUARE = 16, 38.0  # By chance, one look in a thousand passes this.
 _MOST_CELLS = 2**18  # Past this, a histogram is no longer cheap.
 
 
-def may_differ(rows: Rows, n_latest: int, grower: Grower) -> bool:
+class Look(NamedTuple):
+    n_seen: int
+    n_latest: int
+    gap: int  # the rows until the next look
+    age: int  # of the concept
+
+
+def may_differ(rows: Rows, look: Look, grower: Grower) -> bool:
     """Whether the latest rows may differ from as many of the oldest."""
-    served, bins = grower.served, grower.planner.index.bins
-    earlier, latest = rows.part(0, n_latest), rows.part(len(rows) - n_latest, len(rows))
-    n_bins = int(bins.offsets[-1])
-    n_classes = max(served.counts.weights.shape[1], 2)
+    served, index, (n_seen, n_latest, gap, age) = grower.served, grower.planner.index, look
+    n_bins, n_classes = int(index.bins.offsets[-1]), max(served.counts.weights.shape[1], 2)
     if n_bins * n_classes > _MOST_CELLS:
         return True
-    binned = np.empty((2 * n_latest, len(bins.cuts)), np.uint8)
-    columns, leaf_ids = np.empty((2, 2 * n_latest), np.int32)
-    for side, end in enumerate((earlier, latest)):
-        half = slice(side * n_latest, (side + 1) * n_latest)
-        for place, block in end.values.blocks():
-            bin_rows(block, bins, binned[half][place])
-        leaf_ids[half] = served.route(end)
-        # A row's column in the histogram is its code, counted on from `n_classes` if it is late.
-        columns[half] = served.outcome_codes(end, leaf_ids[half]) + side * n_classes
+    # The earlier rows lie whole gaps back, so that on a long stream a look has binned them already.
+    firsts, first_held = ((len(rows) - n_latest) % gap, len(rows) - n_latest), n_seen - len(rows)
+    ends = [rows.part(first, first + n_latest) for first in firsts]
+    binned = np.concatenate(
+        [index.stretch(rows.values, first_held, first, n_latest) for first in firsts]
+    )
+    by_end = [served.route(end) for end in ends]
+    leaf_ids = np.concatenate(by_end)
+    columns = np.concatenate([*map(served.outcome_codes, ends, by_end)])
+    columns[n_latest:] += n_classes  # The latest rows fill a histogram's second half.
     order = np.argsort(leaf_ids.astype(np.uint16), kind="stable").astype(np.int32)
     scratch = np.zeros((n_bins, 2 * n_classes)), np.empty((2, 2 * n_classes))
-    return largest_difference(binned, columns, leaf_ids, order, bins, *scratch) > _LEAST_CHI_SQUARE
+    least = _LEAST_CHI_SQUARE + THRESHOLD_GROWTH * math.log(max(age / (4 * n_latest), 1.0))
+    return largest_difference(binned, columns, leaf_ids, order, index.bins, *scratch) > least
 
 
 @kernel
@@ -62,7 +74,7 @@ def largest_difference(
     histogram: Floats, sides: Floats,
 ) -> float:  # fmt: skip
     """In any leaf, on any category or side of a threshold. `order` groups the rows by leaf."""
-    largest = 0.0
+    largest, n_classes = 0.0, histogram.shape[1] // 2
     for position in range(len(order)):
         row = np.uint32(order[position])
         column = np.uint32(columns[row])
@@ -71,37 +83,41 @@ def largest_difference(
         if position + 1 == len(order) or leaf_ids[order[position + 1]] != leaf_ids[row]:
             for feature in range(binned.shape[1]):
                 part = histogram[bins.offsets[feature] : bins.offsets[feature + 1]]
-                largest = max(largest, _empty_out(part, bins.categorical[feature], sides))
+                if n_classes == 2:  # A constant unrolls the loops over classes.
+                    found = _empty_out(part, 2, bins.categorical[feature], sides)
+                else:
+                    found = _empty_out(part, n_classes, bins.categorical[feature], sides)
+                largest = max(largest, found)
     return largest
 
 
 @kernel
-def _empty_out(part: Floats, is_categorical: bool, sides: Floats) -> float:
+def _empty_out(part: Floats, n_classes: int, is_categorical: bool, sides: Floats) -> float:
     """Move one feature's bins from the high side to the low, and clear them on the way."""
     low, high, largest = sides[0], sides[1], 0.0
-    for column in range(len(low)):
+    for column in range(2 * n_classes):
         low[column] = high[column] = 0.0
     for bin_ in range(len(part)):
-        for column in range(len(low)):
+        for column in range(2 * n_classes):
             high[column] += part[bin_, column]
     for bin_ in range(len(part)):
         total = 0.0
-        for column in range(len(low)):
+        for column in range(2 * n_classes):
             total += part[bin_, column]
         if total > 0.0:
-            largest = max(largest, chi_square(high))
-            for column in range(len(low)):
+            largest = max(largest, chi_square(high, n_classes))
+            for column in range(2 * n_classes):
                 low[column] = part[bin_, column] + low[column] * (not is_categorical)
                 high[column] -= part[bin_, column]
                 part[bin_, column] = 0.0
-            largest = max(largest, chi_square(low))
+            largest = max(largest, chi_square(low, n_classes))
     return largest
 
 
 @kernel
-def chi_square(counts: Floats) -> float:
+def chi_square(counts: Floats, n_classes: int) -> float:
     """Pearson's, between the two halves of `counts`, less 2 for each class past the second."""
-    n_classes, n_earlier, n_latest = len(counts) // 2, 0.0, 0.0
+    n_earlier = n_latest = 0.0
     for label in range(n_classes):
         n_earlier, n_latest = n_earlier + counts[label], n_latest + counts[n_classes + label]
     total, n_present = 0.0, 0
