@@ -15,7 +15,7 @@ from loadtests.heavy import start_long_search
 from loadtests.servers import Server, running, serving
 from loadtests.watching import resident_mib, watching
 
-_SECONDS, _REPEATS, _N_MODELS = 10, 5, 1000
+_SECONDS, _REPEATS, _N_MODELS = 10, 3, 1000
 _WRITERS = {"SingleEvents": 16, "Batches": 4, "ArrowBatches": 4}  # connections
 _BASELINE = ["uvicorn", "loadtests.baseline:app", "--no-access-log"]
 
