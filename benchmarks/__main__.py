@@ -20,6 +20,7 @@ from benchmarks import (
     rare,
     regression,
     reliability,
+    review,
     speed,
     storage,
 )
@@ -137,6 +138,18 @@ def fit_tables(
 def printed(data: Folder = None, splits: Annotated[int, typer.Option(min=1)] = 3) -> None:
     """Whether the score that `tsdt learn` prints holds on fresh rows."""
     files.cover(data, range(splits))
+
+
+@app.command()
+def alternatives(data: Folder = None) -> None:
+    """How good a table's alternative trees are on new rows, and the time that they take."""
+    review.alternatives(data)
+
+
+@app.command()
+def report() -> None:
+    """The time of a report on a million rows, over that of predicting them."""
+    review.report()
 
 
 @app.command()

@@ -124,7 +124,7 @@ def grow() -> None:
     rows = []
     for n_rows in with_progress((10_000, 100_000, 1_000_000), "Fitting"):
         fit = partial(SparseTreeClassifier(random_state=0).fit, *noisy_frame(n_rows))
-        _, seconds = _timed(fit)
+        _, seconds = timed(fit)
         tracemalloc.start()
         fit()
         rows.append([f"{n_rows:,}", f"{seconds:.1f}", tracemalloc.get_traced_memory()[1] >> 20])
@@ -147,21 +147,21 @@ def _warm_up() -> None:
     SparseTreeClassifier().fit(*noisy_frame(2000))
 
 
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
 
 def _ours(split: Split, penalty: float) -> Result:
     model = SparseTreeClassifier(penalty, max_depth=_DEPTH, caution=0, random_state=0)
-    _, seconds = _timed(partial(model.fit, split.X, split.y))
+    _, seconds = timed(partial(model.fit, split.X, split.y))
     return _result(model.tree_, split, penalty, seconds)
 
 
 def _ablated(split: Split, penalty: float, effort: float = 1, style: Style = THOROUGH) -> Result:
     given = {"split_penalty": penalty, "max_depth": _DEPTH, "caution": 0, "effort": effort}
     table = nw.from_native(split.X), split.y, range(split.y.max() + 1), 1.0
-    (learner, _), seconds = _timed(partial(fit_table, *table, given | {"seed": 0}, style))
+    (learner, _), seconds = timed(partial(fit_table, *table, given | {"seed": 0}, style))
     return _result(learner.tree(), split, penalty, seconds)
 
 
@@ -176,7 +176,7 @@ def _licketysplit(split: Split, penalty: float) -> Result:
     binarizer = peer.ThresholdGuessBinarizer(n_estimators=50, column_elimination=False)
     model = peer.LicketySPLIT(lambda_leaf=penalty, depth_budget=_DEPTH)
     X, X_test = split.X.to_numpy(), split.X_test.to_numpy()
-    _, seconds = _timed(lambda: model.fit(binarizer.fit_transform(X, split.y), split.y))
+    _, seconds = timed(lambda: model.fit(binarizer.fit_transform(X, split.y), split.y))
     train = np.mean(model.predict(binarizer.transform(X)) == split.y)
     test = np.mean(model.predict(binarizer.transform(X_test)) == split.y_test)
     return Result(train - penalty * (len(model.get_tree_paths()[0]) - 1), test, seconds)

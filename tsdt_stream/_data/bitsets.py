@@ -7,7 +7,7 @@ import numpy as np
 
 from tsdt_stream._core.bits import EMPTY, Word, bit
 from tsdt_stream._core.jit import Bytes, Flags, Floats, Ints, Words, borrowed, kernel
-from tsdt_stream._data.binning import Bins, bin_rows, no_bins
+from tsdt_stream._data.binning import FIRST_NAMED_BIN, MAX_BINS, Bins, bin_rows, no_bins
 from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import NO_TARGETS, Rows
 
@@ -119,6 +119,21 @@ class Index:
             self._binned = np.empty((capacity, len(self.bins.cuts)), np.uint8)
             # An odd length keeps one word of all the planes from sharing a cache set.
             self._planes = np.empty((*self._planes.shape[:2], (capacity // 64 + 1) | 1), np.uint64)
+
+
+def with_feature(table: BinnedRows, bins: Ints, n_categories: int) -> BinnedRows:
+    """The table with one more feature, whose categories have these bins."""
+    column = np.pad(bins.astype(np.uint8), (table.skip, 0))[:, None]
+    planes = np.empty((1, *table.planes.shape[1:]), np.uint64)
+    fill_planes(column, 0, planes)
+    return table._replace(
+        binned=np.hstack([table.binned, column[table.skip :]]),
+        categorical=np.append(table.categorical, True),
+        has_minus_infinity=np.append(table.has_minus_infinity, False),
+        offsets=np.append(table.offsets, table.offsets[-1:] + FIRST_NAMED_BIN + n_categories),
+        bin_sizes=np.vstack([table.bin_sizes, np.ones(MAX_BINS, np.int32)]),
+        planes=np.concatenate([table.planes, planes]),
+    )
 
 
 def with_equivalent_points(table: BinnedRows) -> BinnedRows:

@@ -31,9 +31,12 @@ def read_batch(X: Any, y: Any, w: Any, is_wanted: Callable[[Name], bool]) -> Bat
     features = (
         _read_pandas_frame(X, names, is_wanted) if is_plain else read_frame(as_frame(X), is_wanted)
     )
-    n_rows = len(X)
+    return Batch(features, *read_outcomes(y, w, len(X)), typed_columns(features))
+
+
+def read_outcomes(y: Any, w: Any, n_rows: int) -> tuple[RawColumn, RawColumn]:
     weights = np.full(n_rows, clean_weight(w)) if np.isscalar(w) else _read_beside("w", w, n_rows)
-    return Batch(features, _read_beside("y", y, n_rows), weights, typed_columns(features))
+    return _read_beside("y", y, n_rows), weights
 
 
 def read_frame(frame: nw.DataFrame[Any], is_wanted: Callable[[Name], bool]) -> dict[Any, Any]:

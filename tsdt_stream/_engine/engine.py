@@ -30,19 +30,20 @@ from tsdt_stream._learners import (
     write_learner,
 )
 from tsdt_stream._metrics.held_out import held_out_scores
-from tsdt_stream._metrics.scoreboard import Scores
+from tsdt_stream._online.choices import Alternative, alternatives, own_tree
 from tsdt_stream._online.kinship import count_shared_events
 from tsdt_stream._online.learner import OnlineLearner
-from tsdt_stream._online.retuning import FIXED, retune
+from tsdt_stream._online.retuning import FIXED, check_fit, retune
 from tsdt_stream._online.revision import Correction, relearn
 from tsdt_stream._online.state import check_monitor
 from tsdt_stream._online.table import Frontier, conclude, fit_scored_table, fit_table
+from tsdt_stream._scores.classes import Scores
 from tsdt_stream._storage.archive import reporting_damage
 from tsdt_stream._storage.sizes import check_sizes
 from tsdt_stream._stream.buffer import RowBuffer
 from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._stream.listener import Listener
-from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
+from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_tests
 from tsdt_stream._tree.exports.wording import question
 from tsdt_stream._tree.tree import Tree
 
@@ -161,12 +162,22 @@ class Engine:
         """Search the rows held as a table. Return the best tree, and those of other sizes."""
         return self._buffer.atomically(conclude, self._searcher("a table's search"), with_frontier)
 
+    def alternatives(self, n_trees: int) -> list[Alternative]:
+        self.flush()
+        return alternatives(self._searcher("alternatives"), n_trees)
+
+    def own_tree(self, document: Any) -> Tree:
+        """The tests of a tree's JSON, with the figures of the rows held."""
+        self.flush()
+        return own_tree(self._searcher("a tree of one's own"), read_tests(document))
+
     def retuned(self, changes: Mapping[str, Any]) -> Self:
         """A copy with the same rows and other parameters, whose tree already obeys them."""
         current = self._searcher("a change of parameters").parameters
         if fixed := [name for name in FIXED if name in changes]:
             raise ValueError(f"{fixed[0]} cannot change once a model exists")
         parameters = dataclasses.replace(current, **changes)
+        check_fit(cast(OnlineLearner, self._flushed()), parameters)
         learner = read_learner(io.BytesIO(self.__getstate__()), parameters)
         retune(cast(OnlineLearner, learner), changes)
         engine = type(self).__new__(type(self))

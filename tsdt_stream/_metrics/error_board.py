@@ -8,8 +8,8 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._metrics.curve import Curve
-from tsdt_stream._metrics.errors import ErrorSums, RunningMean
 from tsdt_stream._metrics.standing import Losses, Metric
+from tsdt_stream._scores.errors import ErrorSums, RunningMean
 
 RECENT = 1000
 

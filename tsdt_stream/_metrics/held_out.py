@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, Longs
-from tsdt_stream._metrics.errors import ErrorSums
-from tsdt_stream._metrics.scoreboard import Scores, counted_scores
+from tsdt_stream._scores.classes import Cells, Scores, counted_scores
+from tsdt_stream._scores.errors import ErrorSums
 from tsdt_stream._tree.flat import FlatTree
 
 _N_FOLDS = 5
@@ -90,7 +90,11 @@ def _of_classes(held: HeldOut) -> Scores:
         sizes = np.bincount(leaf_ids * n_classes + held.y[places], held.sizes[places])
         leaves, labels = np.divmod(np.flatnonzero(sizes), n_classes)
         parts.append((labels, tree.codes[leaves], tree.probabilities[leaves], sizes[sizes > 0]))
-    return counted_scores(*map(np.concatenate, zip(*parts, strict=True)))
+    labels, guesses, proba, sizes = map(np.concatenate, zip(*parts, strict=True))
+    chances = proba[np.arange(len(labels)), labels]
+    return counted_scores(
+        Cells(labels, guesses, chances, proba, proba.shape[1]), sizes.astype(float)
+    )
 
 
 def _of_numbers(held: HeldOut) -> Scores:

@@ -13,16 +13,14 @@ from tsdt_stream._core.jit import Floats, Ints, Longs
 from tsdt_stream._data.order import are_sorted
 from tsdt_stream._metrics.curve import Curve
 from tsdt_stream._metrics.error_board import RECENT, ErrorBoard
-from tsdt_stream._metrics.ranking import Ranking, counted_tallies, rank_scores
 from tsdt_stream._metrics.standing import Losses, Metric
+from tsdt_stream._scores.classes import Scores, confusion_scores, log_losses
+from tsdt_stream._scores.ranking import Ranking
 from tsdt_stream._tree.document import REGRESSION
 
-_LEAST_PROBABILITY = 1e-15
 # Losses are whole multiples of this unit, so that their sum is the same in any grouping.
 _NATS = 1e-9
 _FEWEST_EXPECTED = 10  # rows of the other classes, without which one class's run is no sign
-
-Scores = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +47,11 @@ class Scoreboard:
         return Scoreboard(confusion, self.loss + int(rows[:, 2].sum()), recent, curve, ranking)
 
     def overall_scores(self) -> Scores:
-        return _scores(self.confusion, self.loss, self.ranking.overall_tallies())
+        return confusion_scores(self.confusion, self.loss * _NATS, self.ranking.overall_tallies())
 
     def recent_scores(self) -> Scores:
         confusion, loss = _confusion(self.recent, len(self.confusion)), self.recent[:, 2].sum()
-        return _scores(confusion, int(loss), self.ranking.recent_tallies())
+        return confusion_scores(confusion, loss * _NATS, self.ranking.recent_tallies())
 
     def headline(self) -> dict[str, float | None]:
         """The scores that a model's description shows, which are cheap to work out."""
@@ -126,52 +124,6 @@ class LazyScoreboard:
         return {"overall": self.board.overall_scores(), "recent": self.board.recent_scores()}
 
 
-def counted_scores(labels: Longs, guesses: Longs, proba: Floats, sizes: Floats) -> Scores:
-    """The scores of answers, each of which was given to `sizes` rows."""
-    confusion = np.zeros((proba.shape[1],) * 2, np.int64)
-    np.add.at(confusion, (labels, guesses), sizes.astype(np.int64))
-    loss = sizes @ log_losses(proba[np.arange(len(labels)), labels]) / _NATS
-    return _scores(confusion, int(loss), counted_tallies(labels, proba, sizes))
-
-
-def log_losses(chances: Floats) -> Floats:
-    return np.asarray(-np.log(np.maximum(chances, _LEAST_PROBABILITY)))
-
-
 def _confusion(rows: Longs, n_classes: int) -> Longs:
     cells = np.bincount(rows[:, 0] * n_classes + rows[:, 1], minlength=n_classes**2)
     return cells.reshape(n_classes, n_classes)
-
-
-def _scores(confusion: Longs, loss: int, tallies: Longs) -> Scores:
-    hits, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    n_rows, occurs, either = int(actual.sum()), actual > 0, actual + predicted > 0
-
-    def mean(total: Any, count: Any) -> float | None:
-        return float(total / count) if n_rows else None
-
-    def ratios(parts: Longs, wholes: Any) -> list[float | None]:
-        return [
-            float(part / whole) if whole else None for part, whole in np.broadcast(parts, wholes)
-        ]
-
-    roc_auc, average_precision, share = rank_scores(tallies)
-    return {
-        "n": n_rows,
-        "accuracy": mean(hits.sum(), n_rows),
-        "balanced_accuracy": mean(np.sum(hits[occurs] / actual[occurs]), occurs.sum()),
-        "macro_f1": mean(np.sum(2 * hits[either] / (actual + predicted)[either]), either.sum()),
-        "log_loss": mean(loss * _NATS, n_rows),
-        "majority_baseline": mean(actual.max(initial=0), n_rows),
-        "confusion": confusion.tolist(),
-        "log_loss_baseline": mean(entr(actual / max(n_rows, 1)).sum(), 1),
-        "roc_auc": roc_auc,
-        "roc_auc_baseline": None if roc_auc is None else 0.5,
-        "average_precision": average_precision,
-        "average_precision_baseline": share,
-        # The baselines are those of the same answers, given to rows at random.
-        "precision": ratios(hits, predicted),
-        "precision_baseline": ratios(actual, n_rows),
-        "recall": ratios(hits, actual),
-        "recall_baseline": ratios(predicted, n_rows),
-    }

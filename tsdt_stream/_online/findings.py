@@ -7,7 +7,7 @@ from tsdt_stream._data.scalars import Name
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows, Window
 from tsdt_stream._diagnostics.classes import on_answers
-from tsdt_stream._diagnostics.findings import Finding
+from tsdt_stream._diagnostics.findings import FEWEST_ROWS, NOT_YET, Finding
 from tsdt_stream._diagnostics.rows import often_left_out, on_features, on_set_aside, on_weights
 from tsdt_stream._diagnostics.schema import on_constraints
 from tsdt_stream._diagnostics.targets import on_order
@@ -47,6 +47,9 @@ class Examiner:
             self._of_rows += served.findings(rows, schema, follows_change=length.start > 0)
             self._of_rows += on_order(rows.targets) if parameters.label_delay is None else ()
             self._of_rows += [*on_weights(rows), *on_features(rows, schema)]
+            top = grower.planner.top if len(rows) >= FEWEST_ROWS else None
+            if shortfall := top and top.shortfall(rows, parameters.min_leaf_rows):
+                self._of_rows.append(((NOT_YET, "fixed_splits"), shortfall))
         n_held = window.stop - window.start
         n_counted = min(window.stop - length.start, length.n_counted, n_held)
         found = [*on_constraints(schema, parameters.min_leaf_rows, len(rows)), *self._of_rows]

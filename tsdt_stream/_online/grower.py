@@ -16,7 +16,6 @@ from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.clock import with_round_times
-from tsdt_stream._online.costs import costs_by_class
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.leaves.classes import ClassTree
 from tsdt_stream._online.leaves.means import MeanTree
@@ -27,6 +26,7 @@ from tsdt_stream._search.extraction import BinnedNode
 from tsdt_stream._search.search import NO_LEADS, Search
 from tsdt_stream._stream.contract import Rival
 from tsdt_stream._stream.parameters import new_random_state
+from tsdt_stream._tree.figures.costs import costs_by_class
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Split, Structure
@@ -40,7 +40,7 @@ class Grower:
     """The learner says which rows to use. The last is number `n_seen` in the stream."""
 
     def __init__(self, parameters: OnlineParameters, budget: OnlineBudget, schema: Schema) -> None:
-        self._parameters, self._schema = parameters, schema
+        self._parameters, self.schema = parameters, schema
         self.planner = Planner(parameters, budget, schema, new_random_state(parameters.seed))
         self._kind = MeanTree if schema.is_regression else ClassTree
         self.served, self.monitor = self.uncounted(Structure()), new_monitor(schema.n_counts)
@@ -59,7 +59,7 @@ class Grower:
         counted = other or self.served
         flat = FlatTree(
             structure=counted.structure.written,
-            classes=tuple(self._schema.labels),
+            classes=tuple(self.schema.labels),
             leaf_counts=counted.counts.weights * counted.structure.leaf_mask,
             leaf_rows=counted.counts.rows * counted.structure.leaf_mask,
             version=self.version,
@@ -67,6 +67,8 @@ class Grower:
             split_penalty=float(self._parameters.split_penalty),
             optimal=optimal,
             objective=NAMES[self.monitor.loss],
+            class_costs=self._parameters._costs,
+            monotone=self.schema.monotone,
             **counted.flat_fields(0.0 if other else self.slack),
         )
         return Tree(flat)
@@ -76,8 +78,9 @@ class Grower:
         self.served = cast(ClassTree, self.served).with_another_class()
 
     def serve_a_leaf(self, rows: Rows | None) -> None:
-        """Drop the served tree. The leaf that takes its place counts these rows, if any."""
-        self.served = self.counted(Structure(), rows) if rows else self.uncounted(Structure())
+        """Drop all but the fixed splits. The leaves that are left count these rows, if any."""
+        bare = self.planner.top.structure if self.planner.top else Structure()
+        self.served = self.counted(bare, rows) if rows else self.uncounted(bare)
 
     def take_tree(self, structure: Structure, rows: Rows) -> None:
         """Serve a tree that another grower has found."""
@@ -101,7 +104,7 @@ class Grower:
     def follow_schema(self) -> None:
         """The schema's columns and codes have changed."""
         self.planner.drop_bins()
-        predictor = make_predictor(self.served.structure, self._schema)
+        predictor = make_predictor(self.served.structure, self.schema)
         self.served = replace(self.served, predictor=predictor)
 
     def note_new_rows(self) -> None:
@@ -121,7 +124,7 @@ class Grower:
         return restore
 
     def uncounted(self, structure: Structure) -> CountedTree:
-        return self._kind.uncounted(structure, self._schema)
+        return self._kind.uncounted(structure, self.schema)
 
     def polished(self, rows: Rows) -> Structure:
         return self.served.polished(rows, self.planner.index.bins)
@@ -190,12 +193,12 @@ class Grower:
 
     def _filled(self, tree: CountedTree, rows: Rows, leaf_ids: Ints, length: int) -> CountedTree:
         least = max(self._parameters.min_leaf_rows, _FEWEST_COUNTED)
-        return tree.filled(self._schema, rows, leaf_ids, length, least)
+        return tree.filled(self.schema, rows, leaf_ids, length, least)
 
     def _costs(self, rows: Rows) -> Floats:
-        costs, labels = self._parameters._costs, self._schema.labels
+        costs, labels = self._parameters._costs, self.schema.labels
         if costs is None:
-            return np.ones(self._schema.n_counts)
+            return np.ones(self.schema.n_counts)
         totals = np.bincount(rows.labels, rows.weights, len(labels)).astype(float)
         return costs_by_class(costs, labels, totals)
 
@@ -206,8 +209,10 @@ class Grower:
         )
 
     def nodes_of(self, found: Sequence[BinnedNode], rows: Rows) -> tuple[Split | None, ...]:
-        nodes = self.planner.extractor.to_nodes(found)
-        return with_round_times(nodes, self._schema, rows) if self._schema.zones else nodes
+        nodes, top = self.planner.to_nodes(found, rows), self.planner.top
+        if self.schema.zones:
+            nodes = with_round_times(nodes, self.schema, rows)
+        return top.restored(nodes) if top else nodes
 
     def serve(self, search: Search, rows: Rows, *, exact: bool) -> Ints:
         """Put the search's best tree in service, with the rows counted. Return their leaves."""

@@ -32,6 +32,7 @@ from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.prospects import draw_prospects
 from tsdt_stream._online.retention import SHORTEST_WINDOW, retain
 from tsdt_stream._online.schedule import Schedule
+from tsdt_stream._online.written import make_room, unordered_features
 from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._search.search import NO_LEADS, foresee_search
 from tsdt_stream._stream.contract import Memo, Rival
@@ -54,15 +55,18 @@ class OnlineLearner:
             parameters.max_size, parameters.window_size, has_targets=is_regression
         )
         self.schema = schema or (TargetSchema if is_regression else Schema)(
-            parameters.nominal_attributes,
+            {*(parameters.nominal_attributes or ()), *unordered_features(parameters._fixed)},
             self.budget,
             parameters.monotone,
             parameters.exclude,
             parameters.time_attributes or (),
         )
+        if not schema:
+            make_room("fixed_splits", parameters._fixed, self.schema, may_add_features=True)
         self.window = Window(has_targets=is_regression)
         self.grower = Grower(parameters, self.budget, self.schema)
         self.schedule, self.length = Schedule(), WindowLength()
+        self.schedule.no_later_than(1 if parameters.fixed_splits else 2)
         # How late a host has found labels to be, each figure after the row from which it holds.
         self.measured_delays: Sequence[tuple[int, int]] = [(0, 0)]
         self.choice = LossChoice(parameters._first_loss)
@@ -181,7 +185,12 @@ class OnlineLearner:
             if is_number(x[name]) and schema.is_new(name, x[name]) and not schema.is_nominal(name)
         }
         self._outweighed = {name: kind for name, kind in kinds.items() if kind.is_numeric}
+        zones = len(schema.zones)
         schema.extend(x, y)
+        if (
+            self.grower.planner.top and len(schema.zones) > zones
+        ):  # It may test a part of this time.
+            self.schedule.no_later_than(self.n_seen + 1)
         if len(schema.classes) > len(self.grower.monitor.classes):
             self.grower.add_class()
             self.take_served()

@@ -46,6 +46,18 @@ class LongSearch:
             grower.serve(search, self._rows, exact=False)
         return [grower.counted(structure, self._rows) for structure in found]
 
+    def open(self, effort: float) -> tuple[Search, int]:
+        """A search that has replayed the served tree and no other; and the work due to a table."""
+        planner, served = self._grower.planner, self._grower.served
+        planner.drop_bins()
+        self._is_exact = planner.renew_bins(
+            self._rows, served, [served.structure], 0, sampled=False
+        )
+        search = self._grower.start_search(self._rows, self._n_seen, None, style=self._style)
+        n_cells = len(self._rows) * (3 + self._rows.values.width)
+        greedy = n_cells * math.log2(1 + len(served.structure.leaves))
+        return search, int(effort * (_LEAST_WORK + self._count_trees() * greedy))
+
     def _improve(self, effort: float, is_brief: bool) -> int:
         """Search a quarter of many rows first, and then these. Return the work for these."""
         grower, n_rows = self._grower, len(self._rows.labels)

@@ -8,10 +8,15 @@ from tsdt_stream._core.parameters import Parameters, between, parameter
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, SQUARED_ERROR
 from tsdt_stream._online.constraints import Directions, check_apart, check_directions
-from tsdt_stream._online.costs import Costs, check_costs
+from tsdt_stream._online.top import FixedSplits, check_fixed_splits
+from tsdt_stream._online.written import check_constraints
 from tsdt_stream._stream import parameters as common
+from tsdt_stream._tree.document import read_tests
+from tsdt_stream._tree.figures.costs import Costs, check_costs
+from tsdt_stream._tree.structure import Structure
 
 AUTO = "auto"
+_NO_TESTS = Structure()
 
 
 @dataclass(eq=False, repr=False)
@@ -65,9 +70,16 @@ class OnlineParameters(Parameters):
         "Features whose strings are times in ISO 8601. Typed times need no naming.",
         common.check_names,
     )
+    fixed_splits: FixedSplits = parameter(
+        None,
+        "The tests that every tree begins with: a Tree, or a node of a tree's JSON, with {} where "
+        "the search is free to go on.",
+        check_fixed_splits,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_constraints("fixed_splits", self._fixed, self)
         cure = "give it as numbers, or as an ordered categorical column"
         check_apart(self.monotone, self.nominal_attributes, f"is a category; {cure}")
         check_apart(self.monotone, self.exclude, "is excluded")
@@ -81,6 +93,10 @@ class OnlineParameters(Parameters):
                 f"min_leaf_rows is {self.min_leaf_rows:,}, but only {self.window_size:,} rows are "
                 "held; raise window_size"
             )
+
+    @property
+    def _fixed(self) -> Structure:
+        return read_tests(self.fixed_splits) if self.fixed_splits else _NO_TESTS
 
     @property
     def _first_loss(self) -> int:

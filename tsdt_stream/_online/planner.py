@@ -17,12 +17,13 @@ from tsdt_stream._online.grid import choose_grid
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.objective import constrained, make_objective
 from tsdt_stream._online.parameters import OnlineParameters
-from tsdt_stream._search.extraction import Extractor
+from tsdt_stream._online.top import Top
+from tsdt_stream._search.extraction import BinnedNode, Extractor
 from tsdt_stream._search.rebinning import to_warm_start
 from tsdt_stream._search.search import QUICK, Search, Style
 from tsdt_stream._search.warm_start import WARM_SPLIT
 from tsdt_stream._stream.contract import Rival
-from tsdt_stream._tree.structure import Structure
+from tsdt_stream._tree.structure import Split, Structure
 
 _MOST_RIVALS = 6
 
@@ -35,6 +36,7 @@ class Planner:
     ) -> None:
         self._parameters, self._budget, self._schema = parameters, budget, schema
         self.random = random
+        self.top = Top(parameters._fixed, schema) if parameters._fixed.splits else None
         self.drop_bins()
         self.warm_start: Records = np.empty(0, WARM_SPLIT)
         self.bins_expire = 0  # as a count of rows seen
@@ -81,7 +83,10 @@ class Planner:
         bins, exact = choose_grid(rows, surprises, self._schema, start_from, sampled=sampled)
         if not (len(bins.cuts) and bins.equals(self.index.bins)):
             self.use_bins(bins)
-            self.warm_start = to_warm_start(start_from, bins, self._schema)
+            if self.top:
+                self.warm_start = self.top.warm_start(start_from, bins)
+            else:
+                self.warm_start = to_warm_start(start_from, bins, self._schema)
         self.bins_expire, self.schema_size = expiry, self._schema_size()
         return exact
 
@@ -108,17 +113,24 @@ class Planner:
         table, noise = served.for_search(
             self.index.table(rows, n_seen, n_classes), rows, is_rival=is_rival
         )
+        table = self.top.with_table(table, rows) if self.top else table
         table, max_branches = with_equivalent_points(table) if is_exact else table, sys.maxsize
         if work is not None:  # room for the warm start, a greedy tree, and what the work can open
             max_branches = min(4 * len(rows.labels), 8192) + 4 * len(self.warm_start) + work // 128
         objective = make_objective(
             parameters, loss, costs, rows, table, noise, len(served.structure.splits), style
         )
+        n_features, warm_start = len(table.categorical), self.warm_start
+        objective = constrained(objective, parameters, self._schema, max_leaves, n_features)
+        if self.top:
+            objective = self.top.with_objective(objective, table)
+            if n_features - 1 not in warm_start["feature"][:1]:  # All rows were in one leaf.
+                warm_start = self.top.warm_start([served.structure], self.index.bins)
         return Search(
             table,
-            constrained(objective, parameters, self._schema, max_leaves, len(table.categorical)),
+            objective,
             n_classes,
-            self.warm_start,
+            warm_start,
             self.random,
             self._budget.search_bytes,
             max_branches,
@@ -139,14 +151,19 @@ class Planner:
         twin.renew_bins(rows, served, start_from, 0, sampled=True)
         search = twin.start_search(rows, len(rows), loss, costs, served, work, is_rival=True)
         search.run(work)
-        return Structure(twin.extractor.to_nodes(search.best_tree())), twin.index.bins
+        return Structure(twin.to_nodes(search.best_tree(), rows)), twin.index.bins
+
+    def to_nodes(self, found: Sequence[BinnedNode], rows: Rows) -> tuple[Split | None, ...]:
+        if self.top:
+            return self.top.above(found, self.extractor, rows)
+        return self.extractor.to_nodes(found)
 
     def rivals(self, search: Search) -> list[Rival]:
         """The root's actions in a search that has ended."""
         weight, translate = search.weight, self.extractor.to_nodes
         return [
             Rival(translate(tree)[0], float(value) / weight, math.sqrt(variance) / weight)
-            for tree, value, variance in search.rivals(_MOST_RIVALS)
+            for tree, value, variance in (() if self.top else search.rivals(_MOST_RIVALS))
         ]
 
     def _schema_size(self) -> int:

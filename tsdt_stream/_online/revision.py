@@ -14,10 +14,11 @@ from tsdt_stream._data.chunks import pack
 from tsdt_stream._data.opening import read_row
 from tsdt_stream._data.recoding import narrow
 from tsdt_stream._data.scalars import Name, Row, Scalar
-from tsdt_stream._data.schema import MISSING, UNNAMED, Declared, Schema
+from tsdt_stream._data.schema import MISSING, UNNAMED, Declared
 from tsdt_stream._data.window import NO_TARGETS, Window, stretches
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.table import conclude, start_from_table
+from tsdt_stream._search.rebinning import cuts_used
 
 
 class Correction(NamedTuple):
@@ -31,7 +32,7 @@ def relearn(
     old: OnlineLearner, erased: Longs, corrections: Mapping[int, Correction]
 ) -> OnlineLearner:
     """Events are given by number. The corrections must have been checked."""
-    rows = _KeptRows(old.window, old.schema, erased, corrections)
+    rows = _KeptRows(old, erased, corrections)
     learner, n_rows = OnlineLearner(old.parameters, rows.schema), len(rows.events)
     learner.measured_delays = [(0, old.measured_delay)]
     # Rows that stand for others are no stream, so they are taken as a table.
@@ -55,8 +56,10 @@ class _KeptRows:
     """The rows that stay, in their own schema. Values are read a block at a time."""
 
     def __init__(
-        self, window: Window, schema: Schema, erased: Longs, corrections: Mapping[int, Correction]
+        self, old: OnlineLearner, erased: Longs, corrections: Mapping[int, Correction]
     ) -> None:
+        window, schema, top = old.window, old.schema, old.grower.planner.top
+        self._fixed = cuts_used(top.structure.splits.values(), schema) if top else {}
         rows, events = window.rows(window.start), window.events()
         y, weights, sizes = rows.y.copy(), rows.weights.copy(), rows.sizes
         self._held, self._wider = rows.values, copy.deepcopy(schema)
@@ -118,5 +121,9 @@ class _KeptRows:
             is_present |= (block == block).any(axis=0)
             for column, by_code in is_used.items():
                 by_code[block[block[:, column] > UNNAMED, column].astype(np.intp)] = True
+        for column, needed in self._fixed.items():
+            is_present[column] = True
+            if column in is_used:
+                is_used[column][np.array(needed, np.intp)] = True
         codes = {column: np.flatnonzero(by_code).tolist() for column, by_code in is_used.items()}
         return np.flatnonzero(is_present).tolist(), codes

@@ -19,6 +19,7 @@ from tsdt_stream._online.loss_choice import LossChoice
 from tsdt_stream._online.monitor import Monitor, new_monitor
 from tsdt_stream._online.planner import Planner
 from tsdt_stream._online.schedule import Schedule
+from tsdt_stream._online.written import make_room
 from tsdt_stream._search.graph import NONE
 from tsdt_stream._search.warm_start import WARM_SPLIT
 from tsdt_stream._storage.bins import describe_bins, read_bins
@@ -67,6 +68,7 @@ def describe(learner: OnlineLearner) -> Contents:
 def restore(learner: OnlineLearner, archive: Archive) -> None:
     header, schema, grower = archive.header, learner.schema, learner.grower
     learner.window = window = read_window(archive, schema)
+    make_room("fixed_splits", learner.parameters._fixed, schema, may_add_features=not window.stop)
     learner.length = length = _read_length(archive, schema)
     learner.measured_delays = [(0, convert(header["measured_delay"], _Count))]
     learner.schedule = convert(header["schedule"], Schedule)
@@ -117,7 +119,9 @@ def _read_monitor(archive: Archive, n_classes: int) -> Monitor:
 def _restore_planner(planner: Planner, archive: Archive, schema: Schema) -> None:
     planner.use_bins(bins := read_bins(archive, schema))
     planner.warm_start = warm_start = archive.array("memory", WARM_SPLIT, -1)
-    require(within(warm_start["feature"], len(bins.cuts)), "a split has an unknown feature")
+    require(within(warm_start["feature"], len(bins.cuts) + 1), "a split has an unknown feature")
+    if not planner.top and len(bins.cuts) in warm_start["feature"]:  # It had fixed splits.
+        planner.warm_start = warm_start[:0]
     parents = warm_start["parent"]
     require(within(parents, np.arange(len(parents)), NONE), "a split is misplaced")
     planner.random = archive.array("random", np.uint64, 1)

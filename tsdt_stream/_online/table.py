@@ -65,6 +65,7 @@ def fit_table(
     cases = encode_table(CheckedBatch(batch, schema), schema)
     learner, table = _set_up(roomy, OnlineParameters.window_size, schema, cases)
     rows = _as_rows(table.cases, schema)
+    _require_rows(learner, rows)
     return learner, _finish(learner, table, rows, _search(learner, rows, style))
 
 
@@ -94,6 +95,7 @@ def fit_scored_table(
     learner, table = _set_up(parameters, parameters.window_size, schema, cases)
     del checked, cases
     rows, folds, twin = _as_rows(table.cases, schema), [], learner
+    _require_rows(learner, rows)
     for is_held in (turns := choose_folds(table.groups, rows.labels)):
         twin, places = OnlineLearner(learner.parameters, schema), np.flatnonzero(is_held)
         known = _as_rows(table.cases.take(np.flatnonzero(~is_held)), schema)
@@ -143,6 +145,12 @@ def _as_rows(cases: Cases, schema: Schema) -> Rows:
     if schema.is_regression:
         return replace(rows, labels=np.zeros(len(labels), np.int32), targets=labels)
     return rows
+
+
+def _require_rows(learner: OnlineLearner, rows: Rows) -> None:
+    top, least = learner.grower.planner.top, learner.parameters.min_leaf_rows
+    if top and least > 1 and (shortfall := top.shortfall(rows, least)):
+        raise ValueError(shortfall)
 
 
 def _search(learner: OnlineLearner, rows: Rows, style: Style, **options: bool) -> list[CountedTree]:

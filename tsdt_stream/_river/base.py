@@ -71,6 +71,13 @@ class TreeModel(base.Estimator, TreeViews, Parameters):
         """A snapshot of the served tree, which holds no rows and does not change with the model."""
         return self._engine.tree
 
+    def alternatives(self, n: int = 5) -> list[Tree]:
+        """Up to `n` trees that are about as good, and differ in their first feature or features.
+
+        The served tree is first. The others' JSON has their `difference` from it.
+        """
+        return [each.tree for each in self._engine.alternatives(n)]
+
     @property
     def n_nodes(self) -> int:
         return self._engine.size["n_nodes"]

@@ -33,6 +33,8 @@ def choose_split(
         tally.work += count_rows_by_bin(table, scratch) * (3 + n_features)
     best_score, best_feature, best_mask, best_occupied = -1.0, NONE, EMPTY, EMPTY
     for feature in range(n_features):
+        if branch.depth < scratch.first_depths[feature]:
+            continue
         turns, cuts = _open_on(graph, branch_id, feature) if branch.expanded else (0, EMPTY)
         first, stop = table.offsets[feature], table.offsets[feature + 1]
         part, categorical = histogram[first:stop], table.categorical[feature]

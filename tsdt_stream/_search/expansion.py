@@ -8,7 +8,7 @@ from tsdt_stream._loss.objective import HITS, Objective
 from tsdt_stream._search.candidates import subtract_histogram
 from tsdt_stream._search.choice import choose_split, find_split
 from tsdt_stream._search.grafting import draw_below, queue_grafts, queue_rest
-from tsdt_stream._search.graph import NONE, Graph, Scratch, gap, queue
+from tsdt_stream._search.graph import NONE, ROOT, Graph, Scratch, gap, queue
 from tsdt_stream._search.histograms import fill_histogram, fill_with_sides
 from tsdt_stream._search.plans import adopt
 from tsdt_stream._search.rowsets import find_rows, keep_passing
@@ -25,9 +25,8 @@ def expand(
     The branches that this changes join the trail. Return its new length.
     """
     tally, start, n_trail = graph.tally[0], scratch.trail[depth], depth
-    raised, is_refit, ranking = NONE, False, objective.loss
+    (raised, is_refit), ranking = _draw_move(graph, objective, start, budget), objective.loss
     if tally.is_thorough:
-        raised, is_refit = _draw_move(graph, objective, start, budget)
         ranking = other_ranking(ranking) if uniform(graph.random) < 0.5 else ranking
     tally.n_pending = 0
     queue(graph, scratch, start, budget, NONE, 0, False)
@@ -81,8 +80,14 @@ def expand(
 def _draw_move(graph: Graph, objective: Objective, branch_id: int, budget: int) -> tuple[int, bool]:
     """A split to raise from below, or NONE; and whether to fit one to the subtrees as they are.
 
-    Each of the two moves is as likely as a draw by gain.
+    In a thorough search, each of the two moves is as likely as a draw by gain. A fixed root has
+    only its one split.
     """
+    if len(objective.top_depths) > 0 and branch_id == ROOT:
+        graph.branches[ROOT].exhausted = True
+        return int(graph.branches[ROOT].last_split), False
+    if not graph.tally[0].is_thorough:
+        return NONE, False
     if graph.is_sized:
         adopt(graph, plan_of(graph, branch_id, budget))
     branch, move = graph.branches[branch_id], int(3.0 * uniform(graph.random))

@@ -30,13 +30,13 @@ class Extractor:
 
     def __init__(self, bins: Bins, schema: Schema) -> None:
         self._cuts, self._bin_of, self._schema = bins.cuts, bins.bin_of, schema
-        self._columns = bins.columns.tolist()
+        self._columns, self.n_features = bins.columns.tolist(), len(bins.cuts)
         self._groups: dict[tuple[int, int], tuple[Scalar, ...]] = {}
 
-    def to_nodes(self, found: Sequence[BinnedNode]) -> tuple[Split | None, ...]:
-        """A tree in bins, as the nodes of a `Structure`."""
+    def to_nodes(self, found: Sequence[BinnedNode], root: int = 0) -> tuple[Split | None, ...]:
+        """A tree in bins, or one of its subtrees, as the nodes of a `Structure`."""
         names, vocabularies = list(self._schema.columns), self._schema.vocabularies
-        queue = [found[0]]
+        queue = [found[root]]
         nodes: list[Split | None] = []
         for node in queue:
             if node.feature == NONE:

@@ -20,6 +20,7 @@ NONE = -1
 MULTIWAY = Word(0)  # in place of a split's mask: one child for each bin
 TOLERANCE = 1e-7  # what rounding may add to a sum of weights
 MAX_SUBSETS = 512
+BARRED = 1e200  # a charge that no split can earn
 
 BRANCH = record(
     [
@@ -172,6 +173,7 @@ class Scratch(NamedTuple):
     masks: Words  # one feature's candidate splits
     gains: Floats
     feature_charges: Floats  # as `charge_feature` gives them
+    first_depths: Ints  # by feature, the least depth at which it may be tested
     bin_rows: Ints  # (all bins): the rows of the branch in hand
     pending: Records
     trail: Ints  # the branches to update, parents first
@@ -207,6 +209,16 @@ def new_graph(capacity: int, random: Words, objective: Objective) -> Graph:
     )
 
 
+def forget_choices(graph: Graph) -> None:
+    """Let each branch take its greedy split again, and make its plans anew."""
+    branches, splits = graph.branches[: graph.tally["n_branches"][0]], graph.splits
+    branches["expanded"] &= branches["exhausted"]
+    if graph.is_sized:
+        branches["n_sizes"] = branches["room"] = branches["improved_at"] = 0
+        splits["joined_at"], splits["is_spent"] = NONE, False
+        graph.tally["n_plans"], graph.tally["n_sizes"] = 0, graph.tally["max_leaves"] + 3
+
+
 def new_scratch(table: BinnedRows, n_classes: int, capacity: int, histogram_bytes: int) -> Scratch:
     n_bins, n_rows = max(int(table.offsets[-1]), 1), len(table.labels)
     # Histograms only rank candidates, so classes may share a column where memory is short.
@@ -225,6 +237,7 @@ def new_scratch(table: BinnedRows, n_classes: int, capacity: int, histogram_byte
         np.empty(MAX_SUBSETS, np.uint64),
         np.empty(MAX_SUBSETS),
         np.zeros(len(table.categorical)),
+        np.zeros(len(table.categorical), np.int32),
         np.empty(n_bins, np.int32),
         np.empty(min(MAX_BINS * MAX_BINS, capacity) + 1, PENDING),
         np.empty(2 * capacity + MAX_BINS + 1, np.int32),

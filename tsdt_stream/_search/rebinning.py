@@ -2,8 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -15,6 +14,9 @@ from tsdt_stream._search.warm_start import WARM_SPLIT
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
 
 _ALL_BINS = 2**64 - 1
+
+Entry = tuple[int, int, int, int]  # the fields of a `WARM_SPLIT`
+Origins = dict[int, tuple[int, int]]  # for each node, the edge and the entry that lead to it
 
 
 def cuts_used(splits: Iterable[Split], schema: Schema) -> dict[int, list[float]]:
@@ -30,12 +32,20 @@ def cuts_used(splits: Iterable[Split], schema: Schema) -> dict[int, list[float]]
     return cuts
 
 
-def to_warm_start(structures: Iterable[Structure], bins: Bins, schema: Schema) -> Records:
-    """Some trees' splits, as near as these bins allow, for a search to start from."""
-    entries: list[tuple[int, int, int, int]] = []
-    origins = {0: (0, NONE)}  # for each node, the edge and the entry that lead to it
+def to_warm_start(
+    structures: Iterable[Structure],
+    bins: Bins,
+    schema: Schema,
+    starts_in: Callable[[Structure], Origins] = lambda _: {0: (0, NONE)},
+    before: Sequence[Entry] = (),
+) -> Records:
+    """Some trees' splits, as near as these bins allow, for a search to start from.
+
+    Only the subtrees that `starts_in` gives are taken, after the entries `before`.
+    """
+    entries = list(before)
     cuts, floors = bins.cuts.ravel().data, bins.has_minus_infinity.tolist()
-    for node, split in chain.from_iterable(structure.splits.items() for structure in structures):
+    for origins, node, split in _reached(structures, starts_in):
         if isinstance(split, NumericSplit):
             first = (feature := schema.columns[split.feature]) * MAX_BINS
             n_low = bisect_right(cuts, split.threshold, first, first + MAX_BINS) - first
@@ -49,6 +59,14 @@ def to_warm_start(structures: Iterable[Structure], bins: Bins, schema: Schema) -
         via, parent = origins[node]
         entries.append((via, edges[0] if len(edges) == 2 else int(MULTIWAY), parent, feature))
     return np.array(entries, WARM_SPLIT)
+
+
+def _reached(
+    structures: Iterable[Structure], starts_in: Callable[[Structure], Origins]
+) -> Iterator[tuple[Origins, int, Split]]:
+    for structure in structures:
+        origins = starts_in(structure)
+        yield from ((origins, *at) for at in structure.splits.items() if at[0] in origins)
 
 
 def _feature_for(split: CategoricalSplit, bins: Bins, schema: Schema) -> int:

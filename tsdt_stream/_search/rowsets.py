@@ -40,7 +40,9 @@ def _flip_above(planes: Words, bin_: int, target: Words) -> None:
 def find_rows(graph: Graph, table: BinnedRows, branch_id: int, rows: Words, spare: Words) -> None:
     """Put a branch's rows in `rows`: the AND of the tests on the way to it."""
     # The two bitsets take turns, and must end on `rows`.
-    source, target = (spare, rows) if graph.branches[branch_id].depth % 2 else (rows, spare)
+    source, target, above = rows, spare, branch_id
+    while above != ROOT:
+        source, target, above = target, source, graph.branches[above].parent
     for word in range(len(rows)):
         source[word] = table.everything[word]
     while branch_id != ROOT:

@@ -22,13 +22,14 @@ from tsdt_stream._core.jit import (
 )
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.bitsets import BinnedRows, no_rows
-from tsdt_stream._loss.losses import charges_features
+from tsdt_stream._loss.losses import charges_features, values_answers
 from tsdt_stream._loss.objective import ANY_SIZE, Objective
 from tsdt_stream._search.backpropagation import backpropagate, split_posterior
 from tsdt_stream._search.choice import set_feature_charges
 from tsdt_stream._search.expansion import expand
 from tsdt_stream._search.extraction import BinnedNode
 from tsdt_stream._search.graph import (
+    BARRED,
     BYTES_PER_BRANCH,
     NONE,
     ROOT,
@@ -36,6 +37,7 @@ from tsdt_stream._search.graph import (
     TOLERANCE,
     Graph,
     Scratch,
+    forget_choices,
     gap,
     new_graph,
     new_scratch,
@@ -101,6 +103,9 @@ class Search:
         self._budget = int(graph.tally["max_leaves"][0]) if self._keeps_sizes else ANY_SIZE
         scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
         self._state = (graph, table, objective, scratch)
+        self.has_top = len(objective.top_depths) > 0
+        self._barred, self._charges = NO_LEADS, np.empty(0)  # some splits, and their true charges
+        scratch.first_depths[:-1] = self.has_top
         if charges_features(objective) and len(table.categorical):
             set_feature_charges(*self._state)
         places, first = np.empty((len(warm_start), 2), np.int32), 0
@@ -123,6 +128,12 @@ class Search:
     def weight(self) -> float:
         """The total weight of the rows that are searched."""
         return float(self._graph.branches["weight"][ROOT])
+
+    @property
+    def scale(self) -> float:
+        """What `split_penalty` is a share of: the rows, or the nats that a lone leaf would lose."""
+        is_in_rows = uncompiled(values_answers)(self._state[2].loss)
+        return self.weight if is_in_rows else float(self._graph.branches["entropy"][ROOT])
 
     @property
     def work(self) -> int:
@@ -164,6 +175,26 @@ class Search:
             self._run(work // (1 + len(smaller)), budget)
         self._update_all()
 
+    def bar(self, at_root: Sequence[int], anywhere: Sequence[int]) -> None:
+        """Go on without these features, and with any that were barred before."""
+        graph, depths = self._graph, self._state[3].first_depths
+        depths[:], splits = 0, graph.splits[: graph.tally["n_splits"][0]]
+        depths[:-1], depths[list(at_root)], depths[list(anywhere)] = self.has_top, 1, ANY_SIZE
+        splits["charge"][self._barred] = self._charges
+        is_barred = np.isin(splits["feature"], anywhere)
+        for split_id in self._root_splits():
+            is_barred[split_id] |= splits["feature"][split_id] in at_root
+        self._barred, self._charges = np.flatnonzero(is_barred), splits["charge"][is_barred]
+        splits["charge"][is_barred] = BARRED
+        forget_choices(graph)
+        self._update_all()
+
+    def _root_splits(self) -> Iterator[int]:
+        split_id = int(self._graph.branches["last_split"][ROOT])
+        while split_id != NONE:
+            yield split_id
+            split_id = int(self._graph.splits["previous"][split_id])
+
     def best_tree(self) -> list[BinnedNode]:
         graph, table, _, scratch = self._state
         nodes = np.empty(graph.tally["n_branches"][0], _BEST_NODE)
@@ -185,13 +216,11 @@ class Search:
         """
         graph = self._graph
         root, tried = graph.branches[ROOT], {}
-        split_id = int(root["last_split"])
-        while split_id != NONE:
+        for split_id in self._root_splits():
             value, variance, _bound = split_posterior(graph, split_id)
             if self._keeps_sizes:
                 value = min(within_budget(graph, split_id, self._budget)[0], self.value)
             tried[split_id] = value, variance
-            split_id = int(graph.splits["previous"][split_id])
         by_feature: dict[int, int] = {}
         for split_id in sorted(tried, key=lambda s: (s != root["best"], -tried[s][0])):
             by_feature.setdefault(int(graph.splits["feature"][split_id]), split_id)
@@ -259,8 +288,12 @@ def _start(
     for feature in range(len(table.categorical)):
         if longest_path <= objective.max_depth:
             longest_path += count_bits(occupied_bins(table, feature, table.everything)) - 1
-    graph.tally[0].depth_matters = longest_path > objective.max_depth
+    has_top = len(objective.top_depths) > 0
+    graph.tally[0].depth_matters = longest_path > objective.max_depth or has_top
     simulate(graph, table, objective, scratch, table.everything, 0)
+    if has_top:
+        root = graph.branches[ROOT]
+        root.leaf_value = root.value = -BARRED
     replay(graph, table, objective, scratch, warm_start, places, first)
 
 

@@ -100,9 +100,12 @@ def open_split(
         bins = occupied_bins(table, feature, scratch.rows)
         description = describe_split(table.bin_sizes[feature], mask, bins)
     n_children, occupied = count_bits(bins) if mask == MULTIWAY else 2, bins
+    is_top = len(objective.top_depths) > 0 and branch_id == ROOT
+    least = 1 if is_top else objective.min_leaf_rows
     if not (
         2 <= n_children <= objective.max_leaves
-        and _has_rows_enough(table, objective.min_leaf_rows, scratch, feature, mask, bins)
+        and branch.depth >= scratch.first_depths[feature]
+        and _has_rows_enough(table, least, scratch, feature, mask, bins)
         and has_room(graph, n_children)
     ):
         return NONE
@@ -116,9 +119,8 @@ def open_split(
         else:
             edge.mask = mask ^ FULL if child_number else mask
         keep_passing(table, feature, edge.mask, scratch.rows, scratch.child_rows)
-        edge.child = simulate(
-            graph, table, objective, scratch, scratch.child_rows, branch.depth + 1
-        )
+        depth = objective.top_depths[lowest_bit(edge.mask)] if is_top else branch.depth + 1
+        edge.child = simulate(graph, table, objective, scratch, scratch.child_rows, depth)
         child = graph.branches[edge.child]
         if child.parent == NONE and edge.child != ROOT:
             child.parent, child.feature, child.mask = branch_id, feature, edge.mask

@@ -9,7 +9,7 @@ from tsdt_stream._tree.flat import FlatTree
 
 
 def decide(tree: FlatTree, x: Row) -> dict[str, Any]:
-    """A row's `prediction` and `path`, with `classes` and `proba`, or `std` and `n_rows`."""
+    """Its `prediction`, `rule` and `path`; and `classes` and `proba`, or `std` and `n_rows`."""
     x = clean_row(flatten(as_row(x)))
     leaf, misspellings = tree.structure.leaf_of(x, False), tree.structure.misspellings
     path = steps_to(tree.structure, leaf, x)
@@ -23,6 +23,7 @@ def decide(tree: FlatTree, x: Row) -> dict[str, Any]:
     return {
         "prediction": tree.prediction(leaf),
         **spread,
+        "rule": tree.structure.rules.item(leaf),
         "path": [step._asdict() for step in path],
         **({"warnings": warnings} if warnings else {}),
     }

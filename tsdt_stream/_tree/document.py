@@ -3,31 +3,42 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from tsdt_stream._core.errors import require
-from tsdt_stream._data.scalars import Name, Scalar, clean_name, show
-from tsdt_stream._data.times import WEEKDAY, Zone, checked_zone, find_part
+from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._data.scalars import Scalar, clean_name, show
+from tsdt_stream._data.times import checked_zone
 from tsdt_stream._tree.estimates import Estimates
-from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, as_tuples
+from tsdt_stream._tree.figures.costs import stated_costs
+from tsdt_stream._tree.flat import Difference, FlatTree
+from tsdt_stream._tree.nodes import (
+    Count,
+    Leaf,
+    are_finite,
+    fingerprint,
+    placed,
+    read_nodes,
+    write_test,
+)
+from tsdt_stream._tree.structure import Structure, as_tuples
 
 FORMAT = 1
 WITH_TIMES = 2  # A program that knows only format 1 would take a time's parts for missing.
 CLASSIFICATION, REGRESSION = "classification", "regression"
-_MAX_DEPTH = 100  # above any learner's, and far below Python's limit on recursion
 
-_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _Amount = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 _Pseudocount = Annotated[float, Meta(ge=1, le=sys.float_info.max)]
 _Share = Annotated[float, Meta(ge=0, le=1)]
-_Count = Annotated[int, Meta(ge=0)]
+_Cost = Annotated[float, Meta(ge=1e-9, le=1e9)]
 _Target = Annotated[float, Meta(ge=-1e100, le=1e100)]
 _Spread = Annotated[float, Meta(ge=0, le=1e100)]
 _AnyLeaf = TypeVar("_AnyLeaf")
@@ -43,19 +54,54 @@ class _Time(Struct):
     zone: str | None
 
 
-class _Header(Struct, kw_only=True):
-    version: _Count
-    n_seen: _Count
-    split_penalty: _Amount
-    optimal: bool
+class _Direction(Struct):
+    feature: Any
+    direction: Literal[1, -1]
+
+
+class _Draft(Struct, kw_only=True):
+    """All that a tree needs which a person has written or edited."""
+
     root: dict[str, Any] | None
+    task: str = CLASSIFICATION
+    classes: list[Scalar] = []
+    version: Count = 0
+    n_seen: Count = 0
+    split_penalty: _Amount = 0.0
     objective: str | None = None
     times: tuple[_Time, ...] = ()
+    class_costs: list[_Cost] | Literal["balanced"] | None = None
+    monotone: tuple[_Direction, ...] = ()
+    fingerprint: str | None = None
+
+
+class _Difference(Struct):
+    metric: str
+    score: float
+    mean: float
+    std: _Amount
+
+
+class _Header(Struct, kw_only=True):
+    difference: _Difference | None = None
+    version: Count
+    n_seen: Count
+    split_penalty: _Amount
+    optimal: bool
 
 
 class _ClassHeader(_Header):
     classes: list[Scalar]
     accuracy: _Accuracy
+
+
+class _Answer(Struct):
+    prediction: Scalar
+    proba: list[_Share] | None = None
+
+
+class _Number(Struct):
+    prediction: _Target
 
 
 class _NumberLeaf(Struct):
@@ -75,74 +121,99 @@ class _Leaf(Struct):
     row_counts: list[_Amount] | None = None
 
 
-class _Split(Struct):
-    feature: Any
-    missing: _Count
-    children: list[dict[str, Any]]
-    threshold: _Finite | UnsetType = UNSET
-    categories: list[list[Scalar]] | UnsetType = UNSET
-    other: _Count | UnsetType = UNSET
-    text_is_missing: bool = False
-    ordered: bool = False
-
-
 def write_document(tree: FlatTree) -> dict[str, Any]:
-    (mean, std), is_regression = tree.accuracy, bool(tree.estimates)
-    times = [{"feature": name, "zone": zone} for name, zone in tree.structure.zones.items()]
+    (mean, std), is_regression, structure = tree.accuracy, bool(tree.estimates), tree.structure
+    times = _times(structure)
+    tested = (name for name in structure.features if name in tree.monotone)
+    is_scored = not is_regression and (tree.has_figures or tree.is_empty)
+    optional = {
+        "accuracy": is_scored and {"mean": mean, "std": std},
+        "times": times,
+        "class_costs": stated_costs(tree.class_costs, tree.classes),
+        "monotone": [{"feature": name, "direction": tree.monotone[name]} for name in tested],
+        "difference": tree.difference and tree.difference._asdict(),
+        "fingerprint": tree.has_figures
+        and fingerprint(structure, map(tree.prediction, structure.leaves)),
+    }
     return {
         "format": WITH_TIMES if times else FORMAT,
         "version": tree.version,
         "n_seen": tree.n_seen,
         **({"task": REGRESSION} if is_regression else {"classes": list(tree.classes)}),
-        "n_leaves": len(tree.structure.leaves) if tree.n_seen else 0,
-        "n_splits": len(tree.structure.splits),
+        "n_leaves": 0 if tree.is_empty else len(structure.leaves),
+        "n_splits": len(structure.splits),
         **({"objective": tree.objective} if tree.objective else {}),
         "split_penalty": tree.split_penalty,
         "optimal": tree.optimal,
-        **({} if is_regression else {"accuracy": {"mean": mean, "std": std}}),
-        **({"times": times} if times else {}),
-        "root": _write_node(tree, 0) if tree.n_seen else None,
+        **{name: value for name, value in optional.items() if value},
+        "root": None if tree.is_empty else _write_node(tree, 0),
     }
 
 
 def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
-    split = tree.structure.nodes[node]
     counts = [_tidy(count) for count in tree.counts[node].tolist()]
     sizes = {"n_rows": _tidy(tree.row_counts.item(node))} if tree.estimates else {"counts": counts}
-    if split is None and tree.estimates:
+    if split := tree.structure.nodes[node]:
+        children = [_write_node(tree, child) for child in tree.structure.children(node)]
+        return {**write_test(split), **(sizes if tree.has_figures else {}), "children": children}
+    if not tree.has_figures:
+        proba = {} if tree.estimates else {"proba": tree.proba(node)}
+        return {"prediction": tree.prediction(node), **proba} if tree.n_seen else {}
+    if tree.estimates:
         prediction, mean, std = (column.item(node) for column in tree.estimates)
         weight = {"weight": counts[0]} if counts[0] != sizes["n_rows"] else {}
         return {"prediction": prediction, "mean": mean, "std": std, **sizes, **weight}
-    if split is None:
-        hits, misses = tree.scores[node].tolist()
-        row_counts = [_tidy(count) for count in tree.row_counts[node].tolist()]
-        return {
-            "prediction": tree.prediction(node),
-            "counts": counts,
-            **({"row_counts": row_counts} if row_counts != counts else {}),
-            **({"n_rows": sum(row_counts)} if tree.knows_rows else {}),
-            "proba": tree.proba(node),
-            "alpha": _tidy(1 + hits),
-            "beta": _tidy(1 + misses),
-        }
-    if isinstance(split, NumericSplit):
-        test: dict[str, Any] = {"threshold": split.threshold, "missing": split.missing}
-        test |= {"text_is_missing": True} if split.takes_text else {}
-    else:
-        categories = [list(group) for group in split.categories]
-        test = {"categories": categories, "missing": split.missing, "other": split.other}
-        test |= {"ordered": True} if split.is_ordered else {}
-    children = [_write_node(tree, child) for child in tree.structure.children(node)]
-    return {"feature": split.feature, **test, **sizes, "children": children}
+    hits, misses = tree.scores[node].tolist()
+    row_counts = [_tidy(count) for count in tree.row_counts[node].tolist()]
+    return {
+        "prediction": tree.prediction(node),
+        "counts": counts,
+        **({"row_counts": row_counts} if row_counts != counts else {}),
+        **({"n_rows": sum(row_counts)} if tree.knows_rows else {}),
+        "proba": tree.proba(node),
+        "alpha": _tidy(1 + hits),
+        "beta": _tidy(1 + misses),
+    }
 
 
 def _tidy(count: float) -> float:
     return int(count) if count.is_integer() and count < 2**53 else count
 
 
+def write_tests(structure: Structure) -> dict[str, Any]:
+    """The root with `{}` for each leaf; inside a document, if it needs one for its times."""
+
+    def write(node: int) -> dict[str, Any]:
+        split = structure.nodes[node]
+        return (
+            {**write_test(split), "children": [*map(write, structure.children(node))]}
+            if split
+            else {}
+        )
+
+    return {"times": _times(structure), "root": write(0)} if structure.zones else write(0)
+
+
+def _times(structure: Structure) -> list[dict[str, Any]]:
+    return [{"feature": name, "zone": zone} for name, zone in structure.zones.items()]
+
+
+def read_tests(given: Any) -> Structure:
+    """Those of a tree's JSON, or of one of its nodes. Its figures are not read."""
+    try:
+        fields = msgspec.convert(given, dict[str, Any])
+        draft = msgspec.convert(fields if "root" in fields else {"root": fields}, _Draft)
+        return _read_draft(draft)[0].structure
+    except (RecursionError, msgspec.ValidationError) as error:
+        raise ValueError(str(error)) from None
+
+
 def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
     try:
         fields = json.loads(document) if isinstance(document, str | bytes) else document
+        if isinstance(fields, Mapping) and "format" not in fields:  # A person may leave it out.
+            fields = {"root": fields} if "children" in fields else fields
+            fields = {"format": FORMAT, **fields} if "root" in fields else fields
         require(
             isinstance(fields, Mapping) and "format" in fields,
             f"it has no `format` field, which format {FORMAT} has",
@@ -152,134 +223,129 @@ def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
             f"it is in format {show(fields['format'])}, and this release reads formats "
             f"{FORMAT} and {WITH_TIMES}; upgrade tsdt-stream",
         )
-        if (task := fields.get("task", CLASSIFICATION)) == REGRESSION:
-            return _read_regression(msgspec.convert(fields, _Header))
-        require(task == CLASSIFICATION, f"its task {show(task)} is unknown")
-        return _read_tree(msgspec.convert(fields, _ClassHeader))
+        return _read_tree(fields)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise ValueError(f"this is not a tree's JSON: {error}") from None
 
 
-def _read_regression(header: _Header) -> FlatTree:
-    require((header.root is None) == (not header.n_seen), "`root` does not fit `n_seen`")
-    structure, leaves = _read_nodes(header, partial(msgspec.convert, type=_NumberLeaf))
-    table = np.zeros((len(structure.nodes), 5))
-    for node, leaf in leaves.items():
+def _read_tree(fields: Mapping[str, Any]) -> FlatTree:
+    tree, leaves, stated = _read_draft(msgspec.convert(fields, _Draft))
+    if any(leaf.fields.keys() <= {"prediction", "proba"} for leaf in leaves.values()):
+        return _with_answers(tree, leaves)
+    header = msgspec.convert(fields, _Header if tree.leaf_estimates else _ClassHeader)
+    require(bool(leaves) == bool(header.n_seen), "`root` does not fit `n_seen`")
+    difference = Difference(*astuple(header.difference)) if header.difference else None
+    counted = replace(tree, optimal=header.optimal, difference=difference)
+    if isinstance(header, _ClassHeader):
+        counted = _with_counts(counted, leaves, header.accuracy)
+    else:
+        counted = _with_moments(counted, leaves)
+    answers = (leaf.fields["prediction"] for leaf in leaves.values())
+    is_edited = stated not in (None, fingerprint(tree.structure, answers))
+    return _with_answers(tree, leaves) if is_edited else counted
+
+
+def _read_draft(draft: _Draft) -> tuple[FlatTree, dict[int, Leaf], str | None]:
+    """The tree with no figures and no answers; its leaves as they are written; its fingerprint."""
+    require(draft.task in (CLASSIFICATION, REGRESSION), f"its task {show(draft.task)} is unknown")
+    is_regression, costs = draft.task == REGRESSION, draft.class_costs
+    classes = () if is_regression else tuple(draft.classes)
+    require(len(set(classes)) == len(classes), "`classes` has a class twice")
+    require(are_finite(draft.classes), "`classes` has a number that is not finite")
+    is_listed = isinstance(costs, list)
+    require(
+        not is_listed or len(costs or ()) == len(classes), "`class_costs` does not fit `classes`"
+    )
+    zones = {clean_name(as_tuples(t.feature)): t.zone and checked_zone(t.zone) for t in draft.times}
+    structure, leaves = (Structure(), {}) if draft.root is None else read_nodes(draft.root, zones)
+    n_nodes, objective = len(structure.nodes), draft.objective
+    tree = FlatTree(
+        structure, classes, np.zeros((n_nodes, len(classes) + is_regression)),
+        np.zeros((n_nodes, 2)), draft.version, draft.n_seen, draft.split_penalty, False, (0.0, 0.0),
+        objective=objective or ("squared_error" if is_regression else None),
+        leaf_estimates=Estimates(*np.zeros((3, n_nodes))) if is_regression else None,
+        class_costs=dict(zip(classes, costs, strict=True)) if isinstance(costs, list) else costs,
+        monotone={clean_name(as_tuples(each.feature)): each.direction for each in draft.monotone},
+    )  # fmt: skip
+    return tree, leaves, draft.fingerprint
+
+
+def _with_answers(tree: FlatTree, leaves: dict[int, Leaf]) -> FlatTree:
+    """An edited tree. Its old figures were of other rows, so only its answers stay, if all do."""
+    if not all(leaf.fields for leaf in leaves.values()):
+        require(tree.classes or tree.structure.splits or tree.leaf_estimates, "it has no test")
+        return replace(tree, n_seen=0)
+    tree = replace(tree, n_seen=tree.n_seen or 1)
+    if tree.leaf_estimates:
+        predictions = np.zeros(len(tree.scores))
+        for node, leaf in _read_leaves(leaves, partial(msgspec.convert, type=_Number)):
+            predictions[node] = leaf.prediction
+        return replace(tree, leaf_estimates=Estimates(predictions, predictions, 0 * predictions))
+    given = dict(_read_leaves(leaves, partial(msgspec.convert, type=_Answer)))
+    classes = tree.classes or tuple(dict.fromkeys(leaf.prediction for leaf in given.values()))
+    tree = replace(tree, classes=classes, leaf_counts=np.zeros((len(tree.scores), len(classes))))
+    return replace(tree, stated=_read_outputs(tree, leaves))
+
+
+def _with_moments(tree: FlatTree, leaves: dict[int, Leaf]) -> FlatTree:
+    table = np.zeros((len(tree.structure.nodes), 5))
+    for node, leaf in _read_leaves(leaves, partial(msgspec.convert, type=_NumberLeaf)):
         mean = leaf.prediction if leaf.mean is None else leaf.mean
         table[node] = leaf.prediction, mean, leaf.std, leaf.weight or leaf.n_rows, leaf.n_rows
     weights, n_rows = table[:, 3:4], table[:, 4:]
     is_counted = n_rows.any() and weights.max() < 1e200
     require(is_counted or not leaves, "the leaves' `n_rows` are out of range")
-    history = header.version, header.n_seen, header.split_penalty, header.optimal
-    return FlatTree(
-        structure, (), weights, np.zeros((len(table), 2)), *history, (0.0, 0.0),
-        leaf_rows=n_rows,
-        objective=header.objective or "squared_error",
-        leaf_estimates=Estimates(*table.T[:3]),
-    )  # fmt: skip
+    estimates = Estimates(*table.T[:3])
+    return replace(tree, leaf_counts=weights, leaf_rows=n_rows, leaf_estimates=estimates)
 
 
-def _read_tree(header: _ClassHeader) -> FlatTree:
-    codes = {label: code for code, label in enumerate(header.classes)}
-    require(len(codes) == len(header.classes), "`classes` has a class twice")
-    require(_are_finite(header.classes), "`classes` has a number that is not finite")
-    is_empty = header.root is None
-    require(is_empty == (not header.n_seen) == (not codes), "`root` does not fit `n_seen`")
-    structure, leaves = _read_nodes(header, partial(_read_leaf, codes=codes))
-    counts, row_counts, proba = np.zeros((3, len(structure.nodes), len(codes)))
-    scores, answers = np.zeros((len(counts), 2)), np.zeros(len(counts), np.int32)
-    for node, leaf in leaves.items():
+def _with_counts(tree: FlatTree, leaves: dict[int, Leaf], accuracy: _Accuracy) -> FlatTree:
+    def read(fields: dict[str, Any]) -> _Leaf:
+        leaf = msgspec.convert(fields, _Leaf)
+        lengths = {len(leaf.counts), len(leaf.proba), len(leaf.row_counts or leaf.counts)}
+        require(lengths == {len(tree.classes)}, "`counts` and `proba` need a number for each class")
+        return leaf
+
+    require(bool(leaves) == bool(tree.classes), "`root` does not fit `n_seen`")
+    (counts, row_counts), scores = np.zeros((2, *tree.leaf_counts.shape)), tree.scores.copy()
+    for node, leaf in _read_leaves(leaves, read):
         counts[node], scores[node] = leaf.counts, (leaf.alpha - 1, leaf.beta - 1)
-        answers[node], proba[node] = codes[leaf.prediction], leaf.proba
         row_counts[node] = leaf.row_counts or leaf.counts
-    for table in () if is_empty else (counts, row_counts):
+    for table in (counts, row_counts) if leaves else ():
         require(0 < table.max() < 1e200, "the leaves' `counts` are out of range")
-    return FlatTree(
-        structure,
-        tuple(codes),
-        counts,
-        scores,
-        header.version,
-        header.n_seen,
-        header.split_penalty,
-        header.optimal,
-        (header.accuracy.mean, header.accuracy.std),
-        (answers, proba),
-        row_counts,
-        header.objective,
+    return replace(
+        tree,
+        leaf_counts=counts,
+        leaf_rows=row_counts,
+        scores=scores,
+        accuracy=(accuracy.mean, accuracy.std),
+        stated=_read_outputs(tree, leaves),
     )
 
 
-def _read_nodes(
-    header: _Header, read_leaf: Callable[[dict[str, Any]], _AnyLeaf]
-) -> tuple[Structure, dict[int, _AnyLeaf]]:
-    if (root := header.root) is None:
-        return Structure(), {}
-    zones = {
-        clean_name(as_tuples(t.feature)): t.zone and checked_zone(t.zone) for t in header.times
-    }
-    queue: list[tuple[dict[str, Any], tuple[int, ...]]] = [(root, ())]
-    splits: list[Split | None] = []
-    kinds: dict[Name, type] = {}
-    leaves, met = {}, set[int]()
-    for fields, path in queue:
+def _read_outputs(tree: FlatTree, leaves: dict[int, Leaf]) -> tuple[Ints, Floats]:
+    codes = {label: code for code, label in enumerate(tree.classes)}
+
+    def read(fields: dict[str, Any]) -> tuple[int, list[float]]:
+        leaf = msgspec.convert(fields, _Answer)
+        label = leaf.prediction
+        require(label in codes, f"the prediction {show(label)} is not in `classes`")
+        proba = leaf.proba or [float(each == label) for each in codes]
+        require(len(proba) == len(codes), "`proba` needs a number for each class")
+        require(math.isclose(sum(proba), 1, abs_tol=0.01), "`proba` does not sum to 1")
+        return codes[label], proba
+
+    answers, proba = np.zeros(len(tree.scores), np.int32), np.zeros(tree.leaf_counts.shape)
+    for node, outputs in _read_leaves(leaves, read):
+        answers[node], proba[node] = outputs
+    return answers, proba
+
+
+def _read_leaves(
+    leaves: dict[int, Leaf], read: Callable[[dict[str, Any]], _AnyLeaf]
+) -> Iterator[tuple[int, _AnyLeaf]]:
+    for node, (fields, path) in leaves.items():
         try:
-            require(len(path) <= _MAX_DEPTH, f"the tree is over {_MAX_DEPTH} tests deep")
-            if "prediction" in fields:
-                leaves[len(splits)] = read_leaf(fields)
-                splits.append(None)
-                continue
-            # In a dict, unlike in text, a split could be a child of itself, or of many splits.
-            require(id(fields["children"]) not in met, "it is in the tree twice")
-            met.add(id(fields["children"]))
-            stated = msgspec.convert(fields, _Split)
-            splits.append(split := _read_split(stated, len(queue), zones))
-            is_alike = kinds.setdefault(split.feature, type(split)) is type(split)
-            require(is_alike, f"{show(split.feature)} is both numeric and categorical")
-            queue += [(child, (*path, at)) for at, child in enumerate(stated.children)]
-        except (KeyError, ValueError, msgspec.ValidationError) as error:
-            cause = "it has no `prediction` or `children`" if type(error) is KeyError else error
-            place = "root" + "".join(f".children[{at}]" for at in path[:8]) + "…" * (len(path) > 8)
-            raise ValueError(f"in {place}, {cause}") from None
-    return Structure(splits), leaves
-
-
-def _read_leaf(fields: dict[str, Any], codes: dict[Scalar, int]) -> _Leaf:
-    leaf = msgspec.convert(fields, _Leaf)
-    require(leaf.prediction in codes, f"the prediction {show(leaf.prediction)} is not in `classes`")
-    require(
-        len(leaf.counts) == len(leaf.proba) == len(leaf.row_counts or leaf.counts) == len(codes),
-        "`counts` and `proba` need a number for each class",
-    )
-    require(math.isclose(sum(leaf.proba), 1, abs_tol=0.01), "`proba` does not sum to 1")
-    return leaf
-
-
-def _read_split(stated: _Split, first_child: int, zones: Mapping[Name, Zone]) -> Split:
-    feature = clean_name(as_tuples(stated.feature))
-    split: Split
-    if stated.threshold is not UNSET and stated.categories is UNSET:
-        split = NumericSplit(
-            feature, stated.threshold, stated.missing, first_child, stated.text_is_missing
-        )
-    elif stated.threshold is UNSET and stated.categories is not UNSET and stated.other is not UNSET:
-        listed = [category for group in stated.categories for category in group]
-        require(len(set(listed)) == len(listed), "a category is listed twice")
-        require(_are_finite(listed), "a category is not finite")
-        require(stated.other < len(stated.children), "`other` names no child")
-        groups = tuple(map(tuple, stated.categories))
-        split = CategoricalSplit(
-            feature, groups, stated.missing, stated.other, first_child, is_ordered=stated.ordered
-        )
-    else:
-        raise ValueError("a split needs either `threshold`, or `categories` and `other`")
-    require(1 < len(stated.children) == split.n_children, "`children` does not fit the test")
-    require(split.missing < split.n_children, "`missing` names no child")
-    time = find_part(feature, zones)
-    is_fitting = not time or (time.part == WEEKDAY) == isinstance(split, CategoricalSplit)
-    require(is_fitting, "a weekday needs `categories`, and an hour or a month `threshold`")
-    return split._replace(time=time)
-
-
-def _are_finite(values: list[Scalar]) -> bool:
-    return all(isinstance(value, str) or abs(value) <= sys.float_info.max for value in values)
+            yield node, read(fields)
+        except (ValueError, msgspec.ValidationError) as error:
+            raise placed(error, path) from None

@@ -1,17 +1,29 @@
 """A tree's contents as arrays by node. `Tree` is its public face, and the exports read it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, Longs, uncompiled
 from tsdt_stream._core.posterior import beta_moments
-from tsdt_stream._data.scalars import Scalar, find_label, show
+from tsdt_stream._data.scalars import Name, Scalar, find_label, show
 from tsdt_stream._tree.estimates import Estimates, from_leaves
+from tsdt_stream._tree.figures.costs import Costs
 from tsdt_stream._tree.structure import Structure
 
 DOMINANT = 0.9  # With this share of the rows in one class, accuracy cannot tell trees apart.
+
+
+class Difference(NamedTuple):
+    """An alternative's score, and the posterior of that less the served tree's."""
+
+    metric: str
+    score: float
+    mean: float
+    std: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +43,31 @@ class FlatTree:
     objective: str | None = None  # the loss that chose the tree
     # Only a regression tree has estimates. Such a tree has no classes, and one column of counts.
     leaf_estimates: Estimates | None = None
+    # What bound its answers, and so binds those of a refit.
+    class_costs: Costs = None
+    monotone: Mapping[Name, int] = field(default_factory=dict)
+    difference: Difference | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        """A tree that has seen no row can still have tests, if a person wrote them."""
+        return not (self.n_seen or self.structure.splits)
+
+    @cached_property
+    def has_figures(self) -> bool:
+        """An edited tree has none, though it may have answers."""
+        return bool(self.leaf_counts.any())
+
+    def require_answers(self) -> None:
+        if not (self.n_seen or self.is_empty):
+            raise ValueError("some of the tree's leaves have no prediction; refit it first")
 
     @cached_property
     def estimates(self) -> Estimates | None:
         by_leaf = self.leaf_estimates
-        return by_leaf and from_leaves(self.structure, self.counts[:, 0], by_leaf)
+        alike = self.structure.leaf_mask.astype(np.float64)
+        weights = self.counts if self.has_figures or not by_leaf else self._summed(alike)
+        return by_leaf and from_leaves(self.structure, weights[:, 0], by_leaf)
 
     def require_classes(self, wanted: str) -> None:
         if self.leaf_estimates:
@@ -80,6 +112,7 @@ class FlatTree:
 
     def code_of(self, label: object) -> int:
         self.require_classes("a class's probability (proba_of)")
+        self.require_answers()
         if (code := find_label(label, self.classes)) is None:
             raise ValueError(f"the tree has no class {show(label)}; it has {show(self.classes)}")
         return code
@@ -105,6 +138,7 @@ class FlatTree:
 
     def prediction(self, node: int) -> Scalar | None:
         if not self.n_seen:
+            self.require_answers()
             return None
         estimates = self.estimates
         return estimates.predictions.item(node) if estimates else self.classes[self.codes[node]]
@@ -113,10 +147,12 @@ class FlatTree:
     def _outputs(self) -> tuple[Longs, Floats]:
         """Each node's class code and probabilities. A node with no rows takes its parent's."""
         counts = self.counts.copy()
-        for node in np.flatnonzero(~counts.any(axis=1))[self.n_seen == 0 :]:
-            counts[node] = counts[self.structure.parents[node]]
-        codes = counts.argmax(axis=1) if self.n_seen else np.zeros(1, np.int64)
-        probabilities = np.array([shares(row) for row in counts.tolist()])
+        codes, probabilities = np.zeros(len(counts), np.int64), np.zeros(counts.shape)
+        if self.has_figures:
+            for node in np.flatnonzero(~counts.any(axis=1)).tolist():
+                counts[node] = counts[self.structure.parents[node]]
+            codes = counts.argmax(axis=1)
+            probabilities = np.array([shares(row) for row in counts.tolist()])
         if self.stated and self.n_seen:
             leaves = self.structure.leaves
             codes[leaves], probabilities[leaves] = (outputs[leaves] for outputs in self.stated)

@@ -14,7 +14,7 @@ def importances(tree: FlatTree) -> dict[Name, float]:
     if tree.estimates:
         purities = counts[:, 0] * (tree.estimates.means - tree.estimates.means[0]) ** 2
     else:
-        purities = np.square(counts).sum(axis=1) / counts.sum(axis=1)
+        purities = np.square(counts).sum(axis=1) / counts.sum(axis=1).clip(1e-300)
     gains = defaultdict[Name, float](float)
     for node, split in tree.structure.splits.items():
         gain = purities[tree.structure.children(node)].sum() - purities[node]

@@ -93,6 +93,19 @@ def route_frame(
     return router.route(columns, len(frame))
 
 
+def require_columns(frame: nw.DataFrame[Any], structure: Structure) -> None:
+    """Figures from a frame that lacks a tested feature would describe its missing values."""
+    given, router = frame.columns, _router_for(structure)
+    outer = [f"{name}." for name in given if router.is_wanted(name)]
+    for name, split in {split.feature: split for split in structure.splits.values()}.items():
+        if not (
+            name in given
+            or str(name).startswith(tuple(outer))
+            or (split.time and split.time.name in given)
+        ):
+            raise ValueError(f"the tree tests {show(name)}, and X has no such column")
+
+
 def route_many(rows: Batch | SingleRows, structure: Structure) -> Ints:
     """The leaf of each row, or `REFUSED`, without warnings."""
     if isinstance(rows, SingleRows):

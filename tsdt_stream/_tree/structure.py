@@ -117,6 +117,13 @@ class Structure:
         return [node for node, split in enumerate(self.nodes) if split is None]
 
     @cached_property
+    def rules(self) -> NDArray[np.int64]:
+        """By node: a leaf's number, from 1 in the order in which the tree is read; 0 in a split."""
+        numbers = np.zeros(len(self.nodes), np.int64)
+        numbers[sorted(self.leaves, key=self.path_to)] = range(1, len(self.leaves) + 1)
+        return numbers
+
+    @cached_property
     def leaf_mask(self) -> NDArray[np.bool_]:
         """Whether each node is a leaf, with the shape (n_nodes, 1)."""
         return np.array([[split is None] for split in self.nodes])
@@ -223,6 +230,18 @@ class Structure:
                 lookup = {category: child for group, child in groups for category in group}
                 steps[node] = (split.feature, None, None, lookup, children[split.other], node)
         return steps
+
+
+def as_ranked(structure: Structure) -> Structure:
+    """The reverse of `written`, with ranks that serve only to put the tests in order."""
+
+    def ranked(split: Split | None) -> Split | None:
+        if not (isinstance(split, CategoricalSplit) and split.is_ordered and split.n_children == 2):
+            return split
+        threshold = len(split.categories[0]) - 0.5
+        return NumericSplit(split.feature, threshold, split.missing, split.first_child)
+
+    return Structure(list(map(ranked, structure.nodes)))
 
 
 def as_tuples(value: Any) -> Any:

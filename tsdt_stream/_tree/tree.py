@@ -1,17 +1,22 @@
 """The public tree: what every learner serves, and what people hand on."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from tsdt_stream._core.naming import public
-from tsdt_stream._data.frames import as_frame, frame_like, take_series
-from tsdt_stream._data.scalars import Row, as_row
+from tsdt_stream._data.columns import RawColumn
+from tsdt_stream._data.frames import as_frame, frame_like, read_frame, read_outcomes, take_series
+from tsdt_stream._data.scalars import Row, as_row, show
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_document
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.routing import Doubt, route_frame
+from tsdt_stream._tree.routing import Doubt, require_columns, route_frame
+from tsdt_stream._tree.sample import Sample, read_sample
 from tsdt_stream._tree.views import TreeViews
+
+if TYPE_CHECKING:
+    from tsdt_stream._tree.report.report import Report
 
 
 def _no_doubt(*_: object) -> tuple[()]:
@@ -45,7 +50,8 @@ class Tree(TreeViews):
     def from_dict(cls, document: Mapping[str, Any] | str | bytes, /) -> Self:
         """The tree that `to_dict` described, as a dict or as JSON text.
 
-        Anything else raises a `ValueError` that says where the fault is.
+        It may have been edited, or be only a root node with `{}` for each leaf; it then has no
+        figures until `refit`. Anything else raises a `ValueError` that says where the fault is.
         """
         return cls(read_document(document))
 
@@ -61,7 +67,7 @@ class Tree(TreeViews):
 
     @property
     def n_leaves(self) -> int:
-        return len(self._flat.structure.leaves) if self.n_seen else 0
+        return 0 if self._flat.is_empty else len(self._flat.structure.leaves)
 
     @property
     def n_seen(self) -> int:
@@ -80,6 +86,7 @@ class Tree(TreeViews):
     def predict_proba_one(self, x: Row) -> dict[Any, float]:
         """Each class's probability in the row's leaf."""
         self._flat.require_classes("predict_proba_one")
+        self._flat.require_answers()
         proba = self._flat.proba(self._flat.structure.leaf_of(as_row(x)))
         return dict(zip(self.classes, proba, strict=True))
 
@@ -91,8 +98,48 @@ class Tree(TreeViews):
         """A frame of probabilities with a column for each class, of the same kind as `X`."""
         return self._probabilities(X, _no_doubt)
 
+    def apply(self, X: Any) -> Any:
+        """A series with the number of each row's rule, of the same kind as the frame `X`."""
+        frame, structure = as_frame(X), self._flat.structure
+        numbers, leaves = structure.rules, route_frame(frame, structure)
+        return take_series(numbers.tolist(), np.arange(len(numbers)), leaves, like=frame)
+
+    def refit(self, X: Any, y: Any, w: Any = 1.0) -> Self:
+        """A tree with the same tests, and every answer and figure from these rows."""
+        return self._refitted(self._sample(X, y, w))
+
+    def evaluate(self, X: Any, y: Any, w: Any = 1.0, by: Any = None) -> "Report":
+        """A report of how the tree fares on these rows, and in each group of the column `by`."""
+        groups = None
+        if by is not None:
+            if by not in (frame := as_frame(X)).columns:
+                raise ValueError(f"by is {show(by)}, and X has no such column")
+            groups = by, read_frame(frame, lambda name: name == by)[by]
+        return self._evaluated(self._sample(X, y, w), groups)
+
+    def _sample(self, X: Any, y: Any, w: Any) -> Sample:
+        frame, structure = as_frame(X), self._flat.structure
+        require_columns(frame, structure)
+        outcomes = read_outcomes(y, w, len(frame))
+        return read_sample(self._flat, route_frame(frame, structure), *outcomes)
+
+    def _refitted(self, sample: Sample) -> Self:
+        from tsdt_stream._tree.refit import refit  # noqa: PLC0415 (Scoring needs none of it.)
+
+        return type(self)(refit(self._flat, sample))
+
+    def _evaluated(self, sample: Sample, by: tuple[Any, RawColumn] | None) -> "Report":
+        from tsdt_stream._tree.report.figures import figures_of  # noqa: PLC0415 (imports SciPy)
+        from tsdt_stream._tree.report.report import Report  # noqa: PLC0415
+
+        if self._flat.is_empty:
+            raise ValueError("the tree has learnt no row, so it has no answers to evaluate")
+        self._flat.require_answers()
+        return Report(self._flat, figures_of(self._flat, sample, by))
+
     def _predictions(self, X: Any, doubt: Doubt) -> Any:
         flat, frame = self._flat, as_frame(X)
+        flat.require_answers()
         if flat.estimates and flat.n_seen:
             answers, codes = flat.estimates.predictions, np.arange(len(flat.structure.nodes))
         else:
@@ -109,6 +156,7 @@ class Tree(TreeViews):
     def _probabilities(self, X: Any, doubt: Doubt) -> Any:
         flat, frame = self._flat, as_frame(X)
         flat.require_classes("predict_proba_many")
+        flat.require_answers()
         proba = flat.probabilities.take(route_frame(frame, flat.structure, doubt), axis=0)
         return frame_like(proba, flat.classes, like=frame)
 
@@ -126,6 +174,8 @@ class Tree(TreeViews):
         self._flat = read_document(document)
 
     def __repr__(self) -> str:
+        if not (self._flat.has_figures or self._flat.is_empty):
+            return f"<Tree: {self.n_leaves:,} leaves, edited>"
         return f"<Tree: {self.n_leaves:,} leaves from {self.n_seen:,} rows>"
 
     def _viewed(self) -> Self:

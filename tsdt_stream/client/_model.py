@@ -8,7 +8,7 @@ from itertools import count, islice
 from numbers import Integral
 from pathlib import Path
 from reprlib import repr as show
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -44,12 +44,12 @@ class Model:
 
     def create(self, **parameters: Any) -> Json:
         """Create the model. One that exists with the same parameters is no error."""
-        return self._call("PUT", "", encode(parameters))
+        return self._call("PUT", "", encode(_with_documents(parameters)))
 
     def update(self, **parameters: Any) -> Json:
         """Change these parameters, and keep the rows."""
         self._read.pop(None, None)
-        return self._call("PATCH", "", encode(parameters))
+        return self._call("PATCH", "", encode(_with_documents(parameters)))
 
     def describe(self) -> Json:
         return self._call("GET", "")
@@ -146,12 +146,25 @@ class Model:
     def history(self) -> list[Json]:
         return list(self._connection.json("GET", f"{self._path}/history"))
 
-    def release(self, *, version: int | None = None, note: str | None = None) -> int:
+    def alternatives(self, n: int = 5) -> list[Tree]:
+        """The learner's latest tree, and others that differ and are about as good."""
+        found = self._call("GET", "/alternatives", query={"n": n})
+        return [Tree.from_dict(each["tree"]) for each in cast(list[Json], found)]
+
+    def release(
+        self,
+        *,
+        version: int | None = None,
+        note: str | None = None,
+        tree: Tree | Json | None = None,
+    ) -> int:
         """Freeze a tree, as this object last read it, and return the release's number.
 
-        It is the latest tree, unless a version is given.
+        It is the latest tree, unless a version is given; or a `tree`, whose tests are refitted.
         """
-        body, etag = encode({"version": version, "note": note}), self._read.get(version)
+        own = {} if tree is None else {"tree": tree}
+        body = encode(_with_documents({"version": version, "note": note, **own}))
+        etag = None if own else self._read.get(version)
         frozen = self._call("POST", "/releases", body, may_repeat=False, if_match=etag)
         self._read.pop(None, None)
         return int(frozen["release"])
@@ -213,7 +226,9 @@ class Model:
 
     def _first_use(self, **parameters: Any) -> Json:
         """Create the model as an event would, so not if it was deleted with other parameters."""
-        created = self._call("PUT", "", encode(parameters), query={"first_use": True})
+        created = self._call(
+            "PUT", "", encode(_with_documents(parameters)), query={"first_use": True}
+        )
         return dict(created["parameters"])
 
     def _learn(self, X: Any, y: Any, w: Any, ids: Any, query_for: QueryFor) -> Json:
@@ -313,3 +328,7 @@ def _with_ids(events: Iterable[Mapping[str, Any]]) -> Iterator[Item]:
 def _new_ids() -> Iterator[str]:
     prefix = secrets.token_hex(8)
     return (f"{prefix}-{number}" for number in count())
+
+
+def _with_documents(fields: Json) -> Json:
+    return {name: v.to_dict() if isinstance(v, Tree) else v for name, v in fields.items()}

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, check_random_state
 
@@ -17,6 +18,7 @@ from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._river.base import TreeModel
 from tsdt_stream._tree.importance import importances
 from tsdt_stream._tree.routing import route_frame
+from tsdt_stream._tree.tree import Tree
 from tsdt_stream.sklearn._input import (
     as_sklearn_refuses,
     check_names,
@@ -39,6 +41,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
     max_depth: int | None = OnlineParameters.max_depth
     nominal_attributes: Collection[Hashable] | None = None
     time_attributes: Collection[Hashable] | None = None
+    fixed_splits: Any = None
     caution: float = OnlineParameters.caution
     effort: float = OnlineParameters.effort
     random_state: int | np.random.RandomState | None = None
@@ -57,6 +60,23 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
         for sentence in self._stream.summary["warnings"]:
             warnings.warn(sentence, UserWarning, stacklevel=2)
         return self
+
+    def apply(self, X: Any) -> NDArray[np.int64]:
+        """The number of each row's rule."""
+        leaves = self._route(X)
+        return np.asarray(self.tree_._flat.structure.rules.take(leaves))
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of the nodes that each row passes, numbered as in `to_dataframe`."""
+        leaves, structure = self._route(X), self.tree_._flat.structure
+        paths = [(leaf, node) for leaf in structure.leaves for node in structure.path_to(leaf)]
+        shape, marks = (len(structure.nodes),) * 2, np.ones(len(paths), np.int64)
+        return csr_matrix((marks, tuple(np.transpose(paths))), shape)[leaves]
+
+    def alternatives(self, n: int = 5) -> list[Tree]:
+        """Up to `n` trees that differ and are about as good, with `tree_` first."""
+        check_is_fitted(self)
+        return [self.tree_, *self._stream.alternatives(n)[1:]]
 
     def to_river(self) -> Any:
         """A new streaming model that holds these rows, serves this tree, and goes on learning."""
@@ -90,6 +110,7 @@ class SparseTree(BaseEstimator):  # type: ignore[misc]
         checked = self._parameters(**given, window_size=10**9)
         for parameter in ("nominal_attributes", "time_attributes", "monotone", "exclude"):
             check_names(parameter, getattr(checked, parameter), frame.columns)
+        check_names("fixed_splits", checked._fixed.as_given, frame.columns)
         nominal = dict.fromkeys([*(checked.nominal_attributes or ()), *unordered_categories(frame)])
         given |= {"nominal_attributes": list(nominal) or None, "seed": seed}
         weights = _read_weights(sample_weight, len(frame))

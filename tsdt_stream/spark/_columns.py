@@ -84,8 +84,10 @@ def assign_roles(
     kinds = {field.name: field.dataType for field in events.schema}
     times = [name for name in features if isinstance(kinds[name], _TIMES)]
     zones = dict.fromkeys([*times, *(model.time_attributes or ())])
-    for parameter in ("time_attributes", "nominal_attributes", "monotone", "exclude"):
-        for name in getattr(model, parameter) or ():
+    lists = ("time_attributes", "nominal_attributes", "monotone", "exclude")
+    given = {each: getattr(model, each) for each in lists} | {"fixed_splits": model._fixed.features}
+    for parameter, names in given.items():
+        for name in names or ():
             if name not in features and not find_part(name, zones):
                 raise ValueError(f"{parameter} has {show(name)}, which is not a feature")
     for name in zones:

@@ -13,8 +13,8 @@ from pyspark.sql.streaming.state import GroupState
 from tsdt_stream import InvalidRowError
 from tsdt_stream._engine import DEFAULT_LEARNER, Engine, learner_for
 from tsdt_stream._metrics.error_board import ErrorBoard
-from tsdt_stream._metrics.errors import ErrorSums, RunningMean
 from tsdt_stream._metrics.recorder import Recorder
+from tsdt_stream._scores.errors import ErrorSums, RunningMean
 from tsdt_stream._tree.document import REGRESSION
 from tsdt_stream.spark._columns import FAULT, FAULTS, LABEL, ORDER, Roles, feature_names
 from tsdt_stream.spark._state import KeyState, Tally

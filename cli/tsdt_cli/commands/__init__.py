@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from tsdt_cli.commands import file_commands, service_commands
+from tsdt_cli.commands import file_commands, review_commands, service_commands
 
 
 class _Program(typer.Typer):
@@ -26,4 +26,5 @@ app = _Program(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 app.add_typer(file_commands.commands)
+app.add_typer(review_commands.commands)
 app.add_typer(service_commands.commands)

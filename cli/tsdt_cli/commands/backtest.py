@@ -14,7 +14,8 @@ from tsdt_stream._core.jit import Longs
 from tsdt_stream._data.columns import as_list
 from tsdt_stream._data.scalars import Row
 from tsdt_stream._engine import Engine
-from tsdt_stream._metrics.scoreboard import Scores, board_for
+from tsdt_stream._metrics.scoreboard import board_for
+from tsdt_stream._scores.classes import Scores
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES
 
 _BLOCK_ROWS, _FEW_ROWS = 4096, 10

@@ -49,6 +49,12 @@ def learn(
     max_leaves: Annotated[
         int | None, typer.Option(help="The most leaves, and so rules.", metavar="N", min=1)
     ] = None,
+    fixed_splits: Annotated[
+        Path | None,
+        typer.Option(
+            help="A tree's JSON, whose tests the tree must begin with.", exists=True, dir_okay=False
+        ),
+    ] = None,
     frontier: Annotated[
         bool, typer.Option("--frontier", help="Also print what each further leaf buys.")
     ] = False,
@@ -80,7 +86,8 @@ def learn(
     ] = None,
 ) -> None:
     """Learn a tree from a file, and print it."""
-    if resume and (learner or assignments or costs or max_leaves or split_penalty is not None):
+    constraints = costs or max_leaves or fixed_splits
+    if resume and (learner or assignments or constraints or split_penalty is not None):
         raise typer.BadParameter("a saved model keeps its own parameters", param_hint="--resume")
     is_agent = learner in AGENTS
     if is_agent and split_penalty is not None:
@@ -88,11 +95,12 @@ def learn(
     check_offered(learner, {"--cost": costs, "--max-leaves": max_leaves, "--frontier": frontier})
     check_offered(learner, {"--task regression": task == "regression"})
     check_offered(learner, {"--weight": is_agent and weight})
-    check_offered(learner, {"--time": time})
+    check_offered(learner, {"--time": time, "--fixed-splits": fixed_splits})
     _check_one_way(time, known_at, n_others=shuffle + in_order)
     if frontier and as_json:
         raise typer.BadParameter("--json prints only the tree", param_hint="--frontier")
     from tsdt_cli.commands import learning, report, ways
+    from tsdt_cli.commands.opening import open_tree
     from tsdt_cli.files.examples import Roles
 
     roles = Roles(label, ignore or (), categorical or (), weight=weight)
@@ -111,6 +119,7 @@ def learn(
                 "split_penalty": split_penalty,
                 "seed": seed,
                 "max_leaves": max_leaves,
+                "fixed_splits": fixed_splits and open_tree(fixed_splits)[0],
                 "class_costs": learning.read_costs(costs),
             }
             if resume:
@@ -149,13 +158,18 @@ def predict(
     *,
     keep: options.Keep = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Add each row's rule and its conditions.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, not CSV.")] = False,
 ) -> None:
     """Print a saved model's prediction for each row of a file."""
     from tsdt_cli.commands.predicting import predict_file
 
     with failing_plainly():
-        predict_file(model, layout, keep or (), with_proba=proba, as_json=as_json)
+        predict_file(
+            model, layout, keep or (), with_proba=proba, with_reasons=reasons, as_json=as_json
+        )
 
 
 @commands.command(

@@ -55,6 +55,7 @@ Label = Annotated[str, _column("The column to predict.", "--label", "-l")]
 Ignore = Annotated[list[str] | None, _column("Leave it out. May be repeated.")]
 Categorical = Annotated[list[str] | None, _column("Its numbers are categories. May be repeated.")]
 Weight = Annotated[str | None, _column("How much each row counts.", "--weight")]
+By = Annotated[str | None, _column("Compare the groups of its values.", "--by")]
 Keep = Annotated[list[str] | None, _column("Copy it to the output. May be repeated.")]
 Id = Annotated[str | None, _column("Event ids; by default, from the file's contents.", "--id")]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from reprlib import repr as show
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -22,7 +22,8 @@ from tsdt_stream._data.frames import read_batch
 from tsdt_stream._data.times import PARTS
 from tsdt_stream._engine import DEFAULT_LEARNER, REGRESSOR, Engine
 from tsdt_stream._metrics.recorder import Recorder
-from tsdt_stream._metrics.scoreboard import Scores, board_for
+from tsdt_stream._metrics.scoreboard import board_for
+from tsdt_stream._scores.classes import Scores
 from tsdt_stream._tree.document import REGRESSION
 
 _MADE_AS = "learnt_as"  # the key, in a model's notes, of its `Way`
@@ -53,7 +54,7 @@ def learn_file(
     model: Engine, layout: Layout, roles: Roles, way: Way, seed: int, *, with_frontier: bool
 ) -> Learnt:
     is_new, is_default = not model.n_seen, model.learner in (DEFAULT_LEARNER, REGRESSOR)
-    kinds = feature_kinds(model.features)
+    kinds = {} if is_new else feature_kinds(model.features)
     known = {name: kind for name, kind in kinds.items() if isinstance(name, str)}
     is_regression = model.task == REGRESSION
     with open_table(replace(layout, remembered=model.notes), roles.label, warn) as table:
@@ -195,7 +196,17 @@ def _spelt_as_in(table: Table, roles: Roles, model: Engine) -> Engine:
         parameters["exclude"] = [find(name, targets) for name in (*whole, *parts)]
     if times := parameters.get("time_attributes"):
         parameters["time_attributes"] = [find(name, targets) for name in times]
+    if fixed := parameters.get("fixed_splits"):
+        unused = targets.union(*map(table.find_all, roles.ignore))
+        parameters["fixed_splits"] = _renamed(fixed, lambda name: find(name, unused))
     return Engine(model.learner, **parameters)
+
+
+def _renamed(tests: Any, rename: Callable[[str], str]) -> Any:
+    """Part of a tree's JSON, with other names for its features."""
+    if isinstance(tests, dict):
+        return {k: rename(v) if k == "feature" else _renamed(v, rename) for k, v in tests.items()}
+    return [_renamed(part, rename) for part in tests] if isinstance(tests, list) else tests
 
 
 def _excluded_columns(table: Table, model: Engine) -> dict[str, str]:

@@ -128,11 +128,13 @@ class Examples:
                     for name, column in zip(self._features, kept, strict=False)
                 ]
                 y = kept[len(names)]
-                w = math.prod((_weights(n, cells[n, "number"]) for n in self._weight), start=1.0)
+                w = math.prod(
+                    (read_weights(n, cells[n, "number"]) for n in self._weight), start=1.0
+                )
                 ids = cells.get((self._id, "text"), kept[-1]) if with_ids else None
                 if ids is not None and ids.null_count:
                     raise ValueError(f"a row has no id in {show(self._id)}")
-                labels = _targets(self._label, y) if self._is_regression else _classes(y)
+                labels = read_targets(self._label, y) if self._is_regression else read_classes(y)
                 at, known_at = (cells.get((name, "time")) for name in (self._at, self._known_at))
                 places = kept[-1].to_numpy() if with_ids else None
                 yield LabelledRows(pa.table(X, names), labels, w, ids, at, known_at, places)
@@ -220,7 +222,7 @@ class Examples:
         return used
 
 
-def _weights(name: str, column: pa.Array) -> Any:
+def read_weights(name: str, column: pa.Array) -> Any:
     weights = column.to_numpy(zero_copy_only=False)
     if len(bad := weights[~(np.isfinite(weights) & (weights >= 0))]):
         found = "an empty cell" if np.isnan(bad[0]) else f"{bad[0]:g}"
@@ -228,14 +230,14 @@ def _weights(name: str, column: pa.Array) -> Any:
     return weights
 
 
-def _targets(name: str, column: pa.Array) -> Any:
+def read_targets(name: str, column: pa.Array) -> Any:
     targets = column.to_numpy(zero_copy_only=False)
     if len(bad := targets[np.isinf(targets)]):
         raise ValueError(f"a target must be finite, but {show(name)} has {bad[0]:g}")
     return targets
 
 
-def _classes(labels: pa.Array) -> Any:
+def read_classes(labels: pa.Array) -> Any:
     """Whole numbers as integers, so that a class reads 1 and not 1.0."""
     if pa.types.is_floating(labels.type):
         numbers = labels.to_numpy()

@@ -67,6 +67,7 @@ class LeafAnswer(TypedDict):
 class _Answer(LeafAnswer):
     std: NotRequired[float]
     n_rows: NotRequired[int]
+    rule: NotRequired[Annotated[int, Field(description="Not in decisions of earlier releases.")]]
     path: list[PathStep]
     warnings: NotRequired[Annotated[list[str], Field(description="About the row's spelling.")]]
     version: int

@@ -33,6 +33,7 @@ _TYPES: dict[str, Any] = {
     "monotone": Annotated[dict[str, int], Field(max_length=MAX_FEATURES)] | None,
     "exclude": _Names | None,
     "time_attributes": _Names | None,
+    "fixed_splits": dict[str, Any] | None,
 }
 _Task = Literal["classification", "regression"]
 # An error names both tasks, but a regression must fit no classifier's schema.

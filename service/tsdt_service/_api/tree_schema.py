@@ -40,8 +40,23 @@ class Time(TypedDict):
     zone: str | None
 
 
+class Direction(TypedDict):
+    feature: str
+    direction: int
+
+
+class Difference(TypedDict):
+    metric: str
+    score: float
+    mean: float
+    std: float
+
+
 class _Document(TypedDict):
+    difference: NotRequired[Difference]
     format: int
+    fingerprint: NotRequired[str]
+    monotone: NotRequired[list[Direction]]
     times: NotRequired[list[Time]]
     version: int
     n_seen: int
@@ -54,6 +69,7 @@ class _Document(TypedDict):
 class TreeDocument(_Document):
     classes: list[Label]
     objective: NotRequired[str]
+    class_costs: NotRequired[list[float] | str]
     accuracy: Posterior
     root: Leaf | NumericSplit | CategoricalSplit | None
 
@@ -84,3 +100,12 @@ class RegressionDocument(_Document):
     task: Literal["regression"]
     objective: str
     root: RegressionLeaf | RegressionSplit | None
+
+
+class Alternative(TypedDict):
+    """`score` is on the rows held. `difference` is the posterior of it less the first tree's."""
+
+    tree: TreeDocument | RegressionDocument
+    metric: Literal["accuracy", "log_loss", "r2"]
+    score: float
+    difference: Posterior

@@ -23,7 +23,7 @@ def _record(decision: Decision, record: Recorded) -> dict[str, Any]:
     return {
         **{
             key: record.get(key)
-            for key in ("time", "version", "release", "path", "std", "warnings")
+            for key in ("time", "version", "release", "rule", "path", "std", "warnings")
         },
         "id": to_json(decision["id"]).decode(),
         "x": [(spell(name), _spelt(value)) for name, value in record["x"].items()],

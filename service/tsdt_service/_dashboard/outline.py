@@ -48,6 +48,7 @@ def _entry(node: Node, classes: list[str], n_all_rows: float) -> dict[str, Any]:
         "plain_condition": node.condition,
         "condition": node.edge_label,
         "rule": node.rule,
+        "number": node.number,
     }
     if node.estimate:  # A regression node mixes two colours by the size of its prediction.
         number, std, value, height = node.estimate

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from tsdt_service._api.errors import ConflictError, no_release, no_version
+from pydantic_core import to_json
+
+from tsdt_service._api.errors import ConflictError, as_bad_input, no_release, no_version
 from tsdt_service._api.messages import Erased, EventId, ReleaseItem
 from tsdt_service._clock import Reading
 from tsdt_service._disk.durable import DurableModel
@@ -42,6 +44,17 @@ def freeze(
         if not (tree := Tree.from_dict(read or document or b"")).n_seen:
             raise ConflictError(f"{name!r} has learnt nothing, so it has no tree to release")
         return durable.stored.releases.add(tree, read or document or b"", note, now.wall)
+
+
+def freeze_own(durable: DurableModel, now: Reading, tests: Any, note: str | None) -> ReleaseItem:
+    """Freeze a person's own tests, with the figures of the rows held."""
+    model = durable.model
+    if not durable.view.tree.n_seen:
+        raise ConflictError(f"{model.name!r} holds no row, so it cannot give the tree its figures")
+    with as_bad_input():
+        tree = model.engine.own_tree(tests)
+    with on_disk(model.name):
+        return durable.stored.releases.add(tree, to_json(tree.to_dict()), note, now.wall)
 
 
 def _answers(document: Any) -> list[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsdt_service._api.parameters import LIFTED_MAX_PENDING
 from tsdt_stream._metrics.curve import Curve
-from tsdt_stream._metrics.ranking import Ranking
+from tsdt_stream._scores.ranking import Ranking
 
 State = dict[str, Any]
 

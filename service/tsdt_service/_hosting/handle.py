@@ -33,6 +33,7 @@ from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.upload import uploaded_model
 from tsdt_service._model.view import View
+from tsdt_stream._engine import Alternative
 
 _log = logging.getLogger("tsdt")
 _QUICK_SECONDS = 0.005
@@ -107,6 +108,10 @@ class ModelHandle:
     def sources(self) -> dict[str, list[SourceRange]]:
         with self._using() as model:
             return model.model.sources.listed()
+
+    def alternatives(self, n_trees: int) -> list[Alternative]:
+        with self._using() as model:
+            return model.model.engine.alternatives(n_trees)
 
     def saved(self) -> bytes:
         with self._using() as model:

@@ -1,7 +1,7 @@
 """The routes that freeze a tree, serve it, and answer for a past decision."""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -33,6 +33,7 @@ class Freezing(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     version: int | None = Field(None, ge=0, lt=2**63, description="By default, the latest.")
+    tree: dict[str, Any] | None = Field(None, description="Your own tests, as a tree's JSON.")
     note: str | None = Field(None, max_length=MAX_TEXT)
 
 
@@ -56,8 +57,13 @@ async def create_release(
     name: Name,
     if_match: Annotated[str, Header(description="The ETag of the tree that was read.")] = "",
 ) -> Response:
-    """Freeze one of the learner's trees, with its predictions. This does not yet serve it."""
+    """Freeze one of the learner's trees, or your own tests refitted. This does not serve it."""
     wanted, registry = await read_object(request, _FREEZING), registry_of(request)
+    if wanted.tree is not None:
+        if wanted.version is not None or if_match not in ("", "*"):
+            raise BadInputError("give either a tree, or a version or If-Match, not both")
+        freeze_own = partial(changes.freeze_own, tests=wanted.tree, note=wanted.note)
+        return json_response(await registry.change(name, freeze_own), 201)
     view, version, read = await registry.view(name), wanted.version, None
     if if_match not in ("", "*"):
         read, version = tree_read_under(registry, name, view, if_match), None

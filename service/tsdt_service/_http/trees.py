@@ -2,6 +2,7 @@
 
 import asyncio
 import zlib
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -14,14 +15,17 @@ from tsdt_service._api.errors import (
     no_version,
 )
 from tsdt_service._api.messages import Comparison
-from tsdt_service._api.tree_schema import RegressionDocument, TreeDocument
+from tsdt_service._api.tree_schema import Alternative, RegressionDocument, TreeDocument
 from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._hosting.handle import ModelHandle
 from tsdt_service._hosting.read_trees import KEPT_SECONDS
 from tsdt_service._hosting.registry import Registry
+from tsdt_service._http.access import require_write_access
 from tsdt_service._http.requests import KNOWN_QUERY, Name, registry_of
 from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
+from tsdt_stream._engine import DEFAULT_LEARNER, MOST_ALTERNATIVES
 from tsdt_stream._tree.diff import compare
 from tsdt_stream._tree.exports.formats import WRITERS, given_options
 
@@ -135,6 +139,25 @@ async def get_tree(
         response = Response(found.document or view.tree_json, media_type="application/json")
     response.headers.update({"ETag": tag, "Cache-Control": "no-cache"})
     return response
+
+
+@router.get("/alternatives", response_model=list[Alternative])
+async def list_alternatives(
+    request: Request, name: Name, n: Annotated[int, Query(ge=1, le=MOST_ALTERNATIVES)] = 5
+) -> Response:
+    """The learner's latest tree, and others that differ and are about as good. It takes seconds."""
+    require_write_access(request, "a search for alternatives holds up the model's writes")
+    registry = registry_of(request)
+    if (learner := (await registry.view(name)).facts["parameters"].learner) != DEFAULT_LEARNER:
+        raise BadInputError(f"the {learner} learner does not offer alternatives")
+    found = await registry.call(name, partial(ModelHandle.alternatives, n_trees=n))
+    return json_response(
+        [
+            {"tree": tree.to_dict(), "metric": metric, "score": score}
+            | {"difference": {"mean": mean, "std": std}}
+            for tree, metric, score, mean, std in found
+        ]
+    )
 
 
 @router.get("/diff", response_model=Comparison)

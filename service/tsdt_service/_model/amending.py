@@ -21,7 +21,7 @@ from tsdt_stream._metrics.curve import Curve
 from tsdt_stream._metrics.error_board import RECENT, ErrorBoard
 from tsdt_stream._metrics.scoreboard import Board, board_for
 
-_CONSTRAINTS = ("exclude", "monotone", "max_leaves", "max_depth", "min_leaf_rows")
+_CONSTRAINTS = ("exclude", "monotone", "max_leaves", "max_depth", "min_leaf_rows", "fixed_splits")
 _TELLING_SHARE = 0.01  # of a trial's events. More wrong ones than this may have decided it.
 
 

@@ -13,8 +13,9 @@ from pydantic_core import to_json
 from tsdt_stream import Tree
 from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._metrics.recorder import Block, Recorder
-from tsdt_stream._metrics.scoreboard import LazyScoreboard, board_for, log_losses
+from tsdt_stream._metrics.scoreboard import LazyScoreboard, board_for
 from tsdt_stream._metrics.standing import Metric
+from tsdt_stream._scores.classes import log_losses
 
 # Past events fade over each of these many rows, since rare classes need the longer spans.
 _SPANS = np.array([1e3, 1e4, 1e5, np.inf])

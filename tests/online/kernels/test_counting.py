@@ -13,10 +13,10 @@ from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
 from tsdt_stream._online import alarms
 from tsdt_stream._online.drift.screen import are_bursty, chi_square, largest_difference
 from tsdt_stream._online.leaves.classes import ClassTree, refresh_served
-from tsdt_stream._online.leaves.counts import list_counted, recount
-from tsdt_stream._online.leaves.rates import refresh_leaf, refresh_rates
 from tsdt_stream._online.leaves.scores import rescore
 from tsdt_stream._online.monitor import has_surged, new_monitor
+from tsdt_stream._tree.figures.counts import list_counted, recount
+from tsdt_stream._tree.figures.rates import refresh_leaf, refresh_rates
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
 STUMP = Structure([NumericSplit("a", 0.0, 1, 1), None, None])

@@ -11,9 +11,9 @@ from tsdt_stream._loss import squared_error
 from tsdt_stream._loss.losses import split_gain
 from tsdt_stream._loss.objective import SQUARED_ERROR
 from tsdt_stream._online.leaves.means import MeanTree
-from tsdt_stream._online.leaves.moments import MEAN, PREDICTION, SQUARES, add_target, refresh_means
 from tsdt_stream._search.candidates import build_histogram
 from tsdt_stream._search.rowsets import sum_targets
+from tsdt_stream._tree.figures.moments import MEAN, PREDICTION, SQUARES, add_target, refresh_means
 from tsdt_stream._tree.structure import NumericSplit, Structure
 
 STRUCTURE = Structure([NumericSplit("a", 0, 0, 1), None, NumericSplit("a", 1, 0, 3), None, None])

@@ -10,7 +10,6 @@ from scipy.optimize import isotonic_regression
 from tests.search.kernels.test_search import NOTHING, OBJECTIVE, passing, splits_of
 from tsdt_stream._loss.accuracy import hits_gained
 from tsdt_stream._loss.objective import ACCURACY
-from tsdt_stream._online.leaves.pooling import pool_violators
 from tsdt_stream._search.candidates import build_histogram, list_candidates
 from tsdt_stream._search.graph import MULTIWAY, NONE, ROOT, new_scratch
 from tsdt_stream._search.histograms import fill_with_sides
@@ -18,6 +17,7 @@ from tsdt_stream._search.monotonicity import are_in_order
 from tsdt_stream._search.restriction import count_rows_by_bin, demote_wrong_way, drop_forbidden
 from tsdt_stream._search.search import THOROUGH, Search
 from tsdt_stream._search.sizes import VALUE, plan_of, worth
+from tsdt_stream._tree.figures.pooling import pool_violators
 
 
 def searched(table, n_classes=3, **constraints):

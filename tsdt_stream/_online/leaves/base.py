@@ -15,8 +15,8 @@ from tsdt_stream._data.scalars import Scalar
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._diagnostics.findings import Finding
-from tsdt_stream._online.leaves.counts import Counts, list_counted, new_counts, recount
 from tsdt_stream._online.monitor import Monitor
+from tsdt_stream._tree.figures.counts import Counts, list_counted, new_counts, recount
 from tsdt_stream._tree.order import ordered_leaves
 from tsdt_stream._tree.predictor import Predictor, make_predictor, route
 from tsdt_stream._tree.structure import Structure

@@ -18,12 +18,12 @@ from tsdt_stream._diagnostics.classes import on_labels, on_leak
 from tsdt_stream._diagnostics.findings import Finding
 from tsdt_stream._online.alarms import chart_loss, expect, rows_since_change, rows_to_next_check
 from tsdt_stream._online.leaves.base import CountedTree
-from tsdt_stream._online.leaves.counts import Counts
-from tsdt_stream._online.leaves.rates import Rates, refresh_leaf, refresh_rates
 from tsdt_stream._online.leaves.scores import measure_slack, note_prediction, rescore
 from tsdt_stream._online.monitor import RECENT_ROWS, Monitor, has_surged
 from tsdt_stream._search.polishing import polish
 from tsdt_stream._storage.container import within
+from tsdt_stream._tree.figures.counts import Counts
+from tsdt_stream._tree.figures.rates import Rates, new_rates, refresh_leaf, refresh_rates
 from tsdt_stream._tree.predictor import Predictor, find_leaves
 from tsdt_stream._tree.structure import Structure
 
@@ -86,6 +86,7 @@ def refresh_served(counts: Counts, rates: Rates, monitor: Monitor) -> None:
 class ClassTree(CountedTree):
     statistics: Rates
     count_block = staticmethod(count_classes)
+    _no_statistics = staticmethod(new_rates)
 
     def with_another_class(self) -> Self:
         def widened(by_class: Floats) -> Floats:
@@ -95,11 +96,6 @@ class ClassTree(CountedTree):
         counts = counts._replace(weights=widened(counts.weights), rows=widened(counts.rows))
         rates = rates._replace(proba=widened(rates.proba), losses=widened(rates.losses))
         return replace(self, counts=counts, statistics=rates)
-
-    @staticmethod
-    def _no_statistics(counts: Counts) -> Rates:
-        n_nodes, (proba, losses) = len(counts.parents), np.zeros((2, *counts.weights.shape))
-        return Rates(np.zeros((n_nodes, 2)), proba, np.zeros(n_nodes, np.int32), losses)
 
     def _fill_statistics(self, rows: Rows, leaf_ids: Ints, places: Longs) -> None:
         """The counts are all that rates need."""

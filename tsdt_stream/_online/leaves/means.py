@@ -1,6 +1,5 @@
 """Leaves that predict a number."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
@@ -19,22 +18,22 @@ from tsdt_stream._diagnostics.targets import on_leak, on_targets
 from tsdt_stream._loss.squared_error import NORMAL_LOSS, NORMAL_LOSS_SQUARED, row_loss, row_losses
 from tsdt_stream._online.alarms import chart_loss, expect, rows_since_change, rows_to_next_check
 from tsdt_stream._online.leaves.base import CountedTree
-from tsdt_stream._online.leaves.counts import Counts
-from tsdt_stream._online.leaves.moments import (
-    MEAN,
-    PREDICTION,
-    SCALE,
-    SQUARES,
-    Means,
-    add_target,
-    recount_targets,
-    refresh_leaf,
-    refresh_means,
-)
 from tsdt_stream._online.monitor import RECENT_ROWS, Monitor
 from tsdt_stream._search.polishing import polish
 from tsdt_stream._storage.container import within
-from tsdt_stream._tree.estimates import Estimates
+from tsdt_stream._tree.figures.counts import Counts
+from tsdt_stream._tree.figures.moments import (
+    MEAN,
+    PREDICTION,
+    SQUARES,
+    Means,
+    add_target,
+    estimates_of,
+    fill_means,
+    new_means,
+    refresh_leaf,
+    refresh_means,
+)
 from tsdt_stream._tree.predictor import Predictor, find_leaves
 from tsdt_stream._tree.structure import Structure
 
@@ -90,6 +89,7 @@ def refresh_served(counts: Counts, means: Means, monitor: Monitor) -> None:
 class MeanTree(CountedTree):
     statistics: Means
     count_block = staticmethod(count_targets)
+    _no_statistics = staticmethod(new_means)
 
     @property
     def has_wild_rows(self) -> bool:
@@ -108,15 +108,8 @@ class MeanTree(CountedTree):
         """To two figures, so that the rounding of large targets does not reach the search."""
         return float(f"{self.statistics.scale['noise'][0]:.2g}")
 
-    @staticmethod
-    def _no_statistics(counts: Counts) -> Means:
-        scale = np.array([(-math.inf, math.inf, math.inf, -math.inf, 0, 1.0, 0.0)], SCALE)
-        return Means(np.zeros((len(counts.parents), 4)), scale)
-
     def _fill_statistics(self, rows: Rows, leaf_ids: Ints, places: Longs) -> None:
-        means, origins = self.statistics, np.full(len(self.structure.nodes), np.nan)
-        means.scale["lowest"], means.scale["highest"] = tame_range(rows.targets)
-        recount_targets(self.counts, means, places, leaf_ids, rows.targets, rows.weights, origins)
+        fill_means(self.counts, self.statistics, places, leaf_ids, rows.targets, rows.weights)
 
     def refresh_as_rival(self, served: Self, monitor: Monitor) -> None:
         refresh_means(self.counts, self.statistics)
@@ -137,10 +130,8 @@ class MeanTree(CountedTree):
         return self.statistics.moments.item(leaf, PREDICTION)
 
     def flat_fields(self, slack: float) -> dict[str, Any]:
-        moments, weights = self.statistics.moments, self.counts.weights[:, 0]
-        variances = np.divide(moments[:, SQUARES], weights, 0 * weights, where=weights > 0)
-        estimates = Estimates(self._predictions.copy(), moments[:, MEAN].copy(), np.sqrt(variances))
-        scores = np.zeros((len(weights), 2))
+        estimates = estimates_of(self.counts, self.statistics)
+        scores = np.zeros((len(self.counts.sizes), 2))
         return {"scores": scores, "accuracy": (0.0, 0.0), "leaf_estimates": estimates}
 
     def findings(self, rows: Rows, schema: Schema, *, follows_change: bool) -> Iterator[Finding]:

@@ -7,8 +7,8 @@ import numpy as np
 from tsdt_stream._core.jit import Floats, Ints, Longs, kernel
 from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._data.window import Latest
-from tsdt_stream._online.leaves.rates import Rates
 from tsdt_stream._stream.listener import NO_GUESS
+from tsdt_stream._tree.figures.rates import Rates
 
 
 @kernel

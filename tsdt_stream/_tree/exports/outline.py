@@ -33,6 +33,7 @@ class Node(NamedTuple):
     condition: str  # what the values that come here pass
     edge_label: str  # the same, with the missing and unlisted values that come here too
     rule: list[str]  # a leaf's conditions, one for each feature on its path
+    number: int  # of a leaf's rule, and 0 in a split
     n_rows: float
     proba: list[float]
     prediction: int  # a position in `classes`
@@ -65,6 +66,7 @@ def _node(tree: FlatTree, node: int) -> Node:
         _test(split) if split else None,
         *words,
         [] if split else list(conditions_of(structure, node)),
+        structure.rules.item(node),
         float(tree.row_counts[node].sum()),
         tree.proba(node),
         int(tree.codes[node]),

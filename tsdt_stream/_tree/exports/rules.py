@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tsdt_stream._core.posterior import mean_interval, rate_interval
 from tsdt_stream._data.binning import LARGEST
-from tsdt_stream._data.scalars import Name, Scalar
+from tsdt_stream._data.scalars import Name, Row, Scalar
 from tsdt_stream._data.spelling import amount, spell
 from tsdt_stream._data.times import WEEKDAYS
 from tsdt_stream._tree.estimates import Estimates
@@ -21,11 +21,12 @@ from tsdt_stream._tree.exports.wording import (
     rows_in,
     size,
     span,
+    step_taken,
     subject,
     verdict,
 )
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure
+from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, value_for
 
 _Steps = list[tuple[Split, int]]  # one feature's splits on a path, each with the child taken
 
@@ -42,21 +43,40 @@ class Rate(NamedTuple):
 
 def to_rules(tree: FlatTree) -> str:
     """Rules of which every row fits exactly one. The highest, riskiest or largest comes first."""
-    if not tree.n_seen:
+    if tree.is_empty:
         return verdict(tree, 0)
     structure, usual = tree.structure, tree.usual_class
     ranks = -tree.row_counts.sum(axis=1) if usual is None else tree.probabilities[:, usual]
     if tree.estimates:
         ranks = -tree.estimates.predictions
     rules = []
-    for leaf in sorted(structure.leaves, key=ranks.__getitem__):
-        conditions = "\n AND ".join(conditions_of(structure, leaf))
-        if tree.estimates:
-            answer, evidence = _estimate(tree, tree.estimates, leaf)
-        else:
-            answer, evidence = spell(tree.prediction(leaf)), _evidence(tree, leaf)
-        rules.append(f"IF   {conditions or 'any row'}\nTHEN {answer}\n     {evidence}")
+    for leaf in sorted(structure.leaves, key=lambda leaf: (ranks[leaf], structure.rules[leaf])):
+        conditions = "\n AND ".join(conditions_of(structure, leaf)) or "any row"
+        outcome = "\n     ".join(_outcome(tree, leaf))
+        rules.append(f"RULE {structure.rules[leaf]}\nIF   {conditions}\nTHEN {outcome}")
     return "\n\n".join([*rules, *legend(tree)])
+
+
+def reasoner(structure: Structure, leaf: int) -> Callable[[Row], str]:
+    """What words a rule for one of its rows, and says where a value was missing or unlisted."""
+    usual = [
+        (*steps[-1], condition(*steps[-1]), words) for steps, words, _ in _merged(structure, leaf)
+    ]
+
+    def reason(x: Row) -> str:
+        taken = ((step_taken(s, value_for(s, x), child), *both) for s, child, *both in usual)
+        return " and ".join(words if step == plain else step for step, plain, words in taken)
+
+    return reason if usual else lambda _: "any row"
+
+
+def _outcome(tree: FlatTree, leaf: int) -> tuple[str, ...]:
+    """A rule's answer, and any evidence."""
+    if not tree.has_figures:
+        return (verdict(tree, leaf),)
+    if tree.estimates:
+        return _estimate(tree, tree.estimates, leaf)
+    return spell(tree.prediction(leaf)), _evidence(tree, leaf)
 
 
 def _estimate(tree: FlatTree, estimates: Estimates, leaf: int) -> tuple[str, str]:
@@ -98,6 +118,11 @@ def rate_in(tree: FlatTree, node: int) -> Rate | None:
 
 
 def conditions_of(structure: Structure, leaf: int) -> Iterator[str]:
+    return (f"{words} {marks}".rstrip() for _, words, marks in _merged(structure, leaf))
+
+
+def _merged(structure: Structure, leaf: int) -> Iterator[tuple[_Steps, str, str]]:
+    """Each feature's steps on a path, as one condition and its marks."""
     by_feature: dict[Name, _Steps] = defaultdict(list)
     for split, child in structure.edges_to(leaf):
         by_feature[split.feature].append((split, child))
@@ -109,10 +134,10 @@ def conditions_of(structure: Structure, leaf: int) -> Iterator[str]:
         else:
             words = _span(steps)
         if words is None:
-            yield f"{subject(steps[0][0])} is {'missing' if takes_missing else 'impossible'}"
+            state = "missing" if takes_missing else "impossible"
+            yield steps, f"{subject(steps[0][0])} is {state}", ""
         else:
-            marks = MARKS["missing"] * takes_missing + MARKS["other"] * takes_other
-            yield f"{words} {marks}".rstrip()
+            yield steps, words, MARKS["missing"] * takes_missing + MARKS["other"] * takes_other
 
 
 def _span(steps: _Steps) -> str | None:

@@ -19,6 +19,10 @@ _Box = tuple[float, float, float]  # left, middle height, and width
 
 
 def to_svg(tree: FlatTree, max_depth: int | None = None) -> str:
+    return tostring(draw_svg(tree, max_depth), "unicode")
+
+
+def draw_svg(tree: FlatTree, max_depth: int | None = None) -> Element:
     structure, total = tree.structure, tree.counts[0].sum() or 1.0
     labels, boxes = _lay_out(tree, len(structure.nodes) if max_depth is None else max_depth)
     notes = legend(tree)
@@ -26,21 +30,21 @@ def to_svg(tree: FlatTree, max_depth: int | None = None) -> str:
     lowest = max(middle for _, middle, _ in boxes.values())
     width, height = right + _PADDING, lowest + _BOX / 2 + _PADDING + _LINE / 2 * len(notes)
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
-    svg.attrib |= _attributes(width=width, height=height, viewBox=f"0 0 {width:g} {height:g}")
-    svg.attrib |= _attributes(font_family="monospace", font_size=12, fill="#1c2430")
-    _add(svg, "title").text = "A decision tree"
-    _add(svg, "rect", width="100%", height="100%", fill="white")
+    svg.attrib |= attributes(width=width, height=height, viewBox=f"0 0 {width:g} {height:g}")
+    svg.attrib |= attributes(font_family="monospace", font_size=12, fill="#1c2430")
+    add(svg, "title").text = "A decision tree"
+    add(svg, "rect", width="100%", height="100%", fill="white")
     for node, (left, middle, _) in boxes.items():
         if node in structure.parents:
             rise = boxes[structure.parents[node]][1] - middle
             path = f"M{left:g},{middle:g}c{-_GAP / 2},0 {-_GAP / 2},{rise:g} {-_GAP},{rise:g}"
             thickness = 1 + 9 * tree.counts[node].sum() / total
-            _add(svg, "path", d=path, fill="none", stroke="#c3cad4", stroke_width=thickness)
+            add(svg, "path", d=path, fill="none", stroke="#c3cad4", stroke_width=thickness)
     for node, box in boxes.items():
         _draw_node(svg, tree, node, labels[node], box)
     for note in notes:
-        _add(svg, "text", x=_PADDING, y=height - _PADDING, fill="#5b6675").text = note
-    return tostring(svg, "unicode")
+        add(svg, "text", x=_PADDING, y=height - _PADDING, fill="#5b6675").text = note
+    return svg
 
 
 def _lay_out(tree: FlatTree, max_depth: int) -> tuple[dict[int, str], dict[int, _Box]]:
@@ -68,7 +72,7 @@ def _lay_out(tree: FlatTree, max_depth: int) -> tuple[dict[int, str], dict[int, 
 def _draw_node(svg: Element, tree: FlatTree, node: int, words: str, box: _Box) -> None:
     """A box with its label, above a bar of its classes or of its prediction's height."""
     left, middle, width = box
-    group = _add(svg, "g")
+    group = add(svg, "g")
     tip = [marked_condition(*tree.structure.edge_into(node))] if node else []
     if tree.estimates:
         shares = [height_of(tree.estimates, node)]
@@ -76,14 +80,14 @@ def _draw_node(svg: Element, tree: FlatTree, node: int, words: str, box: _Box) -
     else:
         mix = zip(tree.classes, shares := tree.proba(node), strict=True)
         tip += (f"{spell(label)}: {share:.0%}" for label, share in mix if share)
-    _add(group, "title").text = "\n".join(tip)
+    add(group, "title").text = "\n".join(tip)
     top = middle - _BOX / 2
-    _add(group, "rect", x=left, y=top, width=width, height=_BOX, rx=4, fill="#f1f4f8")
-    _add(group, "text", x=left + _PADDING, y=middle + 2).text = words
+    add(group, "rect", x=left, y=top, width=width, height=_BOX, rx=4, fill="#f1f4f8")
+    add(group, "text", x=left + _PADDING, y=middle + 2).text = words
     for code, share in enumerate(shares):
         if share:
             bar = {"y": top + _BOX - _BAR, "width": share * width, "height": _BAR}
-            _add(group, "rect", x=left, **bar, fill=COLOURS[code % len(COLOURS)])
+            add(group, "rect", x=left, **bar, fill=COLOURS[code % len(COLOURS)])
             left += share * width
 
 
@@ -103,12 +107,12 @@ def _width(text: str) -> float:
     return _LETTER * sum(2 if east_asian_width(c) in "WF" else 1 for c in text) + 2 * _PADDING
 
 
-def _add(parent: Element, tag: str, **attributes: float | str) -> Element:
-    return SubElement(parent, tag, _attributes(**attributes))
+def add(parent: Element, tag: str, **values: float | str) -> Element:
+    return SubElement(parent, tag, attributes(**values))
 
 
-def _attributes(**attributes: float | str) -> dict[str, str]:
+def attributes(**values: float | str) -> dict[str, str]:
     return {
         name.replace("_", "-"): value if isinstance(value, str) else f"{round(value, 1):g}"
-        for name, value in attributes.items()
+        for name, value in values.items()
     }

@@ -119,6 +119,8 @@ def legend(tree: FlatTree) -> list[str]:
     other += "".join(f"   {spell(name)} is read in {zone}." for name, zone in zones.items() if zone)
     weights = "   Rows and their shares leave out the weights." * tree.is_weighted
     spread = "   ± is the standard deviation of a leaf's rows." * bool(tree.estimates)
+    if not tree.has_figures:
+        spread = "   The tree was edited, so it has no figures until it is refitted."
     return [f"* also missing values{other}{spread}{weights}"] if splits else []
 
 
@@ -140,7 +142,9 @@ def step_taken(split: Split, value: Any, child: int) -> str:
 def verdict(tree: FlatTree, leaf: int) -> str:
     """A leaf's prediction, with its spread, or the share of its rows that have it or a rare one."""
     if not tree.n_seen:
-        return "no prediction: no row has been learnt"
+        return "no prediction: no row has been learnt" if tree.is_empty else "?"
+    if not tree.has_figures:
+        return spell(tree.prediction(leaf))
     if tree.estimates:
         prediction, _, std = (column.item(leaf) for column in tree.estimates)
         return f"{amount(prediction, std)} ± {amount(std, std)} ({rows_in(tree, leaf)})"

@@ -66,12 +66,13 @@ async function lookUp(id) {
 
 async function choose(record) {
   const own = (chosen = { ...record });
-  const { id, time, prediction, proba, std, y, path, x, warnings } = record;
+  const { id, time, prediction, proba, std, y, rule, path, x, warnings } = record;
   const chances = proba.slice(0, MOST_CLASSES).map(([label, chance]) => `${label}: ${percent(chance)}`).join(", ");
   const facts = [
     ["Answer", prediction === null ? "None: the model had learnt nothing" : `${prediction} (${chances || `± ${figure(std)}`})`],
     ["Label", y ?? "None had come when this was looked up"],
     ["Made", `${when(time)}, by ${nameOf(record)}, for the id ${id}`],
+    ...(rule && prediction !== null ? [["Rule", String(rule)]] : []),
     ["Because", path.map(({ reason }) => reason).join(", and ") || "The tree had no test"],
     ["Row", x.map(([name, value]) => `${name} = ${value ?? "missing"}`).join("; ") || "Empty"],
     ...(warnings ?? []).map((warning) => ["Warning", warning]),

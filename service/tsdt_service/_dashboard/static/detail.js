@@ -11,8 +11,8 @@ export function drawDetail(tree, node) {
   write("#detail small", [conditions && `Where ${conditions}.`, node.change && `Changed: ${node.change}.`].filter(Boolean).join(" "));
 }
 
-export function summary({ classes, is_rare, is_weighted, isYoung }, { children, n_leaves, n_rows, share, mix, prediction, std, rate }) {
-  const answer = children ? `${plural(n_leaves, "leaf", "leaves")}.` : `Predicts ${prediction}.`;
+export function summary({ classes, is_rare, is_weighted, isYoung }, { children, number, n_leaves, n_rows, share, mix, prediction, std, rate }) {
+  const answer = children ? `${plural(n_leaves, "leaf", "leaves")}.` : `Predicts ${prediction}, by rule ${number}.`;
   const size = `${plural(n_rows, "row")} (${percent(share)})`;
   if (isYoung) return [answer, `${size}.`];
   if (std) return [answer, `${size}: ${prediction} ± ${std}.`];

@@ -10,9 +10,10 @@ let ranking = {}; // the column that the reader chose, and its direction
 
 /** Each has a title, a text and a key to sort by. */
 function columnsOf({ root, classes, is_rare, isYoung }) {
+  const number = ["Rule", (leaf) => leaf.number, (leaf) => -leaf.number];
   const rows = ["Rows", ({ n_rows, share }) => `${count(n_rows)} (${percent(share)})`, ({ n_rows }) => n_rows];
   if (root.std) {
-    return [["Predicts", (leaf) => leaf.prediction, (leaf) => leaf.value], ["Spread", (leaf) => `± ${leaf.std}`], rows];
+    return [["Predicts", (leaf) => leaf.prediction, (leaf) => leaf.value], ["Spread", (leaf) => `± ${leaf.std}`], rows, number];
   }
   const ofRate = (title, text, key) => [title, ({ rate }) => (rate ? text(rate) : "–"), ({ rate }) => rate?.[key] ?? -1];
   const answer = ["Predicts", (leaf) => leaf.prediction, (leaf) => leaf.prediction];
@@ -20,7 +21,7 @@ function columnsOf({ root, classes, is_rare, isYoung }) {
     ? ofRate("Risk", (rate) => `${classes[rate.code]}: ${percent(rate.probability)}`, "probability")
     : ["Probability", (leaf) => percent(leaf.probability), (leaf) => leaf.probability];
   const seen = ofRate("Rate seen", (rate) => `${percent(rate.share)} (${rate.interval.map(percent).join(" to ")})`, "share");
-  return isYoung ? [answer, rows] : [answer, chance, seen, ofRate("Lift", (rate) => lift(rate.lift), "lift"), rows];
+  return isYoung ? [answer, rows, number] : [answer, chance, seen, ofRate("Lift", (rate) => lift(rate.lift), "lift"), rows, number];
 }
 
 export function drawRules(model) {

@@ -58,25 +58,26 @@ class Ranking:
         )
 
 
-def rank_scores(tallies: Longs) -> tuple[float | None, float | None, float | None]:
-    """ROC AUC, average precision and its baseline: of the rarer of two classes, or their means."""
-    sizes = tallies[:, 1].sum(axis=1)
-    present = np.flatnonzero(sizes)
-    if len(present) < 2:
-        return None, None, None
+def rank_scores(tallies: NDArray[Any]) -> tuple[Floats, Floats, Floats]:
+    """ROC AUC, average precision and its baseline: of the rarer of two classes, or their means.
+
+    `tallies` is (..., n_classes, 2, n_levels). With under two classes, the scores are NaN.
+    """
+    sizes = tallies[..., 1, :].sum(axis=-1)
+    totals = sizes.sum(axis=tuple(range(sizes.ndim - 1)))
+    if len(present := np.flatnonzero(totals)) < 2:
+        undefined = np.full(sizes.shape[:-1], np.nan)
+        return undefined, undefined, undefined
     if len(present) == 2:
-        present = present[[sizes[present].argmin()]]
-    likeliest_first = tallies[present, :, ::-1].astype(float)
-    negatives, positives = likeliest_first.transpose(1, 0, 2)
-    found, false_alarms = positives.cumsum(axis=1), negatives.cumsum(axis=1)
-    n_positives, n_negatives = found[:, -1], false_alarms[:, -1]
-    roc_auc = (negatives * (found - positives / 2)).sum(axis=1) / (n_positives * n_negatives)
-    precision = (positives * found / np.maximum(found + false_alarms, 1)).sum(axis=1) / n_positives
-    return float(roc_auc.mean()), float(precision.mean()), float(np.mean(n_positives / sizes.sum()))
-
-
-def counted_tallies(labels: Longs, proba: Floats, sizes: Floats) -> Longs:
-    return _tally(_levels(labels, proba), sizes.repeat(proba.shape[1]))
+        present = present[[totals[present].argmin()]]
+    likeliest_first = tallies[..., present, :, ::-1].astype(float)
+    negatives, positives = likeliest_first[..., 0, :], likeliest_first[..., 1, :]
+    found, false_alarms = positives.cumsum(axis=-1), negatives.cumsum(axis=-1)
+    n_positives, n_negatives = found[..., -1], false_alarms[..., -1]
+    roc_auc = (negatives * (found - positives / 2)).sum(axis=-1) / (n_positives * n_negatives)
+    precision = (positives * found / (found + false_alarms).clip(1e-300)).sum(axis=-1) / n_positives
+    share = n_positives / (n_positives + n_negatives)
+    return roc_auc.mean(axis=-1), precision.mean(axis=-1), share.mean(axis=-1)
 
 
 def _levels(labels: Longs, proba: Floats) -> NDArray[np.int16]:
@@ -84,10 +85,8 @@ def _levels(labels: Longs, proba: Floats) -> NDArray[np.int16]:
     return np.column_stack([labels, levels]).astype(np.int16)
 
 
-def _tally(rows: NDArray[np.int16], sizes: Floats | None = None) -> Longs:
+def _tally(rows: NDArray[np.int16]) -> Longs:
     classes = np.arange(rows.shape[1] - 1)
     cells = (2 * classes + (rows[:, :1] == classes)) * _N_LEVELS + rows[:, 1:]
-    counts = np.bincount(cells.ravel(), sizes, 2 * _N_LEVELS * len(classes)).astype(
-        np.int64, copy=False
-    )
+    counts = np.bincount(cells.ravel(), minlength=2 * _N_LEVELS * len(classes))
     return counts.reshape(len(classes), 2, _N_LEVELS)

@@ -6,11 +6,13 @@ estimator. So a small or unremarkable leaf is shrunk far, and a large, distinct 
 
 from typing import NamedTuple
 
+import numpy as np
+
 from tsdt_stream._core.jit import Floats, Ints, Records, kernel
 from tsdt_stream._core.posterior import entropy_term
 from tsdt_stream._loss.losses import row_loss, values_answers
-from tsdt_stream._online.leaves.counts import LEAF_GROWTH, Counts, settle_patience, sum_up, total_of
-from tsdt_stream._online.leaves.pooling import pool_violators
+from tsdt_stream._tree.figures.counts import LEAF_GROWTH, Counts, settle_patience, sum_up, total_of
+from tsdt_stream._tree.figures.pooling import pool_violators
 
 # The search picks the splits that stand out, so one that is chance still has a deviance of several
 # units. The figure is empirical, from the log loss in `make bench`.
@@ -25,6 +27,11 @@ class Rates(NamedTuple):
     proba: Floats
     answers: Ints
     losses: Floats
+
+
+def new_rates(counts: Counts) -> Rates:
+    n_nodes, (proba, losses) = len(counts.parents), np.zeros((2, *counts.weights.shape))
+    return Rates(np.zeros((n_nodes, 2)), proba, np.zeros(n_nodes, np.int32), losses)
 
 
 @kernel

@@ -28,6 +28,14 @@ def check_costs(name: str, costs: Any) -> Costs:
     return {clean_label(label): cost for label, cost in costs.items()}
 
 
+def stated_costs(costs: Costs, labels: Sequence[Scalar]) -> list[float] | str | None:
+    """As a tree's JSON has them: in the order of `labels`."""
+    if not isinstance(costs, Mapping):
+        return costs
+    by_code = {find_label(label, labels): float(cost) for label, cost in costs.items()}
+    return [by_code.get(code, 1.0) for code in range(len(labels))]
+
+
 def costs_by_class(costs: Costs, labels: Sequence[Scalar], totals: Floats) -> Floats:
     """In the order of `labels`, whose weights are `totals`, and scaled to a mean of 1 by row."""
     by_class = np.ones(len(labels))
@@ -36,8 +44,6 @@ def costs_by_class(costs: Costs, labels: Sequence[Scalar], totals: Floats) -> Fl
     if isinstance(costs, str):
         np.divide(totals.max(), totals, out=by_class, where=totals > 0)
     else:
-        for label, cost in costs.items():
-            if (code := find_label(label, labels)) is not None:
-                by_class[code] = cost
+        by_class[:] = stated_costs(costs, labels)
     scaled: Floats = by_class / (by_class @ totals / totals.sum())
     return scaled

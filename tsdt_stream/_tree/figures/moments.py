@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, Longs, Records, kernel, record
-from tsdt_stream._data.targets import WILD_GAP
-from tsdt_stream._online.leaves.counts import LEAF_GROWTH, Counts, settle_patience, sum_up
-from tsdt_stream._online.leaves.pooling import pool_violators
+from tsdt_stream._data.targets import WILD_GAP, tame_range
+from tsdt_stream._tree.estimates import Estimates
+from tsdt_stream._tree.figures.counts import LEAF_GROWTH, Counts, settle_patience, sum_up
+from tsdt_stream._tree.figures.pooling import pool_violators
 
 # No split is made to explain less than about this share of the variance, so neither is an error
 # of that size news.
@@ -35,6 +36,26 @@ SCALE = record(
 class Means(NamedTuple):
     moments: Floats  # (n_nodes, 4)
     scale: Records  # one record
+
+
+def new_means(counts: Counts) -> Means:
+    scale = np.array([(-math.inf, math.inf, math.inf, -math.inf, 0, 1.0, 0.0)], SCALE)
+    return Means(np.zeros((len(counts.parents), 4)), scale)
+
+
+def fill_means(
+    counts: Counts, means: Means, places: Longs, leaf_ids: Ints, targets: Floats, weights: Floats
+) -> None:
+    """Give counted leaves the moments of the rows at some places."""
+    means.scale["lowest"], means.scale["highest"] = tame_range(targets)
+    origins = np.full(len(counts.parents), np.nan)
+    recount_targets(counts, means, places, leaf_ids, targets, weights, origins)
+
+
+def estimates_of(counts: Counts, means: Means) -> Estimates:
+    moments, weights = means.moments, counts.weights[:, 0]
+    variances = np.divide(moments[:, SQUARES], weights, 0 * weights, where=weights > 0)
+    return Estimates(moments[:, PREDICTION].copy(), moments[:, MEAN].copy(), np.sqrt(variances))
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""From the rows in a tree's leaves to its figures and outputs."""

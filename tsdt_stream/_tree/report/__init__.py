@@ -1,0 +1,1 @@
+"""A frozen tree, judged on labelled rows."""
