@@ -1,4 +1,4 @@
-"""Print a CSV file of made-up card transactions, about 1% of which are fraud."""
+"""Print a CSV file of made-up card transactions, about 1% of which are fraud. It takes a seed."""
 
 import sys
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 N_ROWS = 50_000
 
-rng = np.random.default_rng(0)
+rng = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 0)
 amount, hour = rng.lognormal(4, 1, N_ROWS).round(2), rng.integers(24, size=N_ROWS)
 merchant, channel = rng.integers(300, size=N_ROWS), rng.choice(["shop", "web", "phone"], N_ROWS)
 risk = np.select(

@@ -99,6 +99,14 @@ def test_a_nested_value_that_is_excluded_as_a_whole_is_not_kept(client):
     assert model.describe()["parameters"]["time_attributes"] == ["visit.at"]
 
 
+def test_a_tree_goes_in_as_fixed_splits_and_as_a_release(client):
+    (first := client.model("first")).learn_many(X, Y)
+    (model := client.model("m")).create(fixed_splits=first.tree())
+    model.learn_many(X, Y)
+    [served, *_] = model.alternatives()
+    assert model.tree(release=model.release(tree=served)).n_leaves == first.tree().n_leaves
+
+
 def test_a_release_is_not_made_twice_for_a_lost_answer(client, monkeypatch):
     client.model("m").learn_many(X, Y)
     lose_answers(monkeypatch, lambda number: True)

@@ -342,8 +342,8 @@ def test_the_json_and_the_code_predict_exactly_as_the_model_does():
 def test_rules_and_pictures_give_each_leafs_spread_and_rows():
     model = fitted(pd.DataFrame({"a": [0, 0, 1, 1] * 100}), [9.0, 11.0, 18.0, 22.0] * 100)
     assert model.export("rules").startswith(
-        "IF   a > 0.5\nTHEN 19.97\n     200 rows (50%): mean 20.00 ± 2.00 (95% interval of the "
-        "mean 19.60 to 20.40)"
+        "RULE 2\nIF   a > 0.5\nTHEN 19.97\n     200 rows (50%): mean 20.00 ± 2.00 (95% interval of "
+        "the mean 19.60 to 20.40)"
     )
     picture = "".join(ElementTree.fromstring(model.export("svg")).itertext())
     for text in (model.export(), model.export("dot"), picture, model.debug_one({"a": 0})):

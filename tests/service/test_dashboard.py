@@ -122,6 +122,7 @@ def test_each_tree_comes_with_its_own_figures(client):
         shown = content(client, tree=tree)["shown"]
         assert (shown["n_seen"], shown["is_served"]) == (n_seen, tree == "served")
         assert shown["scores"]["recent"]["accuracy"] == serving[side]["recent"]["accuracy"]
+    client.patch(MODEL, json={"max_depth": 0}).raise_for_status()
     earlier = content(client, tree="v1", against="before")
     assert (earlier["shown"]["scores"], earlier["rivals"]) == (None, [])
 

@@ -39,7 +39,7 @@ def test_it_learns_as_the_library_does_and_scores_itself_beside_the_running_mean
     earlier = client.get(f"{MODEL}/tree", params={"version": history[0]["version"]})
     assert Tree.from_dict(earlier.text).task == "regression"
     answer = post(client, "predict", {"x": ROWS[0][0]})
-    assert answer.keys() == {"prediction", "std", "n_rows", "path", "version"}
+    assert answer.keys() == {"prediction", "std", "n_rows", "rule", "path", "version"}
     assert answer["prediction"] == model.predict_one(ROWS[0][0])
 
 

@@ -178,7 +178,8 @@ def test_each_row_fits_one_rule_which_predicts_as_the_model_does(kind):
 
 def test_a_rule_has_its_rows_its_rate_with_an_interval_and_its_lift():
     low = 0.025 ** (1 / 30)  # The interval is as wide as that of half the rows.
-    assert colours().export("rules").splitlines()[:3] == [
+    assert colours().export("rules").splitlines()[:4] == [
+        "RULE 1",
         "IF   colour = red *†",
         "THEN stop",
         "     60 rows (60%), 60 of them stop: "

@@ -62,8 +62,10 @@ def test_class_scores_are_scikit_learns(tree, n_classes, is_weighted):
     }
     assert {name: figures[name] for name in expected} == pytest.approx(expected)
     for name, score in (("precision", metrics.precision_score), ("recall", metrics.recall_score)):
-        own = score(y, given, labels=list(tree.classes), average=None, sample_weight=w)
-        assert figures[name] == pytest.approx(own)
+        own = score(
+            y, given, labels=list(tree.classes), average=None, sample_weight=w, zero_division=0
+        )
+        assert [each or 0 for each in figures[name]] == pytest.approx(own)
     assert figures["n_rows"] == sum(rule["n_rows"] for rule in figures["rules"]) == len(X)
 
 

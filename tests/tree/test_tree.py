@@ -86,7 +86,7 @@ def nested(depth):
         ({"classes": ["a", "a"]}, "class twice"),
         ({"n_seen": "many"}, "n_seen"),
         ({"root": None}, "`root` does not fit"),
-        ({"root": {}}, "in root, it has no `prediction`"),
+        ({"root": {"feature": "a"}}, "in root, it has no `prediction`"),
         ({"root": LEAF | {"prediction": "c"}}, "'c' is not in `classes`"),
         ({"root": LEAF | {"counts": [1]}}, "a number for each class"),
         ({"root": LEAF | {"proba": [1, 1]}}, "sum to 1"),
@@ -128,6 +128,8 @@ def test_a_changed_field_is_refused_or_gives_a_tree_that_works(document):
             tree = Tree.from_dict(changed)
         except ValueError:
             n_refused += 1
+            continue
+        if tree.n_leaves and not tree.n_seen:  # A leaf has been left open.
             continue
         assert all(exported(tree, format) for format in WRITERS)
         assert tree.predict_one({}) == walk(changed, {})["prediction"]

@@ -117,11 +117,11 @@ class Kernel:
 
 @cache
 def source_digest(module: str) -> str:
-    """A hash of a module's source, and of all that it imports from this package, however far."""
+    """A hash of a module's name and source, and of all that it imports from this package."""
     path = _SITE.joinpath(*module.split("."))
     path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     source = Path(getattr(sys.modules.get(module), "__file__", path)).read_bytes()
-    digest = hashlib.sha256(source)
+    digest = hashlib.sha256(module.encode() + source)
     for parent, names in _IMPORT.findall(source.decode()):
         digest.update(source_digest(parent).encode())
         for name in re.findall(r"\w+", names):

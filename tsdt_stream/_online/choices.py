@@ -70,7 +70,7 @@ def alternatives(learner: OnlineLearner, n_trees: int) -> list[Alternative]:
     chosen = [_Tried(served._flat, grower.served.route(judged))]
     if n_trees > 1 and learner.structure.splits:
         search, work = LongSearch(grower, rows, learner.n_seen).open(learner.parameters.effort)
-        for nodes in variants(search, n_trees, int(min(work, _MOST_WORK) * (n_trees - 1) / 4)):
+        for nodes in variants(search, n_trees, int(min(work, _MOST_WORK) * (n_trees - 1) / 3)):
             structure = Structure(grower.nodes_of(nodes, rows))
             tree = _counted(learner, grower, structure, rows)
             tried = _Tried(tree, grower.uncounted(structure).route(judged))

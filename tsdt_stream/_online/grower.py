@@ -15,7 +15,7 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._online.budget import OnlineBudget
-from tsdt_stream._online.clock import with_round_times
+from tsdt_stream._online.finishing import Counted, Finisher
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.leaves.classes import ClassTree
 from tsdt_stream._online.leaves.means import MeanTree
@@ -29,7 +29,7 @@ from tsdt_stream._stream.parameters import new_random_state
 from tsdt_stream._tree.figures.costs import costs_by_class
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.predictor import make_predictor
-from tsdt_stream._tree.structure import Split, Structure
+from tsdt_stream._tree.structure import Nodes, Structure
 from tsdt_stream._tree.tree import Tree
 
 ALL_ROWS = 2**62
@@ -138,12 +138,13 @@ class Grower:
         *,
         exact: bool,
         with_rivals: bool = False,
+        keeps_rules: bool = False,
     ) -> Ints:
         """Search, first near the rows that `leads` has, and serve. Return all the rows' leaves."""
         search = self.start_search(rows, n_seen, work)
         search.run(search.look_into(leads, work))
         self.is_short_of_memory |= search.is_full and search.is_short_of_memory
-        leaf_ids = self.serve(search, rows, exact=exact)
+        leaf_ids = self.serve(search, rows, exact=exact, keeps_rules=keeps_rules)
         self.rivals = self.planner.rivals(search) if with_rivals else []
         return leaf_ids
 
@@ -208,28 +209,51 @@ class Grower:
             rows, n_seen, self.monitor.loss, costs, self.served, work, **options
         )
 
-    def nodes_of(self, found: Sequence[BinnedNode], rows: Rows) -> tuple[Split | None, ...]:
-        nodes, top = self.planner.to_nodes(found, rows), self.planner.top
-        if self.schema.zones:
-            nodes = with_round_times(nodes, self.schema, rows)
-        return top.restored(nodes) if top else nodes
+    def nodes_of(self, found: Sequence[BinnedNode], rows: Rows) -> Nodes:
+        """A search's tree, with round thresholds."""
+        finisher, planner = self._finisher(rows), self.planner
+        counted = finisher.counted(planner.to_nodes(found, rows))
+        return finisher.rounded(counted, planner.index.bins, planner.top)[0].tree.structure.nodes
 
-    def serve(self, search: Search, rows: Rows, *, exact: bool) -> Ints:
+    def _finisher(self, rows: Rows) -> Finisher:
+        def count(nodes: Nodes) -> Counted:
+            leaf_ids = (tree := self.uncounted(Structure(nodes))).route(rows)
+            return Counted(self.recounted(tree, rows, leaf_ids, ALL_ROWS), leaf_ids)
+
+        return Finisher(rows, count, self._parameters)
+
+    def serve(self, search: Search, rows: Rows, *, exact: bool, keeps_rules: bool = False) -> Ints:
         """Put the search's best tree in service, with the rows counted. Return their leaves."""
-        self.planner.remember(search)
-        nodes = self.nodes_of(search.best_tree(), rows)
-        if nodes != self.served.structure.nodes:
-            self.served = self.uncounted(Structure(nodes))
-            self.version += 1
+        planner, finisher, served = self.planner, self._finisher(rows), self.served
+        if self._parameters.caution:
+            search.spare_handfuls()
+        planner.remember(search)
+        nodes: Nodes = planner.to_nodes(search.best_tree(), rows)
+        leaf_ids: Ints | None = None
+        is_best = True
+        if not (keeps_rules and nodes == served.structure.nodes):
+            new, has_lost = finisher.rounded(
+                finisher.counted(nodes), planner.index.bins, planner.top
+            )
+            nodes = best = new.tree.structure.nodes
+            if keeps_rules and self._parameters.caution and nodes != served.structure.nodes:
+                nodes = finisher.successor(served, new, search.split_cost)
+            is_best = nodes == best and not has_lost
+            if nodes != served.structure.nodes:
+                self.served, leaf_ids = (
+                    new if nodes == best else (self.uncounted(Structure(nodes)), None)
+                )
+                self.version += 1
         self.monitor.note_rows(rows)
-        leaf_ids = self.recount(rows)
+        leaf_ids = self.recount(rows, leaf_ids)
         is_whole = len(rows) <= self.n_counted and not rows.is_thinned
-        self.is_proven = exact and is_whole and search.is_proof and not self.served.needs_pooling()
+        self.is_proven = exact and is_best and is_whole and search.is_proof
+        self.is_proven &= not self.served.needs_pooling()
         return leaf_ids
 
-    def recount(self, rows: Rows) -> Ints:
+    def recount(self, rows: Rows, leaf_ids: Ints | None = None) -> Ints:
         """Give the served tree its figures anew. Return the rows' leaves."""
-        leaf_ids = self.served.route(rows)
+        leaf_ids = self.served.route(rows) if leaf_ids is None else leaf_ids
         self.served = self._filled(self.served, rows, leaf_ids, self.n_counted)
         latest = rows.latest(self.n_counted)
         self.slack = self.served.refresh_as_served(self.monitor, latest, leaf_ids[-len(latest) :])

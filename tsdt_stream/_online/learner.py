@@ -334,7 +334,13 @@ class OnlineLearner:
         n_cells = len(rows.labels) * len(self.schema.columns)
         work = int(self.parameters.effort * self.schedule.work(n_seen, n_cells))
         leaf_ids = grower.run_round(
-            rows, n_seen, work, leads, exact=exact, with_rivals=bool(self.listener)
+            rows,
+            n_seen,
+            work,
+            leads,
+            exact=exact,
+            with_rivals=bool(self.listener),
+            keeps_rules=not (start_from or self.length.is_regrown),
         )
         self.window.note_leaves(grower.served.structure, leaf_ids)
         self.schedule.note_round(n_seen, len(rows), self._age())

@@ -23,11 +23,10 @@ from tsdt_stream._search.rebinning import Origins, to_warm_start
 from tsdt_stream._tree.document import read_tests, write_tests
 from tsdt_stream._tree.exports.rules import conditions_of
 from tsdt_stream._tree.predictor import make_predictor, route
-from tsdt_stream._tree.structure import CategoricalSplit, Split, Structure
+from tsdt_stream._tree.structure import CategoricalSplit, Nodes, Split, Structure, joined
 from tsdt_stream._tree.tree import Tree
 
 FixedSplits = Mapping[str, Any] | Tree | None
-_Nodes = Sequence[Split | None]
 
 
 def check_fixed_splits(name: str, given: Any) -> dict[str, Any] | None:
@@ -70,7 +69,7 @@ class Top:
             return objective._replace(max_depth=objective.max_depth - depth)
         return objective._replace(top_depths=np.pad(self._depths, (FIRST_NAMED_BIN, 0)))
 
-    def _twins(self, nodes: _Nodes) -> list[tuple[int, int]]:
+    def _twins(self, nodes: Nodes) -> list[tuple[int, int]]:
         """The top's nodes, each with that in its place in a tree, as far as their shapes agree."""
         pairs = [(0, 0)]
         for own, node in pairs:
@@ -104,17 +103,9 @@ class Top:
         else:  # All the rows are in one leaf.
             places = {0: self._places(rows.part(0, 1)).item()}
         below = {top.leaves[place]: extractor.to_nodes(found, at) for at, place in places.items()}
-        queue: list[tuple[_Nodes, int]] = [(top.nodes, 0)]
-        nodes: list[Split | None] = []
-        for source, node in queue:
-            own, at = (below[node], 0) if source is top.nodes and node in below else (source, node)
-            split = own[at]
-            nodes.append(split and split._replace(first_child=len(queue)))
-            if split:
-                queue += [(own, split.first_child + k) for k in range(split.n_children)]
-        return tuple(nodes)
+        return joined(top.nodes, {leaf: (nodes, 0) for leaf, nodes in below.items()})
 
-    def restored(self, nodes: _Nodes) -> tuple[Split | None, ...]:
+    def restored(self, nodes: Nodes) -> tuple[Split | None, ...]:
         """A tree of its shape, whose tests at the top are as they were given."""
         top, restored = self.structure, list(nodes)
         for own, node in self._twins(nodes):
@@ -133,7 +124,7 @@ class Top:
         return None
 
 
-def _meanings(nodes: _Nodes) -> list[Any]:
+def _meanings(nodes: Nodes) -> list[Any]:
     """The order in which a child's categories are listed means nothing."""
     return [
         (*split[:1], [*map(set, split.categories)], *split[2:4])

@@ -30,6 +30,7 @@ BRANCH = record(
         ("parent", np.int32),
         ("feature", np.int32),
         ("depth", np.int32),
+        ("n_rows", np.int32),
         ("answer", np.int32),  # as `evaluate_leaf` gives it
         ("weight", np.float64),
         ("entropy", np.float64),  # of all its labels together, in nats

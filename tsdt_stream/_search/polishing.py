@@ -16,7 +16,7 @@ _N_SLICES, _REACH = 64, 2
 _ZOOM = 16  # Each further pass looks at the 2 slices on either side, in finer steps.
 _N_PASSES = 3  # The last pass tells apart values that are 1/4096 of a bin from each other.
 _GAIN, _LOWEST, _HIGHEST = range(3)
-_NO_LOSSES = np.empty((0, 0))
+NO_LOSSES = np.empty((0, 0))
 
 
 def polish(
@@ -25,7 +25,7 @@ def polish(
     rows: Rows,
     bins: Bins,
     *,
-    losses: Floats = _NO_LOSSES,
+    losses: Floats = NO_LOSSES,
     means: Floats = NO_TARGETS,
     n_passes: int = _N_PASSES,
 ) -> Structure:
@@ -81,18 +81,12 @@ def tally_slices(
     for row in range(len(labels)):
         if not is_near[row]:
             continue
-        values, label, node, is_near[row] = block[row], labels[row], 0, False
+        values, node, is_near[row] = block[row], 0, False
         while predictor.steps[node].column != LEAF:
             step = predictor.steps[node]
             value = values[step.column]
             if abs(value - step.threshold) < reach[node]:
-                low = find_leaf(predictor, step.first_child, values)
-                high = find_leaf(predictor, step.first_child + 1, values)
-                if len(targets) > 0:  # the difference of two squared errors, in factors
-                    gain = means[high] - means[low]
-                    gain *= (means[high] - targets[row]) + (means[low] - targets[row])
-                else:
-                    gain = losses[high, label] - losses[low, label]
+                gain = gain_of_low(predictor, losses, means, node, values, labels, targets, row)
                 if gain != 0.0:
                     offset = math.ceil((value - step.threshold) / reach[node] * (_N_SLICES // 2))
                     part = slices[node, max(offset + _N_SLICES // 2 - 1, 0)]
@@ -101,6 +95,20 @@ def tally_slices(
                     part[_HIGHEST] = max(part[_HIGHEST], value)
                     is_near[row] = True
             node = descend(predictor, node, values)
+
+
+@kernel
+def gain_of_low(
+    predictor: Predictor, losses: Floats, means: Floats,
+    node: int, values: Floats, labels: Ints, targets: Floats, row: int,
+) -> float:  # fmt: skip
+    """What a row gains by going to a split's child 0, and not to its child 1."""
+    low = find_leaf(predictor, predictor.steps[node].first_child, values)
+    high = find_leaf(predictor, predictor.steps[node].first_child + 1, values)
+    if len(targets) > 0:  # the difference of two squared errors, in factors
+        errors = (means[high] - targets[row]) + (means[low] - targets[row])
+        return float((means[high] - means[low]) * errors)
+    return float(losses[high, labels[row]] - losses[low, labels[row]])
 
 
 @kernel

@@ -50,6 +50,7 @@ from tsdt_stream._search.sizes import BOUND, SEARCH_BOUND, VALUE, gap_within, pl
 from tsdt_stream._search.warm_start import WARM_SPLIT, replay, save_warm_start
 
 _WORK_BETWEEN_PAUSES = 2_000_000  # some milliseconds
+HANDFUL = 5  # rows, the usual least count for a cell of a contingency table
 NO_LEADS = np.empty(0, np.int64)
 
 # The fields of a `BinnedNode`, and the branch that it stands for.
@@ -136,6 +137,10 @@ class Search:
         return self.weight if is_in_rows else float(self._graph.branches["entropy"][ROOT])
 
     @property
+    def split_cost(self) -> float:
+        return self._state[2].split_cost
+
+    @property
     def work(self) -> int:
         return int(self._graph.tally["work"][0])
 
@@ -188,6 +193,22 @@ class Search:
         splits["charge"][is_barred] = BARRED
         forget_choices(graph)
         self._update_all()
+
+    def spare_handfuls(self) -> None:
+        """If most rows lie in leaves that err, bar each split that leaves a child a few rows."""
+        graph, table, _, scratch = self._state
+        nodes = np.empty(graph.tally["n_branches"][0], _BEST_NODE)
+        nodes = nodes[: _list_best(graph, table, scratch, nodes)]
+        leaves = graph.branches[nodes["branch"][nodes["feature"] == NONE]]
+        is_noisy = 2 * leaves["n_rows"] @ (leaves["entropy"] > 0) > len(table.labels)
+        if is_noisy and len(leaves) > 1 and leaves["n_rows"].min() < HANDFUL:
+            splits, edges = graph.splits[: graph.tally["n_splits"][0]], graph.edges
+            sizes = graph.branches["n_rows"][edges["child"][: graph.tally["n_edges"][0]]]
+            is_barred = np.minimum.reduceat(sizes, splits["first_edge"]) < HANDFUL
+            is_barred[[*self._root_splits()]] &= not self.has_top
+            splits["charge"][is_barred] = BARRED
+            forget_choices(graph)
+            self._update_all()
 
     def _root_splits(self) -> Iterator[int]:
         split_id = int(self._graph.branches["last_split"][ROOT])

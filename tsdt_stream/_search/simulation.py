@@ -58,7 +58,8 @@ def simulate(
         weights[label] *= objective.emphasis[label]
         least_emphasis = min(least_emphasis, objective.emphasis[label])
     by_bitsets = len(weights) * len(table.labels) // 128
-    counting = by_bitsets if len(table.of_class) else 3 * count_common(rows, rows)
+    branch.n_rows = count_common(rows, rows)
+    counting = by_bitsets if len(table.of_class) else 3 * branch.n_rows
     tally.work += 50 + 10 * len(weights) + counting
 
     least_errors = least_emphasis * table.lightest * count_common(rows, table.equivalent_points)
@@ -70,7 +71,7 @@ def simulate(
     branch.leaf_variance = branch.variance = variance
     branch.ceiling = ceiling
     branch.exhausted = depth >= objective.max_depth or (
-        objective.min_leaf_rows > 1 and count_common(rows, rows) < 2 * objective.min_leaf_rows
+        objective.min_leaf_rows > 1 and branch.n_rows < 2 * objective.min_leaf_rows
     )
     branch.bound = branch.value if branch.exhausted else max(branch.value, branch.ceiling)
     branch.best = branch.last_split = NONE

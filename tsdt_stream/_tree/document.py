@@ -133,6 +133,7 @@ def write_document(tree: FlatTree) -> dict[str, Any]:
         "monotone": [{"feature": name, "direction": tree.monotone[name]} for name in tested],
         "difference": tree.difference and tree.difference._asdict(),
         "fingerprint": tree.has_figures
+        and tree.is_vouched_for
         and fingerprint(structure, map(tree.prediction, structure.leaves)),
     }
     return {
@@ -235,7 +236,9 @@ def _read_tree(fields: Mapping[str, Any]) -> FlatTree:
     header = msgspec.convert(fields, _Header if tree.leaf_estimates else _ClassHeader)
     require(bool(leaves) == bool(header.n_seen), "`root` does not fit `n_seen`")
     difference = Difference(*astuple(header.difference)) if header.difference else None
-    counted = replace(tree, optimal=header.optimal, difference=difference)
+    counted = replace(
+        tree, optimal=header.optimal, difference=difference, is_vouched_for=bool(stated)
+    )
     if isinstance(header, _ClassHeader):
         counted = _with_counts(counted, leaves, header.accuracy)
     else:
@@ -273,7 +276,7 @@ def _read_draft(draft: _Draft) -> tuple[FlatTree, dict[int, Leaf], str | None]:
 def _with_answers(tree: FlatTree, leaves: dict[int, Leaf]) -> FlatTree:
     """An edited tree. Its old figures were of other rows, so only its answers stay, if all do."""
     if not all(leaf.fields for leaf in leaves.values()):
-        require(tree.classes or tree.structure.splits or tree.leaf_estimates, "it has no test")
+        require(bool(tree.structure.splits), "it has neither a test nor a `prediction`")
         return replace(tree, n_seen=0)
     tree = replace(tree, n_seen=tree.n_seen or 1)
     if tree.leaf_estimates:

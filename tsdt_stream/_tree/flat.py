@@ -47,6 +47,7 @@ class FlatTree:
     class_costs: Costs = None
     monotone: Mapping[Name, int] = field(default_factory=dict)
     difference: Difference | None = None
+    is_vouched_for: bool = True  # JSON with no fingerprint may have been edited, and gets none.
 
     @property
     def is_empty(self) -> bool:

@@ -117,10 +117,11 @@ def are_finite(values: list[Scalar]) -> bool:
 def fingerprint(structure: Structure, answers: Iterable[Any]) -> str:
     """Of the tests and the leaves' answers. It is stored, so its arithmetic must never change."""
     tests = [
-        split and (split.feature, split[1], split.missing, getattr(split, "other", 0))
+        split
+        and (str(split.feature).casefold(), split[1], split.missing, getattr(split, "other", 0))
         for split in structure.nodes
     ]
-    text = ascii(_as_floats([tests, list(answers), list(structure.zones.items())]))
+    text = ascii(_as_floats([tests, list(answers), list(structure.zones.values())]))
     return f"{zlib.crc32(text.encode()):08x}"
 
 

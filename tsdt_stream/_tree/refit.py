@@ -37,6 +37,7 @@ def refit(tree: FlatTree, sample: Sample) -> FlatTree:
         n_seen=len(y),
         optimal=False,
         difference=None,
+        is_vouched_for=True,
     )
     if classes:
         _warn_of_lost_costs(tree)

@@ -1,7 +1,7 @@
 """A tree's structure, in the user's own feature names and values."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -59,6 +59,7 @@ class CategoricalSplit(NamedTuple):
 
 
 Split = NumericSplit | CategoricalSplit
+Nodes = Sequence[Split | None]
 
 
 def in_context(split: Split, schema: Schema) -> Split:
@@ -175,6 +176,12 @@ class Structure:
             return range(0)
         return range(split.first_child, split.first_child + split.n_children)
 
+    def leaves_under(self, node: int) -> list[int]:
+        nodes = [node]
+        for each in nodes:
+            nodes += self.children(each)
+        return [each for each in nodes if each not in self.splits]
+
     def path_to(self, node: int) -> list[int]:
         """The nodes from the root down to this one."""
         path = [node]
@@ -230,6 +237,18 @@ class Structure:
                 lookup = {category: child for group, child in groups for category in group}
                 steps[node] = (split.feature, None, None, lookup, children[split.other], node)
         return steps
+
+
+def joined(nodes: Nodes, grafts: Mapping[int, tuple[Nodes, int]]) -> tuple[Split | None, ...]:
+    """A tree in which some nodes give way to subtrees, each given as a node of another tree."""
+    queue, whole = [(nodes, 0)], list[Split | None]()
+    for source, node in queue:
+        own, at = grafts.get(node, (source, node)) if source is nodes else (source, node)
+        split = own[at]
+        whole.append(split and split._replace(first_child=len(queue)))
+        if split:
+            queue += [(own, split.first_child + child) for child in range(split.n_children)]
+    return tuple(whole)
 
 
 def as_ranked(structure: Structure) -> Structure:

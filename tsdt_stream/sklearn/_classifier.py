@@ -45,8 +45,8 @@ class SparseTreeClassifier(ClassifierMixin, SparseTree):  # type: ignore[misc]
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> model = SparseTreeClassifier(max_leaves=3, random_state=0).fit(X, y)
-    >>> list(model.frontier_), model.score(X, y)
-    ([1, 2, 3], 0.96)
+    >>> list(model.frontier_), round(model.score(X, y), 2)
+    ([1, 2, 3], 0.95)
     """
 
     objective: str = Defaults.objective

@@ -98,6 +98,8 @@ def tree_for_both(
 ) -> Structure | None:
     """One tree that does as well on the earlier and on the later rows as their own `trees` do."""
     both = grower.grow(rows, *trees, polished=True)
+    if not _losses_on(both, rows).any():  # Its rates can differ only in how they are shrunk.
+        return both.structure
     earlier, later = rows.part(0, n_earlier), rows.part(n_earlier, len(rows))
     for part, structure in ((later, trees[1]), (earlier, trees[0])):
         tree = grower.counted(structure, part)

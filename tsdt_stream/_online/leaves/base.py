@@ -16,6 +16,8 @@ from tsdt_stream._data.schema import Schema
 from tsdt_stream._data.window import Rows
 from tsdt_stream._diagnostics.findings import Finding
 from tsdt_stream._online.monitor import Monitor
+from tsdt_stream._search.polishing import polish
+from tsdt_stream._search.rounding import round_moves
 from tsdt_stream._tree.figures.counts import Counts, list_counted, new_counts, recount
 from tsdt_stream._tree.order import ordered_leaves
 from tsdt_stream._tree.predictor import Predictor, make_predictor, route
@@ -70,6 +72,18 @@ class CountedTree(ABC):
         """The result may be shared, and is not to be changed."""
         is_known = rows.routed.tree is self.structure
         return rows.routed.leaves if is_known else route(self.predictor, rows.values)
+
+    def polished(self, rows: Rows, bins: Bins) -> Structure:
+        """The structure, with each threshold moved to where it loses least on the rows."""
+        rows, losses, means = self._judged(rows)
+        return polish(self.structure, self.predictor, rows, bins, losses=losses, means=means)
+
+    def round_moves(
+        self, rows: Rows, bins: Bins, tolerance: float
+    ) -> list[tuple[int, float, float]]:
+        rows, losses, means = self._judged(rows)
+        outputs = losses, means
+        return [*round_moves(self.structure, self.predictor, rows, bins.cuts, outputs, tolerance)]
 
     @property
     def has_wild_rows(self) -> bool:
@@ -144,8 +158,8 @@ class CountedTree(ABC):
         """The positions of the rows that it fits badly."""
 
     @abstractmethod
-    def polished(self, rows: Rows, bins: Bins) -> Structure:
-        """The structure, with each threshold moved to where it loses least on the rows."""
+    def _judged(self, rows: Rows) -> tuple[Rows, Floats, Floats]:
+        """The rows by which thresholds are judged; and `losses` and `means`, as `polish` has."""
 
     @abstractmethod
     def for_search(

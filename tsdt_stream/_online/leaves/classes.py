@@ -9,23 +9,20 @@ import numpy as np
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, Longs, kernel
 from tsdt_stream._core.posterior import beta_moments
-from tsdt_stream._data.binning import Bins
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._data.scalars import Scalar
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.window import Latest, Rows
+from tsdt_stream._data.window import NO_TARGETS, Latest, Rows
 from tsdt_stream._diagnostics.classes import on_labels, on_leak
 from tsdt_stream._diagnostics.findings import Finding
 from tsdt_stream._online.alarms import chart_loss, expect, rows_since_change, rows_to_next_check
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.leaves.scores import measure_slack, note_prediction, rescore
 from tsdt_stream._online.monitor import RECENT_ROWS, Monitor, has_surged
-from tsdt_stream._search.polishing import polish
 from tsdt_stream._storage.container import within
 from tsdt_stream._tree.figures.counts import Counts
 from tsdt_stream._tree.figures.rates import Rates, new_rates, refresh_leaf, refresh_rates
 from tsdt_stream._tree.predictor import Predictor, find_leaves
-from tsdt_stream._tree.structure import Structure
 
 # Below this, a probability says more of how it was shrunk than of its rows.
 _LEAST_PROBABILITY = 1e-3
@@ -147,8 +144,8 @@ class ClassTree(CountedTree):
     def surprises(self, rows: Rows) -> Longs:
         return np.flatnonzero((self.statistics.proba < 0.5)[self.route(rows), rows.labels])
 
-    def polished(self, rows: Rows, bins: Bins) -> Structure:
-        return polish(self.structure, self.predictor, rows, bins, losses=self.statistics.losses)
+    def _judged(self, rows: Rows) -> tuple[Rows, Floats, Floats]:
+        return rows, self.statistics.losses, NO_TARGETS
 
     def for_search(
         self, table: BinnedRows, rows: Rows, *, is_rival: bool

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, Longs, kernel
-from tsdt_stream._data.binning import Bins
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._data.scalars import Scalar
 from tsdt_stream._data.schema import Schema
@@ -19,7 +18,7 @@ from tsdt_stream._loss.squared_error import NORMAL_LOSS, NORMAL_LOSS_SQUARED, ro
 from tsdt_stream._online.alarms import chart_loss, expect, rows_since_change, rows_to_next_check
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.monitor import RECENT_ROWS, Monitor
-from tsdt_stream._search.polishing import polish
+from tsdt_stream._search.polishing import NO_LOSSES
 from tsdt_stream._storage.container import within
 from tsdt_stream._tree.figures.counts import Counts
 from tsdt_stream._tree.figures.moments import (
@@ -35,7 +34,6 @@ from tsdt_stream._tree.figures.moments import (
     refresh_means,
 )
 from tsdt_stream._tree.predictor import Predictor, find_leaves
-from tsdt_stream._tree.structure import Structure
 
 _SURPRISING_ERROR = 2.0  # in units of the usual error
 
@@ -158,9 +156,9 @@ class MeanTree(CountedTree):
         errors = rows.targets - self._fitted(rows)
         return np.flatnonzero(np.abs(errors) > _SURPRISING_ERROR * self._unit)
 
-    def polished(self, rows: Rows, bins: Bins) -> Structure:
+    def _judged(self, rows: Rows) -> tuple[Rows, Floats, Floats]:
         rows = replace(rows, targets=rows.targets.clip(*tame_range(rows.targets)))
-        return polish(self.structure, self.predictor, rows, bins, means=self._predictions.copy())
+        return rows, NO_LOSSES, self._predictions.copy()
 
     def for_search(
         self, table: BinnedRows, rows: Rows, *, is_rival: bool
