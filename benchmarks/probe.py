@@ -12,6 +12,7 @@ from typing import Any
 from river import datasets, evaluate, metrics, tree
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.steadiness import changed_answers
 from benchmarks.streams import CONCEPTS, Row, noisy_frame
 from tsdt_stream import TSDTClassifier
 
@@ -78,6 +79,8 @@ def _on_short_streams() -> dict[str, float]:
         "short streams ÷ Rust tree": geometric_mean(leads),
         "their accuracy, %": fmean(accuracy for accuracy, _ in results),
         "their leaves": geometric_mean(n_leaves for _, n_leaves in results),
+        "their changed answers, %": 100
+        * fmean(changed_answers(r, s) for r in streams for s in range(8)),
     }
 
 

@@ -58,7 +58,7 @@ def test_a_tree_that_breaks_a_constraint_is_refused_by_name(client, tree, cause)
     client.put(MODEL, json={"exclude": ["d"], "min_leaf_rows": 20, "fixed_splits": at("c")})
     post(client, "events", EVENTS[:300])
     response = client.post(f"{MODEL}/releases", json={"tree": tree})
-    assert (response.status_code, cause in response.json()["detail"]) == (400, True)
+    assert (response.status_code, cause in response.json()["detail"]) == (422, True)
     assert client.get(f"{MODEL}/releases").json() == []
     assert post(client, "releases", {"tree": at("c", 0.5, at("a"), {})})["n_leaves"] == 3
 

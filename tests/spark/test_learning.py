@@ -89,6 +89,7 @@ def executors():
 def test_each_key_gets_the_single_process_tree_also_after_a_restart(spark, job, tmp_path):
     parameters = {"window_size": 1000, "nominal_attributes": ["visits"]}
     parameters |= {"max_leaves": 6, "min_leaf_rows": 10, "exclude": ["mobile"]}
+    parameters["fixed_splits"] = {"feature": "age", "threshold": 40, "children": [{}, {}]}
     spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 200)  # so a key has chunks
     job.start(SCHEMA, **parameters)
     job.feed(events(0, 700))

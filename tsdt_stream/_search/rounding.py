@@ -29,7 +29,7 @@ def round_moves(
     """Each node that has a rounder threshold; that threshold; and what the rows gain by it.
 
     `outputs` has `losses` and `means`, as `polish` takes them. A move may lose so many standard
-    deviations. Only the rows that it helps show noise, so an exact concept loses no row.
+    deviations. Only rows that would gain by a move show noise, so an exact concept loses no row.
     """
     reach, candidates = (
         np.zeros(len(structure.nodes)),
@@ -49,9 +49,12 @@ def round_moves(
         return
     losses, means = outputs
     sums, chosen = np.zeros((*candidates.shape, 3)), np.full(len(reach), -1, np.int32)
+    strays = np.zeros((len(reach), 2))
     for place, block in rows.values.blocks(predictor.columns):
         outcomes = rows.labels[place], rows.targets[place], rows.weights[place]
-        tally_moves(predictor, losses, means, block, *outcomes, reach, candidates, sums)
+        tally_moves(predictor, losses, means, block, *outcomes, reach, candidates, sums, strays)
+    # A short move may pass no stray by chance, so each counts the noise of one more.
+    sums[:, :, _VARIANCE] += strays[:, 1:] / strays[:, :1].clip(min=1)
     choose_moves(candidates, sums, tolerance, chosen)
     for node in np.flatnonzero(chosen >= 0).tolist():
         yield node, candidates.item(node, chosen[node]), sums.item(node, chosen[node], _GAIN)
@@ -95,9 +98,12 @@ def list_round_numbers(predictor: Predictor, reach: Floats, candidates: Floats) 
 def tally_moves(
     predictor: Predictor, losses: Floats, means: Floats,
     block: Floats, labels: Ints, targets: Floats, weights: Floats,
-    reach: Floats, candidates: Floats, sums: Floats,
+    reach: Floats, candidates: Floats, sums: Floats, strays: Floats,
 ) -> None:  # fmt: skip
-    """For each candidate, sum what the rows gain that it would send to the other child."""
+    """For each candidate, sum what the rows gain that it would send to the other child.
+
+    A stray is a row within reach that would gain there. `strays` has their number and variance.
+    """
     for row in range(len(labels)):
         values, node = block[row], 0
         while predictor.steps[node].column != LEAF:
@@ -109,11 +115,14 @@ def tally_moves(
                 )
                 is_low = value <= step.threshold
                 gain = -gain if is_low else gain
+                variance = 2.0 * max(gain, 0.0) ** 2
+                strays[node, 0] += gain > 0.0
+                strays[node, 1] += variance
                 for place in range(candidates.shape[1]):
                     number, own = candidates[node, place], sums[node, place]
                     if number < value if is_low else number >= value:
                         own[_GAIN] += gain
-                        own[_VARIANCE] += 2.0 * max(gain, 0.0) ** 2
+                        own[_VARIANCE] += variance
                     # A row at the threshold must take the same side in any width of number.
                     if abs(number - value) <= _SINGLE_STEP * abs(value):
                         own[_N_UNSAFE] += number == 0.0 or not np.float32(value) == value == number

@@ -8,7 +8,7 @@ from itertools import count, islice
 from numbers import Integral
 from pathlib import Path
 from reprlib import repr as show
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -148,8 +148,8 @@ class Model:
 
     def alternatives(self, n: int = 5) -> list[Tree]:
         """The learner's latest tree, and others that differ and are about as good."""
-        found = self._call("GET", "/alternatives", query={"n": n})
-        return [Tree.from_dict(each["tree"]) for each in cast(list[Json], found)]
+        found = self._connection.json("GET", f"{self._path}/alternatives", query={"n": n})
+        return [Tree.from_dict(each["tree"]) for each in found]
 
     def release(
         self,
