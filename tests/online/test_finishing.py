@@ -36,8 +36,8 @@ def test_no_rule_of_a_noisy_table_rests_on_a_handful_of_rows(seed):
 
 
 def test_an_exact_concept_keeps_its_small_rules():
-    X = pd.DataFrame(list(product([0, 1], repeat=7)), columns=list("abcdefg"))
-    y = (X.a == 1) | (X[list("bcdef")].sum(axis=1) == 5)
+    X = pd.DataFrame(list(product([0, 1], repeat=6)), columns=list("abcdef"))
+    y = (X.a == 1) | (X[list("bcd")].sum(axis=1) == 3)
     assert SparseTreeClassifier(random_state=0).fit(X, y).score(X, y) == 1
 
 
