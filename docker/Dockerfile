@@ -9,7 +9,7 @@ COPY service service
 COPY cli cli
 COPY docker/build-wheel docker/
 RUN python3 -m venv /opt/tsdt \
- && /opt/tsdt/bin/pip install --no-cache-dir --quiet --constraint constraints.txt . \
+ && /opt/tsdt/bin/pip install --no-cache-dir --quiet --constraint constraints.txt '.[kafka,onnx]' \
  && docker/build-wheel /opt/tsdt/bin/python \
  && /opt/tsdt/bin/pip install --no-cache-dir --quiet --force-reinstall --no-deps dist/*.whl
 

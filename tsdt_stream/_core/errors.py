@@ -26,10 +26,10 @@ def require(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def require_extra(extra: str, *modules: str) -> None:
+def require_extra(user: str, extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise ModuleNotFoundError(
-            f"tsdt_stream.{extra} needs {missing[0]}: install tsdt-stream[{extra}], "
+            f"{user} needs {missing[0]}: install tsdt-stream[{extra}], "
             f"with `pip install '.[{extra}]'` in the project's folder",
             name=missing[0],
         )

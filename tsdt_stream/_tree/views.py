@@ -1,16 +1,19 @@
 """The ways to look at a tree, shared by `Tree` and the models that serve one."""
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import graphviz
 
 from tsdt_stream._data.scalars import Row, as_row
 from tsdt_stream._tree.document import write_document
 from tsdt_stream._tree.exports.dot import to_graph
-from tsdt_stream._tree.exports.formats import export
+from tsdt_stream._tree.exports.formats import export, to_onnx
 from tsdt_stream._tree.exports.table import to_dataframe
 from tsdt_stream._tree.exports.text import explain
 from tsdt_stream._tree.flat import FlatTree
+
+if TYPE_CHECKING:
+    import onnx
 
 
 class _HoldsTree(Protocol):
@@ -37,6 +40,10 @@ class TreeViews:
         With a class as `proba_of`, the SQL or the Python gives that class's probability.
         """
         return export(self._viewed()._flat, format, dialect=dialect, proba_of=proba_of)
+
+    def to_onnx(self) -> "onnx.ModelProto":
+        """The tree as an ONNX model, with an input for each tested feature. It needs the extra."""
+        return to_onnx(self._viewed()._flat)
 
     def draw(self, max_depth: int | None = None) -> graphviz.Digraph:
         """The tree as a Graphviz graph, down to `max_depth` tests if given."""

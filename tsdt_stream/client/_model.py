@@ -14,6 +14,7 @@ from urllib.parse import quote
 import pyarrow as pa
 
 from tsdt_stream._core.files import replacing
+from tsdt_stream._tree.exports.formats import require_text
 from tsdt_stream._tree.tree import Tree
 from tsdt_stream.client._arrow import MEDIA_TYPE, encode_table, table_of
 from tsdt_stream.client._connection import Connection, ServiceError, not_tsdt
@@ -128,6 +129,7 @@ class Model:
         dialect: str | None = None,
         proba_of: Any = None,
     ) -> str:
+        require_text(format)
         query = {"format": format, "release": release, "version": version}
         query |= {"dialect": dialect, "proba_of": proba_of}
         response = self._connection.respond("GET", f"{self._path}/tree", query=query)

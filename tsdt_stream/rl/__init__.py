@@ -26,7 +26,7 @@ for _class in (FittedTree, Growth, Rewards, Training):
 def __getattr__(name: str) -> Any:
     if name not in _NEED_THE_EXTRA:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require_extra("rl", "gymnasium", "jax", "matplotlib", "optax", "sklearn")
+    require_extra(__name__, "rl", "gymnasium", "jax", "matplotlib", "optax", "sklearn")
     found = globals()[name] = getattr(import_module(_NEED_THE_EXTRA[name], __name__), name)
     found.__module__ = __name__
     return found

@@ -2,7 +2,7 @@
 
 from tsdt_stream._core.errors import require_extra
 
-require_extra("sklearn", "sklearn")
+require_extra(__name__, "sklearn", "sklearn")
 
 from tsdt_stream.sklearn._classifier import SparseTreeClassifier  # noqa: E402
 from tsdt_stream.sklearn._regressor import SparseTreeRegressor  # noqa: E402

@@ -2,7 +2,7 @@
 
 from tsdt_stream._core.errors import require_extra
 
-require_extra("spark", "pyspark")
+require_extra(__name__, "spark", "pyspark")
 
 from tsdt_stream.spark._checkpoint import load_model  # noqa: E402
 from tsdt_stream.spark._scoring import prediction, probability  # noqa: E402

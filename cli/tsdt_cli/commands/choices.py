@@ -10,10 +10,10 @@ AGENTS = ("dqn", "ddqn", "naf")  # The solvers of tsdt_stream.rl, whose list nee
 
 def _choices() -> dict[str | None, tuple[str, ...]]:
     from tsdt_stream._engine import LEARNERS, REGRESSOR  # noqa: PLC0415
-    from tsdt_stream._tree.exports.formats import WRITERS  # noqa: PLC0415
+    from tsdt_stream._tree.exports.formats import FORMATS  # noqa: PLC0415
 
     learners = (name for name in LEARNERS if name != REGRESSOR)  # --task chooses the regressor.
-    return {"learner": (*learners, *AGENTS), "format": (*WRITERS, "json")}
+    return {"learner": (*learners, *AGENTS), "format": FORMATS}
 
 
 def check_choice(option: typer.CallbackParam, value: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """The subcommands that work on files alone."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -180,7 +181,7 @@ def show(
     format: Annotated[
         str,
         typer.Option(
-            "--format", "-f", help="sql and python are code that predicts.", callback=check_choice
+            "--format", "-f", help="sql, python and onnx predict.", callback=check_choice
         ),
     ] = "text",
     proba_of: Annotated[
@@ -194,13 +195,16 @@ def show(
 ) -> None:
     """Print a saved model's tree."""
     from tsdt_cli.commands.opening import open_tree
-    from tsdt_stream._tree.exports.formats import given_options
+    from tsdt_stream._tree.exports.formats import ONNX, export_bytes, given_options
 
     with failing_plainly():
         loaded, *_ = open_tree(model)
         given = given_options(format, dialect=dialect, proba_of=proba_of)
-        text = json.dumps(loaded.to_dict()) if format == "json" else loaded.export(format, **given)
+        if format == ONNX and sys.stdout.isatty():
+            raise ValueError("an ONNX model is no text; add `> tree.onnx` to save it")
         if format == "text":
-            print_tree(text)
+            print_tree(loaded.export())
+        elif format == "json":
+            typer.echo(json.dumps(loaded.to_dict()))
         else:
-            typer.echo(text.rstrip().encode())
+            typer.echo(export_bytes(loaded._flat, format, **given), nl=False)

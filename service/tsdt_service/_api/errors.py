@@ -117,5 +117,5 @@ def no_release(name: str, number: int) -> NotFoundError:
 def as_bad_input() -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except (ValueError, ModuleNotFoundError) as error:  # The second names an extra to install.
         raise BadInputError(str(error)) from None

@@ -27,17 +27,17 @@ from tsdt_service._model.view import View
 from tsdt_stream import Tree
 from tsdt_stream._engine import DEFAULT_LEARNER, MOST_ALTERNATIVES
 from tsdt_stream._tree.diff import compare
-from tsdt_stream._tree.exports.formats import WRITERS, given_options
+from tsdt_stream._tree.exports.formats import FORMATS, ONNX, export_bytes, given_options
 
 router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=[KNOWN_QUERY])
 
-_SVG = "image/svg+xml"
+_MEDIA_TYPES = {"text": "text/plain", "svg": "image/svg+xml", ONNX: "application/octet-stream"}
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
 _RELEASE = r"live|[0-9]{1,18}"
 ANY_TREE = rf"^(served|v[0-9]{{1,18}}|{_RELEASE})$"
 _WHICH = "A release's number, `served`, `live` for the learner's latest, or `v7` for version 7."
 
-Format: Any = Literal["json", *WRITERS]
+Format: Any = Literal[*FORMATS]
 Version = Annotated[int | None, Query(ge=0, lt=2**63, description="A learner's version.")]
 
 
@@ -101,7 +101,7 @@ async def find_tree(registry: Registry, name: str, view: View, which: str) -> Fo
     "/tree",
     response_model=TreeDocument | RegressionDocument,
     responses={
-        200: {"content": {"text/plain": {}, _SVG: {}}},
+        200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}},
         304: {"description": "Not modified."},
     },
 )
@@ -133,8 +133,10 @@ async def get_tree(
         response = Response(status_code=304)
     elif format != "json":
         with as_bad_input():
-            text = await asyncio.to_thread(lambda: found.tree(view).export(format, **options))
-        response = Response(text, 200, _INERT, _SVG if format == "svg" else "text/plain")
+            content = await asyncio.to_thread(
+                lambda: export_bytes(found.tree(view)._flat, format, **options)
+            )
+        response = Response(content, 200, _INERT, _MEDIA_TYPES.get(format, "text/plain"))
     else:
         response = Response(found.document or view.tree_json, media_type="application/json")
     response.headers.update({"ETag": tag, "Cache-Control": "no-cache"})
