@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 
 import numpy as np
 import onnx
@@ -10,9 +9,7 @@ import onnxruntime
 import pytest
 
 from tests import sql, sql_times
-from tests.cli.conftest import tsdt
-from tests.service.conftest import MODEL, as_events, post
-from tests.streams import feed, learnt, mixed, signs
+from tests.streams import feed, learnt, mixed
 from tsdt_stream import ClassicTSDTClassifier, Tree
 from tsdt_stream._data.times import parts_of
 

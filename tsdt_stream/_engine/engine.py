@@ -45,6 +45,7 @@ from tsdt_stream._stream.contract import StreamLearner
 from tsdt_stream._stream.listener import Listener
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_tests
 from tsdt_stream._tree.exports.wording import question
+from tsdt_stream._tree.inputs.profile import Profile, profile_of
 from tsdt_stream._tree.tree import Tree
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -170,6 +171,12 @@ class Engine:
         """The tests of a tree's JSON, with the figures of the rows held."""
         self.flush()
         return own_tree(self._searcher("a tree of one's own"), read_tests(document))
+
+    def profile(self, tree: Tree) -> Profile | None:
+        """How a tree's features are spread over the rows held. Only the default learner tells."""
+        if isinstance(learner := self._flushed(), OnlineLearner):
+            return profile_of(tree._flat.structure, learner.schema, learner.rows())
+        return None
 
     def retuned(self, changes: Mapping[str, Any]) -> Self:
         """A copy with the same rows and other parameters, whose tree already obeys them."""

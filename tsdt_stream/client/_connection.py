@@ -110,6 +110,11 @@ def is_misdirected(error: ServiceError) -> bool:
     return error.status in _REDIRECTS or _tls_fault(error) is not None
 
 
+def is_passing(error: ServiceError) -> bool:
+    """Whether the same request may succeed later."""
+    return error.status in (None, _BUSY, *_PASSING_FAULTS) and not _tls_fault(error)
+
+
 def _host_of(url: str) -> str:
     """No message quotes the URL, which may hold a password."""
     try:

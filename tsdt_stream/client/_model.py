@@ -222,6 +222,9 @@ class Model:
             else {}
         )
 
+    def _kinds(self) -> Json:
+        return dict(self._connection.json("GET", f"{self._path}/_kinds"))
+
     def _reach(self, span: Json) -> None:
         """Extend a source by a range that has no new rows."""
         self._call("POST", "/events", b"[]", query=span)

@@ -1,6 +1,6 @@
 """Posts a source's rows in turn, and tells the service how far the source has come."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,25 @@ WAYS_OUT = (
     "If these are new rows, as in another month's file, leave out --id; "
     "if they replace the earlier ones, add --correct"
 )
-_CONFLICT = 409
+CONFLICT = 409
+
+
+class Totals:
+    def __init__(self, *, is_correcting: bool) -> None:
+        self._is_correcting = is_correcting
+        self._counts = {"accepted": 0, "duplicates": 0, "corrected": 0}
+
+    def add(self, receipt: Mapping[str, Any]) -> None:
+        self._counts = {key: total + receipt.get(key, 0) for key, total in self._counts.items()}
+
+    @property
+    def has_learnt(self) -> bool:
+        return bool(self._counts["accepted"] or self._counts["corrected"])
+
+    def __str__(self) -> str:
+        corrected = "corrected {corrected:,}; " * self._is_correcting
+        text = f"Learnt {{accepted:,}} events; {corrected}{{duplicates:,}} were there already."
+        return text.format(**self._counts)
 
 
 class Delivery:
@@ -23,16 +41,7 @@ class Delivery:
         self._has_ids, self._is_correcting = has_ids, is_correcting
         self.reached = 0  # the offset up to which the service has this source
         self.warnings: list[str] = []  # that the receipts have had
-        self._totals = {"accepted": 0, "duplicates": 0, "corrected": 0}
-
-    @property
-    def has_learnt(self) -> bool:
-        return bool(self._totals["accepted"] or self._totals["corrected"])
-
-    def __str__(self) -> str:
-        corrected = "corrected {corrected:,}; " * self._is_correcting
-        text = f"Learnt {{accepted:,}} events; {corrected}{{duplicates:,}} were there already."
-        return text.format(**self._totals)
+        self.totals = Totals(is_correcting=is_correcting)
 
     def send(
         self, rows: LabelledRows, first: int, is_known: Flags, mark_at: Callable[[int], str]
@@ -43,7 +52,7 @@ class Delivery:
             # An empty range brings no new row, but the ids that the service knows are checked.
             self._post(rows.take(known), lambda *_: {"start": 1, "stop": 1})
         else:
-            self._totals["duplicates"] += len(known)
+            self.totals.add({"duplicates": len(known)})
         if len(new):
             ends = [self.reached, *(first + new + 1).tolist()]
             self._post(
@@ -74,10 +83,10 @@ class Delivery:
         try:
             receipt = self._model._learn(rows.X, rows.y, rows.w, rows.ids, query)
         except ServiceError as error:
-            if error.status == _CONFLICT and error.position is not None:
+            if error.status == CONFLICT and error.position is not None:
                 raise ValueError(self._ways_out(error.detail.rpartition(". If")[0])) from None
             raise
-        self._totals = {key: total + receipt.get(key, 0) for key, total in self._totals.items()}
+        self.totals.add(receipt)
         self.warnings += receipt.get("warnings", ())
 
     def _ways_out(self, cause: str) -> str:

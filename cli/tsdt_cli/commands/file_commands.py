@@ -180,9 +180,7 @@ def show(
     model: options.SavedModel,
     format: Annotated[
         str,
-        typer.Option(
-            "--format", "-f", help="sql, python and onnx predict.", callback=check_choice
-        ),
+        typer.Option("--format", "-f", help="sql, python and onnx predict.", callback=check_choice),
     ] = "text",
     proba_of: Annotated[
         str | None,

@@ -65,7 +65,7 @@ def follow(model: Model, layout: Layout, roles: Roles, how: Sending) -> None:
         except KeyboardInterrupt:
             warn("stopped, so the latest lines may not have been sent")
         finally:
-            output.print(str(delivery))
+            output.print(str(delivery.totals))
 
 
 def _batches(layout: Layout, size: int) -> Iterator[list[bytes]]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tsdt_cli.files.layout import STDIN, Layout
+from tsdt_cli.files.layout import STDIN, Layout, is_topic
 from tsdt_cli.files.parts import matches
 
 
@@ -33,7 +33,7 @@ def _encoding(name: str) -> str:
 
 def _existing(paths: list[Path]) -> list[Path]:
     for path in paths:
-        if not (paths == [STDIN] or matches(path)):
+        if not (paths == [STDIN] or is_topic(path) or matches(path)):
             raise typer.BadParameter(f"{str(path)!r} does not exist.")
     return paths
 

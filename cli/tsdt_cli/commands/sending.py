@@ -46,7 +46,7 @@ def send_file(model: Model, layout: Layout, roles: Roles, how: Sending) -> None:
 
         def mark_at(offset: int) -> str:
             is_in_order = how.shuffle_seed is None or offset == len(places)
-            return spell(marks[offset]) if is_in_order else ""
+            return spell(marks[offset]) if is_in_order else "shuffled"
 
         parts = _parts_of(examples.batches(how.shuffle_seed, with_ids=True), how)
         with progress_bar("Sending", lambda: len(places)) as advance:
@@ -61,9 +61,9 @@ def send_file(model: Model, layout: Layout, roles: Roles, how: Sending) -> None:
                 if n_done := delivery.reached:
                     warn(f"{n_done:,} rows have arrived; run it again, or pass --after {n_done}")
                 raise
-        for warning in model.describe().get("warnings", ()) if delivery.has_learnt else ():
+        for warning in model.describe().get("warnings", ()) if delivery.totals.has_learnt else ():
             warn(warning)
-    output.print(str(delivery))
+    output.print(str(delivery.totals))
 
 
 def _survey(examples: Examples, *, has_ids: bool, may_be_sorted: bool) -> tuple[Longs, Words]:

@@ -8,9 +8,10 @@ import typer
 
 from tsdt_cli.commands import options
 from tsdt_cli.commands.terminal import failing_plainly, notes, output, warn
-from tsdt_cli.files.layout import Layout
+from tsdt_cli.files.layout import Layout, is_topic
 from tsdt_service._api.ids import spelt_as
 from tsdt_service._config import Config
+from tsdt_stream._core.errors import require_extra
 
 commands = typer.Typer()
 
@@ -53,7 +54,7 @@ def send(
     token: Token = None,
     batch_size: Annotated[int, typer.Option(help="Rows in a request.", min=1, max=100_000)] = 2000,
     follow: Annotated[
-        bool, typer.Option("--follow", help="Send a growing file's or a pipe's lines as they come.")
+        bool, typer.Option("--follow", help="Send new lines or records as they come.")
     ] = False,
     retries: Annotated[int, typer.Option(help="For each request that fails.", min=0)] = 6,
     after: Annotated[int, typer.Option(help="Rows to pass over.", min=0)] = 0,
@@ -72,8 +73,12 @@ def send(
     ] = None,
     seed: options.Seed = 0,
     shuffle: options.Shuffle = False,
+    kafka_config: Annotated[
+        Path | None,
+        typer.Option(help="librdkafka's settings, as NAME=VALUE.", exists=True, dir_okay=False),
+    ] = None,
 ) -> None:
-    """Post a file's rows to a running service."""
+    """Post a file's rows, or the records of kafka://HOST:PORT/TOPIC, to a running service."""
     from tsdt_cli.commands import following
     from tsdt_cli.commands.remote import reaching
     from tsdt_cli.commands.sending import Sending, send_file
@@ -91,7 +96,15 @@ def send(
         if correct and not id:
             raise ValueError("--correct needs --id, to tell which rows are replaced")
         how = Sending(task, batch_size, after, correct, seed if shuffle else None)
-        (following.follow if follow else send_file)(remote, layout, roles, how)
+        if is_topic(layout.path):
+            require_extra("reading from Kafka", "kafka", "confluent_kafka")
+            from tsdt_cli.commands.kafka.sending import send_topic
+
+            send_topic(remote, layout, roles, how, kafka_config, is_endless=follow)
+        elif kafka_config:
+            raise ValueError("--kafka-config is for kafka://HOST:PORT/TOPIC, and this is a file")
+        else:
+            (following.follow if follow else send_file)(remote, layout, roles, how)
 
 
 @commands.command(epilog="Example: tsdt erase --model churn --events 5001-6000")

@@ -1,6 +1,6 @@
 """A column's cells as values. What a cast cannot read is a number after all, or a fault."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from reprlib import repr as show
 
 import pyarrow as pa
@@ -41,12 +41,19 @@ class CellReader:
         self._missing = [number.value for number in numbers if number and kind == "number"]
         self._unit = ""
         self.faults: dict[str, str | None] = {}  # the first few bad texts, with any special cure
+        self._bad: set[str] = set()  # all those of the latest cells
 
     def values(self, cells: pa.Array) -> pa.Array:
         values = self._parse(cells) if pa.types.is_string(cells.type) else self._typed(cells)
         if self._missing:
             values = pc.if_else(pc.is_in(values, pa.array(self._missing)), None, values)
         return values
+
+    def bad_cells(self, cells: pa.Array) -> Iterator[tuple[int, str]]:
+        """The position and the cause of each fault in the cells that `values` has just read."""
+        for at, text in enumerate(cells.to_pylist() if self._bad else ()):
+            if text and text.strip(SPACES) in self._bad:
+                yield at, f"{show(self.name)} holds {self._kind}s, but has {show(text)} here"
 
     def describe(self, place: str, *, is_feature: bool) -> str:
         (first, cure), *others = self.faults.items()
@@ -66,6 +73,7 @@ class CellReader:
         return self._cast(cells) if self._kind == "time" else cells
 
     def _parse(self, texts: pa.Array) -> pa.Array:
+        self._bad.clear()
         if self._is_tidy:
             if (values := self._cast(texts)).null_count == texts.null_count:
                 return values
@@ -95,6 +103,7 @@ class CellReader:
             cure = f"the others are in {self._unit}, so give them all in one unit"
         elif is_number and not cure and looks_like_number(text):
             cure = f"save it with no unit but a currency or %{_AS_CODES}"
+        self._bad.add(text)
         if len(self.faults) < _MOST_FAULTS:
             self.faults.setdefault(text, cure)
         return None
@@ -118,7 +127,7 @@ def refusal(
     place_of: Callable[[str, str], str],
     first_place: str | None,
     outcomes: Collection[str],
-) -> ValueError:
+) -> str:
     shown, n_more = faulty[:_MOST_COLUMNS], len(faulty) - _MOST_COLUMNS
     words: dict[str, set[str]] = {}  # by place
     lines = []
@@ -136,4 +145,4 @@ def refusal(
             "it begins a second table, give each table a file. If it is the only header, pass "
             "--header, with the number of lines above it as --skip. Only if it is a row:",
         )
-    return ValueError("\n".join(lines + [f"and {n_more:,} more columns"] * (n_more > 0)))
+    return "\n".join(lines + [f"and {n_more:,} more columns"] * (n_more > 0))

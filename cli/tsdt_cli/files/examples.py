@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tsdt_cli.files.faults import RowsError
 from tsdt_cli.files.kinds import CellKind, spoiler_in
 from tsdt_cli.files.table import Table
 from tsdt_cli.files.time_choice import earliest, has_clock, has_dates, own_clock
@@ -128,15 +129,14 @@ class Examples:
                     for name, column in zip(self._features, kept, strict=False)
                 ]
                 y = kept[len(names)]
-                w = math.prod(
-                    (read_weights(n, cells[n, "number"]) for n in self._weight), start=1.0
-                )
+                places = kept[-1].to_numpy() if with_ids else None
+                weights = (read_weights(n, cells[n, "number"], places) for n in self._weight)
+                w = math.prod(weights, start=1.0)
                 ids = cells.get((self._id, "text"), kept[-1]) if with_ids else None
                 if ids is not None and ids.null_count:
-                    raise ValueError(f"a row has no id in {show(self._id)}")
+                    raise _of_rows(f"a row has no id in {show(self._id)}", ids.is_null(), places)
                 labels = read_targets(self._label, y) if self._is_regression else read_classes(y)
                 at, known_at = (cells.get((name, "time")) for name in (self._at, self._known_at))
-                places = kept[-1].to_numpy() if with_ids else None
                 yield LabelledRows(pa.table(X, names), labels, w, ids, at, known_at, places)
         if not n_kept:
             raise NoLabelError(f"no row has a value in {show(self._label)}")
@@ -222,11 +222,17 @@ class Examples:
         return used
 
 
-def read_weights(name: str, column: pa.Array) -> Any:
+def _of_rows(message: str, is_bad: Any, places: Longs | None) -> RowsError:
+    bad = () if places is None else places[np.asarray(is_bad)].tolist()
+    return RowsError(message, dict.fromkeys(bad, message))
+
+
+def read_weights(name: str, column: pa.Array, places: Longs | None = None) -> Any:
     weights = column.to_numpy(zero_copy_only=False)
-    if len(bad := weights[~(np.isfinite(weights) & (weights >= 0))]):
+    if len(bad := weights[is_bad := ~(np.isfinite(weights) & (weights >= 0))]):
         found = "an empty cell" if np.isnan(bad[0]) else f"{bad[0]:g}"
-        raise ValueError(f"each row needs a weight of 0 or more, but {show(name)} has {found}")
+        message = f"each row needs a weight of 0 or more, but {show(name)} has {found}"
+        raise _of_rows(message, is_bad, places)
     return weights
 
 

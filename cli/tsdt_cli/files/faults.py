@@ -3,7 +3,7 @@
 import lzma
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import duckdb
@@ -14,6 +14,18 @@ _ADVICE = re.compile(r"\n\s*(Possible|Try |LINE \d|The search space|file = ).*",
 _NOT_UTF8 = "the file is not UTF-8 text; name its --encoding, such as cp1252 or utf-16"
 _PREFIX = re.compile(r"^(\w+( \w+)? Error: )+")
 _TEMPORARY_FILE = re.compile(r"""( in file)? ["'][^"']*tsdt-[^"']*/rows(\.\w+)?["']""")
+
+
+class RowsError(ValueError):
+    """A fault of some rows, without which the others might be read."""
+
+    def __init__(self, message: str, causes: Mapping[int, str]) -> None:
+        super().__init__(message)
+        self.causes = causes  # by place, from 1. Those of a long file are only the first.
+
+
+class AmbiguityError(ValueError):
+    """No row is at fault, but only the user can say how they are to be read."""
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdt_cli.files.casts import PLAIN
+from tsdt_cli.files.faults import AmbiguityError
 from tsdt_cli.files.numbers import MARKS, looks_like_number, read_number
 from tsdt_stream._data.kinds import kind_for
 from tsdt_stream._data.schema import Features
@@ -131,7 +132,7 @@ def settle_marks(
         if ambiguous and not marks[name]:
             if shown or not suggests_points(ambiguous, delimiter):
                 place = place_of(name, ambiguous)
-                raise ValueError(f"{place}: in column {show(name)}, {ambiguity(ambiguous)}")
+                raise AmbiguityError(f"{place}: in column {show(name)}, {ambiguity(ambiguous)}")
             marks[name] = "."
     return marks
 

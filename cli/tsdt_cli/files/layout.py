@@ -8,6 +8,11 @@ from typing import Any
 STDIN = Path("-")
 
 
+def is_topic(path: Path) -> bool:
+    """Whether the argument was kafka://HOST:PORT/TOPIC."""
+    return path.parts[:1] == ("kafka:",)
+
+
 @dataclass(frozen=True)
 class Layout:
     """None leaves a setting to the sniffer."""

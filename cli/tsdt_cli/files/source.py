@@ -15,7 +15,7 @@ from xopen import xopen
 
 from tsdt_cli.files import parquet, parts, records, weka, workbook
 from tsdt_cli.files.delimited import Dialect, frame_index, open_delimited
-from tsdt_cli.files.layout import STDIN, Layout
+from tsdt_cli.files.layout import STDIN, Layout, is_topic
 from tsdt_cli.files.parquet import Declared, open_parquet
 
 _FOREIGN = {".zip", ".tar", ".feather", ".sav", ".dta", ".pkl"}
@@ -48,6 +48,8 @@ class Source(NamedTuple):
 @contextmanager
 def open_source(layout: Layout, landmark: str | None) -> Iterator[Source]:
     """`landmark` is a column that the header should have."""
+    if is_topic(layout.path):
+        raise ValueError("only `tsdt send` reads from Kafka")
     with (
         tempfile.TemporaryDirectory(prefix="tsdt-") as folder,
         duckdb.connect(config=_DUCKDB | {"temp_directory": folder}) as db,

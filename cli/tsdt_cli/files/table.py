@@ -22,7 +22,7 @@ from tsdt_cli.files.casts import (
     stay_distinct,
 )
 from tsdt_cli.files.cells import CellReader, markers_of, refusal
-from tsdt_cli.files.faults import explaining
+from tsdt_cli.files.faults import RowsError, explaining
 from tsdt_cli.files.kinds import (
     CellKind,
     Evidence,
@@ -204,7 +204,9 @@ class Table:
             if kind in _CAST_KINDS
         }
         label = [at for at, (name, _) in enumerate(columns) if name in queries.outcomes[:1]][:1]
+        causes: dict[int, str] = {}
         for read in queries.rows(columns):
+            cells, is_sound = list(read), not causes
             for at, (name, kind) in enumerate(columns):
                 if kind and at not in readers:
                     read[at] = queries.tidy(name, read[at])
@@ -214,13 +216,17 @@ class Table:
                 # A row with no label, such as a total, is left out, so nothing in it is a fault.
                 if label and read[label[0]].null_count:
                     read[at] = pc.if_else(read[label[0]].is_valid(), read[at], None)
+                    cells[at] = cells[at] if at in label else read[at]
                 read[at] = reader.values(read[at])
+                if is_sound:
+                    causes |= {n_rows + 1 + row: why for row, why in reader.bad_cells(cells[at])}
             first, n_rows = n_rows + 1, n_rows + len(read[0])
             # Reading goes on after a fault, so that one message can name every bad column.
             if not any(reader.faults for reader in readers.values()):
                 yield [*read, pa.array(np.arange(first, n_rows + 1))] if is_numbered else read
         if faulty := [reader for reader in readers.values() if reader.faults]:
-            raise refusal(faulty, queries.place_of, queries.first_place, queries.outcomes)
+            message = refusal(faulty, queries.place_of, queries.first_place, queries.outcomes)
+            raise RowsError(message, causes)
 
     def _cast(self, name: str, kind: CellKind) -> Callable[[pa.Array], pa.Array]:
         if kind == "boolean":

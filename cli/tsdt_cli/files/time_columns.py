@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from tsdt_cli.files.cells import markers_of, tidied
 from tsdt_cli.files.epochs import count_in
+from tsdt_cli.files.faults import AmbiguityError
 from tsdt_cli.files.kinds import is_time_type
 from tsdt_cli.files.queries import Queries
 from tsdt_cli.files.times import ORDERS, Spelling, Written, as_times, may_be_times
@@ -108,7 +109,7 @@ class TimeColumns:
             order = next((o for hint in hints for o in orders if hint == {o}), None)
             if doubtful and not order:
                 ways = ", or ".join(f"--date-order {o} for {_MEANINGS[o]}" for o in orders)
-                raise ValueError(
+                raise AmbiguityError(
                     f"{self._queries.place_of(name, doubtful)}: in column {show(name)}, "
                     f"{doubtful!r} is ambiguous, as no date shows which number is the day and "
                     f"which the month; pass {ways}"

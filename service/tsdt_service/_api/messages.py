@@ -69,7 +69,7 @@ class _Answer(LeafAnswer):
     n_rows: NotRequired[int]
     rule: NotRequired[Annotated[int, Field(description="Not in decisions of earlier releases.")]]
     path: list[PathStep]
-    warnings: NotRequired[Annotated[list[str], Field(description="About the row's spelling.")]]
+    warnings: NotRequired[Annotated[list[str], Field(description="Of spellings, and of shifts.")]]
     version: int
 
 
@@ -158,6 +158,9 @@ class Description(TypedDict):
     optimal: bool
     limits_met: list[str]
     warnings: list[str]
+    input_shift: NotRequired[
+        Annotated[float, Field(description="The share of the latest rows in a clear shift, or 0.")]
+    ]
     n_states: NotRequired[int]
     best_value: NotRequired[Posterior]
     name: str

@@ -43,7 +43,7 @@ def freeze(
             )
         if not (tree := Tree.from_dict(read or document or b"")).n_seen:
             raise ConflictError(f"{name!r} has learnt nothing, so it has no tree to release")
-        return durable.stored.releases.add(tree, read or document or b"", note, now.wall)
+    return _add_release(durable, now, tree, read or document or b"", note)
 
 
 def freeze_own(durable: DurableModel, now: Reading, tests: Any, note: str | None) -> ReleaseItem:
@@ -53,8 +53,16 @@ def freeze_own(durable: DurableModel, now: Reading, tests: Any, note: str | None
         raise ConflictError(f"{model.name!r} holds no row, so it cannot give the tree its figures")
     with as_bad_input():
         tree = model.engine.own_tree(tests)
-    with on_disk(model.name):
-        return durable.stored.releases.add(tree, to_json(tree.to_dict()), note, now.wall)
+    return _add_release(durable, now, tree, to_json(tree.to_dict()), note)
+
+
+def _add_release(
+    durable: DurableModel, now: Reading, tree: Tree, document: bytes, note: str | None
+) -> ReleaseItem:
+    with durable.changing(now) as file:
+        item = file.releases.add(tree, document, note, now.wall)
+        durable.model.note_release(item["release"], tree)
+    return item
 
 
 def _answers(document: Any) -> list[Any]:

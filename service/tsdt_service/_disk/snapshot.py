@@ -17,6 +17,7 @@ from tsdt_service._model.sources import Sources
 from tsdt_service._model.trial import Trial
 from tsdt_stream._engine import Engine, RootSplit
 from tsdt_stream._metrics.scoreboard import board_for
+from tsdt_stream._tree.inputs.profile import Spread
 
 SLICE_BYTES = 2**26  # SQLite takes no row of over 10⁹ bytes, and copies each that it takes.
 _PLAIN = ("n_changes", "n_excused", "n_foreign", "last_event", "served_since")
@@ -44,11 +45,12 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "backlog": model.backlog,
         "scoreboard": view.scores.board.to_json(),
         "delays": model.delays,
+        "profiles": list(model.profiles.items()),
         "rivals": view.rivals,
         "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
     return Snapshot(
-        to_json(view.listing), to_json(state), model.ledger.to_bytes(), learner.getvalue()
+        to_json(view.stored_listing), to_json(state), model.ledger.to_bytes(), learner.getvalue()
     )
 
 
@@ -63,6 +65,7 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     model.ledger, model.sources = Ledger.from_bytes(snapshot.ids), Sources(state["sources"])
     model.delays = DelayMeter(*map(tuple, state["delays"]))
     model.rivals = [RootSplit(*rival) for rival in state["rivals"]]
+    model.profiles = {n: own and [Spread(*each) for each in own] for n, own in state["profiles"]}
     model.trial = state["trial"] and Trial.from_json(state["trial"])
     model.skip_warnings()
     return model

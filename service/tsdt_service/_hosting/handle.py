@@ -30,6 +30,7 @@ from tsdt_service._disk.durable import DurableModel, Outcome, Write, read_descri
 from tsdt_service._disk.faults import on_disk
 from tsdt_service._disk.folder import Folder
 from tsdt_service._disk.model_file import ModelFile
+from tsdt_service._model.kinds import kinds_of
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.upload import uploaded_model
 from tsdt_service._model.view import View
@@ -108,6 +109,10 @@ class ModelHandle:
     def sources(self) -> dict[str, list[SourceRange]]:
         with self._using() as model:
             return model.model.sources.listed()
+
+    def kinds(self) -> dict[str, Any]:
+        with self._using() as model:
+            return kinds_of(model.model.engine)
 
     def alternatives(self, n_trees: int) -> list[Alternative]:
         with self._using() as model:

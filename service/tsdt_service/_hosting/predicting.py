@@ -39,7 +39,7 @@ async def answer(
             require_write_access()
         for attempt in range(1, 1 + _MOST_ATTEMPTS):
             view, is_first_use = await _view(registry, name, may_be_new=is_write)
-            predictions = await run(partial(view.predict, queries))
+            predictions = await run(partial(view.predict, queries, is_watched=attempt == 1))
             # The answer is encoded first, so that nothing can refuse a write once it is on disk.
             text = await run(partial(encode_in_pieces, predictions))
             if not is_write:

@@ -51,6 +51,11 @@ async def list_sources(request: Request, name: Name) -> Response:
     return json_response(await registry_of(request).call(name, ModelHandle.sources))
 
 
+@router.get("/_kinds", include_in_schema=False)
+async def list_kinds(request: Request, name: Name) -> Response:
+    return json_response(await registry_of(request).call(name, ModelHandle.kinds))
+
+
 @router.post(
     "/predict",
     response_model=Prediction | list[Prediction],

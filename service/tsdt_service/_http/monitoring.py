@@ -17,12 +17,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tsdt_service._api.limits import MAX_NAME
 from tsdt_service._hosting.registry import Registry
 from tsdt_service._http.responses import REFUSALS
+from tsdt_service._model.view import STATUS
 
 router = APIRouter(responses=REFUSALS)
 _log = logging.getLogger("tsdt")
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
-# By the field of a model's description.
+# By the field of a model's description, or of its status.
 _PER_MODEL = {
     "n_seen": (CounterMetricFamily, "events", "Events learnt."),
     "n_drifts": (CounterMetricFamily, "drifts", "Drift alarms."),
@@ -35,6 +36,15 @@ _PER_MODEL = {
     "recent_mae": (GaugeMetricFamily, "recent_mae", "The latest predictions' mean absolute error."),
     "r2": (GaugeMetricFamily, "r2", "A regression's test-then-train R squared."),
     "recent_r2": (GaugeMetricFamily, "recent_r2", "The latest predictions' R squared."),
+    "recent_roc_auc": (GaugeMetricFamily, "recent_roc_auc", "The latest predictions' ROC AUC."),
+    "recent_log_loss": (GaugeMetricFamily, "recent_log_loss", "The latest predictions' log loss."),
+    "n_warnings": (GaugeMetricFamily, "warnings", "The warnings that hold."),
+    "is_behind": (
+        GaugeMetricFamily,
+        "release_behind",
+        "1 if the served release has fallen behind.",
+    ),
+    "input_shift": (GaugeMetricFamily, "input_shift", "The share of the latest rows in a shift."),
     "n_pending": (GaugeMetricFamily, "pending_predictions", "Predictions that await a label."),
     "n_expired": (CounterMetricFamily, "expired_predictions", "Predictions that got no label."),
 }
@@ -72,7 +82,11 @@ class Monitor(Collector):
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(f"tsdt_{name}", meaning, value)
         yield CounterMetricFamily("tsdt_unloads", "Models unloaded for room.", models.n_unloads)
-        listings = [each for each in listings if not each.keys() & {"recovering", "failed"}]
+        listings = [
+            {"input_shift": 0, "n_warnings": len(each["warnings"]), **each, **each.get(STATUS, {})}
+            for each in listings
+            if not each.keys() & {"recovering", "failed", "damaged"}
+        ]
         for field, (kind, name, meaning) in _PER_MODEL.items():
             family: Any = kind(f"tsdt_model_{name}", meaning, labels=["model"])
             for listing in listings:

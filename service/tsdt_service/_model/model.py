@@ -13,13 +13,17 @@ from tsdt_service._model.ledger import Ledger
 from tsdt_service._model.sources import Sources
 from tsdt_service._model.trial import Trial
 from tsdt_service._model.view import View
+from tsdt_service._model.watch import InputWatch
 from tsdt_stream import Tree
 from tsdt_stream._data.nesting import Excluded
 from tsdt_stream._engine import Engine, RootSplit
 from tsdt_stream._metrics.recorder import Recorder
 from tsdt_stream._metrics.scoreboard import Board, board_for
+from tsdt_stream._tree.inputs.profile import Profile
 
 _RIVALS_LAG = 1.02
+_PROFILE_LAG = 0.25  # of the rows held
+_MOST_PROFILES = 100
 # What a view takes: for each node, each of its counts, and each pair of classes.
 _NODE_BYTES, _COUNT_BYTES, _CONFUSION_BYTES = 1000, 24, 16
 
@@ -42,6 +46,8 @@ class HostedModel:
         self.trial: Trial | None = None
         self.served_since = 0  # the events learnt when `trial` was last changed
         self.amendments: list[Amendment] = []  # that the history does not have yet
+        self.profiles: dict[int, Profile | None] = {}  # by release, of the rows held at its making
+        self.watch = InputWatch()
         self._host(engine)
         self.skip_warnings()
 
@@ -55,7 +61,8 @@ class HostedModel:
         n_classes, release = len(self.engine.classes), self.trial and self.trial.release
         n_nodes = self.engine.size["n_nodes"] + (2 * release.tree.n_leaves if release else 0)
         shown = n_nodes * (_NODE_BYTES + _COUNT_BYTES * n_classes) + _CONFUSION_BYTES * n_classes**2
-        return self.engine.n_bytes + shown + self.ledger.n_bytes + self.sources.n_bytes
+        parts = self.engine, self.ledger, self.sources, self.watch
+        return shown + sum(part.n_bytes for part in parts)
 
     def view(self) -> View:
         tree = self.engine.tree  # Reading the tree first flushes rows to the recorder.
@@ -66,8 +73,14 @@ class HostedModel:
         return View(
             tree, scores, facts, self.backlog, self.instance_id, self.n_changes,
             self._current_rivals(tree), self.last_event, self.served_since, self.delays.rows,
-            serving,
+            serving, self.watch, self._served_profile(tree, facts["n_rows_held"]),
         )  # fmt: skip
+
+    def note_release(self, number: int, tree: Tree) -> None:
+        served = self.trial and self.trial.release.number
+        for older in [each for each in self.profiles if each != served][:-_MOST_PROFILES]:
+            del self.profiles[older]
+        self.profiles[number] = self.engine.profile(tree)
 
     def serve(self, trial: Trial | None) -> None:
         """Serve the trial's release, or with None the learner's latest tree."""
@@ -95,7 +108,22 @@ class HostedModel:
         self.engine, self.excluded = engine, Excluded(engine.parameters.get("exclude") or ())
         self.rivals: Sequence[RootSplit] = ()  # kept here, since a learner loses them in a reload
         self._rivals_as_of = 0, 0  # the tree's version, and the rows seen
+        self._profile: Profile | None = None  # of the learner's latest tree
+        self._profile_as_of = -1, 0
         engine.listen(self.recorder)
+
+    def _served_profile(self, tree: Tree, n_rows_held: int) -> Profile | None:
+        if self.trial:
+            if (release := self.trial.release).number not in self.profiles:
+                self.note_release(release.number, release.tree)
+            return self.profiles[release.number]
+        version, n_seen = self._profile_as_of
+        if tree.version != version or tree.n_seen > n_seen + _PROFILE_LAG * n_rows_held:
+            self._profile, self._profile_as_of = (
+                self.engine.profile(tree),
+                (tree.version, tree.n_seen),
+            )
+        return self._profile
 
     def _current_rivals(self, tree: Tree) -> Sequence[RootSplit]:
         """The rival first splits. They may lag, since wording them costs more than an event."""

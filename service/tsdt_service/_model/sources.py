@@ -26,7 +26,7 @@ class _Range(NamedTuple):
 
 
 class Sources:
-    """The sources that were extended longest ago are forgotten first."""
+    """The sources that were extended longest ago are forgotten first, and positions last."""
 
     def __init__(self, stored: dict[str, list[Any]] | None = None) -> None:
         self.ranges = {
@@ -58,15 +58,20 @@ class Sources:
 
     def extend(self, span: Span, first_event: int, last_event: int) -> None:
         ranges = self.ranges[span.source] = self.ranges.pop(span.source, [])
-        ranges.append(_Range(span.stop, span.mark, first_event, last_event))
-        if len(ranges) > _MOST_OF_ONE:
+        # With no mark, a source is only a position in a log, which no erasure takes back.
+        ranges.append(_Range(span.stop, span.mark, first_event if span.mark else 0, last_event))
+        if not span.mark and len(ranges) > 1 and not ranges[-2].mark:
+            del ranges[-2]
+        elif len(ranges) > _MOST_OF_ONE:
             # The shortest pair is joined, so that the marks stay spread. The first mark stays.
             at = min(range(2, len(ranges)), key=lambda at: ranges[at].stop - ranges[at - 2].stop)
             ranges[at - 1 : at + 1] = [ranges[at]._replace(first_event=ranges[at - 1].first_event)]
         else:
             self._n_ranges += 1
         while self._n_ranges > MOST_RANGES:
-            self._n_ranges -= len(self.ranges.pop(next(iter(self.ranges))))
+            marked = (source for source, own in self.ranges.items() if own[-1].mark)
+            oldest = next((s for s in marked if s != span.source), next(iter(self.ranges)))
+            self._n_ranges -= len(self.ranges.pop(oldest))
 
     def take_back(self, first: int, last: int) -> None:
         """Forget each source's last ranges, as far as all their events are among these."""

@@ -14,6 +14,7 @@ from tsdt_service._api.messages import Description, Prediction
 from tsdt_service._api.parameters import Parameters
 from tsdt_service._model.decisions import Backlog
 from tsdt_service._model.trial import Release, Serving
+from tsdt_service._model.watch import InputWatch
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._engine import RootSplit
@@ -21,6 +22,8 @@ from tsdt_stream._metrics.scoreboard import LazyScoreboard
 from tsdt_stream._metrics.standing import Metric, Standing, standing_of
 from tsdt_stream._tree.answers import decide
 from tsdt_stream._tree.document import REGRESSION
+from tsdt_stream._tree.inputs.profile import Profile
+from tsdt_stream._tree.inputs.shifts import Shift
 
 STATUS = "_status"
 
@@ -46,6 +49,8 @@ class View:
     served_since: int  # the events learnt when what is served was last changed
     label_delay: int | None  # as measured
     serving: Serving | None
+    watch: InputWatch  # The one part that changes: each prediction adds to it.
+    profile: Profile | None  # of the served tree
 
     @property
     def n_seen(self) -> int:
@@ -66,8 +71,27 @@ class View:
     def tree_json(self) -> bytes:
         return to_json(self.tree.to_dict())
 
-    @cached_property
+    @property
+    def shifts(self) -> list[Shift]:
+        return self.watch.shifts((self.release or self).tree, self.profile) if self.profile else []
+
+    @property
     def description(self) -> Description:
+        return self._with_shifts(self._description)
+
+    @property
+    def listing(self) -> Description:
+        return self._with_shifts(self.stored_listing)
+
+    def _with_shifts(self, described: Description) -> Description:
+        shifts = self.shifts
+        return described | {
+            "warnings": [*(shift.warning for shift in shifts), *described["warnings"]],
+            "input_shift": max((shift.size for shift in shifts), default=0.0),
+        }
+
+    @cached_property
+    def _description(self) -> Description:
         figures: dict[str, Any] = {
             "version": self.tree.version,
             **self.scores.board.headline(),
@@ -79,15 +103,17 @@ class View:
         return cast(Description, self.facts | figures)
 
     @cached_property
-    def listing(self) -> Description:
-        """The description, and under a private key what the dashboard's list adds to it."""
+    def stored_listing(self) -> Description:
+        """The description, and under a private key what the dashboard and Prometheus add to it."""
+        recent = self.scores.board.recent_scores()
         status = {
+            **{f"recent_{name}": recent.get(name) for name in ("roc_auc", "log_loss")},
             "last_event": self.last_event,
             "metric": self.metric,
             "standing": self._standing(),
             "is_behind": bool(self.serving and self.serving.is_behind),
         }
-        return cast(Description, {**self.description, STATUS: status})
+        return cast(Description, {**self._description, STATUS: status})
 
     def metrics(self) -> dict[str, Any]:
         is_regression = self.tree.task == REGRESSION
@@ -104,7 +130,7 @@ class View:
             metrics |= {"serving": facts | sides, "warnings": serving.warnings}
         return metrics
 
-    def predict(self, queries: Sequence[Query]) -> list[Prediction]:
+    def predict(self, queries: Sequence[Query], *, is_watched: bool) -> list[Prediction]:
         if len(queries) > 1 and len(queries) > (most := MAX_LISTED_BYTES // self._class_bytes):
             raise TooLargeError(
                 f"with this model's classes, a batch may hold {max(most, 1):,} rows"
@@ -116,7 +142,15 @@ class View:
                 predictions.append(self._predict_one(query))
             except InvalidRowError as error:
                 raise BadInputError(error.cause, position) from None
+        if is_watched:
+            self._note_inputs(queries, predictions)
         return predictions
+
+    def _note_inputs(self, queries: Sequence[Query], predictions: list[Prediction]) -> None:
+        """The first answer of a batch carries the warnings of any shifts."""
+        tree, profile = (self.release or self).tree, self.profile
+        if profile and queries and (shifts := self.watch.note(tree, profile, queries, predictions)):
+            predictions[0].setdefault("warnings", []).extend(shift.warning for shift in shifts)
 
     def _standing(self) -> Standing | None:
         """The served tree's recent losses, beside the model's overall loss."""

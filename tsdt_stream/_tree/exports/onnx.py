@@ -77,7 +77,9 @@ class _Graph:
     def add_input(self, feature: Name, categories: list[Scalar] | None, tests: list[Test]) -> None:
         name, keys = self._names[feature], None
         if categories is not None:
-            own = (t.categories for t in tests if isinstance(t, Membership) and t.feature == feature)
+            own = (
+                t.categories for t in tests if isinstance(t, Membership) and t.feature == feature
+            )
             known = list(dict.fromkeys(chain(categories, *own)))
             keys = _keys(feature, known)
             self._missing |= {name: keys[-1]} if keys.dtype == object else {}
@@ -99,7 +101,9 @@ class _Graph:
             return self.apply(operator, self._names[test.feature], self.constant(test.threshold))
         codes, meanings = self._codes[test.feature]
         passing = {*test.categories, *[None] * test.takes_missing}
-        return self.apply("Gather", self.constant([False, *(m in passing for m in meanings)]), codes)
+        return self.apply(
+            "Gather", self.constant([False, *(m in passing for m in meanings)]), codes
+        )
 
     def add_output(self, name: str, by_leaf: Any, places: str) -> None:
         self.apply("Gather", self.constant(by_leaf), places, name=name)

@@ -1,0 +1,1 @@
+"""`tsdt send kafka://HOST:PORT/TOPIC`."""
