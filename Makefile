@@ -13,7 +13,7 @@ PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba_cache $(BIN)/pyte
 PARALLEL := -n auto --dist worksteal
 
 .PHONY: demo install wheel test test-slow test-uncompiled test-browser test-spark test-databases \
-	test-floors lint bench bench-peers loadtest stresstest soaktest crashtest constraints
+	test-alerts test-floors lint bench bench-peers loadtest stresstest soaktest crashtest constraints
 
 demo: $(PLAIN)
 	$(BIN)/tsdt demo
@@ -49,6 +49,11 @@ test-databases: $(INSTALLED)
 	micromamba create --quiet --yes --prefix $$servers/env --channel conda-forge postgresql=18 mysql-server=9 && \
 	PATH="$$servers/env/bin:$$PATH" $(PYTEST) tests/databases $(ARGS)
 
+# Needs promtool, which comes with Prometheus.
+test-alerts:
+	promtool check rules docker/alerts.yaml
+	promtool test rules docker/alerts.test.yaml
+
 # With the lowest version that pyproject.toml allows of each dependency. ARGS may be tests/spark.
 # Old releases use each other's deprecated parts, and PySpark's leave sockets open.
 test-floors: .venv-floors/installed
@@ -80,6 +85,7 @@ soaktest: $(INSTALLED)
 
 crashtest: $(INSTALLED)
 	$(BIN)/python -m loadtests.crash
+	$(BIN)/python -m loadtests.kafka_crash
 
 # Pins whatever the environment holds, after you have upgraded or added a package in it.
 constraints:

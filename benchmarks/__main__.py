@@ -13,6 +13,7 @@ from benchmarks import (
     compare,
     files,
     fitting,
+    inputs,
     late,
     learners,
     mechanisms,
@@ -147,6 +148,20 @@ def alternatives(data: Folder = None) -> None:
 
 
 @app.command()
+def shifts(data: Folder = None, only: Only = None) -> None:
+    """How soon a broken feature is named, and whether a steady stream raises a warning."""
+    inputs.break_features(load_streams(data, only))
+
+
+@app.command()
+def kafka() -> None:
+    """The rate of `tsdt send` from Kafka, beside that from JSON Lines."""
+    from benchmarks import sending  # noqa: PLC0415 (the peers' environment lacks the extra)
+
+    sending.race()
+
+
+@app.command()
 def report() -> None:
     """The time of a report on a million rows, over that of predicting them."""
     review.report()
@@ -214,6 +229,7 @@ app.command("shapes", help="`tsdt learn` on longer and on wider files.")(files.g
 app.command("times", help="`tsdt learn` on the two files with times.")(files.use_times)
 app.command(help="Memory by rows; time by features and classes.")(speed.growth)
 app.command()(check.check)
+app.command("watching", help="What the watch on inputs costs a prediction.")(inputs.time_watch)
 app.command("calibration", help="Whether the reported accuracy is honest.")(reliability.calibrate)
 app.command("friedman", help="Regression under three kinds of drift.")(regression.follow_drift)
 app.command("truths", help="How often a regression finds the true tree.")(regression.recover_truths)

@@ -42,9 +42,9 @@ def running(folder: Path, module_and_flags: Sequence[str]) -> Iterator[Server]:
 
 
 @contextmanager
-def forked(folder: Path) -> Iterator[Server]:
+def forked(folder: Path, port: int | None = None) -> Iterator[Server]:
     """As `serving`, in a tenth of the time: its parent has done the imports."""
-    context, port = multiprocessing.get_context("forkserver"), free_port()
+    context, port = multiprocessing.get_context("forkserver"), port or free_port()
     context.set_forkserver_preload(["loadtests.warm"])
     child = context.Process(target=_serve, args=(folder, port))
     child.start()

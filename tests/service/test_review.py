@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.cli.conftest import tsdt
 from tests.online.test_alternatives import twins
 from tests.service.conftest import MODEL, as_events, post
 from tsdt_stream import Tree
@@ -95,3 +96,17 @@ def test_the_classic_learner_refuses_both_by_name(client):
         client.post(f"{MODEL}/releases", json={"tree": at("a")}),
     ):
         assert "classic learner does not offer" in response.json()["detail"]
+
+
+def test_her_release_says_what_the_refit_has_overturned(client):
+    post(client, "events", EVENTS)
+    made = post(client, "releases", {"tree": at("a", 99)})
+    assert (made["version"], "no row comes to rule(s) 2" in made["warnings"][0]) == (0, True)
+
+
+def test_the_onnx_model_is_the_librarys_by_each_way(client, tmp_path):
+    post(client, "events", EVENTS[:300])
+    (saved := tmp_path / "tree.json").write_text(client.get(f"{MODEL}/tree").text)
+    expected = Tree.from_dict(saved.read_text()).to_onnx().SerializeToString()
+    assert client.get(f"{MODEL}/tree?format=onnx").content == expected
+    assert tsdt("show", saved, "--format", "onnx").stdout_bytes == expected

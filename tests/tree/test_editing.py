@@ -127,3 +127,61 @@ def test_another_languages_json_is_no_edit():
     tree = fitted((X * 10).round(), 1.0 * Y, nominal_attributes=["a"]).tree
     text = re.sub(r"(\d)\.0\b", r"\1", json.dumps(tree.to_dict(), indent=2, sort_keys=True))
     assert Tree.from_dict(text) == tree
+
+
+def learnt_signs(**parameters):
+    X, _ = uniform(400)
+    y = np.where(X.a > 0.5, "high", "low")
+    return fitted(X, y, **parameters).tree, X, y
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda tree: tree["classes"].reverse(),
+        lambda tree: tree["root"]["children"][0].update(proba=[0.5, 0.5]),
+        lambda tree: tree["root"]["children"][0].update(counts=[1000, 0]),
+    ],
+)
+def test_an_edit_of_a_leafs_figures_drops_the_evidence_and_the_version(edit):
+    edit(document := learnt_signs()[0].to_dict())
+    edited = Tree.from_dict(document)
+    assert ("edited" in repr(edited), edited.version) == (True, 0)
+
+
+def test_a_refit_says_which_answers_it_overturns_and_which_rules_no_row_meets():
+    tree, X, y = learnt_signs()
+    document = tree.to_dict()
+    document["root"]["children"][0]["prediction"] = "high"
+    with pytest.warns(UserWarning, match=r"rule\(s\) 1 now have another answer"):
+        Tree.from_dict(document).refit(X, y)
+    with pytest.warns(UserWarning, match=r"no row comes to rule\(s\) 2"):
+        empty = Tree.from_dict({"feature": "a", "threshold": 9, "children": [{}, {}]}).refit(X, y)
+    assert "(0 rows)" in empty.export()
+
+
+def test_monotone_holds_for_a_test_that_an_edit_adds():
+    tree, X, y = learnt_signs(monotone={"b": 1})
+    document = tree.to_dict() | {"root": {"feature": "b", "threshold": 0.5, "children": [{}, {}]}}
+    mine = Tree.from_dict(document).refit(X.assign(b=X.a), y)
+    assert mine.predict_proba_one({"b": 1})["low"] >= mine.predict_proba_one({"b": 0})["low"]
+
+
+def test_a_slip_in_written_tests_is_refused():
+    (_, X, _), node = learnt_signs(), {"feature": "a", "threshold": 0.5, "children": [{}, {}]}
+    with pytest.raises(ValueError, match="did you mean 'missing'"):
+        Tree.from_dict(node | {"mising": 1})
+    with pytest.raises(ValueError, match="task"):
+        Tree.from_dict(node).refit(X, X.index)
+    assert Tree.from_dict(node | {"task": "regression"}).refit(X, X.index).task == "regression"
+
+
+def test_a_holdout_that_is_spelt_another_way_is_matched_or_named():
+    tree, X, y = learnt_signs()
+    assert tree.evaluate(X, np.char.upper(y)).to_dict() == tree.evaluate(X, y).to_dict()
+    with pytest.warns(UserWarning, match=r"and not \['lo'\]"):
+        tree.evaluate(X, np.char.replace(y, "low", "lo"))
+    with pytest.warns(UserWarning, match="'a', which has no value"):
+        tree.evaluate(X.assign(a=np.nan), y)
+    groups = tree.evaluate(X.assign(g=X.index == 0), y, by="g").to_dict()["groups"]
+    assert groups[True]["gaps"]["balanced_accuracy"] is None

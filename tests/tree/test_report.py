@@ -159,6 +159,7 @@ def test_a_few_rows_give_a_report(tree, numbers, n_rows):
         assert "nan" not in str(report) + report.to_html().replace("dominant", "")
 
 
+@pytest.mark.filterwarnings("ignore:the tree has the classes")
 def test_a_class_that_the_tree_lacks_counts_as_a_miss(tree):
     X, y = risks(400, 1)
     figures = tree.evaluate(X, ["new", *y[1:]]).to_dict()

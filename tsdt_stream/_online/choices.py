@@ -160,4 +160,6 @@ def _twin(learner: OnlineLearner) -> Grower:
 def _counted(learner: OnlineLearner, grower: Grower, structure: Structure, rows: Rows) -> FlatTree:
     counted = grower.counted(structure, rows, learner.length.n_counted)
     tree = grower.tree(learner.n_seen + learner.window.n_skipped, counted)._flat
+    if tree.structure.nodes != learner.structure.written.nodes:
+        tree = replace(tree, version=0)  # It is none of the learner's.
     return tree if tree.estimates else with_left_out_scores(tree, grower.monitor.costs)

@@ -124,17 +124,14 @@ class _Leaf(Struct):
 def write_document(tree: FlatTree) -> dict[str, Any]:
     (mean, std), is_regression, structure = tree.accuracy, bool(tree.estimates), tree.structure
     times = _times(structure)
-    tested = (name for name in structure.features if name in tree.monotone)
     is_scored = not is_regression and (tree.has_figures or tree.is_empty)
     optional = {
         "accuracy": is_scored and {"mean": mean, "std": std},
         "times": times,
         "class_costs": stated_costs(tree.class_costs, tree.classes),
-        "monotone": [{"feature": name, "direction": tree.monotone[name]} for name in tested],
+        "monotone": [{"feature": name, "direction": sign} for name, sign in tree.monotone.items()],
         "difference": tree.difference and tree.difference._asdict(),
-        "fingerprint": tree.has_figures
-        and tree.is_vouched_for
-        and fingerprint(structure, map(tree.prediction, structure.leaves)),
+        "fingerprint": tree.has_figures and tree.is_vouched_for and _fingerprint(tree),
     }
     return {
         "format": WITH_TIMES if times else FORMAT,
@@ -149,6 +146,13 @@ def write_document(tree: FlatTree) -> dict[str, Any]:
         **{name: value for name, value in optional.items() if value},
         "root": None if tree.is_empty else _write_node(tree, 0),
     }
+
+
+def _fingerprint(tree: FlatTree) -> str:
+    leaves = tree.structure.leaves
+    outputs = tree.estimates.stds if tree.estimates else tree.probabilities
+    figures = (table[leaves].tolist() for table in (outputs, tree.row_counts))
+    return fingerprint(tree.structure, [tree.classes, [*map(tree.prediction, leaves)], *figures])
 
 
 def _write_node(tree: FlatTree, node: int) -> dict[str, Any]:
@@ -203,17 +207,23 @@ def read_tests(given: Any) -> Structure:
     """Those of a tree's JSON, or of one of its nodes. Its figures are not read."""
     try:
         fields = msgspec.convert(given, dict[str, Any])
-        draft = msgspec.convert(fields if "root" in fields else {"root": fields}, _Draft)
+        draft = msgspec.convert(fields if "root" in fields else _as_document(fields), _Draft)
         return _read_draft(draft)[0].structure
     except (RecursionError, msgspec.ValidationError) as error:
         raise ValueError(str(error)) from None
+
+
+def _as_document(node: Mapping[str, Any]) -> dict[str, Any]:
+    """A bare node may have a document's own fields, such as its task."""
+    own = {name: value for name, value in node.items() if name in _Draft.__struct_fields__}
+    return own | {"root": {name: value for name, value in node.items() if name not in own}}
 
 
 def read_document(document: Mapping[str, Any] | str | bytes) -> FlatTree:
     try:
         fields = json.loads(document) if isinstance(document, str | bytes) else document
         if isinstance(fields, Mapping) and "format" not in fields:  # A person may leave it out.
-            fields = {"root": fields} if "children" in fields else fields
+            fields = _as_document(fields) if "children" in fields else fields
             fields = {"format": FORMAT, **fields} if "root" in fields else fields
         require(
             isinstance(fields, Mapping) and "format" in fields,
@@ -243,9 +253,8 @@ def _read_tree(fields: Mapping[str, Any]) -> FlatTree:
         counted = _with_counts(counted, leaves, header.accuracy)
     else:
         counted = _with_moments(counted, leaves)
-    answers = (leaf.fields["prediction"] for leaf in leaves.values())
-    is_edited = stated not in (None, fingerprint(tree.structure, answers))
-    return _with_answers(tree, leaves) if is_edited else counted
+    is_edited = stated is not None and stated != _fingerprint(counted)
+    return _with_answers(replace(tree, version=0), leaves) if is_edited else counted
 
 
 def _read_draft(draft: _Draft) -> tuple[FlatTree, dict[int, Leaf], str | None]:

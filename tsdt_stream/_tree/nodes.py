@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tsdt_stream._core.errors import require
-from tsdt_stream._data.scalars import Name, Scalar, clean_name, show
+from tsdt_stream._data.scalars import Name, Scalar, clean_name, show, suggestion
 from tsdt_stream._data.times import WEEKDAY, Zone, find_part
 from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, as_tuples
 
@@ -28,6 +28,9 @@ class _Split(Struct):
     other: Count | UnsetType = UNSET
     text_is_missing: bool = False
     ordered: bool = False
+
+
+_FIELDS = {*_Split.__struct_fields__, "counts", "n_rows"}
 
 
 class Leaf(NamedTuple):
@@ -65,6 +68,9 @@ def read_nodes(
             require(id(fields["children"]) not in met, "it is in the tree twice")
             met.add(id(fields["children"]))
             stated = msgspec.convert(fields, _Split)
+            # A later release may add a field to its trees, but in a person's own it is a slip.
+            for key in fields.keys() - _FIELDS if {} in stated.children else ():
+                raise ValueError(f"a test has no field {show(key)}{suggestion(key, _FIELDS)}")
             splits.append(split := _read_split(stated, len(queue), zones))
             is_alike = kinds.setdefault(split.feature, type(split)) is type(split)
             require(is_alike, f"{show(split.feature)} is both numeric and categorical")
@@ -114,14 +120,14 @@ def are_finite(values: list[Scalar]) -> bool:
     return all(isinstance(value, str) or abs(value) <= sys.float_info.max for value in values)
 
 
-def fingerprint(structure: Structure, answers: Iterable[Any]) -> str:
-    """Of the tests and the leaves' answers. It is stored, so its arithmetic must never change."""
+def fingerprint(structure: Structure, contents: Iterable[Any]) -> str:
+    """Of the tests and the leaves' contents. It is stored, so its arithmetic must never change."""
     tests = [
         split
         and (str(split.feature).casefold(), split[1], split.missing, getattr(split, "other", 0))
         for split in structure.nodes
     ]
-    text = ascii(_as_floats([tests, list(answers), list(structure.zones.values())]))
+    text = ascii(_as_floats([tests, list(contents), list(structure.zones.values())]))
     return f"{zlib.crc32(text.encode()):08x}"
 
 

@@ -2,12 +2,14 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Ints, record, uncompiled
 from tsdt_stream._core.posterior import beta_moments
+from tsdt_stream._data.scalars import show
 from tsdt_stream._data.schema import Schema, TargetSchema
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS, SQUARED_ERROR
@@ -46,6 +48,21 @@ def refit(tree: FlatTree, sample: Sample) -> FlatTree:
     refresh_means(counts, means)
     estimates = estimates_of(counts, means)
     return replace(counted, objective=NAMES[SQUARED_ERROR], leaf_estimates=estimates)
+
+
+def surprises(given: FlatTree, fitted: FlatTree) -> Iterator[str]:
+    """What the person who wrote or edited a tree may not expect of its refit."""
+    rules, leaves = fitted.structure.rules, fitted.structure.leaves
+    if given.has_figures:
+        return
+    if empty := sorted(rules.item(leaf) for leaf in leaves if not fitted.row_counts[leaf].any()):
+        yield f"no row comes to rule(s) {show(empty)[1:-1]}; check the spelling of their tests"
+    changed = (leaf for leaf in leaves if given.prediction(leaf) != fitted.prediction(leaf))
+    if given.n_seen and given.classes and (numbers := sorted(map(rules.item, changed))):
+        yield (
+            f"rule(s) {show(numbers)[1:-1]} now have another answer than the JSON gave, since a "
+            "refit takes each answer from the rows; class_costs can sway them"
+        )
 
 
 def _pairs(tree: FlatTree, sample: Sample) -> Ints:

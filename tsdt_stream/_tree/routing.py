@@ -19,6 +19,7 @@ from tsdt_stream._data.nesting import flatten_columns, is_nested
 from tsdt_stream._data.opening import flat_columns
 from tsdt_stream._data.scalars import Name, Row, show
 from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.times import PARTS, find_part
 from tsdt_stream._tree.columnwise import ColumnRouter
 from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Structure
@@ -26,6 +27,7 @@ from tsdt_stream._tree.structure import Structure
 REFUSED = -1  # in place of a leaf
 # A block of 1 MiB stays in the processor's cache, and 8,192 rows hide the cost of a call to NumPy.
 _BLOCK_CELLS, _FEWEST_ROWS = 2**17, 8192
+_TELLING_ROWS = 30
 _MOST_WARNINGS, _MOST_LOOKED_AT = 5, 4096  # of absent columns; and of a column's distinct values
 
 # Gives a model's own warnings about a frame, and the tested features that are empty in it.
@@ -76,9 +78,16 @@ _router_for = lru_cache(32)(_Router)
 
 
 def route_frame(
-    frame: nw.DataFrame[Any], structure: Structure, doubt: Doubt = lambda *_: ()
+    frame: nw.DataFrame[Any],
+    structure: Structure,
+    doubt: Doubt = lambda *_: (),
+    *,
+    is_sample: bool = False,
 ) -> Ints:
-    """The leaf of each row, with a warning where the frame seems spelt unlike the tree."""
+    """The leaf of each row, with a warning where the frame seems spelt unlike the tree.
+
+    A sample, unlike rows to be predicted, should have some values that each test knows.
+    """
     router = _router_for(structure)
     read = read_frame(frame, router.is_wanted)
     for name in (name for name in structure.features if is_nested(read.get(name))):
@@ -87,7 +96,9 @@ def route_frame(
     columns = router.checked(router.given(flat))
     if len(frame):
         empty = [name for name, column in columns.items() if router.is_empty(name, column)]
-        misspelt = _misspellings(structure, [*flat, *columns], columns)
+        misspelt = [*_misspellings(structure, [*flat, *columns], columns)]
+        if is_sample and not misspelt and len(frame) >= _TELLING_ROWS:
+            misspelt += _unknown(structure, columns, empty)
         for sentence in (*doubt(frame, empty), *misspelt):
             warnings.warn(sentence, UserWarning, stacklevel=4)
     return router.route(columns, len(frame))
@@ -125,6 +136,20 @@ def leaf_or_refused(structure: Structure, x: Row) -> int:
         return structure.leaf_of(x, False)
     except InvalidRowError:
         return REFUSED
+
+
+def _unknown(
+    structure: Structure, columns: Mapping[Name, Column], empty: list[Name]
+) -> Iterator[str]:
+    for name, listed in structure.features.items():
+        column = columns.get(name)
+        if column is None or name in empty:
+            is_part = str(name).rpartition(".")[2] in PARTS and not find_part(name, structure.zones)
+            hint = "; to test a part of a time, list the time in the tree's `times`" * is_part
+            yield f"the tree tests {show(name)}, which has no value in these rows{hint}"
+        elif listed and isinstance(column, Coded) and set(listed).isdisjoint(column.values):
+            given = show([value for value in column.values[:8] if value is not None])
+            yield f"the tree tests {show(name)} for {show(listed)}, and these rows have {given}"
 
 
 def _misspellings(

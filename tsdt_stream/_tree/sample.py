@@ -1,5 +1,6 @@
 """Labelled rows, as far as a frozen tree can tell them apart: by their leaves."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from tsdt_stream._data.columns import Coded, RawColumn, as_coded, take
 from tsdt_stream._data.scalars import Scalar, find_label, show
 from tsdt_stream._data.schema import Schema, TargetSchema
 from tsdt_stream._tree.flat import FlatTree
+
+_MOST_CODES = 20  # More distinct numbers than this may be amounts as well as classes.
 
 
 class Sample(NamedTuple):
@@ -43,13 +46,26 @@ def _has_fractions(y: RawColumn) -> bool:
 def _coded(labels: Coded, known: tuple[Scalar, ...]) -> tuple[Longs, tuple[Scalar, ...]]:
     is_present = np.bincount(labels.codes, minlength=len(labels.values)) > 0
     present = {at: labels.values[at] for at in np.flatnonzero(is_present).tolist()}
+    spellings = {label.strip().casefold(): label for label in known if isinstance(label, str)}
+    if len(spellings) == len(known):
+        present = {at: spellings.get(str(y).strip().casefold(), y) for at, y in present.items()}
     new = {label for label in present.values() if find_label(label, known) is None}
     if known and len(new) == len(present):
         raise ValueError(
             f"no label is one of the tree's classes: the rows have {show(sorted(new, key=repr))}, "
             f"and the tree has {show(list(known))}"
         )
+    if not known and len(new) > _MOST_CODES and not any(isinstance(y, str) for y in new):
+        raise ValueError(
+            f"the labels are {len(new):,} different numbers; to predict them, add "
+            '"task": "regression" to the tree or pass --task regression, or else list its `classes`'
+        )
     classes = (*known, *sorted(new, key=lambda label: (isinstance(label, str), label)))
+    if known and new:
+        lacking = show(list(classes[len(known) :]))
+        warnings.warn(
+            f"the tree has the classes {show(list(known))}, and not {lacking}", stacklevel=5
+        )
     codes = np.zeros(len(labels.values), np.int64)
     codes[list(present)] = np.array([find_label(label, classes) for label in present.values()])
     return codes.take(labels.codes), classes

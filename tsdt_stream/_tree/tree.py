@@ -1,6 +1,7 @@
 """The public tree: what every learner serves, and what people hand on."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -112,6 +113,8 @@ class Tree(TreeViews):
         """A report of how the tree fares on these rows, and in each group of the column `by`."""
         groups = None
         if by is not None:
+            if not isinstance(by, Hashable):
+                raise TypeError("by is the name of a column of X, and not its values")
             if by not in (frame := as_frame(X)).columns:
                 raise ValueError(f"by is {show(by)}, and X has no such column")
             groups = by, read_frame(frame, lambda name: name == by)[by]
@@ -121,12 +124,15 @@ class Tree(TreeViews):
         frame, structure = as_frame(X), self._flat.structure
         require_columns(frame, structure)
         outcomes = read_outcomes(y, w, len(frame))
-        return read_sample(self._flat, route_frame(frame, structure), *outcomes)
+        return read_sample(self._flat, route_frame(frame, structure, is_sample=True), *outcomes)
 
     def _refitted(self, sample: Sample) -> Self:
-        from tsdt_stream._tree.refit import refit  # noqa: PLC0415 (Scoring needs none of it.)
+        from tsdt_stream._tree import refit  # noqa: PLC0415 (Scoring needs none of it.)
 
-        return type(self)(refit(self._flat, sample))
+        fitted = refit.refit(self._flat, sample)
+        for surprise in refit.surprises(self._flat, fitted):
+            warnings.warn(surprise, stacklevel=3)
+        return type(self)(fitted)
 
     def _evaluated(self, sample: Sample, by: tuple[Any, RawColumn] | None) -> "Report":
         from tsdt_stream._tree.report.figures import figures_of  # noqa: PLC0415 (imports SciPy)

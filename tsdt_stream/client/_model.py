@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import count, islice
 from numbers import Integral
@@ -169,6 +170,8 @@ class Model:
         etag = None if own else self._read.get(version)
         frozen = self._call("POST", "/releases", body, may_repeat=False, if_match=etag)
         self._read.pop(None, None)
+        for warning in frozen.get("warnings", ()):
+            warnings.warn(warning, stacklevel=2)
         return int(frozen["release"])
 
     def releases(self) -> list[Json]:

@@ -47,16 +47,22 @@ def read_holdout(model: Path, layout: Layout, roles: Roles, by: str | None = Non
         named = roles.weight and table.find(roles.weight), table.source.declared.weight
         weights = [name for name in dict.fromkeys(named) if name]
         kinds: dict[str, CellKind | None] = dict.fromkeys([by] if by else [])
-        kinds |= {label: kind_of_values(tree.classes) if tree.classes else None}
+        kinds |= {
+            label: "text" if tree.classes and kind_of_values(tree.classes) == "text" else None
+        }
         kinds |= dict.fromkeys(weights + [label] * (tree.task == REGRESSION), "number")
-        reader, n_rows = TreeReader(table, tested, kinds, [label, *weights]), 0
+        reader, n_rows = TreeReader(table, tested, kinds, [label, *weights], by), 0
         # A time is grouped as it is written.
         columns = [(n, "text" if reader.kinds[n] == "time" else reader.kinds[n]) for n in kinds]
         for X, read in reader.batches(columns):
             part = pa.table(read, list(kinds))
             has_label = pc.invert(pc.is_null(part[label], nan_is_null=True))
             parts.append(part.filter(has_label))
-            leaves.append(route_frame(as_frame(X), flat.structure)[np.asarray(has_label)])
+            leaves.append(
+                route_frame(as_frame(X), flat.structure, is_sample=not n_rows)[
+                    np.asarray(has_label)
+                ]
+            )
             advance(n_rows := n_rows + len(X))
     if not (n_labelled := sum(map(len, parts))):
         raise NoLabelError(f"no row has a value in {show(label)}")

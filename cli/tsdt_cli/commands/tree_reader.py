@@ -18,6 +18,7 @@ class TreeReader:
         tested: Features,
         others: Mapping[str, CellKind | None] | None = None,
         outcomes: Sequence[str] = (),
+        by: str | None = None,
     ) -> None:
         """`others` has further columns, each with its kind, or with None to have that sniffed."""
         self._table, kinds = table, feature_kinds(tested)
@@ -29,7 +30,9 @@ class TreeReader:
         known = {name: kind for name, kind in (others or {}).items() if kind} | columns
         self.kinds: dict[str, CellKind] = {}
         if names := [*dict.fromkeys([*columns, *(others or ())])]:
-            self.kinds = table.kinds(sample := table.sample(names, outcomes), known)
+            self.kinds = table.kinds(
+                sample := table.sample(names, outcomes), known, [by] if by else []
+            )
             table.times.settle(sample, [name for name in columns if columns[name] == "time"])
 
     def batches(

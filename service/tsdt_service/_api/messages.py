@@ -106,6 +106,7 @@ class ReleaseItem(TypedDict):
     n_leaves: int
     is_served: bool
     served: list[Period]
+    warnings: NotRequired[Annotated[list[str], Field(description="As one's own tree is refitted.")]]
 
 
 _Place = Annotated[list[str], Field(description="The tests that lead there, in the second tree.")]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import to_json
@@ -17,6 +18,7 @@ from tsdt_service._model.model import HostedModel
 from tsdt_service._model.trial import Release, Trial
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
+from tsdt_stream._tree.refit import surprises
 
 _logger = logging.getLogger("tsdt")
 
@@ -53,7 +55,10 @@ def freeze_own(durable: DurableModel, now: Reading, tests: Any, note: str | None
         raise ConflictError(f"{model.name!r} holds no row, so it cannot give the tree its figures")
     with as_bad_input():
         tree = model.engine.own_tree(tests)
-    return _add_release(durable, now, tree, to_json(tree.to_dict()), note)
+    item, given = _add_release(durable, now, tree, to_json(tree.to_dict()), note), tree._flat
+    with suppress(ValueError):  # Its tests have been read, and its figures need not be sound.
+        given = Tree.from_dict(tests)._flat
+    return item | {"warnings": found} if (found := [*surprises(given, tree._flat)]) else item
 
 
 def _add_release(

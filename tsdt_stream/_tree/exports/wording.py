@@ -145,11 +145,15 @@ def verdict(tree: FlatTree, leaf: int) -> str:
         return "no prediction: no row has been learnt" if tree.is_empty else "?"
     if not tree.has_figures:
         return spell(tree.prediction(leaf))
+    if not tree.row_counts[leaf].any():
+        answer: Any = tree.prediction(leaf)
+        text = amount(answer, tree.estimates.stds[0]) if tree.estimates else spell(answer)
+        return f"{text} (0 rows)"
     if tree.estimates:
         prediction, _, std = (column.item(leaf) for column in tree.estimates)
         return f"{amount(prediction, std)} ± {amount(std, std)} ({rows_in(tree, leaf)})"
     rows, code = tree.row_counts[leaf], tree.class_of_interest(leaf)
-    rate = rows[code] / rows.sum() if rows.any() else tree.probabilities[leaf, code]
+    rate = rows[code] / rows.sum()
     share = f"{rate:.0%}" if tree.usual_class is None else percent(rate)
     whose = "" if code == tree.codes[leaf] else f"{spell(tree.classes[code])}: "
     return f"{spell(tree.prediction(leaf))} ({whose}{share} of {size(rows.sum())})"

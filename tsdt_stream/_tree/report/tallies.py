@@ -20,6 +20,8 @@ from tsdt_stream._tree.report.outcomes import Outcome, rate_of
 from tsdt_stream._tree.sample import Sample
 
 _DRAWS, _FEWEST_DRAWS, _MOST_DRAWN = 400, 50, 2**22  # The last bounds all draws' cells together.
+# A bootstrap draws only what it has seen, so it needs so many rows, and so many of two classes.
+_FEWEST_ROWS, _FEWEST_OF_A_CLASS = 20, 3
 _MOST_RANKED = 32  # classes, as in a stream's scores
 _DRAWN_SCORES = ("balanced_accuracy", "macro_f1", "log_loss", "roc_auc", "average_precision")
 _BLOCKS = 256  # A regression's rows are dealt into these, which are resampled in their stead.
@@ -64,7 +66,7 @@ def _middle(draws: Floats, score: float | None) -> list[float] | None:
     if score is None or not len(draws := draws[~np.isnan(draws)]):
         return None
     low, high = np.quantile(draws, [0.025, 0.975]).tolist()
-    return [min(low, score), max(high, score)]
+    return [min(low, score), max(high, score)] if low < high else None
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,9 @@ class _ClassTally:
         shape = np.clip(_MOST_DRAWN // n_drawn, _FEWEST_DRAWS, _DRAWS), len(labels)
         draws = np.random.default_rng(0).gamma(weights**2 / squares, squares / weights, shape)
         drawn = weighted_figures(cells, draws)
-        intervals: Scores = {name: _middle(drawn[name], scores[name]) for name in _DRAWN_SCORES}
+        n_common = np.count_nonzero(np.bincount(labels, self.sizes[0]) >= _FEWEST_OF_A_CLASS)
+        n_kept = len(draws) * (self.n_rows >= _FEWEST_ROWS and n_common > 1)
+        intervals: Scores = {n: _middle(drawn[n][:n_kept], scores[n]) for n in _DRAWN_SCORES}
 
         def exact(is_counted: Flags, is_part: Flags) -> list[float] | None:
             return self._rate(is_counted, is_part).to_dict()["interval"]  # type: ignore[no-any-return]
@@ -195,7 +199,7 @@ class _NumberTally:
         sums = self.by_block.sum(axis=0)
         scores = _scores(sums.sum(axis=1).tolist())
         draws = np.random.default_rng(0).exponential(size=(_DRAWS, _BLOCKS)) @ sums.T
-        drawn = list(map(_scores, draws.tolist())) if self.n_rows > 1 else []
+        drawn = list(map(_scores, draws.tolist())) if self.n_rows >= _FEWEST_ROWS else []
         intervals = {
             name: _middle(np.array([each[name] for each in drawn], float), scores[name])
             for name in ("mae", "rmse", "r2")

@@ -69,7 +69,8 @@ class RecordReader:
                 lines = {number: line for number, line in lines.items() if number not in bad}
                 continue
             batches = [rows._replace(places=numbers[rows.places - 1]) for rows in batches]
-            for number in np.setdiff1d(numbers, [n for rows in batches for n in rows.places]):
+            read = np.concatenate([numbers[:0], *(rows.places for rows in batches)])
+            for number in numbers[~np.isin(numbers, read)]:
                 refuse(int(number), f"it has no value in {show(self._roles.label)}")
             return batches
         return []

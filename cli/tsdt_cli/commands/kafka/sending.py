@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from tsdt_cli.commands.delivery import CONFLICT, Totals
 from tsdt_cli.commands.kafka.reading import RecordReader
@@ -96,19 +95,19 @@ class _Sender:
 class _Batch:
     def __init__(self, sender: _Sender, topic: Topic, partitions: list[list[Record]]) -> None:
         self._sender, self._topic, self._records = sender, topic, list(chain(*partitions))
-        self._stops = {own[0].partition: own[-1].offset + 1 for own in partitions}
+        self._stops = {own[0].partition(): own[-1].offset() + 1 for own in partitions}
         self._partitions = np.repeat(list(self._stops), list(map(len, partitions)))
 
     def send(self, reader: RecordReader, roles: Roles) -> None:
         sender, topic = self._sender, self._topic
-        lines = reader.lines_of([record.value for record in self._records], self._refuse)
+        lines = reader.lines_of([record.value() for record in self._records], self._refuse)
         batches = reader.read(lines, sender.kinds(roles.label), self._refuse)
         if batches and (sender.how.task or reader.categorical):
             sender.patiently(partial(sender.model._expect, reader.categorical, sender.how.task))
         if not roles.id:  # The offsets tell the records apart.
-            batches = [rows._replace(ids=pa.nulls(len(rows.y), pa.string())) for rows in batches]
+            batches = [rows._replace(ids=None) for rows in batches]
         parts = (self._parts(batches, partition) for partition in list(self._stops))
-        for rows in heapq.merge(*parts, key=lambda rows: self._records[rows.places[0]].time):
+        for rows in heapq.merge(*parts, key=lambda rows: self._records[rows.places[0]].timestamp()):
             self._send_part(rows)
         for partition, stop in list(self._stops.items()) if sender.has_begun else ():
             if topic.learnt[partition] < stop:  # Its last records were bad.
@@ -124,10 +123,10 @@ class _Batch:
     def _send_part(self, rows: LabelledRows) -> None:
         """After a refusal, requests start small again, since more bad records may follow."""
         records = [self._records[place] for place in rows.places.tolist()]
-        partition, left, size = records[0].partition, np.arange(len(records)), len(records)
+        partition, left, size = records[0].partition(), np.arange(len(records)), len(records)
         while len(left) and partition in self._stops:
             taken = left[:size]
-            stops = [records[at].offset + 1 for at in taken.tolist()]
+            stops = [records[at].offset() + 1 for at in taken.tolist()]
             try:
                 learn = partial(self._learn, rows.take(taken), partition, stops)
                 self._post(partition, stops[-1], learn)
@@ -149,7 +148,8 @@ class _Batch:
         def span_of(low: int, high: int) -> dict[str, Any]:
             return query | {"start": ends[low], "stop": ends[high]}
 
-        receipt = sender.model._learn(rows.X, rows.y, rows.w, rows.ids.to_pylist(), span_of)
+        ids = None if rows.ids is None else rows.ids.to_pylist()
+        receipt = sender.model._learn(rows.X, rows.y, rows.w, ids, span_of)
         sender.totals.add(receipt)
         sender.has_begun = True
         for warning in receipt.get("warnings", ()):
@@ -171,4 +171,4 @@ class _Batch:
         record = self._records[place]
         self._sender.n_bad += 1
         cause = cause.replace("?correct=true", "--correct")
-        warn(f"partition {record.partition}, offset {record.offset}: {cause}")
+        warn(f"partition {record.partition()}, offset {record.offset()}: {cause}")

@@ -6,7 +6,6 @@ from pathlib import Path
 _DEFAULTS = {
     "auto.offset.reset": "earliest",
     "client.id": "tsdt",
-    "session.timeout.ms": "10000",  # A consumer that was killed holds its partitions this long.
     "fetch.queue.backoff.ms": "10",  # The usual second would leave a full queue to run dry.
     "log_level": "0",  # Errors come by a callback.
 }
@@ -33,6 +32,8 @@ def consumer_settings(brokers: str, model: str, file: Path | None) -> dict[str, 
                 raise ValueError(f"line {number} of {file} is not NAME=VALUE")
             given[name] = value
     given.pop("metadata.broker.list", None)  # another name for the brokers
+    if given.get("group.protocol") != "consumer":  # With that one, the broker sets it.
+        given.setdefault("session.timeout.ms", "10000")  # A killed consumer holds on this long.
     return (
         _DEFAULTS | {"group.id": f"tsdt-{model}"} | given | _FIXED | {"bootstrap.servers": brokers}
     )

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import confluent_kafka as kafka
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
@@ -16,16 +16,12 @@ from tsdt_service._api.limits import MAX_ID
 
 _PATIENCE, _PAUSE = 10.0, 0.2  # seconds: for a broker's answer, and for a batch to fill
 # A batch is read as one file, which costs about as much for a few records as for thousands.
-_MOST_RECORDS, _MOST_BYTES = 50_000, 2**25
+_MOST_RECORDS, _MOST_BYTES = 250_000, 2**25
 _OURS = "tsdt"  # on a commit, to tell it from an offset that a person has set
 _EARLIEST = ("earliest", "smallest", "beginning")
 
 
-class Record(NamedTuple):
-    partition: int
-    offset: int
-    value: bytes | None
-    time: int
+Record = Any  # a `kafka.Message` with no error
 
 
 class Topic:
@@ -90,7 +86,7 @@ class Topic:
     def close(self) -> None:
         self._consumer.close()  # It waits for the commits.
 
-    def _find_cluster(self) -> str | None:
+    def _find_cluster(self) -> str:
         try:
             cluster = self._consumer.list_topics(self.name, _PATIENCE)
         except KafkaException as error:
@@ -98,7 +94,7 @@ class Topic:
             raise ValueError(f"cannot reach Kafka: {self._fault or error.args[0].str()}") from None
         if fault := cluster.topics[self.name].error:
             raise ValueError(f"cannot read the topic {self.name!r}: {fault.str()}")
-        return cluster.cluster_id
+        return str(cluster.cluster_id)
 
     def _fill(self) -> None:
         deadline, n_bytes = time.monotonic() + _PAUSE, 0
@@ -112,10 +108,9 @@ class Topic:
             if error := message.error():
                 self._take_error(error, partition)
                 continue
-            record = Record(partition, message.offset(), message.value(), message.timestamp()[1])
-            self._held[partition].append(record)
-            if record.offset + 1 >= ends.get(partition, 0):
-                ends.pop(partition, None)
+            self._held[partition].append(message)
+            if partition in ends and message.offset() + 1 >= ends[partition]:
+                del ends[partition]
             if (n_bytes := n_bytes + len(message)) > _MOST_BYTES:
                 return
 
