@@ -91,7 +91,8 @@ def break_features(streams: list[Stream]) -> None:
 def time_watch() -> None:
     X, y = noisy_frame(60_000)
     view = _taught(list(zip(X.to_dict("records"), y.tolist(), strict=True))).view()
-    queries, table = [Query(x) for x in X[:20_000].to_dict("records")], []
+    xs: Any = X[:20_000].to_dict("records")
+    queries, table = list(map(Query, xs)), []
 
     def seconds(size: int, is_watched: bool) -> float:
         start = time.process_time()

@@ -30,7 +30,7 @@ from tsdt_stream._learners import (
     write_learner,
 )
 from tsdt_stream._metrics.held_out import held_out_scores
-from tsdt_stream._online.choices import Alternative, alternatives, own_tree
+from tsdt_stream._online.choices import Alternative, alternatives, judge_of, own_tree
 from tsdt_stream._online.kinship import count_shared_events
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.retuning import FIXED, check_fit, retune
@@ -46,6 +46,7 @@ from tsdt_stream._stream.listener import Listener
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION, read_tests
 from tsdt_stream._tree.exports.wording import question
 from tsdt_stream._tree.inputs.profile import Profile, profile_of
+from tsdt_stream._tree.judging import Verdict
 from tsdt_stream._tree.tree import Tree
 
 LEARNERS: dict[str, list[Parameter]] = {name: declared(k.parameters) for name, k in KINDS.items()}
@@ -172,6 +173,16 @@ class Engine:
         self.flush()
         return own_tree(self._searcher("a tree of one's own"), read_tests(document))
 
+    def verdict(self, old: Tree, new: Tree) -> Verdict | None:
+        """How two trees fare on the rows held, if there are any and both have answers."""
+        learner = self._flushed()
+        if not (
+            isinstance(learner, OnlineLearner) and learner.n_seen and old.n_seen and new.n_seen
+        ):
+            return None
+        judge = judge_of(learner)
+        return judge.verdict(judge.route(old._flat), judge.route(new._flat))
+
     def profile(self, tree: Tree) -> Profile | None:
         """How a tree's features are spread over the rows held. Only the default learner tells."""
         if isinstance(learner := self._flushed(), OnlineLearner):
@@ -295,6 +306,13 @@ class Engine:
     @property
     def n_seen(self) -> int:
         return self._buffer.n_seen + self._n_skipped
+
+    @property
+    def n_set_aside(self) -> int:
+        """The rows that are kept, but that the tree's figures leave out."""
+        if not isinstance(learner := self._flushed(), OnlineLearner):
+            return 0
+        return len(learner.window.rows(0)) - min(len(learner.rows()), learner.length.n_counted)
 
     @property
     def n_bytes(self) -> int:

@@ -3,23 +3,20 @@
 import copy
 import math
 from dataclasses import replace
-from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsdt_stream._core.jit import Floats, Ints
+from tsdt_stream._core.jit import Ints
 from tsdt_stream._data.window import Rows
-from tsdt_stream._loss.losses import NAMES
-from tsdt_stream._loss.objective import LOG_LOSS
 from tsdt_stream._online.grower import Grower
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._online.long_search import LongSearch
 from tsdt_stream._online.written import check_constraints, in_schema, make_room
-from tsdt_stream._scores.classes import log_losses
 from tsdt_stream._search.variants import variants
-from tsdt_stream._tree.exports.rules import conditions_of
+from tsdt_stream._tree.exports.conditions import conditions_of
 from tsdt_stream._tree.flat import Difference, FlatTree
+from tsdt_stream._tree.judging import Judge, Routed
 from tsdt_stream._tree.refit import with_left_out_scores
 from tsdt_stream._tree.structure import Structure
 from tsdt_stream._tree.tree import Tree
@@ -66,84 +63,53 @@ def alternatives(learner: OnlineLearner, n_trees: int) -> list[Alternative]:
     if not learner.n_seen:
         return []
     served, rows, grower = learner.tree(), learner.rows(), _twin(learner)
-    judged = rows.latest(learner.length.n_counted)
-    chosen = [_Tried(served._flat, grower.served.route(judged))]
+    judge = judge_of(learner)
+    chosen = [judge.route(served._flat)]
     if n_trees > 1 and learner.structure.splits:
         search, work = LongSearch(grower, rows, learner.n_seen).open(learner.parameters.effort)
         for nodes in variants(search, n_trees, int(min(work, _MOST_WORK) * (n_trees - 1) / 3)):
             structure = Structure(grower.nodes_of(nodes, rows))
-            tree = _counted(learner, grower, structure, rows)
-            tried = _Tried(tree, grower.uncounted(structure).route(judged))
-            if len(chosen) < n_trees and all(map(tried.differs_from, chosen)):
+            tried = judge.route(_counted(learner, grower, structure, rows))
+            if len(chosen) < n_trees and all(_differs(tried, other) for other in chosen):
                 chosen.append(tried)
-    judge = _Judge(*chosen[0], judged)
-    first = Alternative(served, judge.metric, judge.score, 0.0, 0.0)
-    return [first, *starmap(judge.beside, chosen[1:])]
+    first = Alternative(served, judge.metric, judge.score(chosen[0]), 0.0, 0.0)
+    return [first, *(_beside(judge, chosen[0], other) for other in chosen[1:])]
 
 
-class _Tried(NamedTuple):
-    tree: FlatTree
-    leaf_ids: Ints
-
-    def differs_from(self, other: "_Tried") -> bool:
-        """The same answers from more tests, as under a needless first split, are no choice."""
-        own, others = self.tree.structure, other.tree.structure
-        firsts = {split and split.feature for split in (own.nodes[0], others.nodes[0])}
-        if len(firsts) == 1 and own.features.keys() == others.features.keys():
-            return False
-        if len(own.leaves) <= len(others.leaves) or others.features.keys() - own.features.keys():
-            return True
-        return bool(np.mean(self._answers() != other._answers()) > _LEAST_DIFFERING)
-
-    def _answers(self) -> Any:
-        """Numbers and risks are taken to differ if they lie on different sides of the mean."""
-        tree = self.tree
-        if tree.estimates:
-            return (tree.estimates.predictions > tree.estimates.means[0])[self.leaf_ids]
-        if (usual := tree.usual_class) is not None:
-            return (tree.probabilities[:, usual] > tree.probabilities[0, usual])[self.leaf_ids]
-        return tree.codes[self.leaf_ids]
+def judge_of(learner: OnlineLearner) -> Judge:
+    """On the rows that the served tree's figures are of."""
+    rows = learner.rows().latest(learner.length.n_counted)
+    return Judge(learner.schema, rows, learner.tree()._flat)
 
 
-class _Judge:
-    """Sets trees beside the served one, row by row."""
+def _differs(tried: Routed, other: Routed) -> bool:
+    """The same answers from more tests, as under a needless first split, are no choice."""
+    own, others = tried.tree.structure, other.tree.structure
+    firsts = {split and split.feature for split in (own.nodes[0], others.nodes[0])}
+    if len(firsts) == 1 and own.features.keys() == others.features.keys():
+        return False
+    if len(own.leaves) <= len(others.leaves) or others.features.keys() - own.features.keys():
+        return True
+    return bool(np.mean(_answers(*tried) != _answers(*other)) > _LEAST_DIFFERING)
 
-    def __init__(self, served: FlatTree, leaf_ids: Ints, rows: Rows) -> None:
-        self._served, self._leaf_ids, self._rows = served, leaf_ids, rows
-        self._shares = rows.weights / rows.weights.sum()
-        has_odds = served.class_costs or served.objective == NAMES[LOG_LOSS]
-        self.metric = "r2" if served.estimates else "log_loss" if has_odds else "accuracy"
-        self.score = float(self._shares @ self._terms(self.metric, served, leaf_ids))
 
-    def beside(self, tree: FlatTree, leaf_ids: Ints) -> Alternative:
-        mean, std = self._difference(self.metric, tree, leaf_ids)
-        if not tree.estimates:  # Only the served tree has been tried on rows that it had not seen.
-            (own, own_std), step = (
-                self._served.accuracy,
-                self._difference("accuracy", tree, leaf_ids),
-            )
-            accuracy = min(max(own + step[0], 0.0), 1.0), math.hypot(own_std, step[1])
-            tree = replace(tree, accuracy=accuracy)
-        tree = replace(tree, difference=Difference(self.metric, self.score + mean, mean, std))
-        return Alternative(Tree(tree), self.metric, self.score + mean, mean, std)
+def _answers(tree: FlatTree, leaf_ids: Ints) -> Any:
+    """Numbers and risks are taken to differ if they lie on different sides of the mean."""
+    if tree.estimates:
+        return (tree.estimates.predictions > tree.estimates.means[0])[leaf_ids]
+    if (usual := tree.usual_class) is not None:
+        return (tree.probabilities[:, usual] > tree.probabilities[0, usual])[leaf_ids]
+    return tree.codes[leaf_ids]
 
-    def _difference(self, metric: str, tree: FlatTree, leaf_ids: Ints) -> tuple[float, float]:
-        """The mean and standard deviation of its posterior, by Rubin's Bayesian bootstrap."""
-        steps = self._terms(metric, tree, leaf_ids) - self._terms(
-            metric, self._served, self._leaf_ids
-        )
-        mean = float(self._shares @ steps)
-        return mean, float(np.linalg.norm(self._shares * (steps - mean)))
 
-    def _terms(self, metric: str, tree: FlatTree, leaf_ids: Ints) -> Floats:
-        """What each row would make the score, if all were like it."""
-        y = self._rows.y
-        if tree.estimates:
-            variance = self._shares @ (y - self._shares @ y) ** 2
-            return np.asarray(1 - (y - tree.estimates.predictions[leaf_ids]) ** 2 / (variance or 1))
-        if metric == "accuracy":
-            return np.asarray(tree.codes[leaf_ids] == y, np.float64)
-        return log_losses(tree.probabilities[leaf_ids, y])
+def _beside(judge: Judge, served: Routed, other: Routed) -> Alternative:
+    (mean, std), tree = judge.step(judge.metric, served, other), other.tree
+    if not tree.estimates:  # Only the served tree has been tried on rows that it had not seen.
+        (own, own_std), step = served.tree.accuracy, judge.step("accuracy", served, other)
+        accuracy = min(max(own + step[0], 0.0), 1.0), math.hypot(own_std, step[1])
+        tree = replace(tree, accuracy=accuracy)
+    difference = Difference(judge.metric, judge.score(served) + mean, mean, std)
+    return Alternative(Tree(replace(tree, difference=difference)), *difference)
 
 
 def _twin(learner: OnlineLearner) -> Grower:

@@ -21,7 +21,7 @@ from tsdt_stream._search.extraction import BinnedNode, Extractor
 from tsdt_stream._search.graph import MULTIWAY, NONE
 from tsdt_stream._search.rebinning import Origins, to_warm_start
 from tsdt_stream._tree.document import read_tests, write_tests
-from tsdt_stream._tree.exports.rules import conditions_of
+from tsdt_stream._tree.exports.conditions import conditions_of
 from tsdt_stream._tree.predictor import make_predictor, route
 from tsdt_stream._tree.structure import CategoricalSplit, Nodes, Split, Structure, joined
 from tsdt_stream._tree.tree import Tree

@@ -1,12 +1,14 @@
 """How one version of a tree differs from the one before."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from tsdt_stream._data.spelling import spell
+from tsdt_stream._tree.exports.conditions import merged
 from tsdt_stream._tree.exports.wording import edge_label, question
 from tsdt_stream._tree.flat import FlatTree
+from tsdt_stream._tree.judging import Verdict
 from tsdt_stream._tree.overlay import regions
 from tsdt_stream._tree.structure import CategoricalSplit, Split, Structure
 
@@ -41,30 +43,58 @@ def differences(old: FlatTree | None, new: FlatTree) -> Iterator[tuple[int, str]
             yield node, f"The leaf predicts {spell(new.prediction(node))}, in place of {was}"
 
 
-def compare(old: FlatTree, new: FlatTree) -> dict[str, Any]:
-    """The changes in words, the shared leaves that differ, and the regions with new answers."""
+def compare(old: FlatTree, new: FlatTree, verdict: Verdict | None) -> dict[str, Any]:
+    """Which rows get another answer; the changes in words; and the shared leaves that differ."""
     structure = new.structure
     changes = [
-        {"where": _place(structure, at), "change": text} for at, text in differences(old, new)
+        {"where": _place((structure, at)), "change": text} for at, text in differences(old, new)
     ]
     leaves = [
-        {"where": _place(structure, node), "from": before, "to": after}
+        {"where": _place((structure, node)), "from": before, "to": after}
         for was_at, node in _counterparts(old.structure, structure)
         if not (old.structure.nodes[was_at] or structure.nodes[node])
         and (before := _answer(old, was_at)) != (after := _answer(new, node))
     ]
-    return {"changes": changes, "leaves": leaves, **_other_answers(old, new)}
+    return {**_other_answers(old, new, verdict), "changes": changes, "leaves": leaves}
 
 
-def _other_answers(old: FlatTree, new: FlatTree) -> dict[str, Any]:
-    every = regions(old.structure, new.structure)
-    differing = (
-        {"where": [edge_label(*step[:2]) for step in region.needed_steps()], "from": was, "to": now}
-        for region in islice(every, _MOST_REGIONS)
-        if (was := old.prediction(region.old_leaf)) != (now := new.prediction(region.new_leaf))
-    )
-    listed = list(islice(differing, _MOST_LISTED))
-    return {"answers": listed, "has_all_answers": not (any(differing) or any(every))}
+def _other_answers(old: FlatTree, new: FlatTree, verdict: Verdict | None) -> dict[str, Any]:
+    """The busiest regions come first, and last those that no row held is in."""
+
+    def differs(pair: tuple[int, int]) -> bool:
+        return old.prediction(pair[0]) != new.prediction(pair[1])
+
+    traffic, every = verdict.traffic if verdict else {}, regions(old.structure, new.structure)
+    busy = sorted(filter(differs, traffic), key=lambda pair: -traffic[pair])
+    idle = (pair for pair in islice(every, _MOST_REGIONS) if pair not in traffic and differs(pair))
+    n_rows, differing = sum(traffic.values()), chain(busy, idle)
+    answers = [
+        {
+            "where": _place((old.structure, was_at), (new.structure, node)),
+            "from": old.prediction(was_at),
+            "to": new.prediction(node),
+            "n_rows": verdict and round(traffic.get((was_at, node), 0)),
+            "share": verdict and traffic.get((was_at, node), 0) / n_rows,
+        }
+        for was_at, node in islice(differing, _MOST_LISTED)
+    ]
+    return {
+        "share": verdict and sum(traffic[pair] for pair in busy) / n_rows,
+        "n_rows": verdict and round(n_rows),
+        "scores": verdict and _scores(old, new, verdict),
+        "answers": answers,
+        "has_all_answers": not (any(differing) or any(every)),
+    }
+
+
+def _scores(old: FlatTree, new: FlatTree, verdict: Verdict) -> dict[str, Any]:
+    traffic, metric, score, mean, std = verdict
+    scores = {"metric": metric, "from": score, "to": score + mean, "std": std}
+    if old.estimates and new.estimates:
+        before, after = old.estimates.predictions, new.estimates.predictions
+        total = sum(size * abs(after[b] - before[a]) for (a, b), size in traffic.items())
+        scores["mean_step"] = float(total / sum(traffic.values()))
+    return scores
 
 
 def _answer(tree: FlatTree, leaf: int) -> dict[str, Any]:
@@ -72,8 +102,8 @@ def _answer(tree: FlatTree, leaf: int) -> dict[str, Any]:
     return {"prediction": tree.prediction(leaf), **shares}
 
 
-def _place(structure: Structure, node: int) -> list[str]:
-    return [edge_label(*edge) for edge in structure.edges_to(node)]
+def _place(*nodes: tuple[Structure, int]) -> list[str]:
+    return [each.plain for each in merged(*nodes)]
 
 
 def _counterparts(old: Structure, new: Structure) -> Iterator[tuple[int, int]]:
@@ -107,8 +137,4 @@ def _paired_children(before: Split, after: Split) -> list[tuple[int, int]]:
 
 
 def _subtree(structure: Structure, top: int) -> str:
-    below = [top]
-    for node in below:
-        below += structure.children(node)
-    n_leaves = sum(structure.nodes[node] is None for node in below)
-    return f"{question(structure.splits[top])} ({n_leaves:,} leaves)"
+    return f"{question(structure.splits[top])} ({len(structure.leaves_under(top)):,} leaves)"

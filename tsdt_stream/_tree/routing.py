@@ -104,6 +104,11 @@ def route_frame(
     return router.route(columns, len(frame))
 
 
+def route_columns(columns: Mapping[Name, Column], n_rows: int, structure: Structure) -> Ints:
+    """The columns are checked ones, with each time in its parts."""
+    return _router_for(structure).route(columns, n_rows)
+
+
 def require_columns(frame: nw.DataFrame[Any], structure: Structure) -> None:
     """Figures from a frame that lacks a tested feature would describe its missing values."""
     given, router = frame.columns, _router_for(structure)

@@ -121,18 +121,35 @@ MovedLeaf = TypedDict("MovedLeaf", {"where": _Place, "from": LeafAnswer, "to": L
 OtherAnswer = TypedDict(
     "OtherAnswer",
     {
-        "where": Annotated[list[str], Field(description="The tests, from both trees, to pass.")],
+        "where": Annotated[list[str], Field(description="A condition for each feature.")],
         "from": Label | None,
         "to": Label | None,
+        "n_rows": int | None,
+        "share": float | None,
+    },
+)
+BothScores = TypedDict(
+    "BothScores",
+    {
+        "metric": str,
+        "from": float,
+        "to": float,
+        "std": Annotated[float, Field(description="Of the posterior of their difference.")],
+        "mean_step": NotRequired[Annotated[float, Field(description="Between a row's numbers.")]],
     },
 )
 
 
 class Comparison(TypedDict):
+    """Figures are of the rows held, and null if those could not be counted."""
+
+    share: Annotated[float | None, Field(description="The rows that get another answer.")]
+    n_rows: int | None
+    scores: BothScores | None
+    answers: Annotated[list[OtherAnswer], Field(description="The busiest first.")]
+    has_all_answers: bool
     changes: list[Difference]
     leaves: list[MovedLeaf]
-    answers: list[OtherAnswer]
-    has_all_answers: bool
 
 
 class Posterior(TypedDict):

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from tsdt_service._api.messages import Decision, Recorded
-from tsdt_stream._data.spelling import spell
+from tsdt_stream._data.spelling import amount, spell
 
 
 def in_words(found: Sequence[Decision]) -> dict[str, Any]:
@@ -27,10 +27,18 @@ def _record(decision: Decision, record: Recorded) -> dict[str, Any]:
         },
         "id": to_json(decision["id"]).decode(),
         "x": [(spell(name), _spelt(value)) for name, value in record["x"].items()],
-        "prediction": _spelt(record["prediction"]),
+        "prediction": _answer(record),
         "proba": sorted(((spell(c), p) for c, p in pairs), key=lambda pair: -pair[1]),
         "y": _spelt(record["y"]),
     }
+
+
+def _answer(record: Recorded) -> str | None:
+    """A number is rounded as on its leaf's card."""
+    answer, std = record["prediction"], record.get("std")
+    if answer is None or std is None:
+        return _spelt(answer)
+    return amount(answer, std or abs(answer) / 10)
 
 
 def _spelt(value: Any) -> str | None:

@@ -13,12 +13,16 @@ def summary(listing: Mapping[str, Any]) -> dict[str, Any]:
         "damaged": "damaged" in listing,
         "failed": "failed" in listing,
         "fallen": standing.get("has_fallen"),
+        "shifted": listing.get("input_shift"),
         "behind": status.get("is_behind"),
         "weak": standing.get("is_weak"),
         "warned": listing.get("warnings"),
     }
     return {
-        **{key: listing.get(key) for key in ("name", "n_seen", "n_pending", "recovering")},
+        **{
+            key: listing.get(key)
+            for key in ("name", "n_seen", "n_pending", "recovering", "release")
+        },
         **status,
         "attention": next((sign for sign, holds in signs.items() if holds), None),
     }

@@ -48,13 +48,17 @@ def freeze(
     return _add_release(durable, now, tree, read or document or b"", note)
 
 
-def freeze_own(durable: DurableModel, now: Reading, tests: Any, note: str | None) -> ReleaseItem:
-    """Freeze a person's own tests, with the figures of the rows held."""
+def refitted(durable: DurableModel, tests: Any) -> Tree:
+    """A person's own tests, with the figures of the rows held."""
     model = durable.model
     if not durable.view.tree.n_seen:
         raise ConflictError(f"{model.name!r} holds no row, so it cannot give the tree its figures")
     with as_bad_input():
-        tree = model.engine.own_tree(tests)
+        return model.engine.own_tree(tests)
+
+
+def freeze_own(durable: DurableModel, now: Reading, tests: Any, note: str | None) -> ReleaseItem:
+    tree = refitted(durable, tests)
     item, given = _add_release(durable, now, tree, to_json(tree.to_dict()), note), tree._flat
     with suppress(ValueError):  # Its tests have been read, and its figures need not be sound.
         given = Tree.from_dict(tests)._flat
@@ -80,12 +84,14 @@ def serve(durable: DurableModel, now: Reading, number: int | None) -> None:
     if number == (current.number if current else None):
         return
     with durable.changing(now) as file:
-        if number is None:
-            model.serve(None)
-        elif (document := file.releases.read_tree(number)) is None:
-            raise no_release(model.name, number)
-        else:
-            model.serve(Trial(Release(number, Tree.from_dict(document))))
+        trial = None
+        if number is not None:
+            if (document := file.releases.read_tree(number)) is None:
+                raise no_release(model.name, number)
+            trial = Trial(Release(number, Tree.from_dict(document)))
+        if current and (record := durable.view.record()):
+            model.records = model.records | {current.number: record}
+        model.serve(trial)
         file.releases.note_served(number, now.wall)
     _logger.info("serving changed", extra={"model": model.name, "release": number})
 

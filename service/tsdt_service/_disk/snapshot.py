@@ -14,7 +14,7 @@ from tsdt_service._model.delay import DelayMeter
 from tsdt_service._model.ledger import Ledger
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.sources import Sources
-from tsdt_service._model.trial import Trial
+from tsdt_service._model.trial import Record, Trial
 from tsdt_stream._engine import Engine, RootSplit
 from tsdt_stream._metrics.scoreboard import board_for
 from tsdt_stream._tree.inputs.profile import Spread
@@ -46,6 +46,7 @@ def take_snapshot(model: HostedModel) -> Snapshot:
         "scoreboard": view.scores.board.to_json(),
         "delays": model.delays,
         "profiles": list(model.profiles.items()),
+        "records": list(model.records.items()),
         "rivals": view.rivals,
         "trial": model.trial and model.trial.to_json(len(view.tree.classes)),
     }
@@ -66,6 +67,7 @@ def restore_snapshot(name: str, snapshot: Snapshot) -> HostedModel:
     model.delays = DelayMeter(*map(tuple, state["delays"]))
     model.rivals = [RootSplit(*rival) for rival in state["rivals"]]
     model.profiles = {n: own and [Spread(*each) for each in own] for n, own in state["profiles"]}
+    model.records = {number: Record(*fields) for number, fields in state["records"]}
     model.trial = state["trial"] and Trial.from_json(state["trial"])
     model.skip_warnings()
     return model

@@ -50,12 +50,16 @@ def _to_format_3(state: State, _n_seen: int) -> None:
         state["parameters"]["max_pending"] = None
 
 
-def _with_profiles(state: State, _n_seen: int) -> None:
-    state["profiles"] = []
+def _with_facts_of_releases(state: State, _n_seen: int) -> None:
+    state |= {"profiles": [], "records": []}
 
 
 # Each step changes the state in place. A state's `n_steps` counts the steps already taken.
-STEPS: list[Callable[[State, int], None]] = [_from_unnumbered, _to_format_3, _with_profiles]
+STEPS: list[Callable[[State, int], None]] = [
+    _from_unnumbered,
+    _to_format_3,
+    _with_facts_of_releases,
+]
 
 
 def upgrade_state(state: State, n_seen: int) -> None:

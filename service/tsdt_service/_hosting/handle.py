@@ -34,7 +34,9 @@ from tsdt_service._model.kinds import kinds_of
 from tsdt_service._model.model import HostedModel
 from tsdt_service._model.upload import uploaded_model
 from tsdt_service._model.view import View
+from tsdt_stream import Tree
 from tsdt_stream._engine import Alternative
+from tsdt_stream._tree.judging import Verdict
 
 _log = logging.getLogger("tsdt")
 _QUICK_SECONDS = 0.005
@@ -117,6 +119,13 @@ class ModelHandle:
     def alternatives(self, n_trees: int) -> list[Alternative]:
         with self._using() as model:
             return model.model.engine.alternatives(n_trees)
+
+    def verdict(self, old: Tree, new: Tree) -> Verdict | None:
+        with self._using() as model:
+            return model.model.engine.verdict(old, new)
+
+    def own_tree(self, tests: Any) -> Tree:
+        return self.change(lambda model, _: changes.refitted(model, tests))
 
     def saved(self) -> bytes:
         with self._using() as model:

@@ -136,6 +136,13 @@ class Registry:
         with self._holding(name, may_create=may_create) as writer:
             return await writer.run(lambda: method(writer.handle))
 
+    async def call_soon(
+        self, name: str, method: Callable[[ModelHandle], _Result], seconds: float
+    ) -> _Result | None:
+        """As `call`, but None if other work keeps the model for so long."""
+        with self._holding(name) as writer:
+            return await writer.run_soon(lambda: method(writer.handle), seconds)
+
     async def change(
         self, name: str, method: Callable[[DurableModel, Reading], _Result]
     ) -> _Result:

@@ -48,6 +48,14 @@ class Writer:
     async def run(self, job: Callable[[], _Result]) -> _Result:
         return await self._in_turn(self._turn, job, self._permit)
 
+    async def run_soon(self, job: Callable[[], _Result], seconds: float) -> _Result | None:
+        """None if the job's turn does not come in time."""
+        try:
+            await asyncio.wait_for(self._turn.acquire(), seconds)
+        except TimeoutError:
+            return None
+        return await self._holding(self._turn, job, self._permit)
+
     async def read(self, query: Callable[[ModelFile], _Result]) -> _Result:
         """Query the file through a separate connection, which never waits for a write."""
         return await self._in_turn(self._reading_turn, partial(self.handle.read, query), Permit())
@@ -76,6 +84,11 @@ class Writer:
         self, turn: asyncio.Lock, job: Callable[[], _Result], permit: Permit
     ) -> _Result:
         await turn.acquire()
+        return await self._holding(turn, job, permit)
+
+    async def _holding(
+        self, turn: asyncio.Lock, job: Callable[[], _Result], permit: Permit
+    ) -> _Result:
         running = self._pacer.start(job, permit)
         # The turn ends with the job, even if whoever asked for it is cancelled first.
         running.add_done_callback(lambda _: turn.release())

@@ -19,6 +19,7 @@ from tsdt_service._hosting.registry import Registry
 from tsdt_service._http import (
     approval,
     dashboard_content,
+    dashboard_trees,
     erasing,
     files,
     health,
@@ -100,7 +101,7 @@ def create_app(
     )
     app.state.monitor = monitoring.Monitor(registry)
     api = learning, erasing, trees, approval, files, models, health, monitoring
-    for routes in (*api, pages, dashboard_content):
+    for routes in (*api, pages, dashboard_content, dashboard_trees):
         app.include_router(routes.router)
     # These layers wrap FastAPI, so that the shortcut skips FastAPI's middleware too.
     served: ASGIApp = Shortcut(app)

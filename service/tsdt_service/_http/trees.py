@@ -26,6 +26,7 @@ from tsdt_service._http.responses import REFUSALS, json_response
 from tsdt_service._model.view import View
 from tsdt_stream import Tree
 from tsdt_stream._engine import DEFAULT_LEARNER, MOST_ALTERNATIVES
+from tsdt_stream._engine import Alternative as Choice
 from tsdt_stream._tree.diff import compare
 from tsdt_stream._tree.exports.formats import FORMATS, ONNX, export_bytes, given_options
 
@@ -33,6 +34,7 @@ router = APIRouter(prefix="/v1/models/{name}", responses=REFUSALS, dependencies=
 
 _MEDIA_TYPES = {"text": "text/plain", "svg": "image/svg+xml", ONNX: "application/octet-stream"}
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
+_PATIENCE_SECONDS = 2
 _RELEASE = r"live|[0-9]{1,18}"
 ANY_TREE = rf"^(served|v[0-9]{{1,18}}|{_RELEASE})$"
 _WHICH = "A release's number, `served`, `live` for the learner's latest, or `v7` for version 7."
@@ -97,6 +99,32 @@ async def find_tree(registry: Registry, name: str, view: View, which: str) -> Fo
     )
 
 
+async def exported(view: View, found: Found, format: str, **options: str | None) -> Response:
+    if format == "json":
+        return Response(found.document or view.tree_json, media_type="application/json")
+    with as_bad_input():
+        content = await asyncio.to_thread(
+            lambda: export_bytes(found.tree(view)._flat, format, **options)
+        )
+    return Response(content, 200, _INERT, _MEDIA_TYPES.get(format, "text/plain"))
+
+
+async def find_alternatives(request: Request, name: str, n_trees: int) -> list[Choice]:
+    require_write_access(request, "a search for alternatives holds up the model's writes")
+    registry = registry_of(request)
+    if (learner := (await registry.view(name)).facts["parameters"].learner) != DEFAULT_LEARNER:
+        raise BadInputError(f"the {learner} learner does not offer alternatives")
+    return await registry.call(name, partial(ModelHandle.alternatives, n_trees=n_trees))
+
+
+async def compared(registry: Registry, name: str, view: View, *both: Found) -> dict[str, Any]:
+    """The rows are counted in a turn between writes, but no read waits out a long search."""
+    old, new = await asyncio.to_thread(lambda: [found.tree(view) for found in both])
+    judge = partial(ModelHandle.verdict, old=old, new=new)
+    verdict = await registry.call_soon(name, judge, _PATIENCE_SECONDS)
+    return await asyncio.to_thread(compare, old._flat, new._flat, verdict)
+
+
 @router.get(
     "/tree",
     response_model=TreeDocument | RegressionDocument,
@@ -131,14 +159,8 @@ async def get_tree(
     tag = f'"{note_read(registry, name, view, found)}-{variant}"'
     if tag in if_none_match or if_none_match == "*":
         response = Response(status_code=304)
-    elif format != "json":
-        with as_bad_input():
-            content = await asyncio.to_thread(
-                lambda: export_bytes(found.tree(view)._flat, format, **options)
-            )
-        response = Response(content, 200, _INERT, _MEDIA_TYPES.get(format, "text/plain"))
     else:
-        response = Response(found.document or view.tree_json, media_type="application/json")
+        response = await exported(view, found, format, **options)
     response.headers.update({"ETag": tag, "Cache-Control": "no-cache"})
     return response
 
@@ -148,11 +170,7 @@ async def list_alternatives(
     request: Request, name: Name, n: Annotated[int, Query(ge=1, le=MOST_ALTERNATIVES)] = 5
 ) -> Response:
     """The learner's latest tree, and others that differ and are about as good. It takes seconds."""
-    require_write_access(request, "a search for alternatives holds up the model's writes")
-    registry = registry_of(request)
-    if (learner := (await registry.view(name)).facts["parameters"].learner) != DEFAULT_LEARNER:
-        raise BadInputError(f"the {learner} learner does not offer alternatives")
-    found = await registry.call(name, partial(ModelHandle.alternatives, n_trees=n))
+    found = await find_alternatives(request, name, n)
     return json_response(
         [
             {"tree": tree.to_dict(), "metric": metric, "score": score}
@@ -173,6 +191,4 @@ async def compare_trees(
     registry = registry_of(request)
     view = await registry.view(name)
     both = [await find_tree(registry, name, view, which) for which in (old, new)]
-    return json_response(
-        await asyncio.to_thread(lambda: compare(*(f.tree(view)._flat for f in both)))
-    )
+    return json_response(await compared(registry, name, view, *both))

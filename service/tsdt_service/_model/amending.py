@@ -106,12 +106,20 @@ def take_revision(model: HostedModel, engine: Engine, events: Longs, record: Ame
     model.amendments.append(record)
     if not has_same_classes:
         _restart_scores(model)
-    n_tried = engine.n_seen - model.served_since
-    if model.trial and np.count_nonzero(events > model.served_since) > _TELLING_SHARE * n_tried:
+    model.records = {
+        number: record
+        for number, record in model.records.items()
+        if not _may_have_decided(events, *record.events)
+    }
+    if model.trial and _may_have_decided(events, model.served_since, engine.n_seen):
         model.serve(Trial(model.trial.release))
     recorders = model.recorder, *(model.trial.recorders if model.trial else ())
     for recorder in recorders if (events > engine.n_seen - RECENT).any() else ():
         recorder.start_from(_without_targets(recorder.scoreboard(len(engine.classes)).board))
+
+
+def _may_have_decided(wrong: Longs, start: int, stop: int) -> bool:
+    return len(wrong[(start < wrong) & (wrong <= stop)]) > _TELLING_SHARE * (stop - start)
 
 
 def _erase(model: HostedModel, events: Longs, record: Amendment, *, is_forced: bool) -> None:

@@ -11,7 +11,7 @@ from tsdt_service._model.decisions import Backlog
 from tsdt_service._model.delay import DelayMeter
 from tsdt_service._model.ledger import Ledger
 from tsdt_service._model.sources import Sources
-from tsdt_service._model.trial import Trial
+from tsdt_service._model.trial import Record, Trial
 from tsdt_service._model.view import View
 from tsdt_service._model.watch import InputWatch
 from tsdt_stream import Tree
@@ -47,6 +47,7 @@ class HostedModel:
         self.served_since = 0  # the events learnt when `trial` was last changed
         self.amendments: list[Amendment] = []  # that the history does not have yet
         self.profiles: dict[int, Profile | None] = {}  # by release, of the rows held at its making
+        self.records: dict[int, Record] = {}  # by release. Views share it, so it is only replaced.
         self.watch = InputWatch()
         self._host(engine)
         self.skip_warnings()
@@ -73,7 +74,8 @@ class HostedModel:
         return View(
             tree, scores, facts, self.backlog, self.instance_id, self.n_changes,
             self._current_rivals(tree), self.last_event, self.served_since, self.delays.rows,
-            serving, self.watch, self._served_profile(tree, facts["n_rows_held"]),
+            serving, self.watch, self._served_profile(tree, facts["n_rows_held"]), self.records,
+            self.engine.n_set_aside,
         )  # fmt: skip
 
     def note_release(self, number: int, tree: Tree) -> None:

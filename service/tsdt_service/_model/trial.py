@@ -14,7 +14,7 @@ from tsdt_stream import Tree
 from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._metrics.recorder import Block, Recorder
 from tsdt_stream._metrics.scoreboard import LazyScoreboard, board_for
-from tsdt_stream._metrics.standing import Metric
+from tsdt_stream._metrics.standing import Metric, Standing
 from tsdt_stream._scores.classes import log_losses
 
 # Past events fade over each of these many rows, since rare classes need the longer spans.
@@ -53,6 +53,15 @@ class Release:
         table[:-1, 1 + codes[codes >= 0]] = tree.probabilities[:, codes >= 0]
         table[:, 0] = np.append(codes[tree.codes], -1)
         return table
+
+
+class Record(NamedTuple):
+    """How a release stood when it last left service."""
+
+    metric: Metric
+    standing: Standing
+    is_behind: bool
+    events: tuple[int, int]  # those after the first number, and up to the second
 
 
 class Serving(NamedTuple):
@@ -110,8 +119,7 @@ class Trial:
             return {}
         return {
             (number, "behind"): f"release {number} has fallen behind the learner's latest tree, "
-            f"whose recent loss is {saving:.0%} lower; compare them with /metrics and /diff, "
-            "and approve a new release"
+            f"whose recent loss is {saving:.0%} lower; compare the two, and approve a new release"
         }
 
     def view(self, n_classes: int, excluded: Set[str]) -> Serving:

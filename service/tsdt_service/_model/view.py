@@ -1,6 +1,6 @@
 """What readers see of a model: immutable, so that they need no lock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
@@ -13,7 +13,7 @@ from tsdt_service._api.limits import MAX_LISTED_BYTES
 from tsdt_service._api.messages import Description, Prediction
 from tsdt_service._api.parameters import Parameters
 from tsdt_service._model.decisions import Backlog
-from tsdt_service._model.trial import Release, Serving
+from tsdt_service._model.trial import Record, Release, Serving
 from tsdt_service._model.watch import InputWatch
 from tsdt_stream import InvalidRowError, Tree
 from tsdt_stream._core.pauses import pause
@@ -51,6 +51,8 @@ class View:
     serving: Serving | None
     watch: InputWatch  # The one part that changes: each prediction adds to it.
     profile: Profile | None  # of the served tree
+    records: Mapping[int, Record]
+    n_set_aside: int
 
     @property
     def n_seen(self) -> int:
@@ -100,18 +102,27 @@ class View:
         if serving := self.serving:
             figures["release"] = serving.release.number
             figures["warnings"] = [*self.facts["warnings"], *serving.warnings]
+            if (known := self._known_record) and known.is_behind:
+                figures["warnings"].append(
+                    f"release {serving.release.number} had fallen behind the learner's tree when "
+                    "it was last served, and too few events have come since to judge it anew"
+                )
         return cast(Description, self.facts | figures)
 
     @cached_property
     def stored_listing(self) -> Description:
         """The description, and under a private key what the dashboard and Prometheus add to it."""
-        recent = self.scores.board.recent_scores()
+        recent, known = self.scores.board.recent_scores(), self._known_record
         status = {
             **{f"recent_{name}": recent.get(name) for name in ("roc_auc", "log_loss")},
             "last_event": self.last_event,
             "metric": self.metric,
-            "standing": self._standing(),
-            "is_behind": bool(self.serving and self.serving.is_behind),
+            "standing": known.standing if known else self._standing,
+            "is_standing_old": bool(known),
+            "is_behind": known.is_behind
+            if known
+            else bool(self.serving and self.serving.is_behind),
+            "has_had_releases": self.served_since > 0,
         }
         return cast(Description, {**self._description, STATUS: status})
 
@@ -152,6 +163,20 @@ class View:
         if profile and queries and (shifts := self.watch.note(tree, profile, queries, predictions)):
             predictions[0].setdefault("warnings", []).extend(shift.warning for shift in shifts)
 
+    def record(self) -> Record | None:
+        """The served release's, if enough events have been scored to make one."""
+        if not (self.serving and self._standing):
+            return None
+        events = self.served_since, self.n_seen
+        return Record(self.metric, self._standing, self.serving.is_behind, events)
+
+    @property
+    def _known_record(self) -> Record | None:
+        """A release that is served again is judged by its last service, until it can be anew."""
+        known = self.records.get(self.release.number) if self.release else None
+        return known if known and known.metric == self.metric and not self._standing else None
+
+    @cached_property
     def _standing(self) -> Standing | None:
         """The served tree's recent losses, beside the model's overall loss."""
         board, n_since = self.scores.board, self.n_seen - self.served_since

@@ -1,34 +1,24 @@
 """The tree as one rule for each leaf, with one condition for each feature on its path."""
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tsdt_stream._core.posterior import mean_interval, rate_interval
-from tsdt_stream._data.binning import LARGEST
-from tsdt_stream._data.scalars import Name, Row, Scalar
+from tsdt_stream._data.scalars import Row
 from tsdt_stream._data.spelling import amount, spell
-from tsdt_stream._data.times import WEEKDAYS
 from tsdt_stream._tree.estimates import Estimates
+from tsdt_stream._tree.exports.conditions import conditions_of, merged
 from tsdt_stream._tree.exports.wording import (
-    MARKS,
-    also_takes,
     condition,
     legend,
-    levels_in,
     percent,
     rows_in,
     size,
-    span,
     step_taken,
-    subject,
     verdict,
 )
 from tsdt_stream._tree.flat import FlatTree
-from tsdt_stream._tree.structure import CategoricalSplit, NumericSplit, Split, Structure, value_for
-
-_Steps = list[tuple[Split, int]]  # one feature's splits on a path, each with the child taken
+from tsdt_stream._tree.structure import Structure, value_for
 
 
 class Rate(NamedTuple):
@@ -59,9 +49,7 @@ def to_rules(tree: FlatTree) -> str:
 
 def reasoner(structure: Structure, leaf: int) -> Callable[[Row], str]:
     """What words a rule for one of its rows, and says where a value was missing or unlisted."""
-    usual = [
-        (*steps[-1], condition(*steps[-1]), words) for steps, words, _ in _merged(structure, leaf)
-    ]
+    usual = [(*last, condition(*last), words) for last, words, _ in merged((structure, leaf))]
 
     def reason(x: Row) -> str:
         taken = ((step_taken(s, value_for(s, x), child), *both) for s, child, *both in usual)
@@ -115,57 +103,3 @@ def rate_in(tree: FlatTree, node: int) -> Rate | None:
     rate, (low, high) = count / n_rows, rate_interval(count, n_rows, is_chosen=node > 0)
     lift = float(rate * everywhere.sum() / everywhere[code])
     return Rate(code, count, rate, (float(low), float(high)), lift)
-
-
-def conditions_of(structure: Structure, leaf: int) -> Iterator[str]:
-    return (f"{words} {marks}".rstrip() for _, words, marks in _merged(structure, leaf))
-
-
-def _merged(structure: Structure, leaf: int) -> Iterator[tuple[_Steps, str, str]]:
-    """Each feature's steps on a path, as one condition and its marks."""
-    by_feature: dict[Name, _Steps] = defaultdict(list)
-    for split, child in structure.edges_to(leaf):
-        by_feature[split.feature].append((split, child))
-    for feature, steps in by_feature.items():
-        takes_missing = all(child == split.missing for split, child in steps)
-        takes_other = False
-        if (named := structure.features[feature]) is not None:
-            words, takes_other = _categories(steps, [*WEEKDAYS] if steps[0][0].time else named)
-        else:
-            words = _span(steps)
-        if words is None:
-            state = "missing" if takes_missing else "impossible"
-            yield steps, f"{subject(steps[0][0])} is {state}", ""
-        else:
-            yield steps, words, MARKS["missing"] * takes_missing + MARKS["other"] * takes_other
-
-
-def _span(steps: _Steps) -> str | None:
-    """The numbers that pass all the steps, in words; None if none does."""
-    numeric = [(split, child) for split, child in steps if isinstance(split, NumericSplit)]
-    low = max((split.threshold for split, child in numeric if child), default=-math.inf)
-    high = min((split.threshold for split, child in numeric if not child), default=math.inf)
-    split = numeric[0][0]
-    if high <= max(low, -LARGEST):
-        return None
-    if high == math.inf:
-        return condition(split._replace(threshold=low), 1)
-    return span(split, low if low > -LARGEST else -math.inf, high)
-
-
-def _categories(steps: _Steps, named: list[Scalar]) -> tuple[str | None, bool]:
-    """The categories that pass all the steps, in words; and whether to mark that others do too."""
-    splits = [(split, child) for split, child in steps if isinstance(split, CategoricalSplit)]
-    passing = set(named)
-    for split, child in splits:
-        taken, listed = set(split.categories[child]), set().union(*split.categories)
-        passing = passing - (listed - taken) if child == split.other else passing & taken
-    group = tuple(c for c in named if c in passing)
-    takes_other = all(child == split.other for split, child in splits)
-    if splits[0][0].is_ordered:
-        return levels_in(splits[0][0], group, named) if group else None, False
-    if not (group or (takes_other and not splits[0][0].time)):
-        return None, False
-    others = tuple(c for c in named if c not in passing)
-    merged = splits[0][0]._replace(categories=(group, others), other=int(not takes_other))
-    return condition(merged, 0), "other" in also_takes(merged, 0)

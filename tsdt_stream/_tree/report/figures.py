@@ -11,7 +11,7 @@ from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._data.columns import Coded, RawColumn, as_coded
 from tsdt_stream._data.scalars import Name, Scalar, as_category, clean_value, show
 from tsdt_stream._tree.document import CLASSIFICATION, REGRESSION
-from tsdt_stream._tree.exports.rules import conditions_of
+from tsdt_stream._tree.exports.conditions import conditions_of
 from tsdt_stream._tree.flat import FlatTree
 from tsdt_stream._tree.report.outcomes import Outcome, deviance, gap
 from tsdt_stream._tree.report.tallies import Tally, tally

@@ -27,18 +27,22 @@ export function caption(tree) {
   if (heights.size > 10 * tree.nodes.length) heights.clear();
   for (const siblings of [[tree.root], ...tree.nodes.map(({ children }) => children ?? [])]) {
     const tests = abbreviations(siblings.map(({ test }) => test), MOST_TEST);
-    for (const node of siblings) node.texts = [features.get(node.subject), tests.get(node.test), ...figures(tree, node, classes)];
+    for (const node of siblings) node.texts = [features.get(node.subject) ?? "", tests.get(node.test), ...figures(tree, node, classes)];
   }
 }
 
-function figures(tree, { children, prediction, probability, std, rate, n_rows, share }, classes) {
-  const size = `${plural(n_rows, "row")} (${roughly(share)})`;
-  if (std) return children ? ["", "", "", `${size} · ${prediction}`] : [prediction, `± ${std}`, "", size];
+function figures(tree, { children, number, prediction, probability, mean, std, rate, n_rows, share }, classes) {
+  const size = `${children ? "" : `Rule ${number} · `}${plural(n_rows, "row")} (${roughly(share)})`;
+  if (std) {
+    const own = n_rows && (children || mean !== prediction) ? `mean ${mean}` : "";
+    return children ? ["", "", own, size] : [prediction, n_rows ? `± ${std}` : "", own, size];
+  }
   const answer = children ? ["", ""] : [classes.get(prediction), tree.is_rare || tree.isYoung ? "" : roughly(probability)];
   if (!tree.is_rare || tree.isYoung || !rate) return [...answer, "", size];
   const [weighted, plain] = tree.is_weighted ? ["weighted ", "unweighted "] : ["", ""];
-  const risk = `${weighted}risk of ${classes.get(tree.classes[rate.code])}: ${percent(rate.probability)}`;
-  return [...answer, `${risk}, ${plain}lift ${lift(rate.lift)}`, size];
+  const noun = tree.nouns[rate.code].replace(tree.classes[rate.code], () => classes.get(tree.classes[rate.code]));
+  const [risk, of, gain] = [percent(rate.probability), `${weighted}risk of ${noun}`, `${plain}lift ${lift(rate.lift)}`];
+  return children ? ["", "", `${risk} ${of}, ${gain}`, size] : [risk, of, `predicts ${answer[0]}, ${gain}`, size];
 }
 
 /** The layout needs it before the card exists, so a hidden one is measured. */
@@ -58,8 +62,8 @@ function inscribe(cards) {
 }
 
 export function drawLegend(tree) {
-  const names = tree.root.std ? ["low prediction", "high prediction"] : tree.classes;
-  const short = abbreviations(names, MOST_NAME);
+  const names = tree.scale ? [`lowest prediction, ${tree.scale[0]}`, `highest prediction, ${tree.scale[1]}`] : tree.classes;
+  const short = abbreviations(names, names.length > 8 ? MOST_NAME / 2 : MOST_NAME);
   const codes = d3.sort(d3.range(names.length), (code) => -tree.shares[code]).slice(0, MOST_IN_LEGEND).sort(d3.ascending);
   const items = fill("#classes", "li", [
     ...codes.map((code) => ({ name: short.get(names[code]), colour: colourOf(tree, code) })),

@@ -2,7 +2,7 @@
 
 import { addressOf } from "./address.js";
 import { fill, showIf, write } from "./dom.js";
-import { ALARMS } from "./drifts.js";
+import { ALARMS } from "./history.js";
 import { capital, count, METRICS, plural, when } from "./words.js";
 
 const MARGIN = { top: 8, right: 20, bottom: 22, left: 52 };

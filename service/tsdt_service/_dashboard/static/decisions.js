@@ -3,7 +3,7 @@
 import { addressOf, treeOf } from "./address.js";
 import { getContent, request } from "./api.js";
 import { define, fill, showIf, write } from "./dom.js";
-import { showPath } from "./tree.js";
+import { pathOf, showPath } from "./tree.js";
 import { count, duration, figure, nameOf, percent, when } from "./words.js";
 
 const MOST_CLASSES = 5;
@@ -12,7 +12,8 @@ let model;
 let chosen = null; // the decision on show
 let turn = 0;
 
-export function drawDecisions(current, mayWrite) {
+export function drawDecisions(current) {
+  const { mayWrite } = current;
   if (current.instance !== model?.instance || !mayWrite) clear();
   model = current;
   showIf("#lookup", mayWrite);
@@ -29,28 +30,28 @@ function clear(message = "") {
 
 function drawPath() {
   const isItsTree = chosen && treeOf(chosen) === treeOf(model.shown);
-  const path = [model.tree.root];
-  for (const { child } of isItsTree ? chosen.path : []) path.push(path.at(-1).children[child]);
+  const path = isItsTree ? pathOf(chosen.path) : [];
   const note = isItsTree && captionOf(chosen, path.at(-1));
-  showPath("decision", isItsTree ? path : [], { mayMove: isItsTree && !chosen.wasDrawn, note });
+  showPath("decision", path, { mayMove: isItsTree && !chosen.wasDrawn, note });
   if (isItsTree && !chosen.wasDrawn) d3.select("#tree").node().scrollIntoView({ block: "start" });
   if (isItsTree) chosen.wasDrawn = true;
 }
 
-function captionOf({ id, time, prediction, release }, leaf) {
+function captionOf({ id, time, prediction, release, path }, leaf) {
   const hasMoved = !release && (leaf.std || leaf.prediction !== prediction);
+  const reasons = path.map(({ reason }) => reason).join(", and ");
   const since = hasMoved ? " The leaf has gone on learning since, and its card is as it was last." : "";
-  return `The path of decision ${id}, made on ${when(time)}: ${prediction ?? "no answer"}.${since}`;
+  return `The path of decision ${id}, made on ${when(time)}: ${prediction ?? "no answer"}${reasons && `, since ${reasons}`}.${since}`;
 }
 
 async function lookUp(id) {
   clear("Looking…");
   drawPath();
   const own = turn;
-  const query = { id };
+  const query = { id, instance: model.instance };
   const found = await request(`_dashboard/models/${model.description.name}/decisions`, { query }).catch((error) => ({ error }));
   if (own !== turn || d3.select("#model").property("hidden")) return;
-  if (found.error) return clear(`${found.error.message} Try again.`);
+  if (found.error) return clear(`${found.error.message}${found.error.mayPass ? " Try again." : ""}`);
   const { records, n_records } = found;
   if (!n_records) {
     const kept = duration(model.description.parameters.decision_seconds);
@@ -65,7 +66,7 @@ async function lookUp(id) {
 }
 
 async function choose(record) {
-  const own = (chosen = { ...record });
+  const [own, address] = [(chosen = { ...record }), location.hash];
   const { id, time, prediction, proba, std, y, rule, path, x, warnings } = record;
   const chances = proba.slice(0, MOST_CLASSES).map(([label, chance]) => `${label}: ${percent(chance)}`).join(", ");
   const facts = [
@@ -84,7 +85,7 @@ async function choose(record) {
   const error = await getContent(model.description.name, query).then(() => null, (failure) => failure);
   if (own !== chosen || d3.select("#model").property("hidden")) return;
   if (error) facts.push(["Tree", `It cannot be drawn. ${error.message}`]);
-  else location.hash = addressOf(model, treeOf(record));
+  else if (location.hash === address) location.hash = addressOf(model, treeOf(record));
   define("#decision", facts);
   drawPath();
 }

@@ -44,11 +44,3 @@ export function oneTabStop(list, selector) {
     oneTabStop(list, selector);
   });
 }
-
-/** Tells what came of something that the reader did, wherever the page is scrolled to. */
-export function announce(text) {
-  write("#outcome span", text);
-  showIf("#outcome", text);
-}
-
-d3.select("#outcome button").on("click", () => announce(""));

@@ -8,6 +8,7 @@ const ATTENTION = { // the gravest first
   damaged: "Damaged",
   failed: "Failed to load",
   fallen: "Far worse than usual",
+  shifted: "Its inputs have shifted",
   behind: "Its release has fallen behind",
   weak: "No clear lead over its baseline",
   warned: "Has warnings",
@@ -16,7 +17,7 @@ const GRAVITY = [...Object.keys(ATTENTION), null];
 const ORDERS = {
   attention: ({ attention }) => GRAVITY.indexOf(attention),
   name: () => 0,
-  weakest: ({ standing }) => (standing?.loss ? -standing.loss / standing.baseline : standing ? 0 : 1),
+  weakest: ({ standing }) => (standing?.loss ? -standing.loss / standing.baseline : standing ? 0 : 1), // the unscored last
   latest: ({ last_event }) => -last_event,
   stalest: ({ last_event }) => +last_event,
   largest: ({ n_seen }) => -n_seen,
@@ -34,6 +35,8 @@ export function drawModels(all, name) {
   [models, current] = [all, name];
   render();
 }
+
+export const markModel = (name) => drawModels(models, name);
 
 function render() {
   const isLong = models.length > FEW_MODELS;
@@ -56,10 +59,11 @@ function render() {
   write("#tally", `${size}${plural(models.length, "model")}; ${plural(nUrgent, "needs", "need")} attention`);
 }
 
-function score({ metric, standing, n_seen }) {
-  if (!standing) return n_seen !== null && "Too few events to score";
+function score({ metric, standing, n_seen, release, has_had_releases, is_standing_old }) {
+  const served = release ? `release ${release}` : "the latest tree";
+  if (!standing) return n_seen !== null && `Too few events to score${has_had_releases ? ` since ${served} was served` : ""}`;
   const name = metric === "mae" ? "error" : METRICS[metric].name;
-  return `Recent ${name} ${lossAs(metric, standing.loss)}, baseline ${lossAs(metric, standing.baseline)}`;
+  return `${is_standing_old ? "When last served," : "Recent"} ${name} ${lossAs(metric, standing.loss)}, baseline ${lossAs(metric, standing.baseline)}`;
 }
 
 const activity = ({ n_seen, n_pending, last_event }) =>

@@ -1,102 +1,88 @@
-// A form with a field for each feature that the tree tests, and the path of what is typed in.
+// A form with a field for each feature that the tree tests. The server says where the row goes.
 
+import { treeOf } from "./address.js";
+import { request } from "./api.js";
 import { fill, showIf, write } from "./dom.js";
-import { showPath } from "./tree.js";
-import { abbreviations, percent } from "./words.js";
+import { pathOf, showPath } from "./tree.js";
+import { abbreviations, percent, sentence } from "./words.js";
 
-const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
-const MOST_LETTERS = 60;
+const MOST_LETTERS = 40;
 
-let instance, tree;
+let model;
+let turn = 0;
 const typed = new Map(); // by feature; it outlasts a version that lacks the feature
 
-export function drawForm(model) {
-  if (model.instance !== instance) typed.clear();
-  ({ instance, tree } = model);
+export function drawForm(current) {
+  if (current.instance !== model?.instance) typed.clear();
+  const isOtherTree = current.instance !== model?.instance || treeOf(current.shown) !== treeOf(model.shown);
+  const { tree } = (model = current);
   // A new version must not take away the field that is being typed in.
   const inUse = d3.selectAll("#fields label:focus-within").data();
   const features = [...tree.features, ...inUse.filter((own) => !tree.features.some(({ name }) => name === own.name))];
   showIf("#row", features.length);
   const short = abbreviations(features.map(({ name }) => name), MOST_LETTERS);
   const fields = fill("#fields", "label", d3.sort(features, ({ name }) => name.toLowerCase()), "<small></small><input><datalist></datalist>", ({ name }) => name)
-    .attr("title", ({ name }) => name);
-  write(fields.select("small"), ({ name }) => short.get(name));
+    .attr("title", ({ name }) => name)
+    .classed("time", ({ kind }) => kind === "time");
+  write(fields.select("small"), ({ name, zone }) => `${short.get(name)}${zone ? `, in ${zone}` : ""}`);
   fields.select("input")
+    .attr("type", ({ kind }) => (kind === "time" ? "datetime-local" : "text"))
     .attr("list", (_, at) => `values-${at}`)
-    .attr("placeholder", ({ categories }) => (categories ? "category" : "number"))
+    .attr("placeholder", ({ kind }) => kind)
     .on("input", (event, { name }) => {
       typed.set(name, event.target.value);
-      answer({ mayMove: true });
+      ask({ mayMove: true });
     })
     .filter(function ({ name }) { return this.value !== (typed.get(name) ?? ""); })
     .property("value", ({ name }) => typed.get(name) ?? "");
   fields.select("datalist")
     .attr("id", (_, at) => `values-${at}`)
     .selectAll("option")
-    .data(({ categories }) => categories ?? [])
+    .data(({ options }) => options ?? [])
     .join("option")
-    .attr("value", ({ spelt }) => spelt);
-  answer({ mayMove: false });
+    .attr("value", String);
+  if (isOtherTree) show({}, {});
+  ask({ mayMove: false });
 }
 
-export const forgetRow = () => typed.clear();
-
-const textOf = (feature) => typed.get(feature)?.trim() ?? "";
-
-/** A number or a truth value stands for all its spellings; a string only for its own. */
-function categoryOf({ name, categories }) {
-  const text = textOf(name);
-  const value = NUMBER.test(text) ? Number(text) : { true: 1, false: 0 }[text.toLowerCase()];
-  return categories.find((known) => known.value === typed.get(name))
-    ?? categories.find((known) => known.spelt === text || known.value === text)
-    ?? categories.find((known) => typeof known.value !== "string" && Number(known.value) === value);
+export function forgetRow() {
+  typed.clear();
+  turn += 1;
 }
 
-/** Why a field cannot be taken as it stands. */
-function faultOf(feature) {
-  const { name, categories } = feature;
-  const text = textOf(name);
-  if (!text) return "";
-  if (!categories) return NUMBER.test(text) ? "" : `${name} takes a number, such as 1234.5`;
-  const known = categoryOf(feature);
-  const isTwofold = categories.filter(({ spelt }) => spelt === known?.spelt).length > 1;
-  if (known) return isTwofold ? `${name} has ${known.spelt} both as text and not. Ask /predict for the one that you mean.` : "";
-  const alike = categories.find(({ value }) => `${value}`.toLowerCase() === text.toLowerCase());
-  return alike ? `${name} has the category ${alike.spelt}. The model would take ${text} for another value.` : "";
+let wantsMove = false; // An update may overtake the answer to a key.
+
+async function ask({ mayMove }) {
+  const [own, { description: { name }, tree, etag }] = [++turn, model];
+  wantsMove ||= mayMove;
+  if (!tree.features.some((feature) => typed.get(feature.name))) return show({}, { mayMove });
+  d3.select("#answer").attr("aria-busy", wantsMove);
+  const wanted = { method: "POST", query: { etag }, body: Object.fromEntries(typed) };
+  const answer = await request(`_dashboard/models/${name}/predict`, wanted).catch(({ message }) => ({ fault: message }));
+  if (own === turn && !d3.select("#model").property("hidden")) show(answer, { mayMove: wantsMove });
 }
 
-function answer(options) {
-  d3.selectAll("#fields input").attr("aria-invalid", (feature) => Boolean(faultOf(feature)));
-  const fault = tree.features.map(faultOf).find(Boolean);
-  const steps = fault || !tree.features.some(({ name }) => textOf(name)) ? [] : [...walk(tree.root)];
-  showPath("row", steps.map(({ node }) => node), options);
-  const reasons = [...new Set(steps.slice(1).map(({ reason }) => reason))];
-  const leaf = steps.at(-1)?.node;
-  d3.select("#answer").classed("quiet", !leaf && !fault);
+function show({ path, warnings = [], fault, field }, options) {
+  wantsMove = false;
+  const nodes = path ? pathOf(path) : [];
+  const leaf = nodes.at(-1);
+  const reasons = [...new Set(path?.map(({ reason }) => reason))].join(", and ");
+  showPath("row", nodes, options);
+  d3.selectAll("#fields input").attr("aria-invalid", ({ name }) => name === field);
+  d3.select("#answer").classed("quiet", !leaf && !fault).attr("aria-busy", false);
   write("#answer b", leaf && `${leaf.prediction} ${doubtOf(leaf)}`);
-  write("#answer span", fault ?? (leaf ? `, since ${reasons.join(", and ")}` : "Type some values to see their path. An empty field is a missing value."));
+  write("#answer span", fault ?? (leaf ? `, by rule ${leaf.number}, since ${reasons}` : "Type some values to see their path. An empty field is a missing value."));
+  write("#answer em", warnings.map(sentence).join(" "));
 }
 
 function doubtOf({ std, rate, probability }) {
   if (std) return `± ${std}`;
-  return tree.is_rare && rate ? `(risk of ${tree.classes[rate.code]}: ${percent(rate.probability)})` : `(${percent(probability)})`;
-}
-
-function* walk(node, reason) {
-  yield { node, reason };
-  if (!node.children) return;
-  const { feature, threshold, categories, missing, other } = node.split;
-  const text = textOf(feature);
-  if (!text) return yield* walk(node.children[missing], `${feature} is missing`);
-  const known = categories && categoryOf(tree.features.find(({ name }) => name === feature));
-  const child = categories ? categories.findIndex((group) => group.includes(known?.spelt)) : Number(Number(text) > threshold);
-  if (child < 0) yield* walk(node.children[other], `${feature} is another value (${known?.spelt ?? text})`);
-  else yield* walk(node.children[child], node.children[child].plain_condition);
+  return model.tree.is_rare && rate ? `(${percent(rate.probability)} risk of ${model.tree.nouns[rate.code]})` : `(${percent(probability)})`;
 }
 
 d3.select("#row")
   .on("submit", (event) => event.preventDefault())
   .on("reset", () => {
     typed.clear();
-    answer({ mayMove: true });
+    ask({ mayMove: true });
   });

@@ -4,23 +4,29 @@ import * as camera from "./camera.js";
 import { caption, CARD_WIDTH, drawCards, drawLegend, drawRibbons, heightOf } from "./cards.js";
 import { drawDetail } from "./detail.js";
 import { write } from "./dom.js";
+import { offerEdit } from "./editing.js";
 
 const COLUMN = CARD_WIDTH + 52;
 const GAPS = [40, 24, 14, 7]; // between cards: the widest that costs no size is used
 const BADGE = 44; // room for the counts of leaves and changes beside a closed card
 const MOST_DRAWN = 500; // With more nodes open, only those near the view get cards.
+const MOST_CHANGES_OPEN = 20;
 
 let instance, tree, places, gap;
 const paths = {}; // by their source: the row typed in, or a decision
 let path = []; // the one that is lit
 let source;
 let focused; // a node's key
+let isChoosing = false; // A first click on an open node only chooses it.
 let isAllOpen = false;
 let fitting = new Set(); // the keys that are open by default
 const toggled = new Map(); // whether each key that the user chose is open
 
 export function drawTree(model) {
-  if (model.instance !== instance) startAfresh();
+  if (model.instance !== instance) {
+    startAfresh();
+    focused = undefined;
+  }
   // Paths stay open until they are worked out anew, or the view would jump at each update.
   const byKey = d3.index(model.instance === instance ? model.tree.nodes : [], ({ key }) => key);
   const renewed = (nodes) => nodes.flatMap(({ key }) => byKey.get(key) ?? []);
@@ -45,6 +51,9 @@ export function showPath(from, nodes, { mayMove, note }) {
   if (mayMove && nodes.length) openUpTo(nodes.at(-1));
   else if (before.length || path.length) render();
 }
+
+/** The nodes that some steps pass, each with the `child` that it takes. */
+export const pathOf = (steps) => steps.reduce((nodes, { child }) => [...nodes, nodes.at(-1).children[child]], [tree.root]);
 
 /** Open the way to a node, and bring it before the reader. */
 export function goToNode(node) {
@@ -99,15 +108,17 @@ function boxOf(some) {
   return [[d3.min(some, ({ left }) => left), top], [right, bottom]];
 }
 
-/** Open the way to changes first, and then the busiest nodes, for as long as the tree can be read whole. */
+/** Open the way to the busiest changes; and then the busiest nodes, for as long as the tree can be read whole. */
 function openWhatFits() {
-  const keys = new Set([tree.root.key]);
+  const changed = d3.sort(tree.nodes.filter(({ change }) => change), ({ share }) => -share).slice(0, MOST_CHANGES_OPEN);
+  const keys = new Set([tree.root, ...changed.flatMap(({ path: own }) => own.slice(0, -1))].map(({ key }) => key));
   const waiting = [...(tree.root.children ?? [])];
   while (waiting.length) {
     const [node] = waiting.splice(d3.maxIndex(waiting, ({ share, n_changes_below }) => share + Math.sign(n_changes_below)), 1);
     if (!node.children) continue;
+    const wasOpen = keys.has(node.key);
     keys.add(node.key);
-    if (camera.scaleFor(boxOf(layOut(({ key }) => keys.has(key)))) < camera.LEGIBLE) keys.delete(node.key);
+    if (!wasOpen && camera.scaleFor(boxOf(layOut(({ key }) => keys.has(key)))) < camera.LEGIBLE) keys.delete(node.key);
     else waiting.push(...node.children);
   }
   return keys;
@@ -132,21 +143,29 @@ function draw() {
   const near = places.filter((place) => places.length <= MOST_DRAWN || place.data.key === focused || !place.parent || isNear(place));
   drawRibbons(near, tree, path);
   drawCards(near, tree, path)
-    .on("click", (_, place) => toggle(place))
+    .on("pointerdown", (_, place) => (isChoosing = place.data.key !== focused && Boolean(place.children)))
+    .on("click", (_, place) => (isChoosing ? select(place) : toggle(place)))
     .on("keydown", press)
     .on("keyup", (event, place) => event.key === "Tab" && moveTo(place))
     .on("focus", (_, place) => select(place))
-    .on("pointerenter", (_, place) => drawDetail(tree, place.data))
-    .on("pointerleave", () => drawDetail(tree, current().data));
+    // A card that scrolls under a still pointer is not pointed at.
+    .on("pointermove", ({ movementX, movementY }, place) => (movementX || movementY) && describe(place))
+    .on("pointerleave", () => describe(current()));
   return select(current());
 }
 
 /** Make a card the tree's one stop for the Tab key, and return it. */
 function select(place) {
   focused = place.data.key;
-  drawDetail(tree, place.data);
-  const cards = d3.selectAll(".card").attr("tabindex", (other) => (other === place ? 0 : -1));
+  describe(place);
+  offerEdit(place.data);
+  const cards = d3.selectAll(".card").attr("tabindex", (other) => (other === place ? 0 : -1)).attr("aria-selected", (other) => other === place);
   return cards.filter((other) => other === place).node();
+}
+
+function describe(place) {
+  drawDetail(tree, place.data);
+  d3.selectAll(".card").classed("described", (other) => other === place);
 }
 
 function toggle({ data }) {

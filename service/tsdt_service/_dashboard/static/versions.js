@@ -1,8 +1,10 @@
 // The choice of the tree on show: the latest, a release, or an earlier version.
 
-import { addressOf, treeOf } from "./address.js";
+import { addressOf, readAddress, treeOf } from "./address.js";
 import { fill, write } from "./dom.js";
-import { count, when } from "./words.js";
+import { count, nameOf, when } from "./words.js";
+
+const STEPS = [["#earlier", 1], ["#later", -1]];
 
 export function drawVersions(model) {
   const { description, births, releases, shown, against } = model;
@@ -15,21 +17,36 @@ export function drawVersions(model) {
     )),
   ];
   for (const own of [shown, against]) { // A first leaf, or an uploaded tree, has no birth on record.
-    if (!own || own.release || versions.some(({ version }) => version === own.version)) continue;
+    if (!own || own.release || own.draft || versions.some(({ version }) => version === own.version)) continue;
     versions.push({ tree: treeOf(own), version: own.version, text: `Version ${own.version}` });
   }
   const frozen = releases.toReversed().map(({ release, time, is_served }) => (
     { tree: is_served ? "served" : `${release}`, release, text: `Release ${release} · ${is_served ? "served" : when(time)}` }
   ));
-  const choices = [...frozen, ...versions];
-  const at = choices.findIndex(({ release, version }) => (shown.release ? release === shown.release : version === shown.version));
+  const drafts = shown.draft ? [{ tree: shown.draft, draft: shown.draft, text: "A draft" }] : [];
+  const choices = [...drafts, ...frozen, ...versions];
+  const at = choices.findIndex((choice) => treeOf(choice) === treeOf(shown));
   const goTo = ({ tree }) => (location.hash = addressOf(model, tree));
   write(fill("#version", "option", choices, "", ({ tree }) => tree), ({ text }) => text);
   const select = d3.select("#version").on("change", (event) => goTo(choices[event.target.selectedIndex])).node();
   if (select.selectedIndex !== at) select.selectedIndex = at; // Setting it would disturb an open list.
-  const alike = shown.release ? frozen : versions;
-  for (const [id, step] of [["#earlier", 1], ["#later", -1]]) {
-    const next = alike[alike.indexOf(choices[at]) + step];
-    d3.select(id).attr("aria-disabled", !next).on("click", () => next && goTo(next));
+  d3.select("#link").attr("href", addressOf(model, treeOf(shown))).attr("title", `A fixed link to ${nameOf(shown)}`);
+  // A step counts from the tree that is asked for, which may still be loading.
+  const neighbour = (step) => {
+    const { tree } = readAddress();
+    const from = choices.find((choice) => [choice.tree, treeOf(choice)].includes(tree)) ?? choices[at];
+    const alike = [drafts, frozen, versions].find((kind) => kind.includes(from));
+    return alike[alike.indexOf(from) + step];
+  };
+  const markEnds = () => STEPS.forEach(([id, step]) => d3.select(id).attr("aria-disabled", !neighbour(step)));
+  for (const [id, step] of STEPS) {
+    d3.select(id).on("click", () => {
+      const next = neighbour(step);
+      if (!next) return;
+      goTo(next);
+      select.selectedIndex = choices.indexOf(next);
+      markEnds();
+    });
   }
+  markEnds();
 }

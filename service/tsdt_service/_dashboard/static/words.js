@@ -36,7 +36,10 @@ const CLOCK = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "med
 const BRIEF = new Intl.DateTimeFormat([], { dateStyle: "short", timeStyle: "short" });
 export const when = (time, isBrief = false) => (isBrief ? BRIEF : CLOCK).format(new Date(time));
 
-export const nameOf = ({ release, version }) => (release ? `release ${release}` : `version ${version}`);
+export const nameOf = ({ draft, release, version }) => (draft ? "this draft" : release ? `release ${release}` : `version ${version}`);
+
+/** A release of an edited tree or an alternative has the version 0, as it is none of the learner's. */
+export const fullNameOf = (tree) => `${nameOf(tree)}${tree.release && tree.version ? `, of version ${tree.version}` : ""}`;
 
 /** For each field of `/metrics`: its name, its format, its baseline's field, and what that predicts with. */
 export const METRICS = {
@@ -51,8 +54,14 @@ export const METRICS = {
 
 export const lossAs = (metric, loss) => METRICS[metric].format(metric === "accuracy" ? 1 - loss : loss);
 
+/** How a release stood, as the end of a sentence. */
+export function recordOf({ metric, standing: { loss, baseline }, is_behind }) {
+  const behind = is_behind ? ", and it had fallen behind the learner" : "";
+  return `its recent ${METRICS[metric].name} was ${lossAs(metric, loss)}, beside a baseline of ${lossAs(metric, baseline)}${behind}`;
+}
+
 const RTL = "\\u0590-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc\\u{10800}-\\u{10fff}\\u{1e800}-\\u{1efff}";
-const RTL_RUN = new RegExp(`[${RTL}](?:[${RTL}\\d _.'"/-]*[${RTL}])?`, "gu");
+const RTL_RUN = new RegExp(`[${RTL}](?:[${RTL}\\d _.'"/-]*[${RTL}])?(?:[_-]?\\d+)*`, "gu");
 
 /** Each right-to-left name is set apart, or it would turn round the signs and numbers beside it. */
 export const isolated = (text) => text.replace(RTL_RUN, "\u2067$&\u2069");
