@@ -33,9 +33,11 @@ def serving(folder: Path, *flags: str) -> AbstractContextManager[Server]:
 
 
 @contextmanager
-def running(folder: Path, module_and_flags: Sequence[str]) -> Iterator[Server]:
+def running(
+    folder: Path, module_and_flags: Sequence[str], port: int | None = None
+) -> Iterator[Server]:
     """A server that is ready. It is killed on the way out."""
-    port = free_port()
+    port = port or free_port()
     command = [sys.executable, "-m", *module_and_flags, "--port", str(port)]
     with (folder / "log").open("ab") as log, psutil.Popen(command, stderr=log) as process:
         yield from _once_ready(process, port, folder)

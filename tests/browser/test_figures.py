@@ -33,10 +33,10 @@ def test_each_drift_is_marked_and_listed_with_its_clock_time(page, server):
         expect(page.locator(f"#chart .{change}")).to_have_count(n_marks)
     for drift in drifts:
         time = datetime.fromisoformat(drift["time"])
-        expect(page.locator("#drifts")).to_contain_text(
+        expect(page.locator("#history")).to_contain_text(
             f"{time:%X} · Drift at event {drift['n_seen']:,}"
         )
-    page.locator("#drifts a").last.click()
+    page.locator("#history a").last.click()
     expect(page.locator("#standing")).to_contain_text(
         f"Version {drifts[0]['version']} · not served"
     )
@@ -126,7 +126,7 @@ def test_rare_events_have_risks_lifts_ranked_rules_and_a_log_loss(page, server):
     assert column(page, "Lift") == [f"{lift}×" for _, lift in rules]
     risk = tree.predict_proba_one({"a": 0.99, "b": 0.99})["fraud"]
     page.locator("#rules tbody button").first.click()
-    expected = f"risk of fraud: {risk:.1%}, lift {rules[0][1]}×.*{rules[0][0]} rows"
+    expected = f"{risk:.1%} risk of fraud.*predicts ok, lift {rules[0][1]}×.*{rules[0][0]} rows"
     expect(page.locator(".leaf:focus")).to_have_text(re.compile(expected, re.S))
     for is_falling in (True, False):
         page.get_by_role("button", name="Rows", exact=True).click()

@@ -61,8 +61,12 @@ def test_a_tree_is_approved_falls_behind_is_replaced_and_is_gone_back_to(page, s
         press(page, button, answer)
         expect(page.locator("#standing")).to_have_text(re.compile(standing))
         assert served() == release
-        # Its predecessor's misses are not held against it.
-        expect(figure(page, "Recent accuracy")).to_contain_text("too few scored")
+        if release == 1:
+            expect(figure(page, "Accuracy when last served")).to_contain_text(scores["release"])
+            expect(page.locator("#warnings")).to_contain_text("had fallen behind")
+        else:  # Its predecessor's misses are not held against it.
+            expect(figure(page, "Recent accuracy")).to_contain_text("too few scored")
+            expect(page.locator("#models [aria-current]")).to_contain_text("to score since")
 
 
 def test_a_confirmation_does_nothing_once_someone_else_has_served_another_tree(page, server):
@@ -88,7 +92,7 @@ def test_a_leaf_whose_answer_or_risk_moves_meanwhile_is_served_as_it_was_read(
     latest = teach(server, name, [({}, "bad")] * 50)
     assert (latest["version"], latest["root"]["prediction"]) == (read["version"], answer)
     page.get_by_role("dialog").get_by_role("button", name="Approve").click()
-    expect(page.locator("#outcome")).to_contain_text(f"Release 1 of {name} is now served")
+    expect(page.locator("#outcome")).to_contain_text(f"Release 1 of {name} was put in service on")
     assert call(server, "GET", f"{name}/tree")["root"] == read["root"]
 
 

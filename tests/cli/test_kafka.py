@@ -11,6 +11,7 @@ from loadtests.kafka_crash import kill_and_check
 from loadtests.servers import free_port, serving
 from tests.cli.conftest import TABLE, refusal, tsdt
 from tsdt_cli.commands.kafka import topic
+from tsdt_stream.client import Model
 
 LINES = TABLE.to_json(orient="records", lines=True).encode().splitlines()
 
@@ -120,7 +121,7 @@ def test_labels_and_ids_keep_their_meaning(broker, name, command, get):
     [
         (["-l", "chrun"], "no record could be learnt"),
         (["--task", "regression"], "no record could be learnt"),
-        (["--ignore", "vists"], "no column 'vists'"),
+        (["--ignore", "vists"], "has 'vists'"),
         ([], "--date-order"),
     ],
 )
@@ -130,6 +131,47 @@ def test_a_wrong_flag_loses_no_record(broker, name, command, flags, cause):
     assert (result.exit_code, cause in result.stderr) == (1, True)
     assert broker.committed(name, f"tsdt-{name}") == [0] * 4
     assert "Learnt 8 events" in tsdt(*command, "--date-order", "dmy").stdout
+
+
+def test_records_that_come_one_by_one_are_read_alike(broker, name, command, get, monkeypatch):
+    sent, learn = [], Model._learn
+    monkeypatch.setattr(Model, "_learn", lambda m, X, *a: (learn(m, X, *a), sent.append(X))[0])
+    for fields in (
+        {"at": None, "sum": 12},
+        {"at": "25/01/2026 09:00", "sum": "1.234,50", "shop": 7},
+        {"at": "01/13/2026 09:00"},
+        {"at": "01/02/2026 09:00", "sum": "2.500"},
+    ):
+        broker.produce(name, [json.dumps(fields | {"churn": "No"}).encode(), b'{"churn":"No"}'], 1)
+        assert tsdt(*command, "--categorical", "shop").exit_code == 0
+    last = sent[-1].to_pylist()[0]
+    assert (last["at"].month, last["sum"], get()["n_seen"], get()["n_features"]) == (2, 2500, 7, 5)
+
+
+def test_a_start_at_the_end_is_not_moved_by_a_restart(broker, name, command, write):
+    late = write("group.protocol=consumer\nauto.offset.reset=latest", "late")
+    for n_learnt in (0, 40):
+        broker.produce(name, LINES[:40])
+        assert f"Learnt {n_learnt} events" in tsdt(*command, "--kafka-config", late).stdout
+
+
+def test_a_model_that_is_deleted_meanwhile_gets_every_partition_again(
+    server, broker, name, command, get, monkeypatch
+):
+    broker.produce(name, LINES[:400])
+    tsdt(*command)
+    broker.produce(name, LINES[:1])
+    fill = topic.Topic._fill
+
+    def fill_and_delete(own):
+        fill(own)
+        if own._held:
+            server.client.delete(f"/v1/models/{name}")
+            monkeypatch.undo()
+
+    monkeypatch.setattr(topic.Topic, "_fill", fill_and_delete)
+    assert "has gone back" in tsdt(*command).stderr
+    assert get()["n_seen"] == 401
 
 
 def test_an_offset_that_a_person_has_set_is_where_a_new_model_begins(broker, name, command):

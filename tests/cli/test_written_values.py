@@ -265,3 +265,10 @@ def test_an_object_that_is_sometimes_another_value_is_named(write):
 def test_a_flag_that_the_format_has_no_use_for_is_named(write):
     result = tsdt("learn", write(LOANS.to_parquet(), "a.parquet"), "-l", "Churn", "--skip", "2")
     assert "--skip has no effect" in result.stderr
+
+
+def test_a_json_number_has_no_thousands_whatever_the_texts_beside_it(write):
+    values = ["1.234", "-2.125", "7", "1.5e-3", '"12,5"', '"1.000,5"']
+    rows = write("".join(f'{{"a": 1, "y": {value}}}\n' for value in values), "rows.jsonl")
+    mean = learn(rows, "--task", "regression", "--decimal", ",", label="y")["root"]["mean"]
+    assert mean == pytest.approx((1.234 - 2.125 + 7 + 0.0015 + 12.5 + 1000.5) / 6)

@@ -149,14 +149,14 @@ def test_a_regressions_release_falls_behind_only_when_the_level_moves(client):
 
 def test_a_diff_says_where_two_trees_part(approved):
     nothing = {"changes": [], "leaves": [], "answers": [], "has_all_answers": True}
-    assert get(approved, "diff") == nothing
+    assert get(approved, "diff").items() >= (nothing | {"share": 0}).items()
     post(approved, "events", flipped(1500))
     found = get(approved, "diff", **{"from": 1, "to": "live"})
     assert any("in place of" in change["change"] for change in found["changes"])
     for leaf in found["leaves"]:
         assert leaf["where"][0].startswith("a ")
         assert leaf["from"]["prediction"] != leaf["to"]["prediction"]
-    assert len(found["leaves"]) == 2
+    assert (len(found["leaves"]), found["share"]) == (2, 1)
     schemas = approved.get("/openapi.json").json()["components"]["schemas"]
     assert found.keys() == schemas["Comparison"]["properties"].keys()
     assert found["answers"][0].keys() == schemas["OtherAnswer"]["properties"].keys()

@@ -17,7 +17,7 @@ from tsdt_service._disk import durable, log_cost, model_file
 from tsdt_service._disk.model_file import ModelFile
 from tsdt_service._hosting import pacing, writer
 from tsdt_service._hosting.memory import Claim, MemoryBudget
-from tsdt_service._http import bodies, models
+from tsdt_service._http import bodies, models, trees
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._search.search import Search
 
@@ -124,7 +124,8 @@ def searching(client, monkeypatch):
         has_ended.set()
 
 
-def test_every_read_goes_on_during_a_search(client, searching):
+def test_every_read_goes_on_during_a_search(client, searching, monkeypatch):
+    monkeypatch.setattr(trees, "_PATIENCE_SECONDS", 0.01)
     for route in ("/history", "/releases", "/predictions/case", "/diff", "/metrics"):
         assert client.get(MODEL + route).is_success
     assert client.get("/_dashboard/models/m").json()["tree"]

@@ -1,9 +1,11 @@
 """What differs between two trees, against walking both with the same rows."""
 
+from collections import Counter
+
 import pytest
 
-from tests.streams import learnt, mixed
-from tsdt_stream import Tree
+from tests.streams import learnt, mixed, rentals
+from tsdt_stream import Tree, TSDTRegressor
 from tsdt_stream._tree import diff
 from tsdt_stream._tree.diff import compare
 from tsdt_stream._tree.overlay import regions
@@ -50,20 +52,24 @@ def test_changes_are_named_where_they_are(old, new, changes):
     assert dict(diff.differences(before, after)) == changes
 
 
+def answers(old, new):
+    return [(a["where"], a["from"], a["to"]) for a in compare(*trees(old, new), None)["answers"]]
+
+
 def test_a_new_root_says_who_gets_another_answer():
-    assert compare(*trees(split("x", 1), split("z", 1)))["answers"] == [
-        {"where": ["x ≤ 1", "z > 1 (or missing)"], "from": "a", "to": "b"},
-        {"where": ["x > 1 (or missing)", "z ≤ 1"], "from": "b", "to": "a"},
+    assert answers(split("x", 1), split("z", 1)) == [
+        (["x ≤ 1", "z > 1 (or missing)"], "a", "b"),
+        (["x > 1 (or missing)", "z ≤ 1"], "b", "a"),
     ]
-    assert compare(*trees(split("x", 5), split("x", 3, "b")))["answers"] == [
-        {"where": ["x ≤ 3"], "from": "a", "to": "b"},
-        {"where": ["x ≤ 5", "x > 3 (or missing)"], "from": "a", "to": "b"},
+    assert answers(split("x", 5), split("x", 3, "b")) == [
+        (["x ≤ 3"], "a", "b"),
+        (["3 < x ≤ 5"], "a", "b"),
     ]
 
 
 def test_a_feature_may_be_numeric_in_one_tree_and_categorical_in_the_other():
-    assert compare(*trees(split("c", 1), groups(a="p", b="q")))["answers"] == [
-        {"where": ["c > 1 (or missing)", "c = p (or missing, other)"], "from": "b", "to": "a"}
+    assert answers(split("c", 1), groups(a="p", b="q")) == [
+        (["c > 1 (or missing)", "c = p (or missing, other)"], "b", "a")
     ]
 
 
@@ -80,23 +86,31 @@ def stripes(feature, low, high, labels):
     [(10, "ab", 50, True), (50, "ab", 1_000, False), (150, "a", 0, False)],
 )
 def test_a_list_that_was_cut_says_so(n_leaves, labels, n_listed, is_whole):
-    found = compare(*trees(*(stripes(feature, 0, n_leaves, labels) for feature in "xz")))
+    found = compare(*trees(*(stripes(feature, 0, n_leaves, labels) for feature in "xz")), None)
     assert (len(found["answers"]), found["has_all_answers"]) == (n_listed, is_whole)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_row_passes_the_steps_of_its_own_region_alone(seed):
-    old, new = (
-        learnt(mixed(n_rows, seed + n_rows), split_penalty=0.001).tree._flat.structure
-        for n_rows in (150, 900)
-    )
-    found = list(regions(old, new))
-    assert len(found) > len(new.leaves)
+def test_the_busiest_kinds_come_first_with_the_rows_that_walking_both_trees_gives(seed):
+    rows = mixed(1400, seed)[:900]
+    model = learnt(rows, split_penalty=0.001, detect_drift=False)
+    old, new = learnt(mixed(150, seed + 9)[::-1], split_penalty=0.001).tree, model.tree
+    found = compare(old._flat, new._flat, model._engine.verdict(old, new))
+    pairs = Counter(tuple(t._flat.structure.leaf_of(x, False) for t in (old, new)) for x, _ in rows)
+    assert pairs.keys() <= {*regions(old._flat.structure, new._flat.structure)}
+    moved = [n for (a, b), n in pairs.items() if old._flat.prediction(a) != new._flat.prediction(b)]
+    assert [a["n_rows"] for a in found["answers"] if a["n_rows"]] == sorted(moved, reverse=True)
+    assert found["share"] == pytest.approx(sum(moved) / 900)
+    for side, tree in (("from", old), ("to", new)):
+        hits = sum(tree.predict_one(x) == y for x, y in rows)
+        assert found["scores"][side] == pytest.approx(hits / 900)
 
-    def passes(x, test, child, _):
-        value = x.get(test.feature)
-        return child == (test.missing if value is None or value != value else test.child_for(value))
 
-    for x, _ in mixed(300, seed + 7):
-        [region] = [r for r in found if all(passes(x, *step) for step in r.needed_steps())]
-        assert region[:2] == (old.leaf_of(x, False), new.leaf_of(x, False))
+def test_a_number_that_moves_within_its_leafs_noise_is_the_same_answer():
+    X, y = rentals(3000)
+    (model := TSDTRegressor(seed=0)).learn_many(X, y)
+    for step, share in ((0.01, 0), (50, 1)):
+        other = model.tree.refit(X, y + step)
+        base = model.tree.refit(X, y)
+        found = compare(base._flat, other._flat, model._engine.verdict(base, other))
+        assert (found["share"], found["scores"]["mean_step"]) == (share, pytest.approx(step))

@@ -1,5 +1,6 @@
 """How one version of a tree differs from the one before."""
 
+import math
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -14,6 +15,8 @@ from tsdt_stream._tree.structure import CategoricalSplit, Split, Structure
 
 # Two trees can cut each other into as many regions as the product of their leaves.
 _MOST_REGIONS, _MOST_LISTED = 20_000, 1_000
+# Of a leaf's spread. A smaller step in its number changes its squared error by under 1%.
+_LEAST_STEP = 0.1
 
 
 def differences(old: FlatTree | None, new: FlatTree) -> Iterator[tuple[int, str]]:
@@ -62,7 +65,13 @@ def _other_answers(old: FlatTree, new: FlatTree, verdict: Verdict | None) -> dic
     """The busiest regions come first, and last those that no row held is in."""
 
     def differs(pair: tuple[int, int]) -> bool:
-        return old.prediction(pair[0]) != new.prediction(pair[1])
+        if not (old.estimates and new.estimates and old.n_seen and new.n_seen):
+            return old.prediction(pair[0]) != new.prediction(pair[1])
+        (was, _, spread), (now, _, other) = (
+            [column.item(leaf) for column in own]
+            for own, leaf in zip((old.estimates, new.estimates), pair, strict=True)
+        )
+        return not math.isclose(was, now, abs_tol=_LEAST_STEP * min(spread, other))
 
     traffic, every = verdict.traffic if verdict else {}, regions(old.structure, new.structure)
     busy = sorted(filter(differs, traffic), key=lambda pair: -traffic[pair])

@@ -53,7 +53,9 @@ class Judge:
         n_nodes = len(new.tree.structure.nodes)
         joined = old.leaf_ids.astype(np.int64) * n_nodes + new.leaf_ids
         pairs, places = np.unique(joined, return_inverse=True)
-        sizes = zip(pairs.tolist(), self._rows.totals(places.astype(np.int32)).tolist(), strict=True)
+        sizes = zip(
+            pairs.tolist(), self._rows.totals(places.astype(np.int32)).tolist(), strict=True
+        )
         traffic = {divmod(pair, n_nodes): size for pair, size in sizes}
         return Verdict(traffic, self.metric, self.score(old), *self.step(self.metric, old, new))
 

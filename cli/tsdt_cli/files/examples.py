@@ -36,6 +36,7 @@ class Roles(NamedTuple):
     known_at: str | None = None  # when its label was known
     times: Sequence[str] = ()  # further times that are features
     reads_times: bool = True  # Otherwise times are left out, and ordered categories are plain text.
+    may_add_time: bool = False  # to a model that has had none
 
 
 class LabelledRows(NamedTuple):
@@ -99,6 +100,7 @@ class Examples:
         self._kinds = table.kinds(self._sample, kinds, self._categorical)
         found = [name for name in features if self._kinds[name] == "time"]
         has_features = any(name != roles.label for name in known or ())
+        has_features &= not roles.may_add_time or "time" in (known or {}).values()
         saved = [n for n in found if n in learnt or n in times] if has_features else None
         left_out = set(found).difference(self._choose_times(found, times, saved, roles.reads_times))
         self._features = [name for name in features if name not in left_out]

@@ -14,6 +14,12 @@ from tsdt_cli.files.source import Source
 
 _SQL_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
 _SAMPLE_ROWS, _BATCH_ROWS, _MAX_CELLS = 20_000, 65_536, 2**21
+# Among texts, JSON's own 1.234 becomes 1234e-3, which no decimal mark reads another way.
+_WITHOUT_POINT = r"""CASE WHEN json_type({column}) = 'DOUBLE' AND contains({text}, '.') THEN
+regexp_replace({text}, '\.|[eE].*', '', 'g') || 'e' || (
+    coalesce(try_cast(regexp_extract({text}, '[eE](.*)', 1) AS INTEGER), 0)
+    - length(regexp_extract({text}, '\.(\d*)', 1))
+) ELSE {text} END"""
 
 Columns = Sequence[tuple[str, CellKind | None]]  # A column with no kind is read as it is.
 
@@ -114,6 +120,8 @@ class Queries:
             return column
         if kind in _SQL_TYPES and kind_of_type(name, sql_type) in _SQL_TYPES:
             return f"{column}::{_SQL_TYPES[kind]}"
+        if kind == "number" and sql_type == "JSON":
+            return _WITHOUT_POINT.format(column=column, text=self._text(name))
         if kind == "time" and is_time_type(sql_type):
             return column if sql_type.startswith(("DATE", "TIMESTAMP")) else f"{column}::TIME"
         is_kept = kind is None and sql_type in ("BOOLEAN", "INTEGER", "BIGINT")

@@ -18,18 +18,34 @@ from tsdt_cli.files.faults import AmbiguityError, RowsError
 from tsdt_cli.files.kinds import CellKind
 from tsdt_cli.files.layout import Layout
 from tsdt_cli.files.table import Table, open_table
+from tsdt_stream._core.jit import Longs
 
 Lines = dict[int, bytes]  # by the caller's numbers, which the rows get as their places
 Refuse = Callable[[int, str], None]
 
+_BLANK = "(blank)"  # a feature with no value, since a few records may have no other
+
 
 class RecordReader:
     def __init__(self, layout: Layout, roles: Roles, *, checks_names: bool) -> None:
-        """`layout` names a scratch file. With `checks_names`, the first rows need every column."""
-        self._layout, self._roles, self._checks_names = layout, roles, checks_names
+        """`layout` names a scratch file. With `checks_names`, the first rows need ignored keys."""
+        self._layout, self._checks_names = layout, checks_names
+        self._roles = roles._replace(may_add_time=True)
         self._unread = tuple(f"{name.strip().casefold()}." for name in roles.ignore)
         self._warn_once = cache(warn)
         self.categorical: set[str] = set()  # the columns whose numbers are categories
+        self.declared: set[str] = set()  # all those of --categorical, as the records spell them
+
+    @property
+    def habits(self) -> str:
+        """The date order and the decimal mark, once any record has shown them."""
+        return f"{self._layout.date_order or ''} {self._layout.decimal or ''}"
+
+    def keep_to(self, habits: str) -> None:
+        """Those that came first stand, so that no later record changes how another is read."""
+        layout, (order, _, mark) = self._layout, habits.partition(" ")
+        order, mark = layout.date_order or order, layout.decimal or mark
+        self._layout = replace(layout, date_order=order or None, decimal=mark or None)
 
     def lines_of(self, values: list[bytes | None], refuse: Refuse) -> Lines:
         """The records that may stand as lines of a file."""
@@ -56,8 +72,10 @@ class RecordReader:
             numbers = np.array(list(lines))
             try:
                 batches = self._as_file(lines, known)
-            except (AmbiguityError, _NameError):
+            except _NameError:
                 raise
+            except AmbiguityError as error:  # Its row is one of the scratch file.
+                raise ValueError(re.sub(r"^row \d+: ", "", str(error))) from None
             except ValueError as error:
                 causes = error.causes if isinstance(error, RowsError) else {}
                 if not causes and len(lines) > 1:
@@ -68,7 +86,7 @@ class RecordReader:
                     refuse(number, cause)
                 lines = {number: line for number, line in lines.items() if number not in bad}
                 continue
-            batches = [rows._replace(places=numbers[rows.places - 1]) for rows in batches]
+            batches = [_placed(rows, numbers) for rows in batches]
             read = np.concatenate([numbers[:0], *(rows.places for rows in batches)])
             for number in numbers[~np.isin(numbers, read)]:
                 refuse(int(number), f"it has no value in {show(self._roles.label)}")
@@ -84,7 +102,9 @@ class RecordReader:
                 yield from [name] if isinstance(value, list) else self._lists_in(value, f"{name}.")
 
     def _as_file(self, lines: Lines, known: Mapping[str, CellKind]) -> list[LabelledRows]:
-        self._layout.path.write_bytes(b"\n".join(lines.values()))
+        self._layout.path.write_bytes(
+            b"\n".join([*lines.values(), b'{"%b": null}' % _BLANK.encode()])
+        )
         label, known = self._roles.label, dict(known)
         with open_table(self._layout, label, self._say) as table:
             if not table.match(label):
@@ -102,31 +122,39 @@ class RecordReader:
             except NoLabelError:
                 return []
             self._checks_names, self.categorical = False, examples.numbers_as_categories
-            before = self._layout.remembered
-            rules = {
-                r: before.get(r, {}) | v for r, v in table.rules.items() if isinstance(v, dict)
-            }
-            self._layout = replace(self._layout, remembered={**before, **rules})
+            order = min(table.rules.get("date_orders", {}).values(), default="")
+            self.keep_to(f"{order} {',' * (',' in table.rules.get('marks', {}).values())}")
             return batches
 
     def _roles_in(self, table: Table) -> Roles:
-        """A few records may lack a key, but a slip in a name must not pass."""
+        """A few records may lack a key, but a slip in --ignore must let no feature in."""
 
-        def is_there(name: str) -> bool:
+        def is_there(name: str, role: str) -> bool:
             try:
                 return bool(table.find_all(name))
-            except ValueError as error:
-                if self._checks_names:
-                    raise _NameError(str(error)) from None
+            except ValueError:
+                if self._checks_names and role == "ignore":
+                    keys = show([key for key in table.names if key != _BLANK])
+                    raise _NameError(
+                        f"--ignore has {show(name)}, but the keys are {keys}"
+                    ) from None
                 return False
 
         named = {role: getattr(self._roles, role) for role in ("ignore", "categorical", "times")}
-        found: Any = {role: list(filter(is_there, names)) for role, names in named.items()}
+        self.declared = {table.match(name) or name for name in self._roles.categorical}
+        found: Any = {
+            role: [n for n in names if is_there(n, role)] for role, names in named.items()
+        }
         return self._roles._replace(**found)
 
     def _say(self, warning: str) -> None:
         if not re.search(r"has no values$|^left out [\d,]+ row", warning):
             self._warn_once(warning)
+
+
+def _placed(rows: LabelledRows, numbers: Longs) -> LabelledRows:
+    X = rows.X.drop_columns(_BLANK) if rows.X.num_columns > 1 else rows.X
+    return rows._replace(X=X, places=numbers[rows.places - 1])
 
 
 class _NameError(ValueError):

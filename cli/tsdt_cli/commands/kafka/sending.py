@@ -1,6 +1,7 @@
 """Posts a topic's records. Each partition is a source, so the service learns each record once."""
 
 import heapq
+import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ from tsdt_stream.client import Model, ServiceError
 from tsdt_stream.client._connection import is_passing
 
 _Result = TypeVar("_Result")
+_NONE_LEARNT = "no record could be learnt, so none has been passed over"
 
 
 def send_topic(
@@ -46,17 +48,21 @@ def send_topic(
         reader = RecordReader(
             replace(layout, path=Path(folder, "records.jsonl")),
             roles._replace(is_regression=task == REGRESSION),
-            checks_names=topic.is_new,
+            checks_names=(is_new := topic.is_new),
         )
+        earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             for batch in topic.batches(is_endless=is_endless):
                 _Batch(sender, topic, batch).send(reader, roles)
         except KeyboardInterrupt:
             warn("stopped; the next run goes on from here")
         finally:
+            signal.signal(signal.SIGTERM, earlier)
             output.print(f"{sender.totals} {sender.n_bad:,} records were bad.")
     if sender.n_bad and not sender.has_begun:
-        raise ValueError("no record could be learnt, so none has been passed over")
+        if is_new:
+            raise ValueError(_NONE_LEARNT)
+        warn(_NONE_LEARNT)
 
 
 class _Sender:
@@ -83,6 +89,11 @@ class _Sender:
         listed = self.patiently(self.model._sources)
         return {source: ranges[-1]["stop"] for source, ranges in listed.items()}
 
+    def prepare(self, reader: RecordReader) -> None:
+        """A new model is told of every category, since the first records may lack some."""
+        names = reader.categorical if self.model._parameters() else reader.declared
+        self.model._expect(names, self.how.task)
+
     def kinds(self, label: str) -> dict[str, CellKind]:
         """The model's, so that neither a restart nor a small batch changes how a key is read."""
         if not self.patiently(self.model._parameters):
@@ -100,17 +111,19 @@ class _Batch:
 
     def send(self, reader: RecordReader, roles: Roles) -> None:
         sender, topic = self._sender, self._topic
+        reader.keep_to(topic.note)
         lines = reader.lines_of([record.value() for record in self._records], self._refuse)
         batches = reader.read(lines, sender.kinds(roles.label), self._refuse)
-        if batches and (sender.how.task or reader.categorical):
-            sender.patiently(partial(sender.model._expect, reader.categorical, sender.how.task))
+        topic.note = reader.habits
+        if batches and (sender.how.task or reader.declared):
+            sender.patiently(partial(sender.prepare, reader))
         if not roles.id:  # The offsets tell the records apart.
             batches = [rows._replace(ids=None) for rows in batches]
         parts = (self._parts(batches, partition) for partition in list(self._stops))
         for rows in heapq.merge(*parts, key=lambda rows: self._records[rows.places[0]].timestamp()):
             self._send_part(rows)
         for partition, stop in list(self._stops.items()) if sender.has_begun else ():
-            if topic.learnt[partition] < stop:  # Its last records were bad.
+            if self._stops and topic.learnt[partition] < stop:  # Its last records were bad.
                 span = {"source": topic.source(partition), "start": topic.learnt[partition]}
                 self._post(partition, stop, partial(sender.model._reach, span | {"stop": stop}))
 
@@ -162,8 +175,8 @@ class _Batch:
             is_out_of_turn = error.status == CONFLICT and error.detail.startswith("the source")
             if not is_out_of_turn:
                 raise
-            del self._stops[partition]
-            self._topic.rewind(partition)
+            self._stops.clear()
+            self._topic.rewind()
         else:
             self._topic.commit(partition, stop)
 

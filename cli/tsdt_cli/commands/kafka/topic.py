@@ -17,7 +17,7 @@ from tsdt_service._api.limits import MAX_ID
 _PATIENCE, _PAUSE = 10.0, 0.2  # seconds: for a broker's answer, and for a batch to fill
 # A batch is read as one file, which costs about as much for a few records as for thousands.
 _MOST_RECORDS, _MOST_BYTES = 250_000, 2**25
-_OURS = "tsdt"  # on a commit, to tell it from an offset that a person has set
+_OURS = "tsdt:"  # on a commit, to tell it from an offset that a person has set
 _EARLIEST = ("earliest", "smallest", "beginning")
 
 
@@ -36,6 +36,8 @@ class Topic:
             "cooperative" in settings.get("partition.assignment.strategy", "")
         )
         self.learnt: dict[int, int] = {}  # as `reached`, by partition
+        self._starts: dict[int, int] = {}  # where the reading of each partition began
+        self.note = ""  # the sender's own, which goes with each commit, and comes back with a start
         self._held = defaultdict[int, list[Record]](list)
         self._ends: dict[int, int] | None = None  # of the partitions that are not yet read so far
         self._consumer = kafka.Consumer({**settings, "error_cb": self._note_fault})
@@ -70,18 +72,25 @@ class Topic:
     def commit(self, partition: int, offset: int) -> None:
         """A commit that fails does no harm, since the service has the offset too."""
         self.learnt[partition] = offset
+        place = TopicPartition(self.name, partition, offset, _OURS + self.note)
         with suppress(KafkaException):
-            self._consumer.commit(offsets=[TopicPartition(self.name, partition, offset, _OURS)])
+            self._consumer.commit(offsets=[place])
 
-    def rewind(self, partition: int) -> None:
-        """Go on from where the service is, as when another consumer has had the partition."""
-        self.learnt[partition] = self._reached().get(self.source(partition), 0)
-        place = TopicPartition(
-            self.name, partition, self.learnt[partition] or kafka.OFFSET_BEGINNING
-        )
-        if partition in {each.partition for each in self._consumer.assignment()}:
+    def rewind(self) -> None:
+        """Go on from where the service is, as when it was restored or another consumer has sent."""
+        reached, self._ends = self._reached(), self._ends or {}
+        for place in self._consumer.assignment():
+            learnt = reached.get(self.source(place.partition), 0)
+            if learnt < self.learnt[place.partition]:
+                warn(f"the model has gone back, so partition {place.partition} is read again")
+            if not learnt and not self.learnt[place.partition]:
+                place.offset = self._starts[place.partition]
+            else:
+                place.offset = self._starts[place.partition] = learnt or kafka.OFFSET_BEGINNING
+            self.learnt[place.partition] = learnt
             self._consumer.seek(place)
-            self._ends = (self._ends or {}) | {partition: self._extent(partition)[1]}
+            if (end := self._extent(place.partition)[1]) > max(place.offset, 0):
+                self._ends[place.partition] = end
 
     def close(self) -> None:
         self._consumer.close()  # It waits for the commits.
@@ -132,10 +141,17 @@ class Topic:
         for place in places:
             learnt = self.learnt[place.partition] = reached.get(self.source(place.partition), 0)
             first, end = self._extent(place.partition)
-            start = max(learnt, 0 if place.metadata == _OURS else place.offset)
+            is_ours = (place.metadata or "").startswith(_OURS)
+            start = max(learnt, 0 if is_ours else place.offset)
+            if is_ours and learnt:
+                self.note = str(place.metadata).removeprefix(_OURS)
+            is_set = learnt or (place.offset >= 0 and not is_ours)
             if 0 < start < first:
                 warn(f"partition {place.partition} has lost offsets {start} to {first - 1} unread")
-            place.offset = max(start, first) if start or self._begins_early else end
+            place.offset = max(start, first) if is_set or self._begins_early else end
+            if not (is_set or self._begins_early):  # A later run must not take a later end.
+                consumer.commit(offsets=[TopicPartition(self.name, place.partition, end)])
+            self._starts[place.partition] = place.offset
             if place.offset > end:
                 raise ValueError(
                     f"the model has partition {place.partition} up to offset {start}, but it now "

@@ -36,7 +36,7 @@ function show(place, summary, { answers = [], has_all_answers: hasAll = true } =
   const idle = answers.filter(({ n_rows }) => n_rows === 0);
   list(`${place} > div > ul`, answers.filter(({ n_rows }) => n_rows !== 0));
   list(`${place} details ul`, idle);
-  write(`${place} summary`, `${hasAll ? "" : "At least "}${plural(idle.length, "kind of row", "kinds of row")} that none of those held is of`);
+  write(`${place} summary`, `${hasAll ? "" : "At least "}${plural(idle.length, "more kind", "more kinds")}, with no row held`);
   showIf(`${place} details`, idle.length);
 }
 
@@ -50,7 +50,7 @@ function list(selector, answers) {
 /** Numbers get the digits that show their difference. */
 function spelt(from, to) {
   const isAmount = [from, to].every(Number.isFinite) && ![from, to].every(Number.isInteger);
-  const nDigits = 3 + Math.max(1, Math.ceil(Math.log10(Math.abs(from / (to - from)))));
+  const nDigits = 2 + Math.max(1, Math.ceil(Math.log10(Math.abs(from / (to - from)))));
   const plain = (answer) => (typeof answer === "boolean" ? capital(`${answer}`) : answer ?? "No answer");
   return [from, to].map(isAmount ? d3.format(`,.${nDigits}~r`) : plain).join(" becomes ");
 }
@@ -61,7 +61,7 @@ function summaryOf({ share, n_rows, scores, answers, has_all_answers: hasAll }) 
   }
   const { name, format } = METRICS[scores.metric];
   const [from, to] = [scores.from, scores.to].map(format);
-  const step = share && scores.mean_step ? `; the answers move by ${figure(scores.mean_step)} on average` : "";
+  const step = share && scores.mean_step ? `; over all of them, the mean step is ${figure(scores.mean_step)}` : "";
   const doubt = Math.abs(scores.to - scores.from) < 1.96 * scores.std ? ", which is within chance" : "";
   const rows = `${share ? percent(share) : "None"} of the ${plural(n_rows, "row")} held ${share ? "get" : "gets"} another answer${step}.`;
   return `${rows} ${capital(name)} on those held ${from === to ? `stays at ${to}` : `goes from ${from} to ${to}${doubt}`}.`;
