@@ -83,12 +83,17 @@ def test_a_typed_row_takes_the_path_that_the_server_gives(page, server, churn):
         expect(page.locator(".card.on-path")).to_have_count(1 + len(answer["path"]))
         expect(page.locator(".leaf.on-path")).to_contain_text(answer["prediction"])
         expect(page.locator(".leaf.on-path")).to_be_in_viewport()
-    page.get_by_label("plan", exact=True).fill("PRO")
-    expect(page.locator("#answer")).to_contain_text("it knows 'pro'")
     page.get_by_label("age", exact=True).fill("1,5")
     expect(page.locator("#answer")).to_contain_text("age takes a number")
     page.get_by_role("button", name="Clear").click()
     expect(page.locator(".card.on-path")).to_have_count(0)
+
+
+def test_a_category_typed_in_another_case_is_told_its_known_spelling(page, server):
+    teach(server, "plans", [({"plan": "pro" if y else "free"}, y) for _, y in signs(200)])
+    page.goto("/#plans")
+    page.get_by_label("plan", exact=True).fill("PRO")
+    expect(page.locator("#answer")).to_contain_text("it knows 'pro'")
 
 
 def test_a_truth_value_may_be_typed_in_any_case(page, server):
@@ -227,7 +232,7 @@ def test_each_of_many_classes_has_a_colour_that_no_version_changes(page, server)
     assert colours[0] == colours[1]
     assert len(set(colours[0])) == 26
     expect(page.locator("#detail span")).to_contain_text(
-        f"Probabilities: {max(letters, key=drawn.count)}: "
+        f"Probabilities: {max(letters, key=drawn.count)} "
     )
 
 
@@ -235,7 +240,7 @@ def test_a_right_to_left_name_leaves_its_test_in_order(page, server):
     teach(
         server,
         "hebrew",
-        [({"גיל7": age % 80}, "כן" if age % 80 > 30 else "לא") for age in range(400)],
+        [({"גיל" + "7": age % 80}, "כן" if age % 80 > 30 else "לא") for age in range(400)],
     )
     page.goto("/#hebrew")
     page.locator("#fields input").fill("50")
@@ -258,8 +263,8 @@ def test_markup_in_names_values_notes_and_ids_stays_text(page, server):
     page.get_by_label("The prediction's id").fill(MARKUP)
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Find alternatives").click()
-    parts = "alternatives ranked cards classes detail answer rivals changes rules releases decision constraints gives"
-    for part in parts.split():
+    parts = "alternatives ranked cards classes detail answer rivals changes rules releases decision"
+    for part in [*parts.split(), "constraints", "gives"]:
         expect(page.locator(f"#{part}")).to_contain_text(MARKUP)
     expect(page.locator("main img, main script")).to_have_count(0)
 

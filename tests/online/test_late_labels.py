@@ -101,6 +101,14 @@ def test_a_lasting_change_is_followed_once_it_has_outlasted_the_delay(label_dela
     assert model.predict_one({"a": 0.9}) is False
 
 
+@pytest.mark.parametrize("label_delay", [1000, 3000])
+def test_a_concept_that_was_shorter_than_the_delay_is_set_aside_all_the_same(label_delay):
+    X, chance = uniform(12_000)
+    model = fitted(X, (X.a > 0.5) ^ (chance < 0.2) ^ (X.index >= 700), label_delay=label_delay)
+    assert model.summary["n_drifts"] == 1
+    assert model.summary["n_rows_held"] == pytest.approx(11_300, abs=100)
+
+
 @pytest.mark.parametrize("label_delay", [-1, 0.5, "50", True])
 def test_a_bad_delay_is_refused(label_delay):
     with pytest.raises(ValueError, match="label_delay"):

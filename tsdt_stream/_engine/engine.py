@@ -312,7 +312,7 @@ class Engine:
         """The rows that are kept, but that the tree's figures leave out."""
         if not isinstance(learner := self._flushed(), OnlineLearner):
             return 0
-        return len(learner.window.rows(0)) - min(len(learner.rows()), learner.length.n_counted)
+        return len(learner.window.rows(0)) - learner.n_counted
 
     @property
     def n_bytes(self) -> int:

@@ -78,7 +78,7 @@ def alternatives(learner: OnlineLearner, n_trees: int) -> list[Alternative]:
 
 def judge_of(learner: OnlineLearner) -> Judge:
     """On the rows that the served tree's figures are of."""
-    rows = learner.rows().latest(learner.length.n_counted)
+    rows = learner.window.rows(0).latest(learner.n_counted)
     return Judge(learner.schema, rows, learner.tree()._flat)
 
 

@@ -39,7 +39,7 @@ class Examiner:
         return self._left_out[1]
 
     def findings(
-        self, grower: Grower, rows: Rows, length: WindowLength, window: Window
+        self, grower: Grower, rows: Rows, length: WindowLength, window: Window, n_counted: int
     ) -> list[Finding]:
         served, schema, parameters = grower.served, self._schema, self._parameters
         if self._counts is not served.counts.weights or served.has_wild_rows:
@@ -51,7 +51,6 @@ class Examiner:
             if shortfall := top and top.shortfall(rows, parameters.min_leaf_rows):
                 self._of_rows.append(((NOT_YET, "fixed_splits"), shortfall))
         n_held = window.stop - window.start
-        n_counted = min(window.stop - length.start, length.n_counted, n_held)
         found = [*on_constraints(schema, parameters.min_leaf_rows, len(rows)), *self._of_rows]
         found += on_set_aside(n_held, n_counted, length.since, is_brief=length.rung != ALL)
         if isinstance(served, ClassTree):

@@ -120,14 +120,24 @@ class OnlineLearner:
         n_errors = int(rows.misses[-1]) if len(rows.misses) else 0
         return {
             **({} if self.schema.is_regression else {"n_errors": n_errors}),
-            "n_rows_held": min(len(rows), self.length.n_counted),
+            "n_rows_held": self.n_counted,
             "n_drifts": self.length.n_drifts,
             "optimal": self.optimal,
             "limits_met": sorted(limits_met),
         }
 
     def findings(self) -> list[Finding]:
-        return self._examiner.findings(self.grower, self.rows(), self.length, self.window)
+        return self._examiner.findings(
+            self.grower, self.rows(), self.length, self.window, self.n_counted
+        )
+
+    @property
+    def n_counted(self) -> int:
+        """The rows behind the tree's figures. A short memory grows until the next recount."""
+        if self.length.n_counted == ALL_ROWS:
+            return len(self.rows())
+        counts = self.grower.served.counts.rows[self.structure.leaves]
+        return min(int(counts.sum()), self.window.stop - self.window.start)
 
     def left_out(self) -> list[Name]:
         return self._examiner.left_out(self.grower.served, self.rows)

@@ -75,7 +75,8 @@ def new_rows_win(
         quarters = np.add.reduceat(others - new_losses, np.arange(4) * n_tried // 4)
         return _leads(others - new_losses, grower) and is_steady(quarters)
 
-    if not is_served:  # A short memory gives way to more rows, if they do as well.
+    # A short memory has caught up in its answers, and so has a rival whose rows are mostly new.
+    if not is_served or 2 * len(known) > len(earlier):
         excess = losses[n_tried - n_given :] - given
         rival = grower.counted(rival.structure, earlier)
         is_as_good = not _is_worse(excess.sum(), float(excess @ excess))

@@ -14,7 +14,7 @@ export function figure(number) {
 /** Never 0% of something, or 100% of less than all. */
 export function percent(share) {
   const distance = Math.min(Math.abs(share), Math.abs(1 - share));
-  const nDecimals = distance && distance < 0.01 ? 1 - Math.floor(Math.log10(100 * distance)) : 1;
+  const nDecimals = distance > 1e-12 && distance < 0.01 ? 1 - Math.floor(Math.log10(100 * distance)) : 1;
   return d3.format(`,.${Math.min(nDecimals, 6)}%`)(share);
 }
 
