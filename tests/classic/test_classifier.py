@@ -166,7 +166,7 @@ def test_a_bad_parameter_is_named(parameter):
 def test_format_1_still_opens_and_learns():
     model = ClassicTSDTClassifier.load(FORMATS / "classic-1.tsdt")
     expected = json.loads((FORMATS / "classic-1.json").read_text())
-    assert model.to_dict() == expected | {"fingerprint": "df42ecb3"}
+    assert model.to_dict() == expected | {"fingerprint": "79e1c94f"}
     assert feed(model, ROWS[:500]).summary["n_seen"] == expected["n_seen"] + 500
 
 

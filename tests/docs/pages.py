@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+GUIDE = sorted(f"guide/{path.name}" for path in (ROOT / "docs/guide").iterdir())
 
 
 def section(page, title=None):

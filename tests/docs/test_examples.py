@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import pandas as pd
 import pytest
 
 from loadtests.servers import serving
-from tests.docs.pages import ROOT, blocks
+from tests.docs.pages import GUIDE, ROOT, blocks
 from tsdt_stream import Tree
 from tsdt_stream.client import Client
 
@@ -41,23 +42,30 @@ def test_the_curl_example_teaches_and_asks_a_model(tmp_path):
     assert answer["prediction"] in tree["classes"]
 
 
-@pytest.mark.slow
-def test_the_guide_prints_what_it_shows(tmp_path):
-    guide = (README.parent / "docs" / "guide.md").read_text()
-    shutil.copytree(README.parent / "examples", tmp_path / "examples")
+def run(script, folder):
+    """All that a shell script prints, with a server if it needs one. A refused request fails it."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with serving(tmp_path) as server:
-        variables = os.environ | {"PATH": path, "TSDT_URL": server.address, "no_proxy": "*"}
-        script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
-        command = ["sh", "-ec", script.replace("localhost:8000", server.address)]
-        output = subprocess.check_output(
-            command, cwd=tmp_path, env=variables, stderr=subprocess.STDOUT, text=True
+    variables = os.environ | {"PATH": path, "no_proxy": "*"}
+    with ExitStack() as stack:
+        if re.search("tsdt (send|push)", script):
+            variables["TSDT_URL"] = stack.enter_context(serving(folder)).address
+            script = script.replace("localhost:8000", variables["TSDT_URL"])
+        command = ["sh", "-ec", script.replace("curl ", "curl -f ")]
+        return subprocess.check_output(
+            command, cwd=folder, env=variables, stderr=subprocess.STDOUT, text=True
         )
-    shown = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
-    assert len(shown) > 3
-    assert [line for block in shown for line in block.splitlines() if line not in output] == []
-    program = "".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL))
-    assert b"THEN" in subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", GUIDE)
+def test_a_page_of_the_guide_prints_what_it_shows(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    output = run("".join(blocks(page, "sh")), tmp_path)
+    if program := "".join(blocks(page, "python")):
+        output += subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    shown = "".join(blocks(page, "text")).splitlines()
+    assert output
+    assert [line for line in shown if line not in output] == []
 
 
 @pytest.mark.parametrize("page", ["python.md", "regression.md"])
@@ -108,13 +116,7 @@ def test_the_commands_examples_run(tmp_path):
     }
     for name, columns in outcomes.items():
         plain.assign(**columns).to_csv(tmp_path / f"{name}.csv", index=False)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with serving(tmp_path) as server:
-        variables = os.environ | {"PATH": path, "TSDT_URL": server.address, "no_proxy": "*"}
-        script = "".join(blocks("cli.md", "sh") + blocks("rl.md", "sh"))
-        output = subprocess.check_output(
-            ["sh", "-ec", script], cwd=tmp_path, env=variables, text=True
-        )
+    output = run("".join(blocks("cli.md", "sh") + blocks("rl.md", "sh")), tmp_path)
     assert "Learnt 400 events" in output
     assert pd.read_csv(tmp_path / "scores.csv").prediction.tolist() == table.Churn.tolist()
 

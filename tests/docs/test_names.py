@@ -7,7 +7,7 @@ import re
 import pytest
 import typer
 
-from tests.docs.pages import listed, section
+from tests.docs.pages import GUIDE, ROOT, listed, section
 from tests.service.conftest import MODEL, as_events, client, clock, data, post, start  # noqa: F401
 from tests.streams import learnt, signs, uniform
 from tsdt_cli.commands import app
@@ -15,7 +15,7 @@ from tsdt_stream import TSDTClassifier
 from tsdt_stream.client import Model
 from tsdt_stream.sklearn import SparseTreeClassifier
 
-USER_PAGES = ("README.md", "cli.md", "exports.md", "guide.md", "operations.md", "regression.md")
+USER_PAGES = ("README.md", "cli.md", "exports.md", "operations.md", "regression.md", *GUIDE)
 OTHER_PROGRAMS = {"--build", "--build-arg", "--kills", "--data", "--etag-save"}
 
 
@@ -27,6 +27,18 @@ def assert_offers(thing, entries):
         if named:
             offered = iter(inspect.signature(member).parameters)
             assert all(argument in offered for argument in named), entry  # in this order
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            assert not anchor or anchor in anchors(target), (page.name, file, anchor)
 
 
 def test_a_models_methods():
@@ -89,7 +101,7 @@ def test_the_series_for_prometheus(client):  # noqa: F811
     client.put("/v1/models/r", json={"task": "regression"})
     post(client, "events", as_events([(x, x["a"]) for x, _ in signs(50)]), "/v1/models/r")
     series = re.findall(r"^# TYPE (\w+)", client.get("/metrics").text, re.MULTILINE)
-    for name in listed("operations.md", "Monitoring"):
+    for name in listed("monitoring.md", "Prometheus"):
         assert any(full.endswith(name) for full in series), name
 
 

@@ -46,7 +46,7 @@ def ways(client):
         "small frames": lambda rows: by_frames(rows, 60),
         "JSON by row": lambda rows: by_json(rows, 100),
         "JSON by column": lambda rows: by_json(rows, 750),
-        "fit": lambda rows: SparseTreeClassifier(random_state=0).fit(*as_table(rows)).tree_,
+        "fit": lambda rows: SparseTreeClassifier(effort=0).fit(*as_table(rows)).tree_,
     }
 
 

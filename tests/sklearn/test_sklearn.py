@@ -92,8 +92,8 @@ def test_every_kind_of_table_gives_the_same_predictions():
         X.astype({"region": "category"}),
     ):
         np.testing.assert_array_equal(quick().fit(table, Y).predict_proba(table), expected)
-    unnamed = quick().fit(X.to_numpy(), Y).predict_proba(X.to_numpy().tolist())
-    assert np.abs(unnamed - expected).mean() < 0.1
+    unnamed = X.sort_index(axis=1).to_numpy()  # The search takes features in their names' order.
+    np.testing.assert_array_equal(quick().fit(unnamed, Y).predict_proba(unnamed.tolist()), expected)
 
 
 def test_a_categorical_column_of_numbers_holds_categories():

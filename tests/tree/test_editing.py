@@ -106,6 +106,7 @@ EDITS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*another answer than the JSON gave")
 @pytest.mark.parametrize("edit", EDITS)
 @pytest.mark.parametrize("make", [lambda: fitted(X, Y).tree, regression])
 def test_an_edited_tree_shows_no_old_evidence(make, edit):

@@ -167,7 +167,8 @@ class Tree(TreeViews):
         return frame_like(proba, flat.classes, like=frame)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tree) and self.to_dict() == other.to_dict()
+        blank = {"fingerprint": None}  # JSON that has none may still be of the same tree.
+        return isinstance(other, Tree) and self.to_dict() | blank == other.to_dict() | blank
 
     def __hash__(self) -> int:
         return hash((self._flat.structure.nodes, self.n_seen))

@@ -11,7 +11,6 @@ from tsdt_cli.commands.terminal import failing_plainly, notes, output, warn
 from tsdt_cli.files.layout import Layout, is_topic
 from tsdt_service._api.ids import spelt_as
 from tsdt_service._config import Config
-from tsdt_stream._core.errors import require_extra
 
 commands = typer.Typer()
 
@@ -97,6 +96,8 @@ def send(
             raise ValueError("--correct needs --id, to tell which rows are replaced")
         how = Sending(task, batch_size, after, correct, seed if shuffle else None)
         if is_topic(layout.path):
+            from tsdt_stream._core.errors import require_extra
+
             require_extra("reading from Kafka", "kafka", "confluent_kafka")
             from tsdt_cli.commands.kafka.sending import send_topic
 
