@@ -2,7 +2,7 @@
 
 import multiprocessing
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -30,20 +30,25 @@ _RUNS = (
 )
 _LEAST_POINTS, _LEAST_SHARE = 1.0, 0.03  # Smaller moves are within the noise of a seed.
 
+
+def _always(value: Any) -> Callable[..., Any]:
+    return lambda *_, **__: value
+
+
 _MECHANISMS: dict[str, Change] = {
-    "alarms": ("drift.length.WindowLength.on_alarm", lambda *_: None),
-    "the timer's screen": ("drift.length.may_differ", lambda *_: False),
-    "waking on bursts": ("drift.length.are_bursty", lambda *_: False),
-    "new starts": ("drift.backtest.new_rows_win", lambda *_: False),
-    "waiting for the delay": ("drift.length.WindowLength._wait", lambda *_: 0),
-    "one tree for both": ("drift.backtest.tree_for_both", lambda *_: None),
-    "returns": ("drift.backtest.rows_that_agree", lambda *_: 0),
-    "short memories": ("drift.ladder.choose", lambda *_: 5),
+    "alarms": ("drift.length.WindowLength.on_alarm", _always(None)),
+    "the timer's screen": ("drift.length.excess", _always(0.0)),
+    "waking on bursts": ("drift.length.are_bursty", _always(False)),
+    "new starts": ("drift.backtest.new_rows_win", _always(False)),
+    "waiting for the delay": ("drift.length.WindowLength._wait", _always(0)),
+    "one tree for both": ("drift.backtest.tree_for_both", _always(None)),
+    "returns": ("drift.backtest.rows_that_agree", _always(0)),
+    "short memories": ("drift.ladder.choose", _always(5)),
     "long tests under short figures": ("drift.ladder._LONGEST_REGROWN", 10**9),
-    "the test for sorted rows": ("drift.backtest.are_sorted", lambda *_: False),
+    "the test for sorted rows": ("drift.backtest.are_sorted", _always(False)),
     "keeping rare classes": ("retention._first_needed", lambda rows, _: len(rows)),
     "keeping starved leaves": ("retention.STARVED_SHARE", 0.0),
-    "allowing for serial losses": ("drift.backtest._persistence", lambda _: 1.0),
+    "allowing for serial losses": ("drift.backtest._persistence", _always(1.0)),
     "a round for a surging class": ("monitor._LEAST_SURGE", 1e18),
 }
 _CONSTANTS = (

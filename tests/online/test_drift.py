@@ -143,6 +143,11 @@ def test_a_quiet_change_is_served_within_the_stated_bound(seed):
     assert (model.predict_many(later) == y).mean() > 0.98
 
 
+@pytest.mark.parametrize("seed", [1, 8])
+def test_the_bound_holds_for_a_small_region_of_an_old_concept(seed):
+    assert change._wait(0.05, seed) <= 16_384
+
+
 def test_steady_movement_is_followed():
     X, _ = uniform(8000)
     y = (X.a + np.arange(len(X)) / 2000) % 1 > 0.5

@@ -3,6 +3,7 @@
 Alarms and timers only propose. What is accepted has won a backtest at the delay of the labels.
 """
 
+import math
 from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.scalars import Name
 from tsdt_stream._data.window import Window
+from tsdt_stream._online.alarms import THRESHOLD_GROWTH
 from tsdt_stream._online.drift import backtest, ladder
 from tsdt_stream._online.drift.backtest import (
     ASSUMED_DELAY,
@@ -21,7 +23,7 @@ from tsdt_stream._online.drift.backtest import (
     Delay,
 )
 from tsdt_stream._online.drift.ladder import ALL, LENGTHS, NO_RECORD
-from tsdt_stream._online.drift.screen import Look, are_bursty, may_differ
+from tsdt_stream._online.drift.screen import Look, are_bursty, excess
 from tsdt_stream._online.grower import ALL_ROWS, Grower
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.monitor import RECENT_ROWS
@@ -125,7 +127,7 @@ class WindowLength:
         is_later = self.due.proposal == NEVER or 2 * n_changed < n_seen - self.proposed[0]
         if is_later and not self.is_regrown:
             self._propose(n_seen, n_changed, 2 * max(n_changed, _BRIEF))
-            self.due = self.due._replace(returns=n_seen)
+            self.due, self.is_awake = self.due._replace(returns=n_seen), True
 
     def review(self, scene: Scene) -> Verdict | None:
         """Take the steps that are due, until one has a verdict. The rest then wait for its tree."""
@@ -139,7 +141,7 @@ class WindowLength:
         return verdict
 
     def _propose(self, n_seen: int, n_rows: int, lifetime: int) -> None:
-        self.proposed, self.is_awake = (n_seen - n_rows, n_seen + lifetime), True
+        self.proposed = n_seen - n_rows, n_seen + lifetime
         self.due = self.due._replace(proposal=n_seen + max(2 * FEWEST_TRIED - n_rows, 0))
 
     def _screen(self, scene: Scene) -> Verdict | None:
@@ -148,12 +150,16 @@ class WindowLength:
         n_latest = min(len(rows) // 4, _LONGEST_SCREEN)
         gap = min(max(len(rows) // 4, 2 * _SHORTEST_LOOK), 2 * _LONGEST_SCREEN)
         self.due = self.due._replace(screen=n_seen + gap)
-        is_long = n_latest >= _SHORTEST_LOOK
-        look = Look(n_seen, n_latest, gap, n_seen - self.start)
-        if not (is_long and (self.is_regrown or may_differ(rows, look, scene.grower))):
+        if n_latest < _SHORTEST_LOOK:
+            return None
+        look = Look(n_seen, n_latest, gap)
+        if (found := math.inf if self.is_regrown else excess(rows, look, scene.grower)) <= 0:
             return None
         if self.due.proposal == NEVER:
             self._propose(n_seen + 1, n_latest + 1, n_latest)
+            # Audits cost the most, so the evidence that wakes them rises with the concept's age.
+            age = (n_seen - self.start) / (4 * n_latest)
+            self.is_awake |= found > THRESHOLD_GROWTH * math.log(age)
         return Verdict() if n_latest == _LONGEST_SCREEN and not self.is_regrown else None
 
     def _wait(self, n_seen: int, delay: Delay) -> int:

@@ -3,7 +3,6 @@
 It costs far less than a backtest, and so lets a long, steady stream do without most of them.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +10,9 @@ import numpy as np
 from tsdt_stream._core.jit import Bytes, Floats, Ints, kernel
 from tsdt_stream._data.binning import Bins
 from tsdt_stream._data.window import Rows
-from tsdt_stream._online.alarms import THRESHOLD_GROWTH
 from tsdt_stream._online.grower import Grower
 
 # By chance one part in 100,000 has such a χ², and a tree has some thousands that are not alike.
-# As with alarms, it rises with the concept's age, so that a steady stream has few false ones.
 _LEAST_CHI_SQUARE = 18.0
 _N_STRETCHES, _BURSTY_CHI_SQUARE = 16, 38.0  # By chance, one look in a thousand passes this.
 _MOST_CELLS = 2**18  # Past this, a histogram is no longer cheap.
@@ -25,15 +22,14 @@ class Look(NamedTuple):
     n_seen: int
     n_latest: int
     gap: int  # the rows until the next look
-    age: int  # of the concept
 
 
-def may_differ(rows: Rows, look: Look, grower: Grower) -> bool:
-    """Whether the latest rows may differ from as many of the oldest."""
-    served, index, (n_seen, n_latest, gap, age) = grower.served, grower.planner.index, look
+def excess(rows: Rows, look: Look, grower: Grower) -> float:
+    """The χ² between the latest rows and as many of the oldest, less what chance may give."""
+    served, index, (n_seen, n_latest, gap) = grower.served, grower.planner.index, look
     n_bins, n_classes = int(index.bins.offsets[-1]), max(served.counts.weights.shape[1], 2)
     if n_bins * n_classes > _MOST_CELLS:
-        return True
+        return np.inf
     # The earlier rows lie whole gaps back, so that on a long stream a look has binned them already.
     firsts, first_held = ((len(rows) - n_latest) % gap, len(rows) - n_latest), n_seen - len(rows)
     ends = [rows.part(first, first + n_latest) for first in firsts]
@@ -46,8 +42,8 @@ def may_differ(rows: Rows, look: Look, grower: Grower) -> bool:
     columns[n_latest:] += n_classes  # The latest rows fill a histogram's second half.
     order = np.argsort(leaf_ids.astype(np.uint16), kind="stable").astype(np.int32)
     scratch = np.zeros((n_bins, 2 * n_classes)), np.empty((2, 2 * n_classes))
-    least = _LEAST_CHI_SQUARE + THRESHOLD_GROWTH * math.log(max(age / (4 * n_latest), 1.0))
-    return largest_difference(binned, columns, leaf_ids, order, index.bins, *scratch) > least
+    largest = largest_difference(binned, columns, leaf_ids, order, index.bins, *scratch)
+    return largest - _LEAST_CHI_SQUARE
 
 
 @kernel
