@@ -7,6 +7,7 @@ import pytest
 from river import compat
 from sklearn.datasets import load_iris
 
+from benchmarks import change
 from tests.naive import features_used
 from tests.streams import feed, fitted, learnt, signs, uniform
 from tsdt_stream import TSDTClassifier
