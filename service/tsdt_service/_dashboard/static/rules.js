@@ -4,6 +4,9 @@ import { fill, oneTabStop, showIf, write } from "./dom.js";
 import { goToNode } from "./tree.js";
 import { count, lift, percent, plural } from "./words.js";
 
+// Near 100%, an upper bound's further digits say nothing, and overflow its column.
+const span = ([low, high]) => `${percent(low)} to ${percent(high > 0.9995 ? 1 : high)}`;
+
 const MOST_LISTED = 500;
 const NUMBER = ["Rule", null, (leaf) => -leaf.number];
 
@@ -19,7 +22,7 @@ function columnsOf({ root, nouns, labels, is_rare, isYoung }) {
   const answer = ["Predicts", (leaf) => leaf.prediction, (leaf) => leaf.prediction];
   if (isYoung) return [rows, answer];
   const ofRate = (title, text, key) => [title, ({ rate }) => (rate ? text(rate) : "–"), ({ rate }) => rate?.[key] ?? -1];
-  const seen = ofRate("Rate seen", (rate) => `${percent(rate.share)} (${rate.interval.map(percent).join(" to ")})`, "share");
+  const seen = ofRate("Rate seen", (rate) => `${percent(rate.share)} (${span(rate.interval)})`, "share");
   const evidence = [seen, ofRate("Lift", (rate) => lift(rate.lift), "lift")];
   const code = labels.indexOf(chosen.label);
   const ofClass = code < 0 ? [] : [[`Chance of ${nouns[code]}`, ({ chances }) => percent(chances[code]), ({ chances }) => chances[code]]];
