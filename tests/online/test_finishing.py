@@ -35,6 +35,21 @@ def test_no_rule_of_a_noisy_table_rests_on_a_handful_of_rows(seed):
     assert min(leaf["n_rows"] for leaf in leaves(model.tree_.to_dict())) >= 5
 
 
+@pytest.mark.parametrize("objective", ["accuracy", "log_loss"])
+@pytest.mark.parametrize("n_rare", [1, 3])
+def test_a_rare_category_does_not_cost_a_split_into_many(objective, n_rare):
+    X, draws = uniform(1200)
+    y = (X.a * 30).astype(int)
+    X = pd.DataFrame({"code": y.map("c{}".format)})
+    y = y.where(draws > 0.1, (y + 1) % 30)
+    X.loc[: 2 * n_rare - 1, "code"] = [f"rare{at // 2}" for at in range(2 * n_rare)]
+    y[: 2 * n_rare] = 30
+    estimator = SparseTreeClassifier(effort=0.1, objective=objective, random_state=0)
+    for tree in (fitted(X, y, objective=objective).tree, estimator.fit(X, y).tree_):
+        assert (tree.predict_many(X) == y).mean() > 0.87
+        assert min(leaf["n_rows"] for leaf in leaves(tree.to_dict())) >= 5
+
+
 def test_an_exact_concept_keeps_its_small_rules():
     X = pd.DataFrame(list(product([0, 1], repeat=6)), columns=list("abcdef"))
     y = (X.a == 1) | (X[list("bcd")].sum(axis=1) == 3)

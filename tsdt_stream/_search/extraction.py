@@ -1,6 +1,7 @@
 """From a tree in bins, as the search has it, to a tree in the user's own values."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class BinnedNode(NamedTuple):
     feature: int  # NONE in a leaf
     first_child: int
     n_children: int
+    support: float = 1.0  # its rows, over the fewest on which a rule may rest
 
 
 class Extractor:
@@ -46,7 +48,8 @@ class Extractor:
             column, name = node.feature, names[self._columns[node.feature]]
             if name in vocabularies:
                 # Ordered, so that the same split always reads the same.
-                children = sorted(_merge_like_leaves(children), key=lambda c: c.bins & -c.bins)
+                children = _pool_handfuls(_merge_like_leaves(children))
+                children.sort(key=lambda child: child.bins & -child.bins)
                 groups = tuple([self._group(name, column, child.bins) for child in children])
                 missing, other = _child_for(MISSING_BIN, children), _child_for(OTHER_BIN, children)
                 nodes.append(CategoricalSplit(name, groups, missing, other, len(queue)))
@@ -82,13 +85,26 @@ def _merge_like_leaves(children: list[BinnedNode]) -> list[BinnedNode]:
     apart = [child for child in children if child.feature != NONE or child.answer < 0]
     for leaf in (child for child in children if child.feature == NONE and child.answer >= 0):
         twin = leaves.get(leaf.answer)
-        leaves[leaf.answer] = (
-            leaf._replace(bins=leaf.bins | twin.bins, weight=leaf.weight + twin.weight)
-            if twin
-            else leaf
-        )
+        leaves[leaf.answer] = _joined(leaf, twin) if twin else leaf
     merged = [*leaves.values(), *apart]
     return merged if len(merged) > 1 else children
+
+
+def _pool_handfuls(children: list[BinnedNode]) -> list[BinnedNode]:
+    """Children with too few rows become one. If that has too few too, it joins the largest."""
+    few = [child for child in children if child.support < 1]
+    others = sorted((child for child in children if child.support >= 1), key=lambda c: c.weight)
+    if not (few and others) or len(children) == 2:
+        return children
+    pool = reduce(_joined, few)
+    if pool.support < 1 < len(others):
+        pool = _joined(others.pop(), pool)
+    return [*others, pool]
+
+
+def _joined(host: BinnedNode, leaf: BinnedNode) -> BinnedNode:
+    weight, support = host.weight + leaf.weight, host.support + leaf.support
+    return host._replace(bins=host.bins | leaf.bins, weight=weight, support=support)
 
 
 def _child_for(bin_: int, children: list[BinnedNode]) -> int:

@@ -104,7 +104,7 @@ class Search:
         self._budget = int(graph.tally["max_leaves"][0]) if self._keeps_sizes else ANY_SIZE
         scratch = new_scratch(table, n_classes, capacity, max_bytes // 3)
         self._state = (graph, table, objective, scratch)
-        self.has_top = len(objective.top_depths) > 0
+        self.has_top, self._least_rows = len(objective.top_depths) > 0, 1
         self._barred, self._charges = NO_LEADS, np.empty(0)  # some splits, and their true charges
         scratch.first_depths[:-1] = self.has_top
         if charges_features(objective) and len(table.categorical):
@@ -195,20 +195,23 @@ class Search:
         self._update_all()
 
     def spare_handfuls(self) -> None:
-        """If most rows lie in leaves that err, bar each split that leaves a child a few rows."""
-        graph, table, _, scratch = self._state
-        nodes = np.empty(graph.tally["n_branches"][0], _BEST_NODE)
-        nodes = nodes[: _list_best(graph, table, scratch, nodes)]
+        """If most rows lie in leaves that err, bar each split that lacks two children of some size.
+
+        So one rare category does not bar a multiway split. Extraction pools such children.
+        """
+        graph, table, nodes = self._graph, self._state[1], self._best_nodes()
         leaves = graph.branches[nodes["branch"][nodes["feature"] == NONE]]
         is_noisy = 2 * leaves["n_rows"] @ (leaves["entropy"] > 0) > len(table.labels)
         if is_noisy and len(leaves) > 1 and leaves["n_rows"].min() < HANDFUL:
             splits, edges = graph.splits[: graph.tally["n_splits"][0]], graph.edges
             sizes = graph.branches["n_rows"][edges["child"][: graph.tally["n_edges"][0]]]
-            is_barred = np.minimum.reduceat(sizes, splits["first_edge"]) < HANDFUL
+            is_barred = np.add.reduceat(sizes >= HANDFUL, splits["first_edge"], dtype=int) < 2
             is_barred[[*self._root_splits()]] &= not self.has_top
             splits["charge"][is_barred] = BARRED
             forget_choices(graph)
             self._update_all()
+            self._least_rows = HANDFUL
+            graph.tally["dropped"] |= any(node.support < 1 for node in self.best_tree())
 
     def _root_splits(self) -> Iterator[int]:
         split_id = int(self._graph.branches["last_split"][ROOT])
@@ -216,11 +219,16 @@ class Search:
             yield split_id
             split_id = int(self._graph.splits["previous"][split_id])
 
-    def best_tree(self) -> list[BinnedNode]:
+    def _best_nodes(self) -> Records:
         graph, table, _, scratch = self._state
         nodes = np.empty(graph.tally["n_branches"][0], _BEST_NODE)
-        listed = nodes[: _list_best(graph, table, scratch, nodes)].tolist()
-        return [BinnedNode._make(node[:-1]) for node in listed]
+        return nodes[: _list_best(graph, table, scratch, nodes)]
+
+    def best_tree(self) -> list[BinnedNode]:
+        nodes = self._best_nodes()
+        supports = self._graph.branches["n_rows"][nodes["branch"]] / self._least_rows
+        pairs = zip(nodes.tolist(), supports.tolist(), strict=True)
+        return [BinnedNode._make((*node[:-1], support)) for node, support in pairs]
 
     def frontier(self) -> Iterator[list[BinnedNode]]:
         """Each tree that is worth more than all smaller ones. The search must keep sizes."""
