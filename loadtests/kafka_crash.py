@@ -47,7 +47,8 @@ def kill_and_check(kills: int) -> int:
 
     with tempfile.TemporaryDirectory() as name, ExitStack() as outer, ExitStack() as servers:
         config, log = Path(name, "kafka"), outer.enter_context(Path(name, "sent").open("wb"))
-        config.write_text("session.timeout.ms=2000\nheartbeat.interval.ms=200")
+        # This broker makes a group's first member wait 3 s, so a session must last longer.
+        config.write_text("session.timeout.ms=4000\nheartbeat.interval.ms=200")
         server = servers.enter_context(forked(Path(name), port))
         server.client.put(_URL, json=_COUNTING).raise_for_status()
         broker.produce("events", [b"?"])
