@@ -8,8 +8,6 @@ from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
-from numba.core.caching import NullCache
-
 from benchmarks import late, situations
 from benchmarks.report import print_table
 from benchmarks.streams import Stream, find_streams
@@ -102,7 +100,7 @@ def _measure(job: int) -> Figures:
         patch(_IN + change[0], change[1]).start()
         if change[0].startswith(("alarms.", "monitor.")):
             for kernel in ("leaves.classes.count_classes", "leaves.means.count_targets"):
-                resolve_name(_IN + kernel).entry._cache = NullCache()
+                resolve_name(_IN + kernel).entry._cache._digest += repr(change)
     figures: Figures = {}
     for name, n_rows, told, delays in _RUNS:
         figures |= _scores(late.cut(streams[name], n_rows), told, delays)
