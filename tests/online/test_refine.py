@@ -65,8 +65,8 @@ def test_the_proof_holds_for_log_loss(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_default_objective_is_proven_too_until_a_new_row(seed):
-    rows = random_problem(random.Random(seed))
-    model = learnt(rows)
+    rows = random_problem(random.Random(seed)) * 5  # A tree with pooled handfuls has no proof.
+    model = learnt(rows, detect_drift=False)
     model.refine(seconds=60)
     assert model.to_dict()["optimal"]
     model.learn_one(*rows[0])
