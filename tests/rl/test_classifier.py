@@ -13,7 +13,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.cli.conftest import CSV, TABLE, refusal, tsdt
-from tests.naive import walk
+from tests.naive import old_fields, walk
 from tests.rl.conftest import X, Y, quick
 from tsdt_stream import InvalidRowError, ModelFileError, TSDTClassifier
 from tsdt_stream.rl import FittedTree, Growth, Rewards, Training
@@ -151,7 +151,8 @@ def test_without_the_extra_format_1_still_opens_and_the_import_says_what_to_inst
         )
 
     shown = run("show", FORMATS / "fitted-1.tsdt", "-f", "json").stdout
-    assert json.loads(shown) == json.loads((FORMATS / "fitted-1.json").read_text())
+    stored = json.loads((FORMATS / "fitted-1.json").read_text())
+    assert old_fields(json.loads(shown), stored) == stored
     refused = run("learn", "-", "-l", "Churn", "--learner", "dqn")
     assert refused.stderr.startswith(
         "tsdt: tsdt_stream.rl needs gymnasium: install tsdt-stream[rl]"

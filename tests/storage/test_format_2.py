@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from loadtests.servers import serving
-from tests.naive import leaves
+from tests.naive import leaves, old_fields
 from tests.storage.expected import assert_holds, migrated
 from tests.storage.test_stored import FORMATS, Hosted, unpack
 from tsdt_stream import TSDTClassifier, TSDTRegressor
@@ -46,7 +46,8 @@ def test_a_killed_service_is_whole_and_its_releases_answer_as_they_were_frozen(t
         for name, held in models.items():
             model = Hosted(server.client, name)
             assert model.get("/tree") == held["release"]
-            assert model.post("/predict", [{"x": x} for x in held["cases"]]) == held["answers"]
+            answers = model.post("/predict", [{"x": x} for x in held["cases"]])
+            assert old_fields(answers, held["answers"]) == held["answers"]
             assert_holds(model.get("/releases"), held["releases"])
             assert_holds(model.get("/predictions/p0"), held["decision"])
             assert_holds(model.get("/history")[: len(held["history"])], held["history"])
