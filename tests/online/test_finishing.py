@@ -1,12 +1,13 @@
 """The served tree has round thresholds and no rule of a handful of rows, and seldom changes."""
 
+from datetime import time
 from itertools import product
 
 import pandas as pd
 import pytest
 
 from tests.naive import leaves
-from tests.streams import fitted, uniform
+from tests.streams import fitted, learnt, uniform
 from tsdt_stream import TSDTClassifier
 from tsdt_stream._online.finishing import Finisher
 from tsdt_stream.sklearn import SparseTreeClassifier
@@ -48,6 +49,12 @@ def test_a_rare_category_does_not_cost_a_split_into_many(objective, n_rare):
     for tree in (fitted(X, y, objective=objective).tree, estimator.fit(X, y).tree_):
         assert (tree.predict_many(X) == y).mean() > 0.87
         assert min(leaf["n_rows"] for leaf in leaves(tree.to_dict())) >= 5
+
+
+def test_a_test_of_whether_a_time_is_missing_is_not_rounded():
+    rows = [({"at": time(row % 24) if row % 3 else None}, row % 3 == 0) for row in range(200)]
+    model = learnt(rows)
+    assert [model.predict_one(x) for x, _ in rows] == [y for _, y in rows]
 
 
 def test_an_exact_concept_keeps_its_small_rules():

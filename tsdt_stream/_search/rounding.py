@@ -40,7 +40,8 @@ def round_moves(
     for node, split in structure.splits.items():
         if isinstance(split, NumericSplit) and (split.time or split.levels):
             candidates[node], reach[node] = np.nan, 0.0
-            if split.time and split.time.part == HOUR:
+            # A threshold under 0 only parts missing times from the others.
+            if split.time and split.time.part == HOUR and split.threshold >= 0:
                 candidates[node, : 2 * len(_CLOCK_STEPS)], reach[node] = (
                     _round_times(split.threshold),
                     1.0,
