@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -223,7 +224,8 @@ def test_format_2_opens_with_its_releases_and_decisions(start, data):
     found = {route: client.get(f"{MODEL}/{route}").json() for route in expected}
     # A warning is worded when it is read.
     [now], [then] = (both["metrics"].pop("warnings") for both in (found, expected))
-    assert now.startswith(then.split(";")[0])
+    advice = r", whose recent loss is \d+% lower; compare the two, and approve a new release"
+    assert re.fullmatch(re.escape(then.split(";")[0]) + advice, now)
     assert old_fields(found, expected) == expected
 
 

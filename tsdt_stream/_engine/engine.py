@@ -312,7 +312,7 @@ class Engine:
         """The rows that are kept, but that the tree's figures leave out."""
         if not isinstance(learner := self._flushed(), OnlineLearner):
             return 0
-        return len(learner.window.rows(0)) - learner.n_counted
+        return learner.window.stop - learner.window.start - learner.n_counted
 
     @property
     def n_bytes(self) -> int:
