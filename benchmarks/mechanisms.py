@@ -35,7 +35,7 @@ def _always(value: Any) -> Callable[..., Any]:
 
 _MECHANISMS: dict[str, Change] = {
     "alarms": ("drift.length.WindowLength.on_alarm", _always(None)),
-    "the timer's screen": ("drift.length.excess", _always(0.0)),
+    "the timer's screen": ("drift.length.have_changed", _always(False)),
     "waking on bursts": ("drift.length.are_bursty", _always(False)),
     "new starts": ("drift.backtest.new_rows_win", _always(False)),
     "waiting for the delay": ("drift.length.WindowLength._wait", _always(0)),

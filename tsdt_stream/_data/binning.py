@@ -272,15 +272,14 @@ def _bin_of_code(code: float, bin_of: Bytes) -> int:
 
 @kernel
 def place_numbers(numbers: Floats, cuts: Floats, places: Longs) -> None:
-    """Each number meets every cut. In vector instructions, that beats a binary search."""
+    """Vector instructions find each number's eighth of the cuts, and a binary search the rest."""
+    a, b, c, d, e, f, g = cuts[7], cuts[15], cuts[23], cuts[31], cuts[39], cuts[47], cuts[55]
     for row in range(len(numbers)):
-        places[row] = numbers[row] == numbers[row]  # NaN passes no cut, and stays in bin 0.
-    for first in range(0, len(cuts), 8):
-        if cuts[first] == math.inf:
-            break
-        a, b, c, d = cuts[first], cuts[first + 1], cuts[first + 2], cuts[first + 3]
-        e, f, g, h = cuts[first + 4], cuts[first + 5], cuts[first + 6], cuts[first + 7]
-        for row in range(len(numbers)):
-            x = numbers[row]
-            places[row] += int(a < x) + (b < x) + (c < x) + (d < x)
-            places[row] += int(e < x) + (f < x) + (g < x) + (h < x)
+        x = numbers[row]
+        places[row] = 8 * (int(a < x) + (b < x) + (c < x) + (d < x) + (e < x) + (f < x) + (g < x))
+    for row in range(len(numbers)):
+        x, place = numbers[row], places[row]
+        place += 4 * (cuts[np.uint64(place + 3)] < x)
+        place += 2 * (cuts[np.uint64(place + 1)] < x)
+        # NaN passes no cut, and stays in bin 0.
+        places[row] = place + (cuts[np.uint64(place)] < x) + (x == x)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._core.jit import Floats, Ints, Longs
+from tsdt_stream._core.tallying import tally
 from tsdt_stream._data.chunks import CHUNK_ROWS, Chunk, pack
 from tsdt_stream._data.schema import MISSING
 from tsdt_stream._data.values import Values
@@ -70,8 +71,7 @@ class Rows:
 
     def totals(self, codes: Ints, n_codes: int = 0) -> Floats:
         """For each of the rows' codes, the rows of the stream that they stand for."""
-        sizes = self.sizes if self.is_thinned else None
-        return np.bincount(codes, sizes, n_codes).astype(np.float64)
+        return tally(codes, n_codes, self.merged)
 
     @property
     def relative_weights(self) -> Floats:

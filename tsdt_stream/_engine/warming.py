@@ -8,7 +8,7 @@ from tsdt_stream._core.jit import compile_beside, is_compiled
 from tsdt_stream._data.batch import Batch
 from tsdt_stream._engine.engine import Engine
 from tsdt_stream._learners import DEFAULT_LEARNER, REGRESSOR
-from tsdt_stream._online.drift.screen import Look, are_bursty, excess
+from tsdt_stream._online.drift.screen import Look, are_bursty, have_changed
 from tsdt_stream._online.learner import OnlineLearner
 from tsdt_stream._search.search import search_calls
 
@@ -58,7 +58,7 @@ def _warm_rare_cases(**constraints: Any) -> None:
     engine.learn_many(batch)
     engine.root_splits()
     if isinstance(learner := engine._flushed(), OnlineLearner):
-        excess(learner.rows(), Look(512, 8, 16), learner.grower)
+        have_changed(learner.rows(), Look(512, 8, 16), learner.grower)
         are_bursty(learner.grower.monitor.recent_errors, 0)
         learner.grower.counted(learner.structure, learner.rows(), 8)
     for name in (DEFAULT_LEARNER, REGRESSOR):

@@ -17,7 +17,7 @@ _CLOSEST_CHECKS, FARTHEST_CHECKS = 8, 512
 # The threshold is on a deviance, which is χ² by chance. At a growth of 2, false alarms would rise
 # with the logarithm of a steady stream's length; above 2, their number is finite. The three figures
 # are empirical.
-_FIRST_THRESHOLD, _YOUNG, THRESHOLD_GROWTH = 9.0, 125, 2.5
+_FIRST_THRESHOLD, _YOUNG, _THRESHOLD_GROWTH = 9.0, 125, 2.5
 # Each chart suits rises of twice its allowance, in standard deviations of one row's loss.
 _ALLOWANCES = (1 / 32, 1 / 8, 1 / 2)
 _LEAST_DISPERSION = 0.25  # of a typical row's weight, so that light rows raise no alarm
@@ -88,7 +88,7 @@ def rows_since_change(charts: Records, age: int, weight: float) -> int:
 
     The concept has `age` rows of this typical weight.
     """
-    highest, n_rows = _FIRST_THRESHOLD + THRESHOLD_GROWTH * math.log(max(age / _YOUNG, 1.0)), 0
+    highest, n_rows = _FIRST_THRESHOLD + _THRESHOLD_GROWTH * math.log(max(age / _YOUNG, 1.0)), 0
     for position in range(len(charts)):
         chart = charts[position]
         if chart.n_rows + 2 * _CLOSEST_CHECKS <= age:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdt_stream._core.jit import Floats, Records, kernel, record
+from tsdt_stream._core.tallying import tally
 from tsdt_stream._data.window import Rows
 from tsdt_stream._loss.objective import ACCURACY
 from tsdt_stream._online.alarms import new_charts
@@ -67,8 +68,8 @@ class Monitor(NamedTuple):
 
     def note_rows(self, rows: Rows) -> None:
         """Take in the rows that a round has searched."""
-        sizes = np.bincount(rows.labels, minlength=len(self.classes))
-        weights = rows.weights / rows.sizes
+        sizes = tally(rows.labels, len(self.classes))
+        weights = rows.weights / rows.sizes if rows.is_thinned else rows.weights
         self.classes["n_searched"], self.classes["n_unsearched"] = sizes, 0.0
         self.tally["typical_weight"] = np.square(weights).sum() / weights.sum()
 
@@ -80,9 +81,11 @@ class Monitor(NamedTuple):
 
 
 def new_monitor(n_classes: int = 0) -> Monitor:
-    tally, classes = np.array([(ACCURACY, 1.0, 0.0)], TALLY), np.zeros(n_classes, CLASS)
+    classes = np.zeros(n_classes, CLASS)
     classes["cost"] = 1.0
-    return Monitor(tally, classes, new_charts(), np.zeros(RECENT_ROWS))
+    return Monitor(
+        np.array([(ACCURACY, 1.0, 0.0)], TALLY), classes, new_charts(), np.zeros(RECENT_ROWS)
+    )
 
 
 @kernel

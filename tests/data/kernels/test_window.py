@@ -42,7 +42,7 @@ print(*assign_bins.entry.inspect_asm().values())
     variables = {name: v for name, v in os.environ.items() if not name.startswith("NUMBA_")}
     variables["NUMBA_CACHE_DIR"] = str(tmp_path)
     code = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
-    assert len(re.findall(r"cmp[a-z_]+pd|fcmgt\sv", code)) >= 8
+    assert len(re.findall(r"cmp[a-z_]+pd|fcmgt\sv", code)) >= 7
 
 
 def test_rows_get_the_bins_that_a_scan_gives(values, bins, table):

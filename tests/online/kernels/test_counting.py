@@ -7,11 +7,12 @@ import pytest
 from scipy import stats
 
 from tests.streams import learnt, mixed
+from tsdt_stream._core.tallying import tally
 from tsdt_stream._data.binning import bin_rows
 from tsdt_stream._data.schema import Schema
 from tsdt_stream._loss.objective import ACCURACY, LOG_LOSS
 from tsdt_stream._online import alarms
-from tsdt_stream._online.drift.screen import are_bursty, chi_square, largest_difference
+from tsdt_stream._online.drift.screen import are_bursty, chi_square, deviance, largest_difference
 from tsdt_stream._online.leaves.classes import ClassTree, refresh_served
 from tsdt_stream._online.leaves.scores import rescore
 from tsdt_stream._online.monitor import has_surged, new_monitor
@@ -157,6 +158,19 @@ def test_a_burst_of_losses_is_told_from_chance(rng):
     assert not are_bursty(np.full(1024, 0.1), 5)
 
 
+def test_losses_that_fall_as_a_tree_learns_are_no_burst(rng):
+    losses = 1.0 * (rng.random(1024) < np.geomspace(0.6, 0.05, 1024))
+    assert not are_bursty(losses, 0)
+    assert are_bursty(losses[::-1].copy(), 0)
+
+
+def test_codes_are_tallied_as_numpy_counts_them(rng):
+    codes, extras = rng.integers(0, 9, (2, 200), np.int32)
+    assert tally(codes, 12).tolist() == np.bincount(codes, minlength=12).tolist()
+    assert tally(codes, 0, extras).tolist() == np.bincount(codes, extras + 1).tolist()
+    assert tally(codes[:0]).tolist() == []
+
+
 @pytest.mark.parametrize(
     ("n_new", "expected"),
     [([0, 10], True), ([0, 7], False), ([3000, 60], False), ([3000, 130], True)],
@@ -167,16 +181,19 @@ def test_a_class_surges_when_it_grows_by_half_and_twice_as_fast_as_the_stream(n_
     assert has_surged(classes) == expected
 
 
-def test_the_screens_statistic_is_pearsons(rng):
-    counts = rng.integers(1, 50, (2, 3))
-    expected = stats.chi2_contingency(counts, correction=False)[0] - 2
-    assert chi_square(counts.ravel().astype(float), 3) == pytest.approx(expected)
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(("statistic", "power"), [(chi_square, 1), (deviance, 0)])
+def test_the_screens_statistics_are_scipys(rng, n_classes, statistic, power):
+    counts = rng.integers(1, 50, (2, n_classes)) + 60 * np.eye(2, n_classes)
+    expected = stats.chi2_contingency(counts, False, power)[0] - 2 * (n_classes - 2)
+    assert statistic(counts.ravel(), n_classes) == pytest.approx(expected)
 
 
 def test_the_screen_tries_every_category_and_side_in_every_leaf(values, rows, bins, leaf_ids):
     binned = np.empty(values.shape, np.uint8)
     bin_rows(values, bins, binned)
-    columns = (rows.labels + 3 * (np.arange(len(values)) > 80)).astype(np.int32)
+    is_latest = np.arange(len(values)) > 80
+    columns = np.where(is_latest, 3 + rows.labels // 2, rows.labels).astype(np.int32)
     parts = (
         (leaf_ids == leaf) & test(own, bin_)
         for leaf in (1, 2)
@@ -184,7 +201,7 @@ def test_the_screen_tries_every_category_and_side_in_every_leaf(values, rows, bi
         for bin_ in np.unique(own)
         for test in (np.greater_equal, np.equal if is_categorical else np.less_equal)
     )
-    expected = max(chi_square(np.bincount(columns, part, 6), 3) for part in parts)
+    expected = max(deviance(np.bincount(columns, part, 6), 3) for part in parts)
     order = np.argsort(leaf_ids).astype(np.int32)
     scratch = np.zeros((bins.offsets[-1], 6)), np.empty((2, 6))
-    assert largest_difference(binned, columns, leaf_ids, order, bins, *scratch) == expected
+    assert largest_difference(binned, columns, leaf_ids, order, bins, *scratch) == expected > 0

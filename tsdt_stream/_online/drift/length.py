@@ -3,7 +3,6 @@
 Alarms and timers only propose. What is accepted has won a backtest at the delay of the labels.
 """
 
-import math
 from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,7 +12,6 @@ import numpy as np
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.scalars import Name
 from tsdt_stream._data.window import Window
-from tsdt_stream._online.alarms import THRESHOLD_GROWTH
 from tsdt_stream._online.drift import backtest, ladder
 from tsdt_stream._online.drift.backtest import (
     ASSUMED_DELAY,
@@ -23,7 +21,7 @@ from tsdt_stream._online.drift.backtest import (
     Delay,
 )
 from tsdt_stream._online.drift.ladder import ALL, LENGTHS, NO_RECORD
-from tsdt_stream._online.drift.screen import Look, are_bursty, excess
+from tsdt_stream._online.drift.screen import Look, are_bursty, have_changed
 from tsdt_stream._online.grower import ALL_ROWS, Grower
 from tsdt_stream._online.leaves.base import CountedTree
 from tsdt_stream._online.monitor import RECENT_ROWS
@@ -152,14 +150,11 @@ class WindowLength:
         self.due = self.due._replace(screen=n_seen + gap)
         if n_latest < _SHORTEST_LOOK:
             return None
-        look = Look(n_seen, n_latest, gap)
-        if (found := math.inf if self.is_regrown else excess(rows, look, scene.grower)) <= 0:
+        if not (self.is_regrown or have_changed(rows, Look(n_seen, n_latest, gap), scene.grower)):
             return None
         if self.due.proposal == NEVER:
             self._propose(n_seen + 1, n_latest + 1, n_latest)
-            # Audits cost the most, so the evidence that wakes them rises with the concept's age.
-            age = (n_seen - self.start) / (4 * n_latest)
-            self.is_awake |= found > THRESHOLD_GROWTH * math.log(age)
+            self.is_awake = True
         return Verdict() if n_latest == _LONGEST_SCREEN and not self.is_regrown else None
 
     def _wait(self, n_seen: int, delay: Delay) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, Longs
+from tsdt_stream._core.tallying import tally
 from tsdt_stream._data.binning import Bins
 from tsdt_stream._data.bitsets import BinnedRows
 from tsdt_stream._data.scalars import Scalar
@@ -50,13 +51,11 @@ class CountedTree(ABC):
         """A copy that counts the latest `length` rows, and at least `least` in each leaf."""
         places, n_nodes = np.arange(len(rows)), len(self.structure.nodes)
         if length < len(rows):
-            overall, latest = (
-                np.bincount(ids, None, n_nodes) for ids in (leaf_ids, leaf_ids[-length:])
-            )
+            overall, latest = tally(leaf_ids, n_nodes), tally(leaf_ids[-length:], n_nodes)
             # No new row contradicts a leaf that gets hardly any, so it keeps more of its own.
             is_starved = latest * len(rows) < STARVED_SHARE * overall * length
-            wanted = np.maximum(least, length * is_starved // 4).astype(np.int32)
-            places = places[list_counted(leaf_ids, length, wanted, places) :]
+            wanted = np.minimum(np.maximum(least, length * is_starved // 4), overall)
+            places = places[list_counted(leaf_ids, length, wanted.astype(np.int32), places) :]
         counts = new_counts(self.structure, schema.n_counts, self.counts.pairs)
         recount(counts, places, leaf_ids, rows.labels, rows.weights, rows.merged)
         tree = replace(self, counts=counts, statistics=self._no_statistics(counts))

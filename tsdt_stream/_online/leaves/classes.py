@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsdt_stream._core.jit import Flags, Floats, Ints, Longs, kernel
 from tsdt_stream._core.posterior import beta_moments
@@ -129,20 +130,20 @@ class ClassTree(CountedTree):
             yield from on_leak(name, rows, self.statistics.answers[self.route(rows)], schema)
 
     def losses_in(self, leaf_ids: Ints, rows: Rows) -> Floats:
-        return self.statistics.losses[leaf_ids, rows.labels]
+        return _by_row(self.statistics.losses, leaf_ids, rows)
 
     def log_losses_in(self, leaf_ids: Ints, rows: Rows) -> Floats:
-        proba = self.statistics.proba[leaf_ids, rows.labels]
-        return np.asarray(-np.log(proba.clip(_LEAST_PROBABILITY)))
+        proba = _by_row(self.statistics.proba, leaf_ids, rows)
+        return np.asarray(-np.log(np.maximum(proba, _LEAST_PROBABILITY)))
 
     def losses_of(self, errors: Floats) -> Floats:
         return errors
 
     def is_miss(self, rows: Rows) -> Flags:
-        return np.asarray(self.statistics.answers[self.route(rows)] != rows.labels)
+        return np.asarray(self.statistics.answers.take(self.route(rows)) != rows.labels)
 
     def surprises(self, rows: Rows) -> Longs:
-        return np.flatnonzero((self.statistics.proba < 0.5)[self.route(rows), rows.labels])
+        return np.flatnonzero(_by_row(self.statistics.proba < 0.5, self.route(rows), rows))
 
     def _judged(self, rows: Rows) -> tuple[Rows, Floats, Floats]:
         return rows, self.statistics.losses, NO_TARGETS
@@ -161,3 +162,8 @@ class ClassTree(CountedTree):
 
     def outcome_codes(self, rows: Rows, leaf_ids: Ints) -> Ints:
         return rows.labels
+
+
+def _by_row(table: NDArray[Any], leaf_ids: Ints, rows: Rows) -> NDArray[Any]:
+    """Each row's entry, by leaf and class. One flat index is far quicker than two."""
+    return table.take(leaf_ids * np.intp(table.shape[1]) + rows.labels)

@@ -40,10 +40,15 @@ def list_counted(leaf_ids: Ints, length: int, wanted: Ints, places: Longs) -> in
 
     The list is in order, at the end of `places`. Return where it starts.
     """
-    first = len(leaf_ids)
+    first, n_wanted = len(leaf_ids), 0
+    for n_rows in wanted:
+        n_wanted += n_rows
     for row in range(len(leaf_ids) - 1, -1, -1):
-        leaf = np.uint32(leaf_ids[row])
-        if wanted[leaf] > 0 or row >= len(leaf_ids) - length:
+        leaf, is_latest = np.uint32(leaf_ids[row]), row >= len(leaf_ids) - length
+        if not (is_latest or n_wanted):
+            break
+        if wanted[leaf] > 0 or is_latest:
+            n_wanted -= wanted[leaf] > 0
             wanted[leaf] -= 1
             first -= 1
             places[first] = row
