@@ -254,13 +254,12 @@ def assign_bins(values: Floats, bins: Bins, binned: Bytes, numbers: Floats, plac
             column = np.uint32(bins.columns[feature])
             for row in range(n_rows):
                 numbers[row] = values[np.uint32(start + row), column]
+            own = binned[start : start + n_rows, feature]
             if bins.categorical[feature]:
                 for row in range(n_rows):
-                    places[row] = _bin_of_code(numbers[row], bins.bin_of[feature])
+                    own[row] = _bin_of_code(numbers[row], bins.bin_of[feature])
             else:
-                place_numbers(numbers[:n_rows], bins.cuts[feature], places)
-            for row in range(n_rows):
-                binned[np.uint32(start + row), feature] = places[row]
+                place_numbers(numbers[:n_rows], bins.cuts[feature], places, own)
 
 
 @kernel
@@ -271,7 +270,7 @@ def _bin_of_code(code: float, bin_of: Bytes) -> int:
 
 
 @kernel
-def place_numbers(numbers: Floats, cuts: Floats, places: Longs) -> None:
+def place_numbers(numbers: Floats, cuts: Floats, places: Longs, bins: Bytes) -> None:
     """Vector instructions find each number's eighth of the cuts, and a binary search the rest."""
     a, b, c, d, e, f, g = cuts[7], cuts[15], cuts[23], cuts[31], cuts[39], cuts[47], cuts[55]
     for row in range(len(numbers)):
@@ -282,4 +281,4 @@ def place_numbers(numbers: Floats, cuts: Floats, places: Longs) -> None:
         place += 4 * (cuts[np.uint64(place + 3)] < x)
         place += 2 * (cuts[np.uint64(place + 1)] < x)
         # NaN passes no cut, and stays in bin 0.
-        places[row] = place + (cuts[np.uint64(place)] < x) + (x == x)
+        bins[row] = place + (cuts[np.uint64(place)] < x) + (x == x)

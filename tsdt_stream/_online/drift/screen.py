@@ -40,7 +40,7 @@ def have_changed(rows: Rows, look: Look, grower: Grower) -> bool:
 
 
 def _difference(rows: Rows, firsts: Sequence[int], look: Look, grower: Grower) -> float:
-    """The largest deviance between the last of the stretches that start at `firsts`, and the others."""
+    """The largest deviance between the last stretch and the others. They start at `firsts`."""
     served, index, (n_seen, n_latest, _) = grower.served, grower.planner.index, look
     n_bins, n_classes = int(index.bins.offsets[-1]), max(served.counts.weights.shape[1], 2)
     if n_bins * n_classes > _MOST_CELLS:
