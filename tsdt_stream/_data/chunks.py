@@ -17,6 +17,7 @@ CHUNK_ROWS = 1024
 _UINT8, _UINT16, _UINT32, _FLOAT32, _FLOAT64 = range(5)
 _SIZES = (1, 2, 4, 4, 8)  # in bytes, by type
 _DIVISORS = (1.0, 10.0, 100.0, 1e3, 1e4, 1e5, 1e6, 1e7)
+_SAMPLE_STEP = 17  # A prime keeps step with few periodic streams.
 
 COLUMN = record(
     [
@@ -45,7 +46,7 @@ def pack(values: Floats) -> Chunk:
     """`values` has at most `CHUNK_ROWS` rows."""
     columns, scratch = np.zeros(values.shape[1], COLUMN), np.empty(len(values))
     data = np.zeros(8 * plan_columns(values, columns, scratch), np.uint8)
-    write_columns(values, columns, data)
+    write_columns(values, columns, data, scratch)
     return Chunk(len(values), columns, data)
 
 
@@ -79,7 +80,7 @@ def plan_columns(values: Floats, columns: Records, scratch: Floats) -> int:
             size = _SIZES[column.type]
             column.n_stored = n_others if n_others * (size + 2) < n_rows * size else n_rows
         column.start = n_words
-        n_words += (column.n_stored * _SIZES[column.type] + 7) // 8
+        n_words += _value_bytes(column) // 8
         n_words += (column.n_stored + 3) // 4 if column.n_stored < n_rows else 0
     return n_words
 
@@ -100,71 +101,72 @@ def _is_incompressible(values: Floats, position: int) -> bool:
 
 @kernel
 def _commonest(values: Floats) -> tuple[float, int]:
-    """The majority's value if there is one (Boyer and Moore), and the count of all others."""
+    """The value of a sample's majority, if any (Boyer and Moore), and the count of all others."""
     commonest, lead, n_others = 0.0, 0, 0
-    for value in values:
+    for value in values[::_SAMPLE_STEP]:
         commonest = value if lead == 0 else commonest
         lead += 2 * _are_same(value, commonest) - 1
-    for value in values:
-        n_others += not _are_same(value, commonest)
+    for row in range(len(values)):
+        n_others += not _are_same(values[row], commonest)
     return commonest, n_others
 
 
 @kernel
 def _choose_type(values: Floats, column: Any) -> None:
     decimals, lowest, highest, is_single = 0, math.inf, -math.inf, True
-    for value in values:
-        if not math.isnan(value):
-            lowest, highest = min(lowest, value), max(highest, value)
-            is_single &= np.float32(value) == value
-            while decimals < len(_DIVISORS) and not _is_decimal(value, decimals):
-                decimals += 1
+    for value in values:  # NaN passes none of these tests.
+        lowest, highest = value if value < lowest else lowest, value if value > highest else highest
+        is_single &= _are_same(np.float64(np.float32(value)), value)
+    while decimals < len(_DIVISORS) and not (
+        _are_decimal(values[:_SAMPLE_STEP], decimals) and _are_decimal(values, decimals)
+    ):
+        decimals += 1
     column.type = _FLOAT32 if is_single else _FLOAT64
     if decimals < len(_DIVISORS) and lowest <= highest:
         base, top = np.rint(lowest * _DIVISORS[decimals]), np.rint(highest * _DIVISORS[decimals])
-        # Below 2^50, a value that has few decimals comes back exactly with more of them too.
+        # Below 2^50, sums of whole numbers are exact.
         if top - base < 2.0**32 - 1 and max(-base, top) < 2.0**50:
             column.lowest, column.decimals = base, decimals
             column.type = _UINT8 if top - base < 255 else _UINT16 if top - base < 65535 else _UINT32
 
 
 @kernel
-def write_columns(values: Floats, columns: Records, data: Bytes) -> None:
+def write_columns(values: Floats, columns: Records, data: Bytes, scratch: Floats) -> None:
     for position in range(len(columns)):
         column = columns[position]
-        packed, is_sparse = data[8 * column.start :], column.n_stored < len(values)
-        places = packed[(column.n_stored * _SIZES[column.type] + 7) // 8 * 8 :].view(np.uint16)
-        doubles, at = packed.view(np.float64), 0
-        if column.type == _FLOAT64 and not is_sparse:
+        packed, stored = data[8 * column.start :], scratch[: column.n_stored]
+        if column.n_stored < len(values):
+            places, at = packed[_value_bytes(column) :].view(np.uint16), 0
             for row in range(len(values)):
-                doubles[row] = values[row, position]
-            continue
-        for row in range(len(values)):
-            value = values[row, position]
-            if is_sparse and _are_same(value, column.usual):
-                continue
-            _write(column, packed, at, value)
-            if is_sparse:
-                places[at] = row
-            at += 1
+                if not _are_same(values[row, position], column.usual):
+                    stored[at], places[at], at = values[row, position], row, at + 1
+        else:
+            for row in range(len(values)):
+                stored[row] = values[row, position]
+        if column.type == _FLOAT64:
+            _copy(stored, packed.view(np.float64))
+        elif column.type == _FLOAT32:
+            _copy(stored, packed.view(np.float32))
+        elif column.type == _UINT32:
+            _encode(column, stored, packed.view(np.uint32))
+        elif column.type == _UINT16:
+            _encode(column, stored, packed.view(np.uint16))
+        else:
+            _encode(column, stored, packed)
 
 
 @kernel
-def _write(column: Any, packed: NDArray[Any], at: int, value: float) -> None:
-    if column.type == _FLOAT64:
-        packed.view(np.float64)[at] = value
-    elif column.type == _FLOAT32:
-        packed.view(np.float32)[at] = value
-    else:
-        code = (1 << 8 * _SIZES[column.type]) - 1
-        if not math.isnan(value):
-            code = int(np.rint(value * _DIVISORS[column.decimals]) - column.lowest)
-        if column.type == _UINT8:
-            packed[at] = code
-        elif column.type == _UINT16:
-            packed.view(np.uint16)[at] = code
-        else:
-            packed.view(np.uint32)[at] = code
+def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    for at in range(min(len(source), len(target))):
+        target[at] = source[at]
+
+
+@kernel
+def _encode(column: Any, values: Floats, codes: NDArray[Any]) -> None:
+    lowest, divisor, missing = column.lowest, _DIVISORS[column.decimals], _missing_code(column)
+    for at in range(len(values)):
+        code = np.rint(values[at] * divisor) - lowest
+        codes[at] = np.int64(code if code == code else missing)
 
 
 @kernel
@@ -173,60 +175,67 @@ def read_columns(
 ) -> None:
     """Put the `wanted` columns of some rows, which are in order, in their places in `out`."""
     for position in wanted:
+        own = out[: len(rows), position]
         if position >= len(columns):  # The feature came later.
             for at in range(len(rows)):
-                out[at, position] = math.nan
+                own[at] = math.nan
             continue
         column = columns[position]
-        packed, divisor = data[8 * column.start :], _DIVISORS[column.decimals]
-        if column.n_stored < n_rows:
-            _read_sparse(column, packed, rows, out, position)
-        elif column.type == _FLOAT64:
-            doubles = packed.view(np.float64)
-            for at in range(len(rows)):
-                out[at, position] = doubles[np.uint32(rows[at])]
-        elif column.type == _UINT8 and divisor == 1.0:
-            for at in range(len(rows)):
-                code = packed[np.uint32(rows[at])]
-                out[at, position] = math.nan if code == 255 else code + column.lowest
+        packed = data[8 * column.start :]
+        if column.type == _FLOAT64:
+            _read(column, packed.view(np.float64), packed, n_rows, rows, own)
+        elif column.type == _FLOAT32:
+            _read(column, packed.view(np.float32), packed, n_rows, rows, own)
+        elif column.type == _UINT32:
+            _read(column, packed.view(np.uint32), packed, n_rows, rows, own)
+        elif column.type == _UINT16:
+            _read(column, packed.view(np.uint16), packed, n_rows, rows, own)
         else:
-            for at in range(len(rows)):
-                out[at, position] = _read(column, packed, rows[at])
+            _read(column, packed, packed, n_rows, rows, own)
 
 
 @kernel
-def _read_sparse(column: Any, packed: Bytes, rows: Ints, out: Floats, position: int) -> None:
-    places, stored = (
-        packed[(column.n_stored * _SIZES[column.type] + 7) // 8 * 8 :].view(np.uint16),
-        0,
-    )
+def _read(
+    column: Any, stored: NDArray[Any], packed: Bytes, n_rows: int, rows: Ints, out: Floats
+) -> None:
+    """`stored` is `packed` in the column's type. Each type is compiled apart, for tight loops."""
+    is_coded, is_sparse = column.type < _FLOAT32, column.n_stored < n_rows
+    if not (is_coded or is_sparse):
+        for at in range(len(rows)):
+            out[at] = stored[np.uint32(rows[at])]
+        return
+    lowest, divisor, missing = column.lowest, _DIVISORS[column.decimals], _missing_code(column)
+    places, place = packed[_value_bytes(column) :].view(np.uint16), 0
     for at in range(len(rows)):
-        while stored < column.n_stored and places[stored] < rows[at]:
-            stored += 1
-        is_stored = stored < column.n_stored and places[stored] == rows[at]
-        out[at, position] = _read(column, packed, stored) if is_stored else column.usual
+        if is_sparse:
+            while place < column.n_stored and places[place] < rows[at]:
+                place += 1
+            if place == column.n_stored or places[place] != rows[at]:
+                out[at] = column.usual
+                continue
+        value: float = np.float64(stored[np.uint32(place if is_sparse else rows[at])])
+        if is_coded:
+            value = math.nan if value == missing else (value + lowest) / divisor
+        out[at] = value
 
 
 @kernel
-def _read(column: Any, packed: NDArray[Any], at: int) -> float:
-    if column.type == _FLOAT64:
-        return float(packed.view(np.float64)[at])
-    if column.type == _FLOAT32:
-        return float(packed.view(np.float32)[at])
-    if column.type == _UINT8:
-        code = int(packed[at])
-    else:
-        code = int(
-            packed.view(np.uint16)[at] if column.type == _UINT16 else packed.view(np.uint32)[at]
-        )
-    if code == (1 << 8 * _SIZES[column.type]) - 1:
-        return math.nan
-    return float((code + column.lowest) / _DIVISORS[column.decimals])
+def _value_bytes(column: Any) -> int:
+    """In whole words. A sparse column's positions follow."""
+    return int((column.n_stored * _SIZES[column.type] + 7) // 8 * 8)
 
 
 @kernel
-def _is_decimal(value: float, decimals: int) -> bool:
-    return bool(np.rint(value * _DIVISORS[decimals]) / _DIVISORS[decimals] == value)
+def _missing_code(column: Any) -> float:
+    return float((1 << 8 * min(_SIZES[column.type], 4)) - 1)
+
+
+@kernel
+def _are_decimal(values: Floats, decimals: int) -> bool:
+    divisor, n_exact = _DIVISORS[decimals], 0
+    for row in range(len(values)):
+        n_exact += _are_same(np.rint(values[row] * divisor) / divisor, values[row])
+    return n_exact == len(values)
 
 
 @kernel

@@ -93,9 +93,9 @@ def _merge_like_leaves(children: list[BinnedNode]) -> list[BinnedNode]:
 def _pool_handfuls(children: list[BinnedNode]) -> list[BinnedNode]:
     """Children with too few rows become one. If that has too few too, it joins the largest."""
     few = [child for child in children if child.support < 1]
-    others = sorted((child for child in children if child.support >= 1), key=lambda c: c.weight)
-    if not (few and others) or len(children) == 2:
+    if len(few) in (0, len(children)) or len(children) == 2:
         return children
+    others = sorted((child for child in children if child.support >= 1), key=lambda c: c.weight)
     pool = reduce(_joined, few)
     if pool.support < 1 < len(others):
         pool = _joined(others.pop(), pool)

@@ -137,7 +137,16 @@ class Structure:
 
     @cached_property
     def parents(self) -> dict[int, int]:
-        return {child: node for node in self.splits for child in self.children(node)}
+        return dict(enumerate(self.parent_ids[1:].tolist(), 1))
+
+    @cached_property
+    def parent_ids(self) -> NDArray[np.int32]:
+        """By node. The root is its own parent."""
+        parents = [0] * len(self.nodes)
+        for node, split in self.splits.items():
+            first, n_children = split.first_child, split.n_children
+            parents[first : first + n_children] = [node] * n_children
+        return np.array(parents, np.int32)
 
     @cached_property
     def features(self) -> dict[Name, list[Scalar] | None]:

@@ -24,6 +24,7 @@ from tsdt_service._model.decisions import Earlier, Labelled
 from tsdt_service._model.entries import Entry, withheld
 from tsdt_service._model.learning import apply
 from tsdt_service._model.model import HostedModel
+from tsdt_service._model.scoring import catch_up
 from tsdt_stream._core.pauses import pause
 
 Write = Entry | Answers
@@ -255,6 +256,7 @@ class DurableModel:
     def _keep(self, entries: Sequence[Entry], time: float, *, with_snapshot: bool = False) -> None:
         """Commit all that the model has had since the last commit, and then publish it."""
         model, file = self.model, self.stored
+        catch_up(model)
         model.backlog = file.decisions.retention.backlog
         view, changes, snapshot = model.view(), model.recorder.take_changes(), None
         if with_snapshot or model.amendments or self._has_erased_rows or self._log.is_too_heavy:
@@ -315,6 +317,7 @@ def _replay(model: HostedModel, file: ModelFile, *, markers_decide: bool) -> int
         apply(model, Entry.logged(kind, time, body, notes))
         n_bytes += len(body.data) + len(notes)
     model.engine.let_markers_decide(is_on=False)
+    catch_up(model)
     return n_bytes
 
 

@@ -15,7 +15,7 @@ from tsdt_service._model.entries import Entry, withheld_rows
 from tsdt_service._model.keys import ABSENT, NO_KEY
 from tsdt_service._model.ledger import NO_CONTENT, UNLEARNT, UNTRACED
 from tsdt_service._model.model import HostedModel
-from tsdt_service._model.scoring import score
+from tsdt_service._model.scoring import catch_up, score
 from tsdt_service._model.sifting import Sifted, conflict, sift
 from tsdt_stream import InvalidRowError
 from tsdt_stream._core.jit import Longs, Words
@@ -144,6 +144,7 @@ def _correct(
 ) -> None:
     """The rows that are to be `learnt` next are checked too, so that no refusal can follow."""
     new, corrected = sifted
+    catch_up(model)
     replacing = rows.take(np.array(list(corrected), np.int64))
     declared = _check(model.engine, replacing, list(corrected))
     corrections = {

@@ -16,18 +16,29 @@ from tsdt_stream._tree.routing import route_many
 
 
 def score(model: HostedModel, rows: Batch | SingleRows, made: Sequence[Remembered | None]) -> None:
-    """Score the rows just learnt. The model's scores are those of the tree that it serves."""
-    model.engine.flush()
-    recorder = model.recorder
+    """Score the rows just learnt. The model's scores are those of the tree that it serves.
+
+    A lone event waits for `catch_up`, since scoring one costs as much as scoring hundreds.
+    """
     if trial := model.trial:
-        recorder.rescore(_forecasts(model, (p and p.get("live", p) for p in made)))
-        tree = trial.release.tree
-        leaf_ids = route_many(rows, tree._flat.structure)[np.flatnonzero(as_list(rows.weights))]
-        blocks = recorder.latest(len(leaf_ids))
-        live = [(labels, forecasts.copy()) for labels, forecasts in blocks]
-        trial.release.overwrite(blocks, leaf_ids, model.engine.classes)
-        trial.add(blocks, live, metric_for(tree, model.parameters))
-    recorder.rescore(_forecasts(model, made))
+        leaf_ids, weights = route_many(rows, trial.release.tree._flat.structure), rows.weights
+        is_learnt = np.asarray(weights if isinstance(weights, np.ndarray) else as_list(weights)) > 0
+        trial.unscored.append(leaf_ids[is_learnt])
+    if made:
+        model.engine.flush()
+        model.recorder.rescore(_forecasts(model, (p and p.get("live", p) for p in made)))
+    if made or len(rows.y) > 1:
+        catch_up(model)
+        model.recorder.rescore(_forecasts(model, made))
+
+
+def catch_up(model: HostedModel) -> None:
+    """Give the latest rows the served release's answers, and set those beside the learner's."""
+    if (trial := model.trial) and trial.unscored:
+        model.engine.flush()
+        trial.score(
+            model.recorder, model.engine.classes, metric_for(trial.release.tree, model.parameters)
+        )
 
 
 def _forecasts(model: HostedModel, answers: Iterable[Given | None]) -> list[Forecast | None]:

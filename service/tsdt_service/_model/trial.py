@@ -32,17 +32,7 @@ class Release:
     def document(self) -> bytes:
         return to_json(self.tree.to_dict())
 
-    def overwrite(self, blocks: Sequence[Block], leaf_ids: Ints, classes: Sequence[Any]) -> None:
-        """Put this tree's forecasts into the blocks, whose rows fall in these leaves."""
-        table = self._forecasts(classes)
-        for labels, forecasts in reversed(blocks):
-            ids, leaf_ids = leaf_ids[-len(labels) :], leaf_ids[: -len(labels)]
-            forecasts[:, 0] = table[ids, 0]
-            if table.shape[1] > 1:
-                forecasts[:, 1] = table[ids, 1 + labels]
-                forecasts[:, 2:] = table[ids, 1 : forecasts.shape[1] - 1]
-
-    def _forecasts(self, classes: Sequence[Any]) -> Floats:
+    def forecasts(self, classes: Sequence[Any]) -> Floats:
         """By node, and last for a refused row: the answer, and each class's probability."""
         tree = self.tree._flat
         if tree.estimates:
@@ -78,9 +68,28 @@ class Trial:
         self.release, board = release, board_for(release.tree.task)
         self.recorders = [Recorder(board()), Recorder(board())]
         # By span: the release's loss, its excess over the learner's, and the excess's variance.
-        self._sums = np.zeros((3, len(_SPANS)))
+        self._sums, self._saving = np.zeros((3, len(_SPANS))), 0.0
+        self.unscored: list[Ints] = []  # the leaves that the latest rows have in the release
+        self._forecasts: tuple[int, Floats] = -1, np.empty(0)  # for so many of the classes
 
-    def add(self, released: Sequence[Block], live: Sequence[Block], metric: Metric) -> None:
+    def score(self, recorder: Recorder, classes: Sequence[Any], metric: Metric) -> None:
+        """Put the release's forecasts in place of the learner's, for the unscored rows."""
+        leaf_ids, self.unscored = np.concatenate(self.unscored), []
+        blocks = recorder.latest(len(leaf_ids))
+        live = [(labels, forecasts.copy()) for labels, forecasts in blocks]
+        for labels, forecasts in blocks:
+            ids, leaf_ids = leaf_ids[: len(labels)], leaf_ids[len(labels) :]
+            n_known = forecasts.shape[1] - 2 or len(classes)
+            if n_known != self._forecasts[0]:
+                self._forecasts = n_known, self.release.forecasts(classes[:n_known])
+            table = self._forecasts[1]
+            forecasts[:, 0] = table[:, 0].take(ids)
+            if table.shape[1] > 1:
+                forecasts[:, 1] = table[ids, 1 + labels]
+                forecasts[:, 2:] = table[:, 1 : forecasts.shape[1] - 1].take(ids, axis=0)
+        self._add(blocks, live, metric)
+
+    def _add(self, released: Sequence[Block], live: Sequence[Block], metric: Metric) -> None:
         """Score the two trees' forecasts for the same rows."""
         # A row that was predicted while the model was empty is scored for neither tree.
         released = [
@@ -96,17 +105,11 @@ class Trial:
             for blocks in (released, live)
         )
         loss = np.where(np.isnan(loss), live_loss, loss)  # where the release refused the row
-        fading = np.exp(-np.arange(len(loss), -1, -1)[:, None] / _SPANS)
+        fading = np.exp(np.arange(-len(loss), 1.0) / _SPANS[:, None]).T
         kept, weights, excess = fading[0], fading[1:], loss - live_loss
         self._sums *= kept, kept, kept**2
         self._sums += loss @ weights, excess @ weights, excess**2 @ weights**2
-
-    def _saving(self) -> float:
-        """The most of the release's loss that the learner clearly saves, over any span."""
-        loss, excess, variance = self._sums
-        least = np.maximum(_STANDARD_ERRORS * np.sqrt(variance), _LEAST_SHARE * loss)
-        is_clear = excess > least
-        return float(np.max(excess[is_clear] / loss[is_clear], initial=0.0))
+        self._saving = _clear_saving(self._sums)
 
     def warnings(self, excluded: Set[str]) -> dict[Any, str]:
         number, tree = self.release.number, self.release.tree
@@ -115,7 +118,7 @@ class Trial:
                 (number, "excluded"): f"release {number} is served, and tests {show(unseen[0])}, "
                 "which is now excluded; its scores take that as missing, and so are too low"
             }
-        if not (saving := self._saving()):
+        if not (saving := self._saving):
             return {}
         return {
             (number, "behind"): f"release {number} has fallen behind the learner's latest tree, "
@@ -125,7 +128,7 @@ class Trial:
     def view(self, n_classes: int, excluded: Set[str]) -> Serving:
         release, live = (recorder.scoreboard(n_classes) for recorder in self.recorders)
         scores, warnings = {"release": release, "live": live}, self.warnings(excluded)
-        return Serving(self.release, scores, self._saving() > 0, list(warnings.values()))
+        return Serving(self.release, scores, self._saving > 0, list(warnings.values()))
 
     def to_json(self, n_classes: int) -> dict[str, Any]:
         return {
@@ -139,9 +142,20 @@ class Trial:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         trial = cls(Release(stored["release"], Tree.from_dict(stored["tree"])))
         trial._sums = np.array(stored["sums"])
+        trial._saving = _clear_saving(trial._sums)
         read = board_for(trial.release.tree.task).from_json
         trial.recorders = [Recorder(read(board)) for board in stored["scoreboards"]]
         return trial
+
+
+def _clear_saving(sums: Floats) -> float:
+    """The most of the release's loss that the learner clearly saves, over any span."""
+    return max(
+        excess / loss
+        if excess > max(_STANDARD_ERRORS * variance**0.5, _LEAST_SHARE * loss)
+        else 0.0
+        for loss, excess, variance in sums.T.tolist()
+    )
 
 
 def _is_answered(block: Block, metric: Metric) -> NDArray[np.bool_]:

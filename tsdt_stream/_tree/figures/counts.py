@@ -27,11 +27,10 @@ class Counts(NamedTuple):
 
 
 def new_counts(structure: Structure, n_classes: int, pairs: Ints) -> Counts:
-    n_nodes = len(structure.nodes)
-    parents, pools = np.zeros((2, n_nodes), np.int32)
-    parents[1:] = list(structure.parents.values())
-    (weights, rows), (sizes, patience) = np.zeros((2, n_nodes, n_classes)), np.zeros((2, n_nodes))
-    return Counts(parents, weights, rows, sizes, patience, pairs, pools)
+    parents, zeros = structure.parent_ids, np.zeros
+    n_nodes, shape = len(parents), (len(parents), n_classes)
+    by_node = zeros(n_nodes), zeros(n_nodes)
+    return Counts(parents, zeros(shape), zeros(shape), *by_node, pairs, zeros(n_nodes, np.int32))
 
 
 @kernel

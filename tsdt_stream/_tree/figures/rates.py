@@ -30,8 +30,10 @@ class Rates(NamedTuple):
 
 
 def new_rates(counts: Counts) -> Rates:
-    n_nodes, (proba, losses) = len(counts.parents), np.zeros((2, *counts.weights.shape))
-    return Rates(np.zeros((n_nodes, 2)), proba, np.zeros(n_nodes, np.int32), losses)
+    n_nodes, _ = shape = counts.weights.shape
+    return Rates(
+        np.zeros((n_nodes, 2)), np.zeros(shape), np.zeros(n_nodes, np.int32), np.zeros(shape)
+    )
 
 
 @kernel
