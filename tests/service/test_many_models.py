@@ -1,4 +1,6 @@
+import gc
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -75,6 +77,21 @@ def test_idle_models_leave_memory_and_come_back_whole(start):
     for number in range(20):
         assert client.get(f"/v1/models/m{number}/tree").json() == expected
     assert post(client, "events", as_events(rows, 0), "/v1/models/m0")["duplicates"] == 300
+
+
+@pytest.mark.parametrize("parameters", [{}, {"task": "regression"}, {"learner": "classic"}])
+def test_a_model_that_leaves_memory_does_not_wait_for_the_collector(client, parameters):
+    client.put(MODEL, json=parameters).raise_for_status()
+    post(client, "events", [{"x": {"a": row % 7}, "y": row % 7 // 4} for row in range(300)])
+    post(client, "predict", {"x": {"a": 1}})
+    handle = client.app_state["registry"]._writers["m"].handle
+    learner = weakref.ref(handle._model.model.engine._learner)
+    gc.disable()
+    try:
+        handle.unload()
+        assert learner() is None
+    finally:
+        gc.enable()
 
 
 def test_the_number_of_models_is_limited_and_refusals_use_none_up(start):

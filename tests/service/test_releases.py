@@ -111,6 +111,15 @@ def test_both_trees_are_scored_on_the_same_events_and_a_lag_is_told_once(approve
     assert get(approved, "metrics")["warnings"] == []
 
 
+def test_lone_events_score_alike_one_by_one_and_together_as_in_a_replay(approved, crash, start):
+    events = as_events(signs(40, 3), 0)
+    events[10]["w"], events[20]["y"] = 0, "third"
+    for event in events[:30]:
+        post(approved, "events", event)
+    assert get(start(crash()), "metrics") == get(approved, "metrics")
+    assert get(approved, "metrics")["serving"]["release"]["overall"]["n"] == 29
+
+
 @pytest.mark.parametrize("route", ["labels", "events"])
 def test_late_labels_score_both_trees_by_their_answers_at_the_time(approved, crash, start, route):
     def ask(client, events):

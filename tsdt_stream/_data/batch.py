@@ -1,6 +1,5 @@
 """The two forms in which many rows come: a batch of columns, and a list of single rows."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,11 +9,12 @@ from numpy.typing import NDArray
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._data.checker import NO_LIMITS, Checker, Limits, WeightlessChecker, check_weights
-from tsdt_stream._data.columns import Coded, Column, RawColumn, as_list, take
+from tsdt_stream._data.columns import Coded, RawColumn, as_list, take
+from tsdt_stream._data.encoding import encode_columns
 from tsdt_stream._data.nesting import flatten_columns
 from tsdt_stream._data.opening import flat_columns
 from tsdt_stream._data.scalars import Name, Scalar
-from tsdt_stream._data.schema import MISSING, Declared, Schema
+from tsdt_stream._data.schema import Declared, Schema
 
 
 class Batch(NamedTuple):
@@ -110,22 +110,11 @@ class CheckedBatch:
 
     def block(self, start: int, stop: int) -> tuple[Floats, NDArray[Any], Floats]:
         """The encoded values, the classes' codes or the targets, and the weights."""
-        labels, values = self.labels, encode(self.columns, self._schema, start, stop)
+        labels, values = self.labels, encode_columns(self._schema, self.columns, start, stop)
         if isinstance(labels, Coded):
             codes = labels.encode(lambda y: self._schema.classes.get(y, -1), start, stop)
             return values, codes.astype(np.int32), self.weights[start:stop]
         return values, labels[start:stop], self.weights[start:stop]
-
-
-def encode(columns: Mapping[Name, Column], schema: Schema, start: int, stop: int) -> Floats:
-    """Some checked rows. Only they are made dense, since the schema may be far wider."""
-    values = np.empty((len(schema.columns), stop - start))
-    for place, name in enumerate(schema.columns):
-        if isinstance(column := columns.get(name), Coded):
-            values[place] = column.encode(partial(schema.encode_value, name), start, stop)
-        else:
-            values[place] = MISSING if column is None else column[start:stop]
-    return values.T
 
 
 def _is_new(schema: Schema, name: Name, value: Scalar | None) -> bool:

@@ -13,6 +13,7 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.limits import MAX_CLASSES
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.columns import Coded, Column, RawColumn, as_coded, as_list
+from tsdt_stream._data.encoding import encode_fast
 from tsdt_stream._data.kinds import Kind, is_marker
 from tsdt_stream._data.nesting import flatten
 from tsdt_stream._data.opening import read_row
@@ -67,7 +68,7 @@ class Checker:
 
     def fitting_part(self, x: dict[Any, Any]) -> dict[Any, Any]:
         """A row that was checked earlier, less the values that its features no longer take."""
-        if self.schema.encode_fast(x) is not None:
+        if encode_fast(self.schema, x) is not None:
             return x
         flat = flatten(as_row(x), self.schema.is_wanted)
         if self._takes(flat):

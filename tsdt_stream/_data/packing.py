@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsdt_stream._core.jit import Floats
+from tsdt_stream._data.encoding import encode_fast, encode_row
 from tsdt_stream._data.scalars import MAX_TARGET, Name, Scalar
 from tsdt_stream._data.schema import Schema
 
@@ -48,14 +49,14 @@ class Packer:
                 return self._pack(*self._numbers_of(x), *codes, self._classes[y], weight)
         except (KeyError, TypeError, struct.error):
             pass
-        values = self._schema.encode_fast(x)
+        values = encode_fast(self._schema, x)
         if values is None or type(y) not in (str, int, bool, float) or y not in self._classes:
             return None
         return self._pack(*self._reorder(values), self._classes[y], weight)
 
     def pack_clean(self, x: dict[Name, Scalar], y: Scalar, weight: float) -> bytes:
         return self._pack(
-            *self._reorder(self._schema.encode(x)), self._schema.encode_label(y), weight
+            *self._reorder(encode_row(self._schema, x)), self._schema.encode_label(y), weight
         )
 
     def unpack(self, rows: Sequence[bytes]) -> tuple[Floats, Floats, Floats]:
@@ -75,7 +76,7 @@ class _TargetPacker(Packer):
                 return self._pack(*self._numbers_of(x), *codes, y, weight)
         except (KeyError, TypeError, struct.error):
             pass
-        values = self._schema.encode_fast(x)
+        values = encode_fast(self._schema, x)
         return None if values is None else self._pack(*self._reorder(values), y, weight)
 
 

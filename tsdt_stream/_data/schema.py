@@ -14,21 +14,8 @@ from tsdt_stream._data.columns import Coded
 from tsdt_stream._data.kinds import Kind, is_marker, is_number, is_word, kind_for, kind_of
 from tsdt_stream._data.nesting import Excluded
 from tsdt_stream._data.orders import Order, ranked
-from tsdt_stream._data.scalars import (
-    Name,
-    Row,
-    Scalar,
-    as_category,
-    clean_label,
-    clean_target,
-    show,
-)
-from tsdt_stream._data.times import (
-    Zone,
-    find_part,
-    parts_of,
-    read_time,
-)
+from tsdt_stream._data.scalars import Name, Scalar, as_category, clean_label, clean_target, show
+from tsdt_stream._data.times import Zone, find_part
 
 MISSING = math.nan
 UNNAMED = 0.0  # the code of every category that has no code of its own
@@ -61,7 +48,7 @@ class TimedRow(dict[Name, Scalar]):
 
 
 class Schema:
-    """Turns a row into a list of floats. Features and categories past a limit go unnamed."""
+    """Features and categories past a limit go unnamed."""
 
     is_regression = False
     label_type: type = np.int32
@@ -99,8 +86,7 @@ class Schema:
         self.vocabularies: dict[Name, Vocabulary] = {}
         self.lookups: dict[Name, Vocabulary] = {}  # the vocabularies, and the columns' orders
         self.full: frozenset[str] = frozenset()  # the limits that have turned something away
-        self._numeric_columns: dict[Name, int] = {}
-        self._blank: list[float] = []
+        self.numeric_columns: dict[Name, int] = {}
         self._feature_bytes = 0
         for name, categories in features:
             self._add_feature(name, categorical=categories is not None)
@@ -121,12 +107,7 @@ class Schema:
     def savepoint(self) -> Restore:
         """The containers only grow or are replaced, so a savepoint needs only their lengths."""
         containers: list[Any] = [self.classes, self.labels, self.columns, self.vocabularies]
-        containers += [
-            self._numeric_columns,
-            self.lookups,
-            self._blank,
-            *self.vocabularies.values(),
-        ]
+        containers += [self.numeric_columns, self.lookups, *self.vocabularies.values()]
         lengths, restore_attributes = list(map(len, containers)), savepoint([self])
 
         def restore() -> None:
@@ -221,53 +202,6 @@ class Schema:
     def encode_label(self, y: Scalar) -> float:
         return self.classes[y]
 
-    def encode_fast(self, x: Row) -> list[float] | None:
-        """Encode a row of known, built-in values, or else return None."""
-        row = self._blank.copy()
-        numeric = self._numeric_columns
-        try:
-            for name, value in x.items():
-                kind = type(value)
-                if kind is float and name in numeric:
-                    row[numeric[name]] = value
-                elif kind is int and name in numeric:
-                    row[numeric[name]] = float(value)
-                elif self.excluded and (whole := self.excluded.covering(name)) is not None:
-                    if whole not in self.withheld:
-                        return None
-                elif name in self.zones:
-                    self._encode_time(name, value, row)
-                elif value is not None and value == value:
-                    row[self.columns[name]] = self.lookups[name][value]
-        except (KeyError, TypeError, ValueError, ArithmeticError, AttributeError):
-            return None
-        return row
-
-    def _encode_time(self, name: Name, value: object, row: list[float]) -> None:
-        time = read_time(name, value)
-        for part, number in () if time is None else parts_of(time, self.zones[name]).items():
-            if (feature := f"{name}.{part}") not in self.withheld:
-                known = self.lookups.get(feature)
-                row[self.columns[feature]] = float(number) if known is None else known[number]
-
-    def encode(self, x: dict[Name, Scalar]) -> list[float]:
-        """Encode a clean row. What the schema has no place for is missing or unnamed."""
-        row = self._blank.copy()
-        for name, value in x.items():
-            if name in self.columns:
-                row[self.columns[name]] = self.encode_value(name, value)
-        return row
-
-    def encode_value(self, name: Name, value: Scalar) -> float:
-        if (known := self.lookups.get(name)) is not None:
-            if (code := known.get(value)) is not None:
-                return code
-            absent = UNNAMED if name in self.vocabularies else MISSING
-            return (
-                absent if (category := as_category(value)) is None else known.get(category, absent)
-            )
-        return MISSING if isinstance(value, str) else float(value)
-
     def has_new(self, x: dict[Name, Scalar]) -> bool:
         return isinstance(x, TimedRow) or any(map(self.is_new, x, x.values()))
 
@@ -311,7 +245,7 @@ class Schema:
 
     def kind_with(self, name: Name, value: Scalar) -> Kind:
         """A feature's kind once it has had this value, unless numbers then outweigh its words."""
-        if name in self._numeric_columns or name in self.monotone or name in self.orders:
+        if name in self.numeric_columns or name in self.monotone or name in self.orders:
             return Kind.NUMBERS_AND_TEXT if name in self.takes_text else Kind.NUMBERS
         if self.is_nominal(name) or not self.is_undecided(name):
             return Kind.CATEGORIES
@@ -374,9 +308,8 @@ class Schema:
             self.lookups[name] = self.orders[name]
             self._feature_bytes += sum(map(_size, self.orders[name]))
         else:
-            self._numeric_columns[name] = len(self.columns)
+            self.numeric_columns[name] = len(self.columns)
         self.columns[name] = len(self.columns)
-        self._blank.append(MISSING)
         self._feature_bytes += _size(name)
 
     def _add_category(self, name: Name, category: Scalar) -> None:

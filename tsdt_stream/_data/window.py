@@ -153,6 +153,11 @@ class Window:
         arrays = (self.latest.values, *self._outcomes, self.moved[1], self._routed.leaves)
         return sum(a.nbytes for a in arrays) + sum(chunk.n_bytes for _, chunk in self._chunks)
 
+    @property
+    def n_misses(self) -> int:
+        """The wrong predictions in the whole stream."""
+        return self._outcomes[2].item(self.stop - 1 - self._first) if self.stop > self.start else 0
+
     def rows(self, start: int, stop: int | None = None) -> Rows:
         """A view of the rows held, from number `start` on."""
         start, stop = max(start, self.start), self.stop if stop is None else stop

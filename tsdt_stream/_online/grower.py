@@ -11,8 +11,9 @@ import numpy as np
 from tsdt_stream._core.jit import Flags, Floats, Ints, Longs
 from tsdt_stream._core.posterior import beta_moments
 from tsdt_stream._core.savepoint import Restore, savepoint
+from tsdt_stream._data.recoding import forget_rarest
 from tsdt_stream._data.schema import Schema
-from tsdt_stream._data.window import Rows
+from tsdt_stream._data.window import Rows, Window
 from tsdt_stream._loss.losses import NAMES
 from tsdt_stream._online.budget import OnlineBudget
 from tsdt_stream._online.finishing import Counted, Finisher
@@ -23,6 +24,7 @@ from tsdt_stream._online.monitor import new_monitor
 from tsdt_stream._online.parameters import OnlineParameters
 from tsdt_stream._online.planner import Planner
 from tsdt_stream._search.extraction import BinnedNode
+from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._search.search import NO_LEADS, Search
 from tsdt_stream._stream.contract import Rival
 from tsdt_stream._stream.parameters import new_random_state
@@ -40,7 +42,7 @@ class Grower:
     """The learner says which rows to use. The last is number `n_seen` in the stream."""
 
     def __init__(self, parameters: OnlineParameters, budget: OnlineBudget, schema: Schema) -> None:
-        self._parameters, self.schema = parameters, schema
+        self._parameters, self._budget, self.schema = parameters, budget, schema
         self.planner = Planner(parameters, budget, schema, new_random_state(parameters.seed))
         self._kind = MeanTree if schema.is_regression else ClassTree
         self.served, self.monitor = self.uncounted(Structure()), new_monitor(schema.n_counts)
@@ -106,6 +108,21 @@ class Grower:
         self.planner.drop_bins()
         predictor = make_predictor(self.served.structure, self.schema)
         self.served = replace(self.served, predictor=predictor)
+
+    def forget_rarest(self, window: Window, *in_use: Structure) -> None:
+        """Make room in a full schema, but keep what these trees test."""
+        splits = (split for structure in in_use for split in structure.splits.values())
+        forget_rarest(
+            self.schema, window, cuts_used(splits, self.schema), self._budget.max_features
+        )
+        self.follow_schema()
+
+    def renew_bins(self, rows: Rows, start_from: Structure, expiry: int) -> bool:
+        """Choose the next rounds' bins. Return whether they lose nothing."""
+        # A polished threshold may break a constraint, and then the search needs the old one.
+        has_twin = self._parameters.min_leaf_rows > 1 or bool(self.schema.monotone)
+        trees = [start_from, *[self.served.structure] * has_twin]
+        return self.planner.renew_bins(rows, self.served, trees, expiry, sampled=True)
 
     def note_new_rows(self) -> None:
         """No proof holds for new rows, and no unfinished search has them."""

@@ -13,7 +13,7 @@ from tsdt_stream._core.pauses import pause
 from tsdt_stream._core.savepoint import Restore, savepoint
 from tsdt_stream._data.binning import MAX_CUTS
 from tsdt_stream._data.kinds import Kind, is_number
-from tsdt_stream._data.recoding import forget_rarest, make_numeric
+from tsdt_stream._data.recoding import make_numeric
 from tsdt_stream._data.scalars import Name, Scalar
 from tsdt_stream._data.schema import Schema, TargetSchema
 from tsdt_stream._data.window import Rows, Window, longest_unpacked
@@ -33,7 +33,6 @@ from tsdt_stream._online.prospects import draw_prospects
 from tsdt_stream._online.retention import SHORTEST_WINDOW, retain
 from tsdt_stream._online.schedule import Schedule
 from tsdt_stream._online.written import make_room, unordered_features
-from tsdt_stream._search.rebinning import cuts_used
 from tsdt_stream._search.search import NO_LEADS, foresee_search
 from tsdt_stream._stream.contract import Memo, Rival
 from tsdt_stream._stream.listener import MAX_FORECAST_CLASSES, Change, Listener
@@ -73,17 +72,18 @@ class OnlineLearner:
         self.limits_met: frozenset[str] = frozenset()
         self.listener: Listener | None = None
         self._examiner = Examiner(parameters, self.schema)
-        self._outweighed: dict[
-            Name, Kind
-        ] = {}  # features that are to turn numeric after the next row
+        self._outweighed: dict[Name, Kind] = {}  # features that turn numeric after the next row
         self.take_served()
 
     def take_served(self) -> None:
-        """Keep at hand what single predictions read."""
-        served = self.grower.served
+        """Keep at hand what single predictions read.
+
+        No memo may refer to the learner, or a dropped one's rows would wait for the collector.
+        """
+        served, window = self.grower.served, self.window
         self.structure = served.structure
         labels, statistics = self.schema.labels, served.statistics
-        self.answers = Memo(lambda leaf: served.prediction(leaf, labels) if self.n_seen else None)
+        self.answers = Memo(lambda leaf: served.prediction(leaf, labels) if window.stop else None)
         self.probabilities = Memo(
             lambda leaf: dict(zip(labels, statistics.proba[leaf].tolist(), strict=True))
         )
@@ -112,14 +112,13 @@ class OnlineLearner:
         return self.grower.rivals
 
     def facts(self) -> dict[str, Any]:
-        rows, limits_met = self.rows(), self.limits_met | self.schema.full
+        limits_met = self.limits_met | self.schema.full
         if self.grower.is_short_of_memory:
             limits_met |= {"max_size"}
         if self.structure.most_thresholds >= MAX_CUTS - 2:
             limits_met |= {"max_thresholds"}
-        n_errors = int(rows.misses[-1]) if len(rows.misses) else 0
         return {
-            **({} if self.schema.is_regression else {"n_errors": n_errors}),
+            **({} if self.schema.is_regression else {"n_errors": self.window.n_misses}),
             "n_rows_held": self.n_counted,
             "n_drifts": self.length.n_drifts,
             "optimal": self.optimal,
@@ -135,7 +134,7 @@ class OnlineLearner:
     def n_counted(self) -> int:
         """The rows behind the tree's figures. A short memory grows until the next recount."""
         if self.length.n_counted == ALL_ROWS:
-            return len(self.rows())
+            return self.n_seen - max(self._first_searched(), self.window.start)
         counts = self.grower.served.counts.rows[self.structure.leaves]
         return min(int(counts.sum()), self.window.stop - self.window.start)
 
@@ -162,9 +161,13 @@ class OnlineLearner:
         return self.measured_delays[bisect_right(self.measured_delays, (self.n_seen, inf)) - 1][1]
 
     def rows(self) -> Rows:
-        """The rows that the tree is chosen for. However new the concept, they fill a leaf."""
-        first = self.length.first_searched(self.n_seen)
-        return self.window.rows(min(first, self.n_seen - self.parameters.min_leaf_rows))
+        """The rows that the tree is chosen for."""
+        return self.window.rows(self._first_searched())
+
+    def _first_searched(self) -> int:
+        """However new the concept, its rows fill a leaf."""
+        n_seen = self.window.stop
+        return min(self.length.first_searched(n_seen), n_seen - self.parameters.min_leaf_rows)
 
     def longest_block(self) -> int:
         """Up to the next round, review or recount, and within the window's spare room."""
@@ -197,9 +200,7 @@ class OnlineLearner:
         self._outweighed = {name: kind for name, kind in kinds.items() if kind.is_numeric}
         zones = len(schema.zones)
         schema.extend(x, y)
-        if (
-            self.grower.planner.top and len(schema.zones) > zones
-        ):  # It may test a part of this time.
+        if self.grower.planner.top and len(schema.zones) > zones:  # It may test this time's parts.
             self.schedule.no_later_than(self.n_seen + 1)
         if len(schema.classes) > len(self.grower.monitor.classes):
             self.grower.add_class()
@@ -374,27 +375,13 @@ class OnlineLearner:
     def _renew_bins(self, start_from: Structure) -> bool:
         self.limits_met |= self.schema.full
         if not self.limits_met.isdisjoint(("max_features", "max_categories")):
-            self._forget_rarest(start_from)
-        planner, served = self.grower.planner, self.grower.served
-        # A polished threshold may break a constraint, and then the search needs the old one.
-        has_twin = self.parameters.min_leaf_rows > 1 or bool(self.schema.monotone)
-        trees = [start_from, *[self.structure] * has_twin]
-        return planner.renew_bins(self.rows(), served, trees, self._bins_expiry(), sampled=True)
+            earlier = (aside.structure for aside in self.length.asides)
+            self.grower.forget_rarest(self.window, self.structure, start_from, *earlier)
+        return self.grower.renew_bins(self.rows(), start_from, self._bins_expiry())
 
     def _bins_expiry(self) -> int:
         """Bins last until their concept is half as old again, or the window has turned twice."""
         return self.n_seen + min(self._age() // 2, 2 * len(self.rows()))
-
-    def _forget_rarest(self, start_from: Structure) -> None:
-        schema = self.schema
-        structures = [
-            self.structure,
-            start_from,
-            *(aside.structure for aside in self.length.asides),
-        ]
-        in_use = cuts_used((s for each in structures for s in each.splits.values()), schema)
-        forget_rarest(schema, self.window, in_use, self.budget.max_features)
-        self.grower.follow_schema()
 
     def on_served(self) -> None:
         is_new = self.grower.served.structure is not self.structure

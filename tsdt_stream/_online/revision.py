@@ -11,6 +11,7 @@ import numpy as np
 
 from tsdt_stream._core.jit import Floats, Longs
 from tsdt_stream._data.chunks import pack
+from tsdt_stream._data.encoding import encode_row
 from tsdt_stream._data.opening import read_row
 from tsdt_stream._data.recoding import narrow
 from tsdt_stream._data.scalars import Name, Row, Scalar
@@ -108,7 +109,7 @@ class _KeptRows:
         block[order, : self._held.width] = self._held.take(places[order])[:, :width]
         for row, place in enumerate(places.tolist()) if self._corrected else ():
             if place in self._corrected:
-                block[row] = self._wider.encode(self._corrected[place])
+                block[row] = encode_row(self._wider, self._corrected[place])
         return block
 
     def _names_in_use(self) -> tuple[list[int], dict[int, list[int]]]:

@@ -13,6 +13,7 @@ from tsdt_stream._core.jit import Floats
 from tsdt_stream._core.pauses import pause
 from tsdt_stream._data.batch import Batch, CheckedBatch, SingleRows
 from tsdt_stream._data.checker import Checker, Limits, WeightlessChecker
+from tsdt_stream._data.encoding import encode_row
 from tsdt_stream._data.opening import read_row
 from tsdt_stream._data.packing import new_packer
 from tsdt_stream._data.scalars import Name, Row, Scalar, clean_weight
@@ -163,7 +164,7 @@ class RowBuffer:
         learner, schema = self.learner, self.learner.schema
         learner.extend_schema(x, y)
         label = np.array([schema.encode_label(y)])
-        learner.learn_block(np.array([schema.encode(x)]), label, np.array([weight]))
+        learner.learn_block(np.array([encode_row(schema, x)]), label, np.array([weight]))
 
     def _append(self, packed: bytes, weight: float) -> None:
         try:

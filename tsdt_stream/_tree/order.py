@@ -12,7 +12,9 @@ _ANY = -1  # the mask of all examples
 def ordered_leaves(structure: Structure, directions: Mapping[Name, int]) -> list[tuple[int, int]]:
     """Each (low, high) between which a row can move by a change in one monotone feature alone."""
     ordered = [(n, s) for n, s in structure.splits.items() if directions.get(s.feature)]
-    masks = child_masks(structure)[0] if ordered else {}
+    if not ordered:
+        return []
+    masks = child_masks(structure)[0]
 
     def walk(
         low: int, high: int, feature: Name, left: dict[Name, int]

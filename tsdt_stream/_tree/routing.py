@@ -11,9 +11,10 @@ import numpy as np
 
 from tsdt_stream._core.errors import InvalidRowError
 from tsdt_stream._core.jit import Ints
-from tsdt_stream._data.batch import Batch, SingleRows, encode
+from tsdt_stream._data.batch import Batch, SingleRows
 from tsdt_stream._data.checker import Checker
 from tsdt_stream._data.columns import Coded, Column, as_list
+from tsdt_stream._data.encoding import encode_columns, encode_value
 from tsdt_stream._data.frames import read_frame
 from tsdt_stream._data.nesting import flatten_columns, is_nested
 from tsdt_stream._data.opening import flat_columns
@@ -59,7 +60,7 @@ class _Router:
 
     def is_empty(self, name: Name, column: Column) -> bool:
         if isinstance(column, Coded):
-            code_of = partial(self.schema.encode_value, name)
+            code_of = partial(encode_value, self.schema, name)
             if not np.isnan(column.encode(code_of, 0, 1)[0]):
                 return False
             column = column.encode(code_of, 0, len(column))
@@ -69,7 +70,7 @@ class _Router:
         leaves = np.empty(n_rows, np.int32)
         step = max(_BLOCK_CELLS // (1 + len(self.schema.columns)), _FEWEST_ROWS)
         for start in range(0, n_rows, step):
-            values = encode(columns, self.schema, start, min(start + step, n_rows))
+            values = encode_columns(self.schema, columns, start, min(start + step, n_rows))
             self._walker.find_leaves(values.T, leaves[start : start + step])
         return leaves
 

@@ -82,7 +82,7 @@ class DurableModel:
             file.close()  # While a read-only file is open, SQLite lets no other connection write.
         model.recorder.take_changes()  # The history has the replayed changes already.
         self.file, self._log, self._described = file, log, described
-        self._loaded_at, self._load_seconds = monotonic(), restored - started
+        self._loaded_at, self._load_seconds = monotonic(), thread_time() - started - log.seconds
         self._has_stale_wal = self.has_log  # A kill may have come before the WAL was emptied.
         return self
 

@@ -5,6 +5,7 @@ from scipy import stats
 from tests.naive import walk
 from tests.streams import learnt, mixed
 from tsdt_stream._data.binning import MAX_CUTS, choose_bins
+from tsdt_stream._data.encoding import encode_row
 from tsdt_stream._data.values import Values
 from tsdt_stream._data.window import Rows
 from tsdt_stream._online.leaves.scores import measure_slack
@@ -28,7 +29,7 @@ def test_the_predictor_agrees_with_the_json(monkeypatch):
     model = learnt(mixed(300))
     learner, tree = model._engine._flushed(), model.to_dict()
     xs = [x for x, _ in mixed(300, seed=1)] + [{"plan": "unseen"}, {}]
-    served, encoded = learner.grower.served, np.array(list(map(learner.schema.encode, xs)))
+    served, encoded = learner.grower.served, np.array([encode_row(learner.schema, x) for x in xs])
     leaves, by_column = route(served.predictor, Values.of(encoded)), np.empty(len(xs), np.int32)
     assert served.counts.weights[leaves].tolist() == [walk(tree, x)["counts"] for x in xs]
     children = list(map(served.structure.children, range(len(served.structure.nodes))))
