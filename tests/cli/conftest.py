@@ -1,6 +1,7 @@
 import io
 import json
 import random
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 from tsdt_cli.commands import app
 from tsdt_stream._data.frames import read_batch
 from tsdt_stream._engine import Engine
+from tsdt_stream._online import long_search
 
 
 def customers(n_rows=600):
@@ -48,6 +50,13 @@ def tree_of(table, w=1.0, *, is_concluded=True, **parameters):
 
 def tsdt(*arguments, stdin=None):
     return CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _short_searches():
+    """These tests are of reading and printing, which need no long search of a small table."""
+    with patch.object(long_search, "_LEAST_WORK", long_search._LEAST_WORK // 20):
+        yield
 
 
 @pytest.fixture

@@ -1,14 +1,24 @@
 import shutil
 from contextlib import ExitStack
+from functools import cache
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
+from fastapi import routing
 from fastapi.testclient import TestClient
 
 from tsdt_service._config import Config
 from tsdt_service._http.app import create_app
 
 MODEL = "/v1/models/m"
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _shared_response_models():
+    """FastAPI would build them for each test's service, which takes longer than most tests."""
+    with patch.object(routing, "create_model_field", cache(routing.create_model_field)):
+        yield
 
 
 @pytest.fixture

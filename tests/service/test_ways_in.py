@@ -54,10 +54,10 @@ def ways(client):
 @pytest.mark.parametrize("marker", ["n/a", " NULL", "?", ""])
 def test_a_marker_among_numbers_is_missing(ways, marker, first):
     rows = stream(marker, first)
-    X, y = as_table(rows)
+    (X, y), xs = as_table(rows), [x for x, _ in rows]
     trees = {name: learn(rows) for name, learn in ways.items()}
     for tree in trees.values():
-        assert tree.predict_many(X).tolist() == [function_of(tree)(x) for x, _ in rows] == y
+        assert tree.predict_many(X).tolist() == [*map(function_of(tree), xs)] == y
         assert tree.predict_one({}) == tree.predict_one({"a": "N/A"}) == "odd"
         with pytest.raises(InvalidRowError, match="'a' is numeric"):
             tree.predict_one({"a": "unknown"})
