@@ -46,6 +46,11 @@ def _by_frames(frames: Sequence[tuple[Any, Any]]) -> Any:
     return model
 
 
+def _longest_call(rows: Sequence[Row]) -> float:
+    model = TSDTClassifier(seed=0)
+    return max(_seconds(partial(model.learn_one, x, y)) for x, y in rows)
+
+
 def _on_a_long_stream(concept: str) -> dict[str, float]:
     X, y = noisy_frame(_LONG, concept=concept)
     starts, ours = range(0, _LONG, _FRAME_ROWS), partial(TSDTClassifier, seed=0)
@@ -59,6 +64,7 @@ def _on_a_long_stream(concept: str) -> dict[str, float]:
             partial(_by_frames, frames), partial(peer, predicts=False)
         ),
         "single rows ÷ Rust tree": _lead(partial(_in_turn, ours, rows), peer),
+        "the longest `learn_one`, ms": 1000 * median(_longest_call(rows) for _ in range(_N_TURNS)),
     }
     for n_rows in (1000, _LONG):
         pair = (partial(predict, X[:n_rows]) for predict in (model.predict_many, cart.predict))

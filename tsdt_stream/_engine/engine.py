@@ -67,7 +67,9 @@ class RootSplit(NamedTuple):
 class Engine:
     """A streaming learner. A bad row or an interrupt leaves it whole. It is not thread-safe."""
 
-    _warnings: tuple[int, Warnings] | None  # with the rows learnt by then
+    # Each is kept with the buffer's stamp of its time.
+    _warnings: tuple[object, Warnings] | None
+    _tree: tuple[object, Tree] | None
 
     def __init__(self, learner: str = DEFAULT_LEARNER, /, **parameters: Any) -> None:
         kind = KINDS[learner]
@@ -265,7 +267,10 @@ class Engine:
 
     @property
     def tree(self) -> Tree:
-        return self._flushed().tree()
+        learner, stamp = self._flushed(), self._buffer.stamp
+        if self._tree is None or self._tree[0] != stamp:
+            self._tree = stamp, learner.tree()
+        return self._tree[1]
 
     @property
     def learner(self) -> str:
@@ -368,25 +373,24 @@ class Engine:
         ]
 
     def _warnings_given(self, facts: dict[str, Any] | None) -> Warnings:
-        learner = self._learner
-        if self._warnings is None or self._warnings[0] != learner.n_seen:
+        learner, stamp = self._learner, self._buffer.stamp
+        if self._warnings is None or self._warnings[0] != stamp:
             limits = (facts or learner.facts())["limits_met"]
             found = self._inspector.warnings(learner.schema, learner.findings(), limits)
-            self._warnings = learner.n_seen, found
+            self._warnings = stamp, found
         return self._warnings[1]
 
     def _host(self, learner: StreamLearner) -> None:
         self._learner, self._buffer, self._inspector = learner, RowBuffer(learner), Inspector()
         self._n_skipped = learner.window.n_skipped if isinstance(learner, OnlineLearner) else 0
         self._announcer = Announcer(self.n_seen)
-        self._warnings = None
+        self._warnings = self._tree = None
         # Bound here, since one more call would show in the time per row.
         self.learn_one = self._buffer.learn_one
 
     def _searcher(self, wanted: str) -> OnlineLearner:
         if not isinstance(self._learner, OnlineLearner):
             raise ValueError(f"the {self.learner} learner does not offer {wanted}")
-        self._warnings = None  # The tree may change though no row is learnt.
         return self._learner
 
     def _flushed(self) -> StreamLearner:

@@ -43,11 +43,17 @@ class RowBuffer:
         self.learner = learner
         self._packer = new_packer(learner.schema)
         self._is_torn = False  # true while the learner is being changed
+        self._n_savepoints = 0
         self._start_anew()
 
     @property
     def n_seen(self) -> int:
         return self._first + len(self._rows)
+
+    @property
+    def stamp(self) -> tuple[int, int]:
+        """It differs after any change to the learner."""
+        return self._n_savepoints, self.learner.n_seen
 
     def learn_one(self, x: Row, y: Any, w: Any) -> bool:
         """Return False if the row has only been buffered, so that nothing can have changed."""
@@ -183,6 +189,7 @@ class RowBuffer:
         state = {
             "_packer": new_packer(learner.schema) if self._packer.is_outdated else self._packer,
             "_restore": learner.savepoint(),
+            "_n_savepoints": self._n_savepoints + 1,
             "_first": learner.n_seen,
             "_room": room,
             # The row that brings on an event belongs to the call that was interrupted.
