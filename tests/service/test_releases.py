@@ -111,6 +111,17 @@ def test_both_trees_are_scored_on_the_same_events_and_a_lag_is_told_once(approve
     assert get(approved, "metrics")["warnings"] == []
 
 
+def test_the_lone_event_that_puts_a_release_behind_is_told_so_once(approved, crash, start):
+    events = iter(flipped(300))
+    for event in events:
+        warnings = post(approved, "events", event).get("warnings", [])
+        is_told = any("fallen behind" in warning for warning in warnings)
+        assert is_told == get(approved, "metrics")["serving"]["is_behind"]
+        if is_told:
+            break
+    assert "warnings" not in post(start(crash()), "events", next(events))
+
+
 def test_lone_events_score_alike_one_by_one_and_together_as_in_a_replay(approved, crash, start):
     events = as_events(signs(40, 3), 0)
     events[10]["w"], events[20]["y"] = 0, "third"

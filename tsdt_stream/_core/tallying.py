@@ -8,7 +8,7 @@ _NO_EXTRAS = np.empty(0, np.int32)
 
 
 def tally(codes: Ints, n_codes: int = 0, extras: Ints = _NO_EXTRAS) -> Floats:
-    """How often each code comes. Where there are `extras`, each row counts for so many more."""
+    """How often each code, from 0 up, comes. `extras` is empty, or has what each row adds to 1."""
     totals = np.zeros(max(n_codes, int(codes.max(initial=-1)) + 1), np.int64)
     _add_up(codes, extras, totals)
     return totals.astype(np.float64)

@@ -114,7 +114,7 @@ def _commonest(values: Floats) -> tuple[float, int]:
 @kernel
 def _choose_type(values: Floats, column: Any) -> None:
     decimals, lowest, highest, is_single = 0, math.inf, -math.inf, True
-    for value in values:  # NaN passes none of these tests.
+    for value in values:  # NaN changes none of these.
         lowest, highest = value if value < lowest else lowest, value if value > highest else highest
         is_single &= _are_same(np.float64(np.float32(value)), value)
     while decimals < len(_DIVISORS) and not (

@@ -22,9 +22,8 @@ from tsdt_service._disk.state_migrations import upgraded_parameters
 from tsdt_service._model.answers import Answers, decide
 from tsdt_service._model.decisions import Earlier, Labelled
 from tsdt_service._model.entries import Entry, withheld
-from tsdt_service._model.learning import apply
+from tsdt_service._model.learning import apply, finish
 from tsdt_service._model.model import HostedModel
-from tsdt_service._model.scoring import catch_up
 from tsdt_stream._core.pauses import pause
 
 Write = Entry | Answers
@@ -161,6 +160,8 @@ class DurableModel:
                     outcomes.append(self._take(write, now, origin, logged))
                 except RefusalError as refusal:
                     outcomes.append(refusal)
+            if receipts := [outcome for outcome in outcomes if isinstance(outcome, dict)]:
+                finish(model, receipts[-1])
             if self.file:
                 self._log.seconds += (thread_time() - started) * bool(logged)
                 self._keep(logged, now.wall)
@@ -256,7 +257,6 @@ class DurableModel:
     def _keep(self, entries: Sequence[Entry], time: float, *, with_snapshot: bool = False) -> None:
         """Commit all that the model has had since the last commit, and then publish it."""
         model, file = self.model, self.stored
-        catch_up(model)
         model.backlog = file.decisions.retention.backlog
         view, changes, snapshot = model.view(), model.recorder.take_changes(), None
         if with_snapshot or model.amendments or self._has_erased_rows or self._log.is_too_heavy:
@@ -312,12 +312,13 @@ def read_description(name: str, file: ModelFile) -> tuple[Description | None, fl
 def _replay(model: HostedModel, file: ModelFile, *, markers_decide: bool) -> int:
     """Apply the log, and return its size in bytes."""
     model.engine.let_markers_decide(is_on=markers_decide)
-    n_bytes = 0
+    n_bytes, receipt = 0, None
     for kind, time, body, notes in _logged(model.name, file):
-        apply(model, Entry.logged(kind, time, body, notes))
+        receipt = apply(model, Entry.logged(kind, time, body, notes)).receipt
         n_bytes += len(body.data) + len(notes)
     model.engine.let_markers_decide(is_on=False)
-    catch_up(model)
+    if receipt:
+        finish(model, receipt)
     return n_bytes
 
 

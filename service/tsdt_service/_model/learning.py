@@ -47,9 +47,20 @@ def apply(model: HostedModel, entry: Entry) -> Applied:
         model.last_event = entry.time
         if model.ledger.is_crowded:
             model.ledger.forget_old(model.engine.held_events())
-    if warnings := model.new_warnings():
-        applied.receipt["warnings"] = applied.receipt.get("warnings", []) + warnings
+    _add_warnings(model, applied.receipt)
     return applied
+
+
+def finish(model: HostedModel, last: Receipt) -> None:
+    """End a run of writes. The last one's receipt tells what scoring their lone events shows."""
+    if model.trial and model.trial.unscored:
+        catch_up(model)
+        _add_warnings(model, last)
+
+
+def _add_warnings(model: HostedModel, receipt: Receipt) -> None:
+    if warnings := model.new_warnings():
+        receipt["warnings"] = receipt.get("warnings", []) + warnings
 
 
 def _apply_events(model: HostedModel, entry: Entry, *, is_repeat: bool) -> Applied:

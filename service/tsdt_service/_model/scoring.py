@@ -18,18 +18,21 @@ from tsdt_stream._tree.routing import route_many
 def score(model: HostedModel, rows: Batch | SingleRows, made: Sequence[Remembered | None]) -> None:
     """Score the rows just learnt. The model's scores are those of the tree that it serves.
 
-    A lone event waits for `catch_up`, since scoring one costs as much as scoring hundreds.
+    Under a release, lone events wait for `catch_up`, since one costs as much to score as hundreds.
     """
+    engine, recorder = model.engine, model.recorder
+    if made:
+        engine.flush()
     if trial := model.trial:
         leaf_ids, weights = route_many(rows, trial.release.tree._flat.structure), rows.weights
         is_learnt = np.asarray(weights if isinstance(weights, np.ndarray) else as_list(weights)) > 0
         trial.unscored.append(leaf_ids[is_learnt])
-    if made:
-        model.engine.flush()
-        model.recorder.rescore(_forecasts(model, (p and p.get("live", p) for p in made)))
-    if made or len(rows.y) > 1:
+        # An answer that the learner has no class for is scored otherwise once that class has come.
+        if not made and len(rows.y) == 1 and trial.classes.issubset(engine.classes):
+            return
+        recorder.rescore(_forecasts(model, (p and p.get("live", p) for p in made)))
         catch_up(model)
-        model.recorder.rescore(_forecasts(model, made))
+    recorder.rescore(_forecasts(model, made))
 
 
 def catch_up(model: HostedModel) -> None:

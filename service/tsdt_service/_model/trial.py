@@ -70,19 +70,22 @@ class Trial:
         # By span: the release's loss, its excess over the learner's, and the excess's variance.
         self._sums, self._saving = np.zeros((3, len(_SPANS))), 0.0
         self.unscored: list[Ints] = []  # the leaves that the latest rows have in the release
-        self._forecasts: tuple[int, Floats] = -1, np.empty(0)  # for so many of the classes
+        self.classes = frozenset(release.tree.classes)
+        self._forecasts: tuple[int, Floats] = (
+            -1,
+            np.empty(0),
+        )  # while the learner has so many classes
 
     def score(self, recorder: Recorder, classes: Sequence[Any], metric: Metric) -> None:
         """Put the release's forecasts in place of the learner's, for the unscored rows."""
         leaf_ids, self.unscored = np.concatenate(self.unscored), []
         blocks = recorder.latest(len(leaf_ids))
         live = [(labels, forecasts.copy()) for labels, forecasts in blocks]
+        if len(classes) != self._forecasts[0]:
+            self._forecasts = len(classes), self.release.forecasts(classes)
+        table = self._forecasts[1]
         for labels, forecasts in blocks:
             ids, leaf_ids = leaf_ids[: len(labels)], leaf_ids[len(labels) :]
-            n_known = forecasts.shape[1] - 2 or len(classes)
-            if n_known != self._forecasts[0]:
-                self._forecasts = n_known, self.release.forecasts(classes[:n_known])
-            table = self._forecasts[1]
             forecasts[:, 0] = table[:, 0].take(ids)
             if table.shape[1] > 1:
                 forecasts[:, 1] = table[ids, 1 + labels]

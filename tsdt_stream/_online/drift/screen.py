@@ -18,7 +18,8 @@ from tsdt_stream._tree.figures.counts import total_of
 # Deviances. By chance, one of a tree's thousands of parts is suspect in one look of ten. Against
 # more of the earlier rows a real difference grows, and chance's is clear in one look of a hundred.
 _SMALL, _SUSPECT, _CLEAR = 8.0, 18.0, 24.0
-_N_STRETCHES, _BURSTY_CHI_SQUARE = 16, 27.0  # By chance, one look in a thousand passes this.
+_N_STRETCHES, _BURSTY_CHI_SQUARE = 16, 27.0  # By chance, 1 to 7 looks in 1,000 pass this.
+_MOST_EARLIER = 4  # stretches, which have four fifths of the power of any number
 _MOST_CELLS = 2**18  # Past this, a histogram is no longer cheap.
 
 
@@ -32,7 +33,7 @@ def have_changed(rows: Rows, look: Look, grower: Grower) -> bool:
     """Whether the latest rows differ from as many of the oldest, and then from the older half."""
     last = len(rows) - look.n_latest
     # The earlier rows lie whole gaps back, so that on a long stream a look has binned them already.
-    earlier = range(last % look.gap, max(last // 2, look.gap), look.gap)
+    earlier = range(last % look.gap, max(last // 2, look.gap), look.gap)[:_MOST_EARLIER]
     return (
         _difference(rows, (earlier[0], last), look, grower) > _SUSPECT
         and _difference(rows, (*earlier, last), look, grower) > _CLEAR
