@@ -297,7 +297,9 @@ class WindowLength:
             if self.rung > served:  # What came before must not at once take it back.
                 self.record = self.record[-ladder.TURNING_AUDITS :]
             promising = (ladder.shows_promise(self.record, rung) for rung in range(ALL))
-            self.is_awake = self.rung != ALL or any(promising)
+            # Under a long delay, a look for bursts would see only the end of the next audit's rows.
+            is_in_doubt = n_tried > RECENT_ROWS and self.due.proposal != NEVER
+            self.is_awake = self.rung != ALL or is_in_doubt or any(promising)
         if served == ALL != self.rung:
             self.since = n_seen - min(3 * n_tried, len(rows) // 2)  # A rung takes three audits.
             if delay.is_known:  # One fault is a change that breaks a long calm.
