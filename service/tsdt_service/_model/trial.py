@@ -68,13 +68,11 @@ class Trial:
         self.release, board = release, board_for(release.tree.task)
         self.recorders = [Recorder(board()), Recorder(board())]
         # By span: the release's loss, its excess over the learner's, and the excess's variance.
-        self._sums, self._saving = np.zeros((3, len(_SPANS))), 0.0
+        self._sums = np.zeros((3, len(_SPANS)))
         self.unscored: list[Ints] = []  # the leaves that the latest rows have in the release
         self.classes = frozenset(release.tree.classes)
-        self._forecasts: tuple[int, Floats] = (
-            -1,
-            np.empty(0),
-        )  # while the learner has so many classes
+        # The release's forecasts, after the number of the learner's classes that they are for.
+        self._forecasts: tuple[int, Floats] = -1, np.empty(0)
 
     def score(self, recorder: Recorder, classes: Sequence[Any], metric: Metric) -> None:
         """Put the release's forecasts in place of the learner's, for the unscored rows."""
@@ -112,7 +110,6 @@ class Trial:
         kept, weights, excess = fading[0], fading[1:], loss - live_loss
         self._sums *= kept, kept, kept**2
         self._sums += loss @ weights, excess @ weights, excess**2 @ weights**2
-        self._saving = _clear_saving(self._sums)
 
     def warnings(self, excluded: Set[str]) -> dict[Any, str]:
         number, tree = self.release.number, self.release.tree
@@ -121,7 +118,7 @@ class Trial:
                 (number, "excluded"): f"release {number} is served, and tests {show(unseen[0])}, "
                 "which is now excluded; its scores take that as missing, and so are too low"
             }
-        if not (saving := self._saving):
+        if not (saving := _clear_saving(self._sums)):
             return {}
         return {
             (number, "behind"): f"release {number} has fallen behind the learner's latest tree, "
@@ -131,7 +128,8 @@ class Trial:
     def view(self, n_classes: int, excluded: Set[str]) -> Serving:
         release, live = (recorder.scoreboard(n_classes) for recorder in self.recorders)
         scores, warnings = {"release": release, "live": live}, self.warnings(excluded)
-        return Serving(self.release, scores, self._saving > 0, list(warnings.values()))
+        is_behind = _clear_saving(self._sums) > 0
+        return Serving(self.release, scores, is_behind, list(warnings.values()))
 
     def to_json(self, n_classes: int) -> dict[str, Any]:
         return {
@@ -145,7 +143,6 @@ class Trial:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         trial = cls(Release(stored["release"], Tree.from_dict(stored["tree"])))
         trial._sums = np.array(stored["sums"])
-        trial._saving = _clear_saving(trial._sums)
         read = board_for(trial.release.tree.task).from_json
         trial.recorders = [Recorder(read(board)) for board in stored["scoreboards"]]
         return trial
