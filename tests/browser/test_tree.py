@@ -119,7 +119,8 @@ def test_the_keyboard_walks_folds_and_zooms_the_tree(page, churn):
     expect(cards).to_have_count(churn["n_leaves"] + churn["n_splits"])
     width = cards.first.bounding_box()["width"]
     page.keyboard.press("End")
-    page.mouse.wheel(0, 2000)
+    page.evaluate("scrollBy(0, 2000)")  # A wheel's scroll might land after the keys.
+    expect(cards.last).not_to_be_in_viewport()
     for _ in range(3):
         page.keyboard.press("+")
     assert cards.first.bounding_box()["width"] == pytest.approx(1.25**3 * width, rel=0.01)
