@@ -65,8 +65,16 @@ def encode_columns(schema: Schema, columns: Mapping[Name, Column], start: int, s
     """Some checked rows. Only they are made dense, since the schema may be far wider."""
     values = np.empty((len(schema.columns), stop - start))
     for place, name in enumerate(schema.columns):
-        if isinstance(column := columns.get(name), Coded):
-            values[place] = column.encode(partial(encode_value, schema, name), start, stop)
-        else:
-            values[place] = MISSING if column is None else column[start:stop]
+        values[place] = encode_column(schema, name, columns.get(name), start, stop)
     return values.T
+
+
+def encode_column(
+    schema: Schema, name: Name, column: Column | None, start: int, stop: int
+) -> Floats:
+    """Some rows of a checked column, which may be a view of it."""
+    if isinstance(column, Coded):
+        return column.encode(partial(encode_value, schema, name), start, stop)
+    if column is None:
+        return np.full(stop - start, MISSING)
+    return np.ascontiguousarray(column[start:stop], np.float64)

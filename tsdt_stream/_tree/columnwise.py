@@ -4,7 +4,7 @@ To test a whole column costs far less than to pick some rows out of it. So every
 of a small subtree, and the results are blended. Only above such subtrees are the rows parted.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -27,8 +27,8 @@ class ColumnRouter:
             below = sum(self._n_splits[child] for child in children[node])
             self._n_splits[node] = below + bool(children[node])
 
-    def find_leaves(self, values: Floats, leaves: Ints) -> None:
-        """`values` has the shape (n_features, n_rows)."""
+    def find_leaves(self, values: Sequence[Floats], leaves: Ints) -> None:
+        """`values` has a column for each feature."""
         waiting: list[tuple[int, Any]] = [(0, slice(None))]
         while waiting:
             node, rows = waiting.pop()
@@ -45,10 +45,13 @@ class ColumnRouter:
         """Each row's leaf under a node. Sums wrap around, and so come out right."""
         if not (children := self._children[node]):
             return node
-        turns = self._turns(node, read)
         if len(children) == 2 and (self._children[children[0]] or self._children[children[1]]):
-            low, high = (self._blend(child, read) for child in children)
-            return (high - low) * turns + low
+            low, leaves = (self._blend(child, read) for child in children)
+            leaves -= low
+            leaves *= self._turns(node, read)
+            leaves += low
+            return leaves
+        turns = self._turns(node, read)
         leaves = np.add(turns, children[0], dtype=self._type)
         for turn, child in enumerate(children):
             if self._children[child]:

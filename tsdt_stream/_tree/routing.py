@@ -14,7 +14,7 @@ from tsdt_stream._core.jit import Ints
 from tsdt_stream._data.batch import Batch, SingleRows
 from tsdt_stream._data.checker import Checker
 from tsdt_stream._data.columns import Coded, Column, as_list
-from tsdt_stream._data.encoding import encode_columns, encode_value
+from tsdt_stream._data.encoding import encode_column, encode_value
 from tsdt_stream._data.frames import read_frame
 from tsdt_stream._data.nesting import flatten_columns, is_nested
 from tsdt_stream._data.opening import flat_columns
@@ -26,8 +26,8 @@ from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Structure
 
 REFUSED = -1  # in place of a leaf
-# A block of 1 MiB stays in the processor's cache, and 8,192 rows hide the cost of a call to NumPy.
-_BLOCK_CELLS, _FEWEST_ROWS = 2**17, 8192
+# A block of 4 MiB stays in the processor's last cache, and many rows hide the cost of NumPy's calls.
+_BLOCK_CELLS, _FEWEST_ROWS = 2**19, 8192
 _TELLING_ROWS = 30
 _MOST_WARNINGS, _MOST_LOOKED_AT = 5, 4096  # of absent columns; and of a column's distinct values
 
@@ -67,11 +67,12 @@ class _Router:
         return bool(column[0] != column[0] and np.isnan(column).all())
 
     def route(self, columns: Mapping[Name, Column], n_rows: int) -> Ints:
-        leaves = np.empty(n_rows, np.int32)
-        step = max(_BLOCK_CELLS // (1 + len(self.schema.columns)), _FEWEST_ROWS)
+        leaves, schema = np.empty(n_rows, np.int32), self.schema
+        step = max(_BLOCK_CELLS // (1 + len(schema.columns)), _FEWEST_ROWS)
         for start in range(0, n_rows, step):
-            values = encode_columns(self.schema, columns, start, min(start + step, n_rows))
-            self._walker.find_leaves(values.T, leaves[start : start + step])
+            stop = min(start + step, n_rows)
+            values = [encode_column(schema, n, columns.get(n), start, stop) for n in schema.columns]
+            self._walker.find_leaves(values, leaves[start:stop])
         return leaves
 
 
