@@ -34,10 +34,10 @@ def have_changed(rows: Rows, look: Look, grower: Grower) -> bool:
     last = len(rows) - look.n_latest
     # The earlier rows lie whole gaps back, so that on a long stream a look has binned them already.
     earlier = range(last % look.gap, max(last // 2, look.gap), look.gap)[:_MOST_EARLIER]
-    return (
-        _difference(rows, (earlier[0], last), look, grower) > _SUSPECT
-        and _difference(rows, (*earlier, last), look, grower) > _CLEAR
-    )
+    difference = _difference(rows, (earlier[0], last), look, grower)
+    if difference > _SUSPECT and len(earlier) > 1:
+        difference = _difference(rows, (*earlier, last), look, grower)
+    return difference > _CLEAR
 
 
 def _difference(rows: Rows, firsts: Sequence[int], look: Look, grower: Grower) -> float:
