@@ -70,6 +70,20 @@ def test_a_noisy_parity_of_three_bits_ends_with_eight_leaves(seed):
     assert learnt(rows, seed=seed).n_leaves == 8
 
 
+@pytest.mark.slow
+def test_a_late_xor_of_numbers_is_found_in_a_corner_of_a_full_window():
+    def accuracy(seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.random((120_000, 10)))
+        high = X > 0.5
+        y = high[2].mask(high[3] & high[4] & (X.index > 60_000), high[0] ^ high[1])
+        model = TSDTClassifier(seed=seed)
+        model.learn_many(X, y ^ (rng.random(len(X)) < 0.05))
+        return (model.predict_many(X[-5000:]) == y[-5000:]).mean()
+
+    assert np.mean([accuracy(seed) for seed in range(8)]) > 0.98
+
+
 @pytest.mark.parametrize("n_rows", [400, 4000])
 @pytest.mark.slow
 def test_the_reported_accuracy_covers_the_true_one(n_rows):

@@ -25,6 +25,8 @@ def make_objective(sample: Sample, split_penalty: float, caution: float, depth: 
         # The more candidates and the more noise, the likelier that the best is a fluke.
         prior_log_odds=log_choices * sample.noise if caution else -math.inf,
         max_depth=depth,
+        # A split that beats the best of chance will do, and so will one that earns half its cost.
+        least_evidence=min(math.log(sample.n_candidates), split_penalty * n_rows / 2.0),
     )
 
 
@@ -49,6 +51,12 @@ def charge_split(objective: Objective, fluke: float, description: float, varianc
     # The best of e^d subsets gains up to √(2d) standard deviations from noise.
     penalty = objective.selection_penalty + objective.caution * math.sqrt(2.0 * description)
     return objective.split_cost + fluke * penalty * math.sqrt(variance)
+
+
+@kernel
+def parts_noise(objective: Objective, evidence: float, hit_rate: float) -> bool:
+    """Whether a split is too weak to grow. A parity shows in no split, but it mixes the classes."""
+    return objective.caution > 0.0 and evidence < objective.least_evidence * (2.0 * hit_rate - 1.0)
 
 
 @kernel

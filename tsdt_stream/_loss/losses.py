@@ -57,17 +57,16 @@ def child_noise(loss: int, branch: Any, child: Any) -> float:
 @kernel
 def charge_split(
     objective: Objective,
+    branch: Any,
     evidence: float,
     description: float,
     n_children: int,
     feature_charge: float,
-    variance: float,
     noise: float,
 ) -> tuple[float, bool]:
-    """A split's charge, and whether it is more likely than not to be more than chance.
+    """The charge on a split of this branch, and whether its children are worth growing.
 
-    `evidence` is the split's log likelihood ratio, `description` the nats that name its categories,
-    and `variance` that of its branch's value as a leaf.
+    `evidence` is its log likelihood ratio, and `description` the nats that name its categories.
     """
     if objective.loss == SQUARED_ERROR:
         return squared_error.charge_split(objective, evidence, description, n_children, noise)
@@ -76,7 +75,9 @@ def charge_split(
         charge = log_loss.charge_split(objective, description, n_children)
         return charge + feature_charge, log_odds >= 0.0
     fluke = 1.0 / (1.0 + math.exp(min(log_odds, 50.0)))
-    return accuracy.charge_split(objective, fluke, description, variance), log_odds >= 0.0
+    charge = accuracy.charge_split(objective, fluke, description, branch.leaf_variance)
+    hit_rate = branch.leaf_value / branch.weight
+    return charge, log_odds >= 0.0 and not accuracy.parts_noise(objective, evidence, hit_rate)
 
 
 def charges_features(objective: Objective) -> bool:

@@ -31,6 +31,8 @@ class Objective(NamedTuple):
     # By class, for log loss alone: costs that are not in `emphasis`, and a prior on a leaf's rates.
     costs: Floats = np.empty(0)
     prior: Floats = np.empty(0)
+    # For accuracy alone: the nats that a split of a pure branch needs, for its children to grow.
+    least_evidence: float = 0.0
     # Unless this is empty, the root must split by every bin of the last feature, to these depths.
     top_depths: Ints = np.empty(0, np.int32)
 

@@ -65,7 +65,7 @@ SPLIT = record(
         ("heaviest", np.int32),  # of its children
         ("joined_at", np.int32),  # the number of plans when it last took in its children's
         ("is_spent", np.bool_),  # its children are solved at every size
-        ("credible", np.bool_),  # more likely than not to be more than chance
+        ("credible", np.bool_),  # whether its children are worth growing
     ]
 )
 EDGE = record([("mask", np.uint64), ("child", np.int32)])

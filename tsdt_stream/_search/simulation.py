@@ -136,7 +136,7 @@ def open_split(
     split.first_edge, split.n_edges, split.previous = tally.n_edges, n_children, branch.last_split
     feature_charge = scratch.feature_charges[feature]
     split.charge, split.credible = charge_split(
-        objective, evidence, description, n_children, feature_charge, branch.leaf_variance, noise
+        objective, branch, evidence, description, n_children, feature_charge, noise
     )
     branch.last_split = tally.n_splits
     branch.n_splits += 1

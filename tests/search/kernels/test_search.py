@@ -34,8 +34,8 @@ OBJECTIVE = Objective(
 NOTHING = np.empty(0, WARM_SPLIT)
 
 
-def start(table, warm_start=NOTHING, max_branches=4000):
-    return Search(table, OBJECTIVE, 3, warm_start, np.array([1], np.uint64), 2**24, max_branches)
+def start(table, warm_start=NOTHING, max_branches=4000, objective=OBJECTIVE):
+    return Search(table, objective, 3, warm_start, np.array([1], np.uint64), 2**24, max_branches)
 
 
 @pytest.fixture
@@ -179,6 +179,23 @@ def test_a_subtree_is_raised_over_a_needless_test(rng):
     before = start(table, np.array(entries, WARM_SPLIT))
     assert len(before.best_tree()) == 15
     assert len(start(table, before.warm_start()).best_tree()) == 7
+
+
+@pytest.mark.parametrize(("error_rate", "is_cut_short"), [(0.05, True), (0.5, False)])
+def test_greedy_growth_gives_up_on_noise_only_in_a_nearly_pure_branch(
+    rng, error_rate, is_cut_short
+):
+    values, labels = rng.random((2000, 5)), (rng.random(2000) < error_rate).astype(np.int32)
+    rows = Rows(Values.of(values), labels, np.ones(2000), np.zeros(2000, int))
+    table = Index(choose_bins(values, [0] * 5, {}, 30)[0]).table(rows, 2000, 3)
+
+    def n_grown(least_evidence):
+        objective = OBJECTIVE._replace(prior_log_odds=0.0, least_evidence=least_evidence)
+        search = start(table, objective=objective)
+        search.run(0)
+        return search._graph.tally["n_splits"][0]
+
+    assert (2 * n_grown(5.0) < n_grown(0.0)) == is_cut_short
 
 
 def test_a_lead_regrows_the_split_above_its_leaf_and_no_other(search, table):
