@@ -26,7 +26,7 @@ from tsdt_stream._tree.predictor import make_predictor
 from tsdt_stream._tree.structure import Structure
 
 REFUSED = -1  # in place of a leaf
-# A block of 4 MiB stays in the processor's last cache, and many rows hide the cost of NumPy's calls.
+# A block of 4 MiB stays in the processor's last cache, and 8,192 rows hide the cost of a call.
 _BLOCK_CELLS, _FEWEST_ROWS = 2**19, 8192
 _TELLING_ROWS = 30
 _MOST_WARNINGS, _MOST_LOOKED_AT = 5, 4096  # of absent columns; and of a column's distinct values
