@@ -101,6 +101,16 @@ def test_a_lasting_change_is_followed_once_it_has_outlasted_the_delay(label_dela
     assert model.predict_one({"a": 0.9}) is False
 
 
+def test_each_change_in_a_series_starts_a_concept_when_its_wait_ends():
+    model, due = TSDTClassifier(seed=0, label_delay=1500), 2 * 1500 + 200
+    for change in range(8):
+        X, chance = uniform(7500, seed=change)
+        y = (X.iloc[:, change % 4] > 0.5) ^ (change >= 4) ^ (chance < 0.05)
+        model.learn_many(X[:due], y[:due])
+        assert model.summary["n_drifts"] == change
+        model.learn_many(X[due:], y[due:])
+
+
 @pytest.mark.parametrize("label_delay", [1000, 3000])
 def test_a_concept_that_was_shorter_than_the_delay_is_set_aside_all_the_same(label_delay):
     X, chance = uniform(12_000)

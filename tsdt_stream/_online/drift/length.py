@@ -187,7 +187,9 @@ class WindowLength:
         if n_seen > lapse + 2 * delay.rows or n_earlier <= 0 or not is_lasting:
             grower.monitor.reset_charts()
             return None
-        retry = n_seen + len(new) // 4
+        # One try falls where the wait ends, since the proposal may lapse soon after.
+        n_lacking = wait - len(new)
+        retry = n_seen + (n_lacking if 0 < n_lacking < len(new) // 4 else len(new) // 4)
         self.due = self.due._replace(proposal=retry, returns=min(retry, self.due.returns))
         rival = self.tree_of_all(window, grower, len(new) // 3)
         if not backtest.new_rows_win(rows, len(new), 0, rival, grower, n_seen):
@@ -269,7 +271,8 @@ class WindowLength:
         largest = sorted(asides[:-1], key=lambda aside: -aside.size_in(window))
         self.start, self.asides = start, (*largest[: MOST_ASIDES - 1], *asides[-1:])
         self.is_settled, self.changed_at = not 0 < self.changed_at > n_seen - _BRIEF, n_seen
-        if self.rung != ALL:  # What the short memory saved was due to this change.
+        # What a short memory saved, in service or while late labels came, was due to this change.
+        if self.rung != ALL or self.record_delay:
             self.rung, self.record = ALL, NO_RECORD
         soon = n_seen + _SHORTEST_LOOK
         merge = max(2 * n_seen - self.since, soon)
