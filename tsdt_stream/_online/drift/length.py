@@ -187,8 +187,8 @@ class WindowLength:
         if n_seen > lapse + 2 * delay.rows or n_earlier <= 0 or not is_lasting:
             grower.monitor.reset_charts()
             return None
-        # One try falls where the wait ends, since the proposal may lapse soon after.
-        n_lacking = wait - len(new)
+        # One try falls where the wait for late labels ends, as the proposal may lapse soon after.
+        n_lacking = 2 * delay.least - len(new)
         retry = n_seen + (n_lacking if 0 < n_lacking < len(new) // 4 else len(new) // 4)
         self.due = self.due._replace(proposal=retry, returns=min(retry, self.due.returns))
         rival = self.tree_of_all(window, grower, len(new) // 3)
