@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsdt_stream._core.jit import Floats
 from tsdt_stream._data.columns import Coded, Column
@@ -65,16 +67,16 @@ def encode_columns(schema: Schema, columns: Mapping[Name, Column], start: int, s
     """Some checked rows. Only they are made dense, since the schema may be far wider."""
     values = np.empty((len(schema.columns), stop - start))
     for place, name in enumerate(schema.columns):
-        values[place] = encode_column(schema, name, columns.get(name), start, stop)
+        values[place] = (
+            encode_column(schema, name, columns[name], start, stop) if name in columns else MISSING
+        )
     return values.T
 
 
 def encode_column(
-    schema: Schema, name: Name, column: Column | None, start: int, stop: int
-) -> Floats:
-    """Some rows of a checked column, which may be a view of it."""
+    schema: Schema, name: Name, column: Column, start: int, stop: int
+) -> NDArray[Any]:
+    """Some rows of a checked column. Numbers come as a view, in their own type."""
     if isinstance(column, Coded):
         return column.encode(partial(encode_value, schema, name), start, stop)
-    if column is None:
-        return np.full(stop - start, MISSING)
-    return np.ascontiguousarray(column[start:stop], np.float64)
+    return column[start:stop]

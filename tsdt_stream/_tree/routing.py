@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from tsdt_stream._core.errors import InvalidRowError
-from tsdt_stream._core.jit import Ints
+from tsdt_stream._core.jit import Floats, Ints
 from tsdt_stream._data.batch import Batch, SingleRows
 from tsdt_stream._data.checker import Checker
 from tsdt_stream._data.columns import Coded, Column, as_list
@@ -19,7 +19,7 @@ from tsdt_stream._data.frames import read_frame
 from tsdt_stream._data.nesting import flatten_columns, is_nested
 from tsdt_stream._data.opening import flat_columns
 from tsdt_stream._data.scalars import Name, Row, show
-from tsdt_stream._data.schema import Schema
+from tsdt_stream._data.schema import MISSING, Schema
 from tsdt_stream._data.times import PARTS, find_part
 from tsdt_stream._tree.columnwise import ColumnRouter
 from tsdt_stream._tree.predictor import make_predictor
@@ -71,9 +71,15 @@ class _Router:
         step = max(_BLOCK_CELLS // (1 + len(schema.columns)), _FEWEST_ROWS)
         for start in range(0, n_rows, step):
             stop = min(start + step, n_rows)
-            values = [encode_column(schema, n, columns.get(n), start, stop) for n in schema.columns]
+            values = [self._floats(name, columns.get(name), start, stop) for name in schema.columns]
             self._walker.find_leaves(values, leaves[start:stop])
         return leaves
+
+    def _floats(self, name: Name, column: Column | None, start: int, stop: int) -> Floats:
+        """Each test reads the whole column, so it is made contiguous once."""
+        if column is None:
+            return np.full(stop - start, MISSING)
+        return np.ascontiguousarray(encode_column(self.schema, name, column, start, stop), float)
 
 
 _router_for = lru_cache(32)(_Router)
